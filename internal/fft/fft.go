@@ -1,0 +1,119 @@
+// Package fft transforms one complex sequence in each lane of a vector.
+package fft
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+
+	"github.com/sphaera/sphaera/internal/kernel"
+)
+
+// A Plan computes X[k] = Σ x[j]·exp(−2πi·jk/n) on n points, as package kernel
+// lays them out. Any n takes O(n log n). It is safe for concurrent use.
+type Plan[T kernel.Float] struct {
+	kernels *kernel.Set[T]
+	n       int
+	length  int // of the passes: n, or that of Bluestein's convolution
+	passes  []pass[T]
+
+	chirp, filter []T // nil unless n has a prime factor above 5
+}
+
+type pass[T kernel.Float] struct {
+	radix, groups, span int
+	twiddles            []T
+}
+
+// NewPlan plans a transform of n points.
+func NewPlan[T kernel.Float](kernels *kernel.Set[T], n int) *Plan[T] {
+	p := &Plan[T]{kernels: kernels, n: n, length: n}
+	radices, smooth := factor(n)
+	if !smooth {
+		for p.length = 2*n - 2; !smooth; {
+			p.length++
+			radices, smooth = factor(p.length)
+		}
+		p.planConvolution()
+	}
+	span := 1
+	for _, radix := range radices {
+		next := pass[T]{radix: radix, groups: p.length / span / radix, span: span}
+		for group := range next.groups {
+			for j := 1; j < radix; j++ {
+				next.twiddles = appendPair(next.twiddles, turn(-j*group, radix*next.groups))
+			}
+		}
+		p.passes = append(p.passes, next)
+		span *= radix
+	}
+	return p
+}
+
+// factor splits n into the kernels' radices, and reports whether they make all of it.
+func factor(n int) (radices []int, smooth bool) {
+	for _, radix := range []int{4, 3, 5, 2} {
+		for ; n%radix == 0; n /= radix {
+			radices = append(radices, radix)
+		}
+	}
+	return radices, n == 1
+}
+
+// planConvolution prepares Bluestein's method. With c[j] = exp(πi·j²/n), the
+// factor exp(−2πi·jk/n) is c[j]·c[k]·conj(c[j+k]). The sum over j is then a
+// correlation, which two forward transforms compute.
+func (p *Plan[T]) planConvolution() {
+	filter := make([]complex128, p.length)
+	for j := range 2*p.n - 1 {
+		square := int(int64(j) * int64(j) % int64(2*p.n))
+		if j < p.n {
+			p.chirp = appendPair(p.chirp, turn(square, 2*p.n))
+		}
+		filter[(p.length-j)%p.length] = turn(-square, 2*p.n) / complex(float64(p.length), 0)
+	}
+	for _, v := range fourier.NewCmplxFFT(p.length).Coefficients(nil, filter) {
+		p.filter = appendPair(p.filter, v)
+	}
+}
+
+// turn returns exp(2πi·k/n).
+func turn(k, n int) complex128 {
+	sin, cos := math.Sincos(2 * math.Pi * float64(k) / float64(n))
+	return complex(cos, sin)
+}
+
+func appendPair[T kernel.Float](pairs []T, v complex128) []T {
+	return append(pairs, T(real(v)), T(imag(v)))
+}
+
+// WorkSize returns the number of floats that Forward works in.
+func (p *Plan[T]) WorkSize() int { return 2 * p.length * p.kernels.PointSize() }
+
+// Input returns the part of work that Forward reads.
+func (p *Plan[T]) Input(work []T) []T { return work[:p.n*p.kernels.PointSize()] }
+
+// Forward transforms Input(work), and returns the part of work that holds the result.
+func (p *Plan[T]) Forward(work []T) []T {
+	half := p.WorkSize() / 2
+	points, spare := work[:half], work[half:2*half]
+	if p.chirp == nil {
+		points, _ = p.runPasses(points, spare)
+		return points
+	}
+	p.kernels.Twist(points, p.chirp)
+	clear(points[p.n*p.kernels.PointSize():])
+	points, spare = p.runPasses(points, spare)
+	p.kernels.Twist(points, p.filter)
+	points, _ = p.runPasses(points, spare)
+	p.kernels.Twist(points, p.chirp)
+	return p.Input(points)
+}
+
+func (p *Plan[T]) runPasses(points, spare []T) (result, free []T) {
+	for _, pass := range p.passes {
+		p.kernels.FFTPass(pass.radix, spare, points, pass.twiddles, pass.groups, pass.span)
+		points, spare = spare, points
+	}
+	return points, spare
+}

@@ -1,0 +1,33 @@
+package kernel
+
+// newPlain returns the pure-Go twins of a level with the given geometry.
+func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
+	p := plainPoints[T]{lanes, chunkVectors}
+	return &Set[T]{
+		Lanes:        lanes,
+		PanelWidth:   32,
+		ChunkVectors: chunkVectors,
+		product:      plainProduct[T],
+		transpose:    plainTranspose[T],
+		copyRows:     plainCopyRows[T],
+		radix2:       p.pass(2),
+		radix3:       p.pass(3),
+		radix4:       p.pass(4),
+		radix5:       p.pass(5),
+		twist:        p.twist,
+		fold:         p.fold,
+		unfold:       p.unfold,
+		sumDegrees:   p.sumDegrees,
+		sumRings:     p.sumRings,
+		affine:       plainAffine[T],
+		addScaled:    plainAddScaled[T],
+		mulShifted:   plainMulShifted[T],
+		sum:          plainSum[T],
+		largest:      plainLargest[T],
+		dot:          plainDot[T],
+		mulPairs:     plainMulPairs[T],
+		expSum:       plainExpSum[T],
+		gelu:         plainGELU[T],
+		geluBackward: plainGELUBackward[T],
+	}
+}

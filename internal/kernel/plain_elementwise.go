@@ -1,0 +1,77 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+)
+
+func plainAffine[T Float](dst, x []T, scale, shift T) {
+	for i := range dst {
+		dst[i] = x[i]*scale + shift
+	}
+}
+
+func plainAddScaled[T Float](dst, x, y []T, scale T) {
+	for i := range dst {
+		dst[i] = x[i] + y[i]*scale
+	}
+}
+
+func plainMulShifted[T Float](dst, x, y []T, shift, scale T) {
+	for i := range dst {
+		dst[i] = x[i] * scale * (y[i] - shift)
+	}
+}
+
+func plainMulPairs[T Float](dst, x, y, keep []T, sign T) {
+	kept := func(values []T, i int) T {
+		if keep[i] == 0 {
+			return 0
+		}
+		return values[i]
+	}
+	for i := 0; i+1 < len(dst); i += 2 {
+		xRe, xIm, yRe, yIm := kept(x, i), kept(x, i+1), kept(y, i), sign*kept(y, i+1)
+		dst[i], dst[i+1] = xRe*yRe-xIm*yIm, xIm*yRe+xRe*yIm
+	}
+}
+
+func plainExpSum[T Float](dst, x []T, shift, scale T) T {
+	for i := range dst {
+		dst[i] = T(math.Exp(float64((x[i] - shift) * scale)))
+	}
+	return plainSum(dst)
+}
+
+func normalDistribution(x float64) float64 { return math.Erfc(-x/math.Sqrt2) / 2 }
+
+func plainGELU[T Float](dst, x []T) {
+	for i := range dst {
+		dst[i] = x[i] * T(normalDistribution(float64(x[i])))
+	}
+}
+
+func plainGELUBackward[T Float](dst, x, upstream []T) {
+	for i := range dst {
+		v := float64(x[i])
+		dst[i] = upstream[i] * T(normalDistribution(v)+v*math.Exp(-v*v/2)/(math.Sqrt2*math.SqrtPi))
+	}
+}
+
+func plainSum[T Float](x []T) T {
+	var sum float64
+	for _, v := range x {
+		sum += float64(v)
+	}
+	return T(sum)
+}
+
+func plainDot[T Float](x, y []T) T {
+	var sum float64
+	for i, v := range x {
+		sum += float64(v) * float64(y[i])
+	}
+	return T(sum)
+}
+
+func plainLargest[T Float](x []T) T { return slices.Max(x) }

@@ -1,0 +1,38 @@
+package kernel
+
+func plainProduct[T Float](m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int) {
+	for i := range m {
+		sums, left := c[i*cRow:][:n], a[i*aRow:]
+		if start == nil {
+			clear(sums)
+		} else {
+			copy(sums, start[i*startRow:][:n])
+		}
+		p := 0
+		// Four terms at a time save three loads and stores of each sum.
+		for ; p+4 <= k; p += 4 {
+			a0, a1, a2, a3 := left[p*aCol], left[(p+1)*aCol], left[(p+2)*aCol], left[(p+3)*aCol]
+			b0, b1, b2, b3 := b[p*bRow:][:n], b[(p+1)*bRow:][:n], b[(p+2)*bRow:][:n], b[(p+3)*bRow:][:n]
+			for j := range sums {
+				sums[j] += a0*b0[j] + a1*b1[j] + a2*b2[j] + a3*b3[j]
+			}
+		}
+		for ; p < k; p++ {
+			plainAddScaled(sums, sums, b[p*bRow:], left[p*aCol])
+		}
+	}
+}
+
+func plainTranspose[T Float](dst []T, dstRow int, src []T, srcRow, rows, cols int) {
+	for i := range rows {
+		for j, v := range src[i*srcRow:][:cols] {
+			dst[j*dstRow+i] = v
+		}
+	}
+}
+
+func plainCopyRows[T Float](dst []T, dstRow int, src []T, srcRow, rows, cols int) {
+	for i := range rows {
+		copy(dst[i*dstRow:][:cols], src[i*srcRow:])
+	}
+}

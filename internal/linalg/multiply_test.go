@@ -1,0 +1,66 @@
+package linalg
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/testkit"
+)
+
+func randomMatrix[T kernel.Float](rng *rand.Rand, rows, cols int, transposed bool) (Matrix[T], mat.Matrix) {
+	if transposed {
+		m, same := randomMatrix[T](rng, cols, rows, false)
+		return m.T(), same.T()
+	}
+	data := testkit.Normal[T](rng.Uint64(), rows*cols)
+	return Dense(data, rows, cols), mat.NewDense(rows, cols, testkit.Convert[float64](data))
+}
+
+func TestMatchesGonum(t *testing.T) { testkit.EachLevel(t, matchesGonum[float32], matchesGonum[float64]) }
+
+func matchesGonum[T kernel.Float](t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, size := range [][3]int{{1, 1, 1}, {7, 3, 700}, {200, 70, 260}, {5, 1100, 270}, {1600, 9, 40}} {
+		for variant := range 8 {
+			m, n, k := size[0], size[1], size[2]
+			a, aSame := randomMatrix[T](rng, m, k, variant&1 != 0)
+			b, bSame := randomMatrix[T](rng, k, n, variant&2 != 0)
+			var want mat.Dense
+			want.Mul(aSame, bSame)
+			product := Product[T]{A: a, B: b}
+			if variant&4 != 0 {
+				bias := testkit.Normal[T](3, n)
+				product.Start = Matrix[T]{Data: bias, Rows: m, Cols: n}
+				want.Apply(func(_, j int, v float64) float64 { return v + float64(bias[j]) }, &want)
+			}
+			serial := testkit.Normal[T](4, m*n)
+			product.Serial(kernel.Active[T](), Dense(serial, m, n))
+			testkit.Close(t, want.RawMatrix().Data, serial, testkit.Tolerance[T](1e-5, 1e-13), size, variant)
+
+			runtime.GOMAXPROCS(1 + variant)
+			shared := make([]T, m*n)
+			product.Parallel(kernel.Active[T](), Dense(shared, m, n))
+			require.Equal(t, serial, shared)
+		}
+	}
+}
+
+func BenchmarkProduct(b *testing.B) {
+	for _, n := range []int{256, 1024} {
+		b.Run(fmt.Sprintf("float32/n=%d", n), func(b *testing.B) {
+			square := func() Matrix[float32] { return Dense(testkit.Normal[float32](1, n*n), n, n) }
+			product, dst := Product[float32]{A: square(), B: square()}, square()
+			for b.Loop() {
+				product.Parallel(kernel.Active[float32](), dst)
+			}
+			b.ReportMetric(2*float64(n*n*n)*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
+		})
+	}
+}

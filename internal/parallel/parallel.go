@@ -1,0 +1,137 @@
+// Package parallel shares loops among workers that stay alive between calls.
+//
+// A caller always works on its own loop and workers only help, so nested and
+// concurrent calls cannot deadlock.
+package parallel
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// patience is how long a goroutine polls before it sleeps. Waking one takes
+// tens of microseconds, which is as long as a small op.
+const patience = 300 * time.Microsecond
+
+type job struct {
+	body    func(int)
+	count   int64
+	helpers int
+	next    atomic.Int64
+	left    atomic.Int64
+	done    chan struct{}
+	failure atomic.Pointer[failure]
+}
+
+type failure struct{ rethrow func() }
+
+var (
+	current atomic.Pointer[job]
+
+	workersLock sync.Mutex
+	alarms      []chan struct{} // one for each worker
+)
+
+// Workers returns the number of goroutines that a loop runs on.
+func Workers() int { return runtime.GOMAXPROCS(0) }
+
+// For calls body for each i below count, in any order. A panic in body is
+// raised again in the caller, once the loop has ended.
+func For(count int, body func(i int)) {
+	helpers := min(Workers(), count) - 1
+	if helpers <= 0 {
+		Serial(count, body)
+		return
+	}
+	j := &job{body: body, count: int64(count), helpers: helpers, done: make(chan struct{})}
+	j.left.Store(j.count)
+	current.Store(j)
+	wake(helpers)
+	j.work()
+	current.CompareAndSwap(j, nil)
+	if !poll(func() bool { return j.left.Load() == 0 }) {
+		<-j.done
+	}
+	if f := j.failure.Load(); f != nil {
+		f.rethrow()
+	}
+}
+
+// Serial is For on the caller alone.
+func Serial(count int, body func(i int)) {
+	for i := range count {
+		body(i)
+	}
+}
+
+// taskCost is the work, in values touched, that is worth handing to another core.
+const taskCost = 1 << 14
+
+// Ranges covers 0 to count with calls of body, for items that each touch about cost values.
+func Ranges(count, cost int, body func(from, to int)) {
+	size := max(1, taskCost/max(cost, 1))
+	For((count+size-1)/size, func(i int) { body(i*size, min((i+1)*size, count)) })
+}
+
+func (j *job) work() {
+	for i := j.next.Add(1) - 1; i < j.count; i = j.next.Add(1) - 1 {
+		j.run(int(i))
+	}
+}
+
+func (j *job) run(i int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.failure.CompareAndSwap(nil, &failure{func() { panic(cause) }})
+		}
+		if j.left.Add(-1) == 0 {
+			close(j.done)
+		}
+	}()
+	j.body(i)
+}
+
+func wake(helpers int) {
+	workersLock.Lock()
+	defer workersLock.Unlock()
+	for id := len(alarms); id < helpers; id++ {
+		alarms = append(alarms, make(chan struct{}, 1))
+		go help(id, alarms[id])
+	}
+	for _, alarm := range alarms[:helpers] {
+		select {
+		case alarm <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func help(id int, alarm <-chan struct{}) {
+	helped := func() bool {
+		j := current.Load()
+		if j == nil || id >= j.helpers || j.next.Load() >= j.count {
+			return false
+		}
+		j.work()
+		return true
+	}
+	for {
+		if !poll(helped) {
+			<-alarm
+		}
+	}
+}
+
+// poll reports whether ready came true before patience ran out.
+func poll(ready func() bool) bool {
+	for start := time.Now(); time.Since(start) < patience; runtime.Gosched() {
+		for range 2000 {
+			if ready() {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,159 @@
+package main
+
+import (
+	"fmt"
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A point is one complex number in every lane: a vector of real parts, then one of imaginary parts.
+type point struct{ re, im vector }
+
+func (t *target) pointBytes() int { return 2 * t.vectorBytes }
+
+func (t *target) loadPoint(from Mem) point {
+	return point{t.load(from), t.load(from.Offset(t.vectorBytes))}
+}
+
+func (t *target) storePoint(to Mem, p point) {
+	t.store(to, p.re)
+	t.store(to.Offset(t.vectorBytes), p.im)
+}
+
+// storeTwisted stores p times the complex scalar at factor.
+func (t *target) storeTwisted(to Mem, p point, factor Mem) {
+	cos, sin := t.broadcast(factor), t.broadcast(factor.Offset(t.floatBytes))
+	re := t.mul(p.re, cos)
+	t.subProduct(re, p.im, sin)
+	t.store(to, re)
+	im := t.mul(p.re, sin)
+	t.addProduct(im, p.im, cos)
+	t.store(to.Offset(t.vectorBytes), im)
+}
+
+// sumAndDifference returns a+b and a−b.
+func (t *target) sumAndDifference(a, b point) (sum, difference point) {
+	sum.re, difference.re = t.add(a.re, b.re), t.sub(a.re, b.re)
+	sum.im, difference.im = t.add(a.im, b.im), t.sub(a.im, b.im)
+	return sum, difference
+}
+
+// quarterTurns returns a−ib and a+ib.
+func (t *target) quarterTurns(a, b point) (minus, plus point) {
+	minus.re, plus.re = t.add(a.re, b.im), t.sub(a.re, b.im)
+	minus.im, plus.im = t.sub(a.im, b.re), t.add(a.im, b.re)
+	return minus, plus
+}
+
+// butterfly emits a discrete Fourier transform of the radix's length.
+func (t *target) butterfly(radix int, in func(int) point, out func(int, point)) {
+	switch radix {
+	case 2:
+		sum, difference := t.sumAndDifference(in(0), in(1))
+		out(0, sum)
+		out(1, difference)
+	case 4:
+		evenSum, evenDifference := t.sumAndDifference(in(0), in(2))
+		oddSum, oddDifference := t.sumAndDifference(in(1), in(3))
+		first, third := t.sumAndDifference(evenSum, oddSum)
+		second, fourth := t.quarterTurns(evenDifference, oddDifference)
+		for j, p := range []point{first, second, third, fourth} {
+			out(j, p)
+		}
+	default:
+		t.oddButterfly(radix, in, out)
+	}
+}
+
+// oddButterfly pairs input j with radix−j, whose factors are conjugate.
+func (t *target) oddButterfly(radix int, in func(int) point, out func(int, point)) {
+	half := radix / 2
+	sums, differences := make([]point, half), make([]point, half)
+	for j := range half {
+		sums[j], differences[j] = t.sumAndDifference(in(j+1), in(radix-1-j))
+	}
+	total := in(0)
+	for _, sum := range sums {
+		t.addTo(total.re, sum.re)
+		t.addTo(total.im, sum.im)
+	}
+	out(0, total)
+	addScaled := func(to point, factor float64, p point) {
+		scale := t.constant(factor)
+		t.addProduct(to.re, scale, p.re)
+		t.addProduct(to.im, scale, p.im)
+	}
+	for k := 1; k <= half; k++ {
+		cosines, sines := in(0), point{t.zero(), t.zero()}
+		for j := range half {
+			sin, cos := math.Sincos(2 * math.Pi * float64((j+1)*k%radix) / float64(radix))
+			addScaled(cosines, cos, sums[j])
+			addScaled(sines, sin, differences[j])
+		}
+		minus, plus := t.quarterTurns(cosines, sines)
+		out(k, minus)
+		out(radix-k, plus)
+	}
+}
+
+// multiples returns a way to address base + j·stride for j below 5.
+func multiples(base, stride reg.Register) func(j int) Mem {
+	triple := scaled(copyOf(stride), 3)
+	return func(j int) Mem {
+		switch j {
+		case 0:
+			return Mem{Base: base}
+		case 3:
+			return Mem{Base: base, Index: triple, Scale: 1}
+		}
+		return Mem{Base: base, Index: stride, Scale: uint8(j)}
+	}
+}
+
+func (t *target) fftPasses() {
+	for radix := 2; radix <= 5; radix++ {
+		t.kernel(fmt.Sprint("radix", radix), "func(dst, src, twiddles []T, groups, span int)", func() { t.fftPass(radix) })
+	}
+}
+
+func (t *target) fftPass(radix int) {
+	dst, src, twiddles := sliceParam("dst"), sliceParam("src"), sliceParam("twiddles")
+	groups := intParam("groups")
+	dstStride := scaled(intParam("span"), t.pointBytes())
+	srcStride := copyOf(dstStride)
+	IMULQ(groups, srcStride)
+	input, output := multiples(src, srcStride), multiples(dst, dstStride)
+
+	group := func(twisted bool) {
+		t.repeat(intParam("span"), func() {
+			t.butterfly(radix, func(j int) point { return t.loadPoint(input(j)) }, func(j int, p point) {
+				if twisted && j > 0 {
+					t.storeTwisted(output(j), p, Mem{Base: twiddles, Disp: 2 * (j - 1) * t.floatBytes})
+				} else {
+					t.storePoint(output(j), p)
+				}
+			})
+			advance(src, t.pointBytes())
+			advance(dst, t.pointBytes())
+		})
+		LEAQ(output(radix-1), dst)
+		advance(twiddles, 2*(radix-1)*t.floatBytes)
+	}
+	group(false) // The first group's twiddles are all 1.
+	DECQ(groups)
+	t.whileAtLeast(groups, 1, func() { group(true) })
+}
+
+func (t *target) twist() {
+	t.kernel("twist", "func(points, factors []T)", func() {
+		points, factors := sliceParam("points"), sliceParam("factors")
+		t.whileAtLeast(lenParam("factors"), 2, func() {
+			t.storeTwisted(Mem{Base: points}, t.loadPoint(Mem{Base: points}), Mem{Base: factors})
+			advance(points, t.pointBytes())
+			advance(factors, 2*t.floatBytes)
+		})
+	})
+}

@@ -1,0 +1,50 @@
+// Command kernelgen writes the assembly of internal/kernel. Each kernel is
+// described once, and emitted for AVX2 and AVX-512 in float32 and float64.
+// The kernels' contracts are documented on the methods of kernel.Set.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/mmcloughlin/avo/build"
+)
+
+func main() {
+	isa := flag.String("isa", "", "instruction set: AVX2 or AVX512")
+	bits := flag.Int("bits", 0, "float width: 32 or 64")
+	flag.Parse()
+
+	vectorBytes := map[string]int{"AVX2": 32, "AVX512": 64}[*isa]
+	if vectorBytes == 0 || (*bits != 32 && *bits != 64) {
+		fmt.Fprintln(os.Stderr, "kernelgen: give -isa AVX2|AVX512 and -bits 32|64")
+		os.Exit(2)
+	}
+	t := newTarget(*isa, vectorBytes, *bits/8)
+
+	build.ConstraintExpr("!purego")
+	t.product()
+	t.transpose()
+	t.copyRows()
+	t.fftPasses()
+	t.twist()
+	t.fold()
+	t.unfold()
+	t.arithmetic()
+	t.reductions()
+	t.mulPairs()
+	t.expSum()
+	t.gelu()
+	if t.double() {
+		t.sumDegrees()
+		t.sumRings()
+	}
+	t.writeConstants()
+	build.Generate()
+
+	if err := t.writeBinding(flag.Lookup("stubs").Value.String()); err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+func (t *target) copyRows() {
+	t.kernel("copyRows", "func(dst []T, dstRow int, src []T, srcRow, rows, cols int)", func() {
+		dst, src := sliceParam("dst"), sliceParam("src")
+		dstRow, srcRow := t.strideParam("dstRow"), t.strideParam("srcRow")
+		t.repeat(intParam("rows"), func() {
+			t.eachVector(intParam("cols"), func(c cursor) { c.write(dst, c.read(src)) })
+			ADDQ(dstRow, dst)
+			ADDQ(srcRow, src)
+		})
+	})
+}
+
+// transpose handles whole square tiles, of one vector each way.
+func (t *target) transpose() {
+	t.kernel("transpose", "func(dst []T, dstRow int, src []T, srcRow, rows, cols int)", func() {
+		dst, src := sliceParam("dst"), sliceParam("src")
+		dstRow, srcRow := t.strideParam("dstRow"), t.strideParam("srcRow")
+		t.whileAtLeast(intParam("rows"), t.lanes, func() {
+			to, corner := copyOf(dst), copyOf(src)
+			t.whileAtLeast(intParam("cols"), t.lanes, func() {
+				from := copyOf(corner)
+				tile := make([]vector, t.lanes)
+				for i := range tile {
+					tile[i] = t.load(Mem{Base: from})
+					ADDQ(srcRow, from)
+				}
+				t.transposeTile(tile)
+				for _, v := range tile {
+					t.store(Mem{Base: to}, v)
+					ADDQ(dstRow, to)
+				}
+				advance(corner, t.vectorBytes)
+			})
+			advance(dst, t.vectorBytes)
+			ADDQ(scaled(copyOf(srcRow), t.lanes), src)
+		})
+	})
+}
+
+// transposeTile works within the 128-bit quarters first, then across them.
+func (t *target) transposeTile(tile []vector) {
+	exchange := func(distance int, low, high instruction) {
+		for i := range tile {
+			if i&distance == 0 {
+				a, b := tile[i], tile[i+distance]
+				tile[i], tile[i+distance] = t.binary(low, low, a, b), t.binary(high, high, a, b)
+			}
+		}
+	}
+	perQuarter := 16 / t.floatBytes
+	if t.double() {
+		exchange(1, VUNPCKLPD, VUNPCKHPD)
+	} else {
+		exchange(2, VUNPCKLPS, VUNPCKHPS)
+		exchange(1, VUNPCKLPS, VUNPCKHPS)
+	}
+	quarters := func(order uint8) instruction {
+		if t.wide() {
+			return func(ops ...Op) { VSHUFF32X4(U8(order), ops[0], ops[1], ops[2]) }
+		}
+		return func(ops ...Op) { VPERM2F128(U8(order), ops[0], ops[1], ops[2]) }
+	}
+	if t.wide() {
+		exchange(perQuarter, quarters(0x88), quarters(0xdd))
+		exchange(2*perQuarter, quarters(0x88), quarters(0xdd))
+	} else {
+		exchange(perQuarter, quarters(0x20), quarters(0x31))
+	}
+}

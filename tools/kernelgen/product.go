@@ -1,0 +1,134 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A tile of the product stays in registers: tileRows rows of panelVectors vectors.
+const tileRows = 6
+
+func (t *target) panelVectors() int {
+	if t.wide() {
+		return 4
+	}
+	return 2
+}
+
+// productState holds the registers that outlive a tile.
+type productState struct {
+	*target
+	aRow, aCol, bRow reg.Register
+	column           reg.Register // byte offset of the current panel
+	a, c, start      reg.Register // first row of the current tile
+}
+
+func (t *target) product() {
+	const signature = "func(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int)"
+	t.kernel("product", signature, func() {
+		p := productState{
+			target: t, aRow: t.strideParam("aRow"), aCol: t.strideParam("aCol"), bRow: t.strideParam("bRow"), column: zeroed(),
+		}
+		columnsLeft := intParam("n")
+		for vectors := t.panelVectors(); vectors > 0; vectors /= 2 {
+			t.whileAtLeast(columnsLeft, vectors*t.lanes, func() {
+				p.panel(vectors, nil)
+				advance(p.column, vectors*t.vectorBytes)
+			})
+		}
+		t.ifNonzero(columnsLeft, func() { p.panel(1, t.firstLanes(columnsLeft)) })
+	})
+}
+
+func (p productState) panel(vectors int, selected mask) {
+	p.a, p.c, p.start = sliceParam("a"), sliceParam("c"), sliceParam("start")
+	ADDQ(p.column, p.c)
+	ADDQ(p.column, p.start)
+	rowsLeft := intParam("m")
+	// Tiles of one or two rows wait on the multiplier, so 7 and 8 rows go as 4+3 and 4+4.
+	const reserve = 3
+	SUBQ(U32(reserve), rowsLeft)
+	p.whileAtLeast(rowsLeft, tileRows, func() { p.tile(tileRows, vectors, selected) })
+	ADDQ(U32(reserve), rowsLeft)
+	p.lastTiles(rowsLeft, vectors, selected)
+}
+
+// lastTiles finishes a panel that has at most eight rows left.
+func (p productState) lastTiles(rowsLeft reg.Register, vectors int, selected mask) {
+	dispatch, four, done := p.label("rest"), p.label("four"), p.label("done")
+	Label(dispatch)
+	CMPQ(rowsLeft, U32(tileRows))
+	JG(LabelRef(four))
+	for rows := tileRows; rows > 0; rows-- {
+		next := p.label("fewer")
+		CMPQ(rowsLeft, U32(rows))
+		JNE(LabelRef(next))
+		if rows == 4 {
+			Label(four)
+		}
+		p.tile(rows, vectors, selected)
+		SUBQ(U32(rows), rowsLeft)
+		JNZ(LabelRef(dispatch))
+		JMP(LabelRef(done))
+		Label(next)
+	}
+	Label(done)
+}
+
+func (p productState) tile(rows, vectors int, selected mask) {
+	sums := make([][]vector, rows)
+	for i := range sums {
+		for range vectors {
+			sums[i] = append(sums[i], p.zero())
+		}
+	}
+	eachSum := func(pointer reg.Register, stride string, do func(sum vector, at Mem)) {
+		rowBytes := p.strideParam(stride)
+		for _, row := range sums {
+			for j, sum := range row {
+				do(sum, p.at(pointer, j))
+			}
+			ADDQ(rowBytes, pointer)
+		}
+	}
+	p.ifNonzero(lenParam("start"), func() {
+		eachSum(p.start, "startRow", func(sum vector, at Mem) { p.loadInto(sum, selected, at) })
+	})
+	p.accumulate(sums, selected)
+	eachSum(p.c, "cRow", func(sum vector, at Mem) { p.storeLanes(selected, at, sum) })
+}
+
+// accumulate runs the tile over the inner dimension, and moves a on to the next tile.
+func (p productState) accumulate(sums [][]vector, selected mask) {
+	// One pointer reaches three rows of a.
+	var triples []reg.Register
+	for i := range sums {
+		if i%3 == 0 {
+			triples = append(triples, copyOf(p.a))
+		}
+		ADDQ(p.aRow, p.a)
+	}
+	b := sliceParam("b")
+	ADDQ(p.column, b)
+	p.repeat(intParam("k"), func() {
+		right := make([]vector, len(sums[0]))
+		for j := range right {
+			right[j] = p.loadInto(p.newVector(), selected, p.at(b, j))
+		}
+		for i, row := range sums {
+			from := Mem{Base: triples[i/3]}
+			if i%3 > 0 {
+				from = from.Idx(p.aRow, uint8(i%3))
+			}
+			left := p.broadcast(from)
+			for j, sum := range row {
+				p.addProduct(sum, left, right[j])
+			}
+		}
+		for _, triple := range triples {
+			ADDQ(p.aCol, triple)
+		}
+		ADDQ(p.bRow, b)
+	})
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+)
+
+// chunkVectors is how many vectors of rings share one run of the recurrence. Each takes six registers.
+func (t *target) chunkVectors() int {
+	if t.wide() {
+		return 4
+	}
+	return 2
+}
+
+const recurrenceSignature = "func(degrees, rings []T, stride int, cos, seeds, steps []T)"
+
+// eachRingVector addresses the even and the odd point of every vector of the chunk.
+func (t *target) eachRingVector(do func(i, parity int, at Mem)) {
+	rings, stride := sliceParam("rings"), t.strideParam("stride")
+	for i := range t.chunkVectors() {
+		do(i, 0, t.at(rings, 0))
+		do(i, 1, t.at(rings, 2))
+		ADDQ(stride, rings)
+	}
+}
+
+// recur hands use the Legendre values of each degree in turn, with their parity.
+func (t *target) recur(use func(parity int, values []vector)) {
+	cos, seeds, steps := sliceParam("cos"), sliceParam("seeds"), sliceParam("steps")
+	var previous, current []vector
+	for i := range t.chunkVectors() {
+		previous = append(previous, t.load(t.at(seeds, i)))
+		current = append(current, t.load(t.at(seeds, t.chunkVectors()+i)))
+	}
+	t.whileAtLeast(lenParam("steps"), 2, func() {
+		for parity := range 2 {
+			step := t.broadcast(Mem{Base: steps, Disp: parity * t.floatBytes})
+			for i := range current {
+				VFMSUB231PD(current[i], t.mul(step, t.at(cos, i)), previous[i])
+			}
+			use(parity, current)
+			previous, current = current, previous
+		}
+		advance(steps, 2*t.floatBytes)
+	})
+}
+
+func (t *target) sumDegrees() {
+	t.kernel("sumDegrees", recurrenceSignature, func() {
+		degrees := sliceParam("degrees")
+		sums := make([][2]point, t.chunkVectors())
+		for i := range sums {
+			sums[i] = [2]point{{t.zero(), t.zero()}, {t.zero(), t.zero()}}
+		}
+		t.recur(func(parity int, values []vector) {
+			re, im := t.broadcast(Mem{Base: degrees}), t.broadcast(Mem{Base: degrees, Disp: t.floatBytes})
+			for i, value := range values {
+				t.addProduct(sums[i][parity].re, value, re)
+				t.addProduct(sums[i][parity].im, value, im)
+			}
+			advance(degrees, 2*t.floatBytes)
+		})
+		t.eachRingVector(func(i, parity int, at Mem) { t.storePoint(at, sums[i][parity]) })
+	})
+}
+
+func (t *target) sumRings() {
+	t.kernel("sumRings", recurrenceSignature, func() {
+		degrees := sliceParam("degrees")
+		rings := make([][2]point, t.chunkVectors())
+		t.eachRingVector(func(i, parity int, at Mem) { rings[i][parity] = t.loadPoint(at) })
+		t.recur(func(parity int, values []vector) {
+			sum := t.loadPoint(Mem{Base: degrees})
+			for i, value := range values {
+				t.addProduct(sum.re, value, rings[i][parity].re)
+				t.addProduct(sum.im, value, rings[i][parity].im)
+			}
+			t.storePoint(Mem{Base: degrees}, sum)
+			advance(degrees, t.pointBytes())
+		})
+	})
+}
