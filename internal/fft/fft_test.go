@@ -11,7 +11,9 @@ import (
 	"github.com/sphaera/sphaera/internal/testkit"
 )
 
-func TestMatchesGonum(t *testing.T) { testkit.EachLevel(t, matchesGonum[float32], matchesGonum[float64]) }
+func TestMatchesGonum(t *testing.T) {
+	testkit.EachLevel(t, matchesGonum[float32], matchesGonum[float64])
+}
 
 func matchesGonum[T kernel.Float](t *testing.T) {
 	kernels := kernel.Active[T]()

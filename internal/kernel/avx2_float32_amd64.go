@@ -41,6 +41,12 @@ func affineAVX2Float32(dst []float32, x []float32, scale float32, shift float32)
 func addScaledAVX2Float32(dst []float32, x []float32, y []float32, scale float32)
 
 //go:noescape
+func addProductAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func mulKeptAVX2Float32(dst []float32, x []float32, factors []float32)
+
+//go:noescape
 func mulShiftedAVX2Float32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 
 //go:noescape
@@ -81,6 +87,8 @@ func newAVX2Float32() *Set[float32] {
 		unfold:       unfoldAVX2Float32,
 		affine:       affineAVX2Float32,
 		addScaled:    addScaledAVX2Float32,
+		addProduct:   addProductAVX2Float32,
+		mulKept:      mulKeptAVX2Float32,
 		mulShifted:   mulShiftedAVX2Float32,
 		sum:          sumAVX2Float32,
 		dot:          dotAVX2Float32,

@@ -2361,6 +2361,87 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func addProductAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, FMA3
+TEXT ·addProductAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS     (AX)(SI*1), Y0
+	VMOVUPS     (CX)(SI*1), Y1
+	VMOVUPS     (DX)(SI*1), Y2
+	VFMADD231PS Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(SI*1)
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x00000008, BX
+	CMPQ        BX, $0x00000008
+	JGE         loop1
+
+done2:
+	TESTQ       BX, BX
+	JZ          skip3
+	LEAQ        tailMasks<>+32(SB), DI
+	IMUL3Q      $0x00000004, BX, BX
+	SUBQ        BX, DI
+	VMOVUPS     (DI), Y0
+	VMASKMOVPS  (AX)(SI*1), Y0, Y1
+	VMASKMOVPS  (CX)(SI*1), Y0, Y2
+	VMASKMOVPS  (DX)(SI*1), Y0, Y3
+	VFMADD231PS Y3, Y2, Y1
+	VMASKMOVPS  Y1, Y0, (AX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func mulKeptAVX2Float32(dst []float32, x []float32, factors []float32)
+// Requires: AVX
+TEXT ·mulKeptAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	MOVQ   factors_base+48(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   dst_len+8(FP), BX
+	XORQ   SI, SI
+	CMPQ   BX, $0x00000008
+	JL     done2
+
+loop1:
+	VMOVUPS (DX)(SI*1), Y1
+	VCMPPS  $0x04, Y0, Y1, Y2
+	VMOVUPS (CX)(SI*1), Y3
+	VMULPS  Y1, Y3, Y1
+	VANDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     loop1
+
+done2:
+	TESTQ      BX, BX
+	JZ         skip3
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y1
+	VMASKMOVPS (DX)(SI*1), Y1, Y2
+	VCMPPS     $0x04, Y0, Y2, Y0
+	VMASKMOVPS (CX)(SI*1), Y1, Y3
+	VMULPS     Y2, Y3, Y2
+	VANDPS     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func mulShiftedAVX2Float32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 // Requires: AVX
 TEXT ·mulShiftedAVX2Float32(SB), NOSPLIT, $0-80

@@ -41,6 +41,12 @@ func affineAVX2Float64(dst []float64, x []float64, scale float64, shift float64)
 func addScaledAVX2Float64(dst []float64, x []float64, y []float64, scale float64)
 
 //go:noescape
+func addProductAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func mulKeptAVX2Float64(dst []float64, x []float64, factors []float64)
+
+//go:noescape
 func mulShiftedAVX2Float64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 
 //go:noescape
@@ -87,6 +93,8 @@ func newAVX2Float64() *Set[float64] {
 		unfold:       unfoldAVX2Float64,
 		affine:       affineAVX2Float64,
 		addScaled:    addScaledAVX2Float64,
+		addProduct:   addProductAVX2Float64,
+		mulKept:      mulKeptAVX2Float64,
 		mulShifted:   mulShiftedAVX2Float64,
 		sum:          sumAVX2Float64,
 		dot:          dotAVX2Float64,

@@ -2329,6 +2329,87 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func addProductAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, FMA3
+TEXT ·addProductAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS     (AX)(SI*1), Y0
+	VMOVUPS     (CX)(SI*1), Y1
+	VMOVUPS     (DX)(SI*1), Y2
+	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(SI*1)
+	ADDQ        $0x00000020, SI
+	SUBQ        $0x00000004, BX
+	CMPQ        BX, $0x00000004
+	JGE         loop1
+
+done2:
+	TESTQ       BX, BX
+	JZ          skip3
+	LEAQ        tailMasks<>+32(SB), DI
+	IMUL3Q      $0x00000008, BX, BX
+	SUBQ        BX, DI
+	VMOVUPS     (DI), Y0
+	VMASKMOVPD  (AX)(SI*1), Y0, Y1
+	VMASKMOVPD  (CX)(SI*1), Y0, Y2
+	VMASKMOVPD  (DX)(SI*1), Y0, Y3
+	VFMADD231PD Y3, Y2, Y1
+	VMASKMOVPD  Y1, Y0, (AX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func mulKeptAVX2Float64(dst []float64, x []float64, factors []float64)
+// Requires: AVX
+TEXT ·mulKeptAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	MOVQ   factors_base+48(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   dst_len+8(FP), BX
+	XORQ   SI, SI
+	CMPQ   BX, $0x00000004
+	JL     done2
+
+loop1:
+	VMOVUPS (DX)(SI*1), Y1
+	VCMPPD  $0x04, Y0, Y1, Y2
+	VMOVUPS (CX)(SI*1), Y3
+	VMULPD  Y1, Y3, Y1
+	VANDPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     loop1
+
+done2:
+	TESTQ      BX, BX
+	JZ         skip3
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y1
+	VMASKMOVPD (DX)(SI*1), Y1, Y2
+	VCMPPD     $0x04, Y0, Y2, Y0
+	VMASKMOVPD (CX)(SI*1), Y1, Y3
+	VMULPD     Y2, Y3, Y2
+	VANDPD     Y0, Y2, Y0
+	VMASKMOVPD Y0, Y1, (AX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func mulShiftedAVX2Float64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 // Requires: AVX
 TEXT ·mulShiftedAVX2Float64(SB), NOSPLIT, $0-88

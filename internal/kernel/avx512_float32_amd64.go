@@ -41,6 +41,12 @@ func affineAVX512Float32(dst []float32, x []float32, scale float32, shift float3
 func addScaledAVX512Float32(dst []float32, x []float32, y []float32, scale float32)
 
 //go:noescape
+func addProductAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func mulKeptAVX512Float32(dst []float32, x []float32, factors []float32)
+
+//go:noescape
 func mulShiftedAVX512Float32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 
 //go:noescape
@@ -81,6 +87,8 @@ func newAVX512Float32() *Set[float32] {
 		unfold:       unfoldAVX512Float32,
 		affine:       affineAVX512Float32,
 		addScaled:    addScaledAVX512Float32,
+		addProduct:   addProductAVX512Float32,
+		mulKept:      mulKeptAVX512Float32,
 		mulShifted:   mulShiftedAVX512Float32,
 		sum:          sumAVX512Float32,
 		dot:          dotAVX512Float32,

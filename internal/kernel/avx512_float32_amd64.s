@@ -3222,6 +3222,89 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func addProductAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·addProductAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS     (AX)(SI*1), Z0
+	VMOVUPS     (CX)(SI*1), Z1
+	VMOVUPS     (DX)(SI*1), Z2
+	VFMADD231PS Z2, Z1, Z0
+	VMOVUPS     Z0, (AX)(SI*1)
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000010, BX
+	CMPQ        BX, $0x00000010
+	JGE         loop1
+
+done2:
+	TESTQ       BX, BX
+	JZ          skip3
+	LEAQ        tailMasks<>+64(SB), DI
+	IMUL3Q      $0x00000004, BX, BX
+	SUBQ        BX, DI
+	VMOVUPS     (DI), Z0
+	VPTESTMD    Z0, Z0, K1
+	VMOVUPS.Z   (AX)(SI*1), K1, Z0
+	VMOVUPS.Z   (CX)(SI*1), K1, Z1
+	VMOVUPS.Z   (DX)(SI*1), K1, Z2
+	VFMADD231PS Z2, Z1, Z0
+	VMOVUPS     Z0, K1, (AX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func mulKeptAVX512Float32(dst []float32, x []float32, factors []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mulKeptAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	MOVQ   factors_base+48(FP), DX
+	VXORPS Z0, Z0, Z0
+	MOVQ   dst_len+8(FP), BX
+	XORQ   SI, SI
+	CMPQ   BX, $0x00000010
+	JL     done2
+
+loop1:
+	VMOVUPS   (DX)(SI*1), Z1
+	VCMPPS    $0x04, Z0, Z1, K1
+	VMOVUPS   (CX)(SI*1), Z2
+	VMULPS    Z1, Z2, Z1
+	VMOVAPS.Z Z1, K1, Z1
+	VMOVUPS   Z1, (AX)(SI*1)
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000010, BX
+	CMPQ      BX, $0x00000010
+	JGE       loop1
+
+done2:
+	TESTQ     BX, BX
+	JZ        skip3
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VCMPPS    $0x04, Z0, Z1, K2
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMULPS    Z1, Z0, Z0
+	VMOVAPS.Z Z0, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func mulShiftedAVX512Float32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 // Requires: AVX, AVX512F
 TEXT ·mulShiftedAVX512Float32(SB), NOSPLIT, $0-80

@@ -41,6 +41,12 @@ func affineAVX512Float64(dst []float64, x []float64, scale float64, shift float6
 func addScaledAVX512Float64(dst []float64, x []float64, y []float64, scale float64)
 
 //go:noescape
+func addProductAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func mulKeptAVX512Float64(dst []float64, x []float64, factors []float64)
+
+//go:noescape
 func mulShiftedAVX512Float64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 
 //go:noescape
@@ -87,6 +93,8 @@ func newAVX512Float64() *Set[float64] {
 		unfold:       unfoldAVX512Float64,
 		affine:       affineAVX512Float64,
 		addScaled:    addScaledAVX512Float64,
+		addProduct:   addProductAVX512Float64,
+		mulKept:      mulKeptAVX512Float64,
 		mulShifted:   mulShiftedAVX512Float64,
 		sum:          sumAVX512Float64,
 		dot:          dotAVX512Float64,

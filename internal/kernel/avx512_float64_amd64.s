@@ -3150,6 +3150,89 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func addProductAVX512Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX512F
+TEXT ·addProductAVX512Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ y_base+48(FP), DX
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS     (AX)(SI*1), Z0
+	VMOVUPS     (CX)(SI*1), Z1
+	VMOVUPS     (DX)(SI*1), Z2
+	VFMADD231PD Z2, Z1, Z0
+	VMOVUPS     Z0, (AX)(SI*1)
+	ADDQ        $0x00000040, SI
+	SUBQ        $0x00000008, BX
+	CMPQ        BX, $0x00000008
+	JGE         loop1
+
+done2:
+	TESTQ       BX, BX
+	JZ          skip3
+	LEAQ        tailMasks<>+64(SB), DI
+	IMUL3Q      $0x00000008, BX, BX
+	SUBQ        BX, DI
+	VMOVUPS     (DI), Z0
+	VPTESTMQ    Z0, Z0, K1
+	VMOVUPD.Z   (AX)(SI*1), K1, Z0
+	VMOVUPD.Z   (CX)(SI*1), K1, Z1
+	VMOVUPD.Z   (DX)(SI*1), K1, Z2
+	VFMADD231PD Z2, Z1, Z0
+	VMOVUPD     Z0, K1, (AX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func mulKeptAVX512Float64(dst []float64, x []float64, factors []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·mulKeptAVX512Float64(SB), NOSPLIT, $0-72
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	MOVQ   factors_base+48(FP), DX
+	VXORPS Z0, Z0, Z0
+	MOVQ   dst_len+8(FP), BX
+	XORQ   SI, SI
+	CMPQ   BX, $0x00000008
+	JL     done2
+
+loop1:
+	VMOVUPS   (DX)(SI*1), Z1
+	VCMPPD    $0x04, Z0, Z1, K1
+	VMOVUPS   (CX)(SI*1), Z2
+	VMULPD    Z1, Z2, Z1
+	VMOVAPD.Z Z1, K1, Z1
+	VMOVUPS   Z1, (AX)(SI*1)
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000008, BX
+	CMPQ      BX, $0x00000008
+	JGE       loop1
+
+done2:
+	TESTQ     BX, BX
+	JZ        skip3
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000008, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z1
+	VPTESTMQ  Z1, Z1, K1
+	VMOVUPD.Z (DX)(SI*1), K1, Z1
+	VCMPPD    $0x04, Z0, Z1, K2
+	VMOVUPD.Z (CX)(SI*1), K1, Z0
+	VMULPD    Z1, Z0, Z0
+	VMOVAPD.Z Z0, K2, Z0
+	VMOVUPD   Z0, K1, (AX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func mulShiftedAVX512Float64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 // Requires: AVX, AVX512F
 TEXT ·mulShiftedAVX512Float64(SB), NOSPLIT, $0-88

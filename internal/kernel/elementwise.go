@@ -15,6 +15,20 @@ func (s *Set[T]) AddScaled(dst, x, y []T, scale T) {
 	s.addScaled(dst, x, y, scale)
 }
 
+// AddProduct adds x·y to dst.
+func (s *Set[T]) AddProduct(dst, x, y []T) {
+	need(x, len(dst))
+	need(y, len(dst))
+	s.addProduct(dst, x, y)
+}
+
+// MulKept sets dst to x·factors. A factor of zero gives zero whatever x holds.
+func (s *Set[T]) MulKept(dst, x, factors []T) {
+	need(x, len(dst))
+	need(factors, len(dst))
+	s.mulKept(dst, x, factors)
+}
+
 // MulShifted sets dst to x·(y − shift)·scale, the shape of a softmax's gradient.
 func (s *Set[T]) MulShifted(dst, x, y []T, shift, scale T) {
 	need(x, len(dst))

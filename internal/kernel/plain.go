@@ -21,6 +21,8 @@ func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
 		sumRings:     p.sumRings,
 		affine:       plainAffine[T],
 		addScaled:    plainAddScaled[T],
+		addProduct:   plainAddProduct[T],
+		mulKept:      plainMulKept[T],
 		mulShifted:   plainMulShifted[T],
 		sum:          plainSum[T],
 		largest:      plainLargest[T],

@@ -17,6 +17,22 @@ func plainAddScaled[T Float](dst, x, y []T, scale T) {
 	}
 }
 
+func plainAddProduct[T Float](dst, x, y []T) {
+	for i := range dst {
+		dst[i] += x[i] * y[i]
+	}
+}
+
+func plainMulKept[T Float](dst, x, factors []T) {
+	for i := range dst {
+		if factors[i] == 0 {
+			dst[i] = 0
+		} else {
+			dst[i] = x[i] * factors[i]
+		}
+	}
+}
+
 func plainMulShifted[T Float](dst, x, y []T, shift, scale T) {
 	for i := range dst {
 		dst[i] = x[i] * scale * (y[i] - shift)

@@ -29,6 +29,8 @@ type Set[T Float] struct {
 
 	affine       func(dst, x []T, scale, shift T)
 	addScaled    func(dst, x, y []T, scale T)
+	addProduct   func(dst, x, y []T)
+	mulKept      func(dst, x, factors []T)
 	mulShifted   func(dst, x, y []T, shift, scale T)
 	sum, largest func(x []T) T
 	dot          func(x, y []T) T

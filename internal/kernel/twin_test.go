@@ -116,8 +116,15 @@ func elementwiseTrials[T Float]() map[string]func(*trial[T]) {
 		}
 	}
 	return map[string]func(*trial[T]){
-		"affine":       with(func(r *trial[T], dst, x, _ []T) { r.Affine(dst, x, 1.5, -0.25) }),
-		"addScaled":    with(func(r *trial[T], dst, x, y []T) { r.AddScaled(dst, x, y, -0.7) }),
+		"affine":     with(func(r *trial[T], dst, x, _ []T) { r.Affine(dst, x, 1.5, -0.25) }),
+		"addScaled":  with(func(r *trial[T], dst, x, y []T) { r.AddScaled(dst, x, y, -0.7) }),
+		"addProduct": with(func(r *trial[T], dst, x, y []T) { r.AddProduct(dst, x, y) }),
+		"mulKept": with(func(r *trial[T], dst, x, y []T) {
+			for i := 0; i < len(x); i += 3 {
+				x[i], y[i] = T(math.Inf(1)), 0
+			}
+			r.MulKept(dst, x, y)
+		}),
 		"mulShifted":   with(func(r *trial[T], dst, x, y []T) { r.MulShifted(dst, x, y, 0.3, 1.7) }),
 		"expSum":       with(func(r *trial[T], dst, x, _ []T) { r.record(r.ExpSum(dst, x, 6, 0.4)) }),
 		"gelu":         with(func(r *trial[T], dst, x, _ []T) { r.GELU(dst, x) }),
@@ -186,7 +193,9 @@ func matchTwins[T Float](t *testing.T) {
 	}
 }
 
-func TestExpAndGELUOverTheirRange(t *testing.T) { eachLevel(t, wholeRange[float32], wholeRange[float64]) }
+func TestExpAndGELUOverTheirRange(t *testing.T) {
+	eachLevel(t, wholeRange[float32], wholeRange[float64])
+}
 
 func wholeRange[T Float](t *testing.T) {
 	const n = 20001

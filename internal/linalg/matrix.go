@@ -44,3 +44,8 @@ func Copy[T kernel.Float](k *kernel.Set[T], dst, src Matrix[T]) {
 		k.CopyRows(dst.Data, dst.Stride, src.Data, src.Stride, src.Rows, src.Cols)
 	}
 }
+
+// Repeated views one row as a matrix of that many equal rows.
+func Repeated[T kernel.Float](row []T, rows int) Matrix[T] {
+	return Matrix[T]{Data: row, Rows: rows, Cols: len(row)}
+}

@@ -22,7 +22,9 @@ func randomMatrix[T kernel.Float](rng *rand.Rand, rows, cols int, transposed boo
 	return Dense(data, rows, cols), mat.NewDense(rows, cols, testkit.Convert[float64](data))
 }
 
-func TestMatchesGonum(t *testing.T) { testkit.EachLevel(t, matchesGonum[float32], matchesGonum[float64]) }
+func TestMatchesGonum(t *testing.T) {
+	testkit.EachLevel(t, matchesGonum[float32], matchesGonum[float64])
+}
 
 func matchesGonum[T kernel.Float](t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
@@ -37,7 +39,7 @@ func matchesGonum[T kernel.Float](t *testing.T) {
 			product := Product[T]{A: a, B: b}
 			if variant&4 != 0 {
 				bias := testkit.Normal[T](3, n)
-				product.Start = Matrix[T]{Data: bias, Rows: m, Cols: n}
+				product.Start = Repeated(bias, m)
 				want.Apply(func(_, j int, v float64) float64 { return v + float64(bias[j]) }, &want)
 			}
 			serial := testkit.Normal[T](4, m*n)

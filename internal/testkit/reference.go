@@ -26,7 +26,7 @@ func Reference(t testing.TB, name string) map[string]Array {
 	for _, key := range file.Keys() {
 		description := file.Header(key).Descr
 		array := Array{Shape: description.Shape}
-		switch description.Type {
+		switch strings.Trim(description.Type, "'") {
 		case "<f8":
 			require.NoError(t, file.Read(key, &array.Data))
 		case "<c16":

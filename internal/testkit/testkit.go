@@ -2,6 +2,8 @@
 package testkit
 
 import (
+	"flag"
+	"log"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -9,6 +11,16 @@ import (
 
 	"github.com/sphaera/sphaera/internal/kernel"
 )
+
+// SeededMain runs a package's tests with a fixed seed for rapid, unless the command line gives one.
+func SeededMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			log.Fatal(err)
+		}
+	}
+	m.Run()
+}
 
 // EachLevel runs a test's two precisions on every kernel level of this machine.
 func EachLevel(t *testing.T, single, double func(*testing.T)) {

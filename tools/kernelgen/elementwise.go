@@ -22,6 +22,21 @@ func (t *target) arithmetic() {
 			c.write(dst, v)
 		})
 	})
+	t.kernel("addProduct", "func(dst, x, y []T)", func() {
+		dst, x, y := sliceParam("dst"), sliceParam("x"), sliceParam("y")
+		t.eachVector(lenParam("dst"), func(c cursor) {
+			v := c.read(dst)
+			t.addProduct(v, c.read(x), c.read(y))
+			c.write(dst, v)
+		})
+	})
+	t.kernel("mulKept", "func(dst, x, factors []T)", func() {
+		dst, x, factors, zero := sliceParam("dst"), sliceParam("x"), sliceParam("factors"), t.zero()
+		t.eachVector(lenParam("dst"), func(c cursor) {
+			factor := c.read(factors)
+			c.write(dst, t.keep(t.compare(factor, notEqual, zero), t.mul(c.read(x), factor)))
+		})
+	})
 	t.kernel("mulShifted", "func(dst, x, y []T, shift, scale T)", func() {
 		dst, x, y := sliceParam("dst"), sliceParam("x"), sliceParam("y")
 		shift, scale := t.scalarParam("shift"), t.scalarParam("scale")
