@@ -1,0 +1,88 @@
+package attention
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/ops"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// A Form is one of the two ways that spherical attention makes its pattern.
+type Form int
+
+const (
+	// Elementwise multiplies coefficients entry by entry, and takes a softmax over
+	// the points of a grid, for each channel. Its filters k_q, k_k and k_v are
+	// complex, (Heads, LMax, MMax, 2).
+	//
+	// It commutes with rotations about the polar axis only. Its pattern sums to 1
+	// over the grid, so its output is small, and a flat pattern passes degree 0
+	// alone: give it a residual path, and see [SphericalMultiHeadAttention.Gain].
+	Elementwise Form = iota
+	// Equivariant takes a softmax over the angle between two points, for each head,
+	// and commutes with every rotation. Its filters k_q, k_k and k_v are real,
+	// (LMax, InChannels, InChannels), and it adds a bias (Heads, Rings) to the scores.
+	Equivariant
+)
+
+// SphericalMultiHeadAttention filters fields by a pattern that it computes from
+// them. It takes and returns coefficients. Both forms end in a projection k_o
+// (OutChannels, InChannels). docs/attention.md has the formulas.
+type SphericalMultiHeadAttention struct {
+	// InChannels must be a multiple of Heads.
+	InChannels, OutChannels, Heads int
+	Form                           Form
+	// Grid holds the points of the elementwise softmax. The default is Gauss, LMax × 2·MMax.
+	Grid sphere.Grid
+	// Rings is the number of angles in the equivariant softmax. The default is LMax.
+	Rings int
+}
+
+// Apply maps (batch, InChannels, LMax, MMax, 2) to (batch, OutChannels, LMax, MMax, 2).
+func (a SphericalMultiHeadAttention) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
+	band := a.check(s, x)
+	var heads *graph.Node
+	if a.Form == Equivariant {
+		heads = a.equivariant(s, x, band)
+	} else {
+		heads = a.elementwise(s, x, band)
+	}
+	projection := s.Param("k_o", graph.Uniform(1/math.Sqrt(float64(a.InChannels))), a.OutChannels, a.InChannels)
+	return s.Must(ops.ChannelMix(heads.Raw(), projection.Raw(), nil))
+}
+
+// Gain returns the factor on the output that makes a flat pattern pass degree 0
+// of the values unchanged. It is 1 for the equivariant form.
+func (a SphericalMultiHeadAttention) Gain(band sphere.Band) float64 {
+	if a.Form == Equivariant {
+		return 1
+	}
+	return float64(a.grid(band).Size()) / math.Sqrt(4*math.Pi)
+}
+
+func (a SphericalMultiHeadAttention) check(s *graph.Scope, x *graph.Node) sphere.Band {
+	const layer = "SphericalMultiHeadAttention"
+	switch {
+	case a.InChannels < 1 || a.OutChannels < 1 || a.Heads < 1 || a.InChannels%a.Heads != 0:
+		s.Failf("%s needs positive sizes and InChannels a multiple of Heads, got InChannels %d, OutChannels %d and Heads %d",
+			layer, a.InChannels, a.OutChannels, a.Heads)
+	case a.Form != Elementwise && a.Form != Equivariant:
+		s.Failf("%s has no Form %d", layer, a.Form)
+	case a.Form == Elementwise && a.Rings != 0:
+		s.Failf("%s: Rings is for the equivariant form, and the elementwise one takes a Grid", layer)
+	case a.Form == Equivariant && a.Grid != sphere.Grid{}:
+		s.Failf("%s: Grid is for the elementwise form, and the equivariant one takes Rings", layer)
+	case x == nil || len(x.Shape()) != 5 || x.Dim(1) != a.InChannels || x.Dim(3) > x.Dim(2) || x.Dim(4) != 2:
+		s.Failf("%s needs coefficients (batch, %d, LMax, MMax, 2) with MMax ≤ LMax, got %s", layer, a.InChannels, describe(x))
+	}
+	return sphere.Band{LMax: x.Dim(2), MMax: x.Dim(3)}
+}
+
+func describe(x *graph.Node) string {
+	if x == nil {
+		return "nil"
+	}
+	return fmt.Sprint(x.Shape())
+}

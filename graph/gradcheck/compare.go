@@ -1,0 +1,143 @@
+package gradcheck
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gorgonia.org/gorgonia"
+
+	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// An element is one derivative, found both ways.
+type element struct {
+	index             int
+	analytic, numeric float64
+	// noise is how far rounding may have moved the numeric one.
+	noise float64
+}
+
+func check[T sphere.Float](output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings) (Report, error) {
+	settings, epsilon, err := withDefaults[T](settings)
+	if err != nil {
+		return Report{}, err
+	}
+	rng := rand.New(rand.NewPCG(settings.Seed, 0))
+	r, err := machine.Rebuilding(func() (*replica[T], error) { return newReplica[T](output, wrt, rng) })
+	if err != nil {
+		return Report{}, err
+	}
+	if err := errors.Join(r.checkRepeatable(), r.run(r.backward)); err != nil {
+		return Report{}, err
+	}
+
+	worst, checked := Report{Error: -1}, 0
+	var largestGradient, largestNoise float64
+	for i, input := range wrt {
+		var elements []element
+		scale := 0.0
+		for _, index := range choose(len(r.gradients[i]), settings.MaxElements, rng) {
+			e, err := r.difference(r.leaves[input].point, index, settings.Step, epsilon)
+			if err != nil {
+				return Report{}, err
+			}
+			e.analytic = float64(r.gradients[i][index])
+			if elements = append(elements, e); e.finite() {
+				scale, largestNoise = max(scale, math.Abs(e.analytic), math.Abs(e.numeric)), max(largestNoise, e.noise)
+			}
+		}
+		for _, e := range elements {
+			if relative := e.relativeError(scale, settings.Tolerance); relative > worst.Error {
+				worst = Report{Input: input.Name(), Index: unravel(e.index, input.Shape()), Analytic: e.analytic, Numeric: e.numeric, Error: relative}
+			}
+		}
+		largestGradient, checked = max(largestGradient, scale), checked+len(elements)
+	}
+	worst.Tolerance, worst.Checked = settings.Tolerance, checked
+	if worst.Passed() && largestGradient > 0 && largestNoise > largestGradient/10 {
+		return Report{}, fmt.Errorf("rounding (%.2g) hides the gradient (%.2g): use float64 or a larger Step", largestNoise, largestGradient)
+	}
+	return worst, nil
+}
+
+func (e element) finite() bool {
+	difference := e.analytic - e.numeric
+	return !math.IsNaN(difference) && !math.IsInf(difference, 0)
+}
+
+// relativeError is within the tolerance if the two differ by no more than tolerance·scale, or than the noise.
+func (e element) relativeError(scale, tolerance float64) float64 {
+	switch {
+	case !e.finite():
+		return math.Inf(1)
+	case e.analytic == e.numeric:
+		return 0
+	}
+	return math.Abs(e.analytic-e.numeric) / max(scale, e.noise/tolerance)
+}
+
+func (r *replica[T]) checkRepeatable() error {
+	first, err := r.evaluate()
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(first, func(v T) bool { return math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) }); i >= 0 {
+		return fmt.Errorf("element %d of the output is %v", i, first[i])
+	}
+	second, err := r.evaluate()
+	if err == nil && !slices.Equal(first, second) {
+		return errors.New("the output changes from run to run: turn off dropout and other randomness")
+	}
+	return err
+}
+
+// difference subtracts the outputs before it sums them, so those that did not move add no noise.
+func (r *replica[T]) difference(point []T, index int, step, epsilon float64) (element, error) {
+	x := point[index]
+	defer func() { point[index] = x }()
+	reach := T(step * max(1, math.Abs(float64(x))))
+	high, low := x+reach, x-reach
+
+	point[index] = high
+	above, err := r.evaluate()
+	if err != nil {
+		return element{}, err
+	}
+	point[index] = low
+	below, err := r.evaluate()
+	if err != nil {
+		return element{}, err
+	}
+	var rise, squares float64
+	for i, w := range r.weights {
+		if above[i] != below[i] || len(above) == 1 {
+			rise += float64(w) * (float64(above[i]) - float64(below[i]))
+			squares += math.Pow(float64(w*above[i]), 2)
+		}
+	}
+	run := float64(high) - float64(low)
+	const roundings = 4
+	return element{index: index, numeric: rise / run, noise: roundings * epsilon * math.Sqrt(squares) / run}, nil
+}
+
+// choose returns all indices below n, or at most that many of them if most is positive.
+func choose(n, most int, rng *rand.Rand) []int {
+	indices := rng.Perm(n)
+	if most > 0 {
+		indices = indices[:min(n, most)]
+	}
+	slices.Sort(indices)
+	return indices
+}
+
+func unravel(index int, shape []int) []int {
+	place := make([]int, len(shape))
+	for axis := len(shape) - 1; axis >= 0; axis-- {
+		place[axis], index = index%shape[axis], index/shape[axis]
+	}
+	return place
+}

@@ -1,0 +1,70 @@
+package graph
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/sphaera/sphaera/ops"
+)
+
+// Linear maps the last axis of x to out values. Its parameters are weight
+// (out, in) and bias (out), and they start as in PyTorch.
+func (s *Scope) Linear(name string, x *Node, out int) *Node {
+	s = s.In(name)
+	weight, bias := s.affine(out, s.dim(x, -1))
+	return s.Must(ops.Linear(x.raw, weight.raw, bias.raw))
+}
+
+// ChannelMix maps fields (batch, in, ...) to (batch, out, ...), point by point.
+// Its parameters are those of [Scope.Linear]. Coefficients take [Scope.DegreeMix].
+func (s *Scope) ChannelMix(name string, x *Node, out int) *Node {
+	s = s.In(name)
+	weight, bias := s.affine(out, s.dim(x, 1))
+	return s.Must(ops.ChannelMix(x.raw, weight.raw, bias.raw))
+}
+
+func (s *Scope) affine(out, in int) (weight, bias *Node) {
+	start := Uniform(1 / math.Sqrt(float64(in)))
+	return s.Param("weight", start, out, in), s.Param("bias", start, out)
+}
+
+// DegreeMix maps coefficients (batch, in, LMax, MMax, 2) to out channels. It is
+// a spherical convolution that commutes with every rotation. Its parameter is
+// filter (LMax, out, in), which starts by keeping the variance.
+func (s *Scope) DegreeMix(name string, x *Node, out int) *Node {
+	s = s.In(name)
+	in := s.dim(x, 1)
+	filter := s.Param("filter", Normal(1/math.Sqrt(float64(in))), s.dim(x, 2), out, in)
+	return s.Must(ops.DegreeMix(x.raw, filter.raw))
+}
+
+// LayerNorm normalises the last axis of x. Its parameters are weight and bias.
+func (s *Scope) LayerNorm(name string, x *Node) *Node {
+	s = s.In(name)
+	gain, bias := s.gainAndBias(s.dim(x, -1))
+	return s.Must(ops.LayerNorm(x.raw, gain.raw, bias.raw))
+}
+
+// BatchNorm normalises each channel of x (batch, channels, ...): by the batch in
+// training, and by running statistics otherwise. Its parameters are weight and
+// bias, and its state is running.
+func (s *Scope) BatchNorm(name string, x *Node) *Node {
+	s = s.In(name)
+	channels := s.dim(x, 1)
+	gain, bias := s.gainAndBias(channels)
+	zerosThenOnes := func(_ *rand.Rand, i int) float64 { return float64(i / channels) }
+	running := s.State("running", zerosThenOnes, 2, channels)
+	return s.Must(ops.BatchNorm(x.raw, gain.raw, bias.raw, running.raw, s.Training()))
+}
+
+func (s *Scope) gainAndBias(n int) (gain, bias *Node) {
+	return s.Param("weight", Constant(1), n), s.Param("bias", Constant(0), n)
+}
+
+// dim is x.Dim, with errors in the layer's name.
+func (s *Scope) dim(x *Node, axis int) int {
+	if x == nil {
+		s.Failf("the input is nil")
+	}
+	return (&Node{s, x.raw}).Dim(axis)
+}

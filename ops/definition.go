@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"fmt"
+	"slices"
+
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/sphaera/sphaera/internal/value"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// A Definition describes one use of an op by functions on row-major slices.
+// They must fill all of their destination, and change nothing that they read.
+// A panic in one becomes the machine's error.
+//
+// With neither Gradients nor JointGradients, the op is gradient-free.
+type Definition[T sphere.Float] struct {
+	// Name appears in errors.
+	Name string
+	// Shape is the result's. An empty one makes a scalar.
+	Shape []int
+	// Forward computes the result.
+	Forward func(dst []T, inputs [][]T) error
+	// Gradients has, for each input, the function that computes its gradient.
+	// Only those that the graph needs are run. An input whose entry is nil or
+	// missing gets no gradient, and may hold ints, which arrive converted.
+	Gradients []Gradient[T]
+	// JointGradients takes the place of Gradients when the inputs' gradients share work.
+	JointGradients func(dst [][]T, p Pass[T])
+}
+
+// A Gradient sets dst to the gradient of the loss with respect to one input.
+type Gradient[T sphere.Float] func(dst []T, p Pass[T])
+
+// A Pass is what a backward pass may read.
+type Pass[T sphere.Float] struct {
+	Inputs [][]T
+	Output []T
+	// Upstream is the gradient of the loss with respect to Output.
+	Upstream []T
+}
+
+// Apply adds the op to its inputs' graph. Each call makes a node of its own.
+func Apply[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (*gorgonia.Node, error) {
+	if err := checkNodes(d.Name, inputs...); err != nil {
+		return nil, err
+	}
+	switch {
+	case d.Forward == nil:
+		return nil, fmt.Errorf("%s has no Forward function", d.Name)
+	case len(d.Gradients) > len(inputs):
+		return nil, fmt.Errorf("%s has %d Gradients for %d inputs", d.Name, len(d.Gradients), len(inputs))
+	case d.Gradients != nil && d.JointGradients != nil:
+		return nil, fmt.Errorf("%s has both Gradients and JointGradients", d.Name)
+	}
+	d.Shape = slices.Clone(d.Shape)
+	for i, input := range inputs {
+		if dtype := input.Dtype(); dtype != value.Dtype[T]() && (dtype != tensor.Int || d.differentiable(i)) {
+			return nil, fmt.Errorf("%s needs %v here, but input %d is %v", d.Name, value.Dtype[T](), i, dtype)
+		}
+	}
+	return addNode(d, inputs)
+}
+
+func (d *Definition[T]) differentiable(input int) bool {
+	return d.JointGradients != nil || input < len(d.Gradients) && d.Gradients[input] != nil
+}
+
+// linearMap applies a function of one input whose slope is constant, so that its backward pass is a fixed adjoint.
+func linearMap[T sphere.Float](op string, x *gorgonia.Node, shape []int, forward, adjoint func(dst, src []T)) (*gorgonia.Node, error) {
+	return Apply(Definition[T]{
+		Name: op, Shape: shape,
+		Forward: func(dst []T, in [][]T) error {
+			forward(dst, in[0])
+			return nil
+		},
+		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) { adjoint(dst, p.Upstream) }},
+	}, x)
+}

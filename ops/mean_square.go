@@ -1,0 +1,111 @@
+package ops
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gorgonia.org/gorgonia"
+
+	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// MeanSquare returns the plain mean of (x − target)².
+func MeanSquare(x, target *gorgonia.Node) (*gorgonia.Node, error) {
+	const op = "MeanSquare"
+	if err := checkPair(op, x, target); err != nil {
+		return nil, err
+	}
+	n := 1
+	if x.Dims() > 0 {
+		n = lastAxis(x)
+	}
+	return byDtype(x, weightedSquares[float32], weightedSquares[float64])(op, x, target, slices.Repeat([]float64{1 / float64(n)}, n))
+}
+
+// SphereMeanSquare returns the mean of (x − target)² over the sphere and over
+// the leading axes, from coefficients (..., LMax, MMax, 2).
+func SphereMeanSquare(x, target *gorgonia.Node) (*gorgonia.Node, error) {
+	const op = "SphereMeanSquare"
+	if err := checkPair(op, x, target); err != nil {
+		return nil, err
+	}
+	band, err := checkCoefficients(op, x)
+	if err != nil {
+		return nil, err
+	}
+	s := newSpectrum[float64](band)
+	weights := make([]float64, band.Size())
+	for l := range band.LMax {
+		s.fillDegree(weights, l, 1/(4*math.Pi), 2/(4*math.Pi))
+	}
+	return byDtype(x, weightedSquares[float32], weightedSquares[float64])(op, x, target, weights)
+}
+
+// FieldMeanSquare is [SphereMeanSquare] for fields (..., NLat, NLon). It weighs each point by its area.
+func FieldMeanSquare(x, target *gorgonia.Node, grid sphere.Grid) (*gorgonia.Node, error) {
+	const op = "FieldMeanSquare"
+	if err := checkPair(op, x, target); err != nil {
+		return nil, err
+	}
+	if err := grid.Validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", op, err)
+	}
+	if !endsWith(x, grid.NLat(), grid.NLon()) {
+		return nil, shapeError(op, fmt.Sprintf("fields (..., %d, %d) for its grid", grid.NLat(), grid.NLon()), x, target)
+	}
+	weights := make([]float64, grid.Size())
+	for j, ring := range grid.Rings() {
+		fill(row(weights, j, grid.NLon()), ring.Weight/(4*math.Pi))
+	}
+	return byDtype(x, weightedSquares[float32], weightedSquares[float64])(op, x, target, weights)
+}
+
+func checkPair(op string, x, target *gorgonia.Node) error {
+	if err := checkNodes(op, x, target); err != nil {
+		return err
+	}
+	if !hasShape(target, x.Shape()...) {
+		return shapeError(op, "a prediction and a target of one shape", x, target)
+	}
+	return nil
+}
+
+// weightedSquares averages Σ weights·(x − target)² over the rows, which are as long as weights.
+func weightedSquares[T sphere.Float](op string, x, target *gorgonia.Node, weights []float64) (*gorgonia.Node, error) {
+	k, size := kernel.Active[T](), len(weights)
+	rows, roots := product(x.Shape())/size, make([]T, size)
+	for i, w := range weights {
+		roots[i] = T(math.Sqrt(w))
+	}
+	residual := func(dst []T, in [][]T, i int) {
+		k.AddScaled(dst, row(in[0], i, size), row(in[1], i, size), -1)
+		k.MulKept(dst, dst, roots)
+	}
+	gradient := func(sign T) Gradient[T] {
+		return func(dst []T, p Pass[T]) {
+			eachRow(rows, size, func(i int) {
+				slope := row(dst, i, size)
+				residual(slope, p.Inputs, i)
+				k.MulShifted(slope, slope, roots, 0, sign*2*p.Upstream[0]/T(rows))
+			})
+		}
+	}
+	return Apply(Definition[T]{
+		Name: op,
+		Forward: func(dst []T, in [][]T) error {
+			work := scratch.Get[T](size)
+			defer work.Release()
+			var total float64
+			for i := range rows {
+				residual(work.Data, in, i)
+				total += longSum(size, func(from, to int) T { return k.Dot(work.Data[from:to], work.Data[from:to]) })
+			}
+			dst[0] = T(total / float64(rows))
+			return nil
+		},
+		Gradients: []Gradient[T]{gradient(1), gradient(-1)},
+	}, x, target)
+}

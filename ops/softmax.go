@@ -1,0 +1,51 @@
+package ops
+
+import (
+	"gorgonia.org/gorgonia"
+
+	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// Softmax normalises the last axis of x.
+func Softmax(x *gorgonia.Node) (*gorgonia.Node, error) {
+	return byDtype(x, softmax[float32], softmax[float64])("Softmax", "x (..., n)", x, 1)
+}
+
+// SphereSoftmax normalises each field of x (..., NLat, NLon) over all its points.
+// Every point counts alike, whatever its area, so each result sums to 1.
+func SphereSoftmax(x *gorgonia.Node) (*gorgonia.Node, error) {
+	return byDtype(x, softmax[float32], softmax[float64])("SphereSoftmax", "fields (..., NLat, NLon)", x, 2)
+}
+
+func softmax[T sphere.Float](op, needs string, x *gorgonia.Node, axes int) (*gorgonia.Node, error) {
+	if err := checkNodes(op, x); err != nil {
+		return nil, err
+	}
+	if x.Dims() < axes {
+		return nil, shapeError(op, needs, x)
+	}
+	k, size := kernel.Active[T](), product(x.Shape()[x.Dims()-axes:])
+	return Apply(Definition[T]{
+		Name: op, Shape: x.Shape(),
+		Forward: func(dst []T, in [][]T) error {
+			eachRow(len(dst)/size, size, func(i int) { softmaxRow(k, row(dst, i, size), row(in[0], i, size)) })
+			return nil
+		},
+		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
+			eachRow(len(dst)/size, size, func(i int) {
+				weights, upstream := row(p.Output, i, size), row(p.Upstream, i, size)
+				mean := longSum(size, func(from, to int) T { return k.Dot(weights[from:to], upstream[from:to]) })
+				k.MulShifted(row(dst, i, size), weights, upstream, T(mean), 1)
+			})
+		}},
+	}, x)
+}
+
+// softmaxRow returns the largest of x, and the sum of exp(x − largest).
+func softmaxRow[T sphere.Float](k *kernel.Set[T], dst, x []T) (largest T, sum float64) {
+	largest = k.Max(x)
+	sum = longSum(len(x), func(from, to int) T { return k.ExpSum(dst[from:to], x[from:to], largest, 1) })
+	k.Affine(dst, dst, T(1/sum), 0)
+	return largest, sum
+}
