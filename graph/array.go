@@ -51,6 +51,17 @@ func (a Array[T]) Gather(indices []int) (Array[T], error) {
 	return Array[T]{a.shapeOf(len(indices)), data}, nil
 }
 
+// Split returns the first count samples and the rest, without copying. Neither may be empty.
+func (a Array[T]) Split(count int) (first, rest Array[T], err error) {
+	if err := a.validateBatch(); err != nil {
+		return first, rest, err
+	}
+	if count < 1 || count >= a.Len() {
+		return first, rest, fmt.Errorf("cannot split %d samples after %d", a.Len(), count)
+	}
+	return a.samples(0, count), a.samples(count, a.Len()-count), nil
+}
+
 func (a Array[T]) validateBatch() error {
 	if len(a.Shape) == 0 {
 		return fmt.Errorf("a batch needs a first axis that counts its samples, got %d values without a shape", len(a.Data))

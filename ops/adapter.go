@@ -62,7 +62,7 @@ func (a *adapter[T]) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
 }
 
 func (a *adapter[T]) run(values []gorgonia.Value) (err error) {
-	// The machine runs ops on a goroutine of its own, where a panic would end the process.
+	// RunAll runs ops on a goroutine of its own, where a panic would end the process.
 	defer machine.Recover(&err)
 	inputs := make([][]T, len(values))
 	for i, v := range values {

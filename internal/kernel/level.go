@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -21,10 +22,21 @@ var (
 	active atomic.Pointer[Level]
 )
 
-func init() {
-	wanted := slices.IndexFunc(levels, func(l *Level) bool { return l.Name == os.Getenv(levelVariable) })
-	active.Store(levels[max(wanted, 0)])
+func init() { active.Store(levels[max(wantedLevel(), 0)]) }
+
+func wantedLevel() int {
+	return slices.IndexFunc(levels, func(l *Level) bool { return l.Name == os.Getenv(levelVariable) })
 }
+
+// CheckEnvironment returns an error if the environment asks for a level that is not here, and so got the best one.
+func CheckEnvironment() error {
+	if name := os.Getenv(levelVariable); name != "" && wantedLevel() < 0 {
+		return fmt.Errorf("%s is %q, but this processor has %v", levelVariable, name, levels)
+	}
+	return nil
+}
+
+func (l *Level) String() string { return l.Name }
 
 // Levels lists the levels that this processor can run, best first.
 func Levels() []*Level { return levels }

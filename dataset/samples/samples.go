@@ -1,0 +1,60 @@
+// Package samples embeds two small real data sets, about 3 MB. NOTICE gives their sources and terms.
+package samples
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+
+	"codeberg.org/sbinet/npyio/npy"
+
+	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+//go:embed data/fashion
+var fashion embed.FS
+
+//go:embed data/zonal_wind.npy
+var zonalWind []byte
+
+// Fashion returns the first 4,000 training and 1,000 test images of
+// Fashion-MNIST (© 2017 Zalando SE, MIT licence): 28 × 28 pixels, in ten classes.
+func Fashion() (training, test dataset.LabelledImages, err error) {
+	if training, err = fashionPart("train"); err == nil {
+		test, err = fashionPart("t10k")
+	}
+	return training, test, err
+}
+
+func fashionPart(name string) (part dataset.LabelledImages, err error) {
+	images, err := fashion.ReadFile("data/fashion/" + name + "-images-idx3-ubyte.gz")
+	if err != nil {
+		return part, err
+	}
+	labels, err := fashion.ReadFile("data/fashion/" + name + "-labels-idx1-ubyte.gz")
+	if err != nil {
+		return part, err
+	}
+	if part.Images, err = dataset.ReadIDXImages(bytes.NewReader(images)); err == nil {
+		part.Labels, err = dataset.ReadIDXLabels(bytes.NewReader(labels))
+	}
+	return part, err
+}
+
+// ZonalWind returns the US Navy's monthly mean eastward wind from 1982 to 1992,
+// in m/s, as the coefficients of degrees 0 to 31: (132, 1, 32, 32, 2).
+func ZonalWind() (graph.Array[float32], error) {
+	band := sphere.BandLimit(32)
+	var fields []float32
+	if err := npy.Read(bytes.NewReader(zonalWind), &fields); err != nil {
+		return graph.Array[float32]{}, fmt.Errorf("samples: %w", err)
+	}
+	plan, err := sphere.NewPlan[float32](band.Grid(), band)
+	if err != nil {
+		return graph.Array[float32]{}, err
+	}
+	coeffs, err := plan.Analyze(nil, fields)
+	return graph.NewArray(coeffs, len(coeffs)/band.Size(), 1, band.LMax, band.MMax, 2), err
+}
