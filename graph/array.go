@@ -19,6 +19,15 @@ type Array[T sphere.Float] struct {
 // NewArray gives data a shape, without copying. A mismatch is reported where the array is used.
 func NewArray[T sphere.Float](data []T, shape ...int) Array[T] { return Array[T]{shape, data} }
 
+// Labels returns class numbers as the array (samples) that [CrossEntropy] takes.
+func Labels[T sphere.Float](classes []int) Array[T] {
+	data := make([]T, len(classes))
+	for i, class := range classes {
+		data[i] = T(class)
+	}
+	return NewArray(data, len(data))
+}
+
 // Validate returns an error unless the shape's axes are positive and match the data.
 func (a Array[T]) Validate() error {
 	size, err := value.Size(a.Shape)

@@ -17,7 +17,7 @@ type Data[T sphere.Float] interface {
 	Batch(indices []int, rng *rand.Rand) (inputs, targets graph.Array[T], err error)
 }
 
-// InMemory pairs each sample of inputs with that of targets. For classes, the targets are (samples).
+// InMemory pairs each sample of inputs with that of targets. For classes, see [graph.Labels].
 func InMemory[T sphere.Float](inputs, targets graph.Array[T]) Data[T] {
 	return inMemory[T]{inputs, targets}
 }

@@ -58,7 +58,13 @@ func check[T sphere.Float](output *gorgonia.Node, wrt gorgonia.Nodes, settings S
 		largestGradient, checked = max(largestGradient, scale), checked+len(elements)
 	}
 	worst.Tolerance, worst.Checked = settings.Tolerance, checked
-	if worst.Passed() && largestGradient > 0 && largestNoise > largestGradient/10 {
+	resolvable := largestGradient / 10
+	if largestGradient == 0 {
+		// No output moved. That shows a zero gradient only if a small one would have moved them.
+		largest := max(slices.Max(r.output), -slices.Min(r.output))
+		largestNoise, resolvable = epsilon*float64(largest)/settings.Step, settings.Tolerance
+	}
+	if worst.Passed() && largestNoise > resolvable {
 		return Report{}, fmt.Errorf("rounding (%.2g) hides the gradient (%.2g): use float64 or a larger Step", largestNoise, largestGradient)
 	}
 	return worst, nil

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/graph/gradcheck"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+type gradcheckCommand struct {
+	JSON bool `help:"Print JSON in place of the table."`
+}
+
+// A verdict is one case at one precision.
+type verdict struct {
+	Name     string `json:"name"`
+	Dtype    string `json:"dtype"`
+	Passed   bool   `json:"passed"`
+	Elements int    `json:"elements"`
+	// Error is null if it is not finite, or if the check could not be made.
+	Error     *float64 `json:"error"`
+	Tolerance float64  `json:"tolerance"`
+	Worst     string   `json:"worst"`
+}
+
+func (cmd gradcheckCommand) Run(ctx context.Context, c console) error {
+	return cmd.check(ctx, c, gradientCases())
+}
+
+func (cmd gradcheckCommand) check(ctx context.Context, c console, cases []gradientCase) error {
+	var verdicts []verdict
+	var failures []string
+	for _, each := range cases {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		for _, v := range []verdict{judge[float32](each), judge[float64](each)} {
+			if verdicts = append(verdicts, v); !v.Passed {
+				failures = append(failures, v.Name+" in "+v.Dtype)
+			}
+		}
+	}
+	write := writeVerdicts
+	if cmd.JSON {
+		write = writeVerdictsJSON
+	}
+	err := write(c.out, verdicts)
+	if len(failures) > 0 {
+		err = errors.Join(err, fmt.Errorf("the gradient check failed for %s: the output names each worst element", strings.Join(failures, ", ")))
+	}
+	return err
+}
+
+func judge[T sphere.Float](c gradientCase) verdict {
+	report, err := gradcheck.Layer(graph.NewParameters[T](1), c.define, gradcheck.Settings{})
+	v := verdict{Name: c.name, Dtype: fmt.Sprintf("%T", T(0)), Passed: report.Passed(), Elements: report.Checked, Tolerance: report.Tolerance}
+	if err != nil {
+		v.Worst = oneLine(err)
+		return v
+	}
+	v.Worst = fmt.Sprintf("%s%v: %.6g against %.6g", report.Input, report.Index, report.Analytic, report.Numeric)
+	if !math.IsInf(report.Error, 0) {
+		v.Error = &report.Error
+	}
+	return v
+}
+
+func writeVerdictsJSON(w io.Writer, verdicts []verdict) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(struct {
+		Results      []verdict `json:"results"`
+		GradientFree []string  `json:"gradient_free"`
+	}{verdicts, gradientFree})
+}
+
+func writeVerdicts(w io.Writer, verdicts []verdict) error {
+	var text strings.Builder
+	text.WriteString("op or layer\tdtype\tresult\telements\terror\tworst element, against its central difference\n")
+	for _, v := range verdicts {
+		result, size := "FAILED", "-"
+		if v.Passed {
+			result = "ok"
+		}
+		if v.Error != nil {
+			size = fmt.Sprintf("%.1e", *v.Error)
+		}
+		fmt.Fprintf(&text, "%s\t%s\t%s\t%8d\t%s\t%s\n", v.Name, v.Dtype, result, v.Elements, size, v.Worst)
+	}
+	fmt.Fprintf(&text, "Gradient-free: %s.\n", strings.Join(gradientFree, ", "))
+	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(aligned, text.String()); err != nil {
+		return err
+	}
+	return aligned.Flush()
+}

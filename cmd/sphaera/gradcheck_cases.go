@@ -1,0 +1,128 @@
+package main
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"gorgonia.org/gorgonia"
+
+	"github.com/sphaera/sphaera/attention"
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/ops"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// A gradientCase builds one op or layer on random parameters. Its name starts with the op's or layer's own.
+type gradientCase struct {
+	name   string
+	define func(*graph.Scope) *graph.Node
+}
+
+var gradientFree = []string{"ops.Capture", "the ops of package perceptron"}
+
+type (
+	node  = *gorgonia.Node
+	shape = []int
+)
+
+func gradientCases() []gradientCase {
+	return slices.Concat(sphericalCases(), tensorCases(), layerCases())
+}
+
+// onRandom checks an op for inputs named x, y and z.
+func onRandom(name string, op func(in ...node) (node, error), shapes ...shape) gradientCase {
+	return gradientCase{"ops." + name, func(s *graph.Scope) *graph.Node {
+		var inputs gorgonia.Nodes
+		for i, shape := range shapes {
+			inputs = append(inputs, s.Param("xyz"[i:i+1], graph.Normal(1), shape...).Raw())
+		}
+		return s.Must(op(inputs...))
+	}}
+}
+
+func unary(name string, op func(x node) (node, error), x shape) gradientCase {
+	return onRandom(name, func(in ...node) (node, error) { return op(in[0]) }, x)
+}
+
+func binary(name string, op func(x, y node) (node, error), x, y shape) gradientCase {
+	return onRandom(name, func(in ...node) (node, error) { return op(in[0], in[1]) }, x, y)
+}
+
+func ternary(name string, op func(x, y, z node) (node, error), x, y, z shape) gradientCase {
+	return onRandom(name, func(in ...node) (node, error) { return op(in[0], in[1], in[2]) }, x, y, z)
+}
+
+func sphericalCases() []gradientCase {
+	grid, band := sphere.Gauss(5, 7), sphere.Band{LMax: 4, MMax: 3}
+	fields, coeffs := shape{2, 2, 5, 7}, shape{2, 4, 4, 3, 2}
+	return []gradientCase{
+		unary("SHT", func(x node) (node, error) { return ops.SHT(x, grid, band) }, fields),
+		unary("InverseSHT", func(x node) (node, error) { return ops.InverseSHT(x, grid) }, coeffs),
+		binary("SpectralConvolution", ops.SpectralConvolution, coeffs, coeffs),
+		binary("SpectralConvolution by head", ops.SpectralConvolution, coeffs, shape{2, 4, 3, 2}),
+		binary("SpectralCorrelation", ops.SpectralCorrelation, coeffs, coeffs),
+		binary("SpectralCorrelation by head", ops.SpectralCorrelation, coeffs, shape{2, 4, 3, 2}),
+		unary("SphereSoftmax", ops.SphereSoftmax, fields),
+		unary("SphereMean", ops.SphereMean, coeffs),
+		ternary("ChannelMix", ops.ChannelMix, fields, shape{3, 2}, shape{3}),
+		binary("DegreeMix", ops.DegreeMix, coeffs, shape{4, 3, 4}),
+		binary("DegreeCorrelation", func(q, k node) (node, error) { return ops.DegreeCorrelation(q, k, 2) }, coeffs, coeffs),
+		binary("DegreeScale", ops.DegreeScale, coeffs, shape{2, 2, 4}),
+		unary("AngularScores", func(x node) (node, error) { return ops.AngularScores(x, 5) }, shape{2, 3, 4}),
+		unary("AngularGains", func(x node) (node, error) { return ops.AngularGains(x, 4) }, shape{2, 3, 5}),
+		binary("SphereMeanSquare", ops.SphereMeanSquare, coeffs, coeffs),
+		binary("FieldMeanSquare", func(x, y node) (node, error) { return ops.FieldMeanSquare(x, y, grid) }, fields, fields),
+	}
+}
+
+func tensorCases() []gradientCase {
+	tokens := shape{2, 3, 6}
+	batchNorm := func(name string, training bool) gradientCase {
+		return gradientCase{name, func(s *graph.Scope) *graph.Node {
+			x, gain, bias := s.Param("x", graph.Normal(1), tokens...), s.Param("gain", graph.Normal(1), 3), s.Param("bias", graph.Normal(1), 3)
+			return s.Must(ops.BatchNorm(x.Raw(), gain.Raw(), bias.Raw(), s.State("running", graph.Constant(0.7), 2, 3).Raw(), training))
+		}}
+	}
+	return []gradientCase{
+		ternary("ScaledDotProductAttention", func(q, k, v node) (node, error) { return ops.ScaledDotProductAttention(q, k, v, 2) },
+			tokens, shape{2, 5, 6}, shape{2, 5, 4}),
+		unary("PackedSelfAttention", func(x node) (node, error) { return ops.PackedSelfAttention(x, 2) }, shape{2, 5, 18}),
+		ternary("Linear", ops.Linear, tokens, shape{4, 6}, shape{4}),
+		ternary("LayerNorm", ops.LayerNorm, tokens, shape{6}, shape{6}),
+		batchNorm("ops.BatchNorm in training", true),
+		batchNorm("ops.BatchNorm in evaluation", false),
+		unary("GELU", ops.GELU, tokens),
+		unary("Softmax", ops.Softmax, tokens),
+		binary("Add", ops.Add, tokens, tokens),
+		binary("Add repeated", ops.Add, tokens, shape{3, 6}),
+		unary("Scale", func(x node) (node, error) { return ops.Scale(x, -1.5) }, tokens),
+		unary("Reshape", func(x node) (node, error) { return ops.Reshape(x, 4, -1) }, tokens),
+		unary("Transpose", func(x node) (node, error) { return ops.Transpose(x, 2, 0, 1) }, tokens),
+		unary("Sum", ops.Sum, tokens),
+		unary("Mean", func(x node) (node, error) { return ops.Mean(x, 1) }, tokens),
+		binary("MeanSquare", ops.MeanSquare, tokens, tokens),
+		{"ops.CrossEntropy", func(s *graph.Scope) *graph.Node {
+			labels := s.State("labels", func(rng *rand.Rand, _ int) float64 { return float64(rng.IntN(6)) }, 2, 3)
+			return graph.CrossEntropy(s.Param("x", graph.Normal(1), tokens...), labels)
+		}},
+	}
+}
+
+func layerCases() []gradientCase {
+	layer := func(name string, apply graph.Layer, input ...int) gradientCase {
+		return gradientCase{name, func(s *graph.Scope) *graph.Node { return apply(s, s.Param("x", graph.Normal(1), input...)) }}
+	}
+	elementwise := attention.SphericalMultiHeadAttention{InChannels: 4, OutChannels: 3, Heads: 2}
+	equivariant := elementwise
+	equivariant.Form = attention.Equivariant
+	return []gradientCase{
+		layer("graph.Linear", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Linear("", x, 3) }, 2, 5),
+		layer("graph.ChannelMix", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.ChannelMix("", x, 3) }, 2, 2, 3, 5),
+		layer("graph.DegreeMix", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.DegreeMix("", x, 3) }, 2, 2, 3, 3, 2),
+		layer("graph.LayerNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.LayerNorm("", x) }, 2, 5),
+		layer("graph.BatchNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.BatchNorm("", x) }, 6, 3),
+		layer("attention.MultiHeadAttention", attention.MultiHeadAttention{Width: 6, Heads: 2}.Apply, 2, 4, 6),
+		layer("attention.SphericalMultiHeadAttention elementwise", elementwise.Apply, 2, 4, 4, 3, 2),
+		layer("attention.SphericalMultiHeadAttention equivariant", equivariant.Apply, 2, 4, 4, 3, 2),
+	}
+}

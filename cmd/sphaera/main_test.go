@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/ops"
+	"github.com/sphaera/sphaera/train/experiment"
+)
+
+func invoke(ctx context.Context, args string) (status int, out, log string) {
+	var outText, logText strings.Builder
+	status = run(ctx, strings.Fields(args), console{&outText, &logText})
+	return status, outText.String(), logText.String()
+}
+
+func TestDefaultComparisonMeetsItsTargets(t *testing.T) {
+	if testing.Short() || kernel.ActiveLevel().Name == "plain" {
+		t.Skip("takes over a minute on vector kernels, and far longer without")
+	}
+	status, out, log := invoke(t.Context(), "compare --json")
+	require.Zero(t, status, log)
+	var report struct{ Results []experiment.Result }
+	require.NoError(t, json.Unmarshal([]byte(out), &report))
+	require.Len(t, report.Results, 11)
+	metrics, steps := map[string]map[string]float64{}, map[string]int{}
+	for _, r := range report.Results {
+		metrics[r.Task+" "+r.Model] = r.Metrics
+		if steps[r.Task] == 0 {
+			steps[r.Task] = r.Steps
+		}
+		if r.Model != experiment.Wiener {
+			require.Equal(t, steps[r.Task], r.Steps, r.Model)
+		}
+	}
+	for _, model := range []string{"smha", "smha-equivariant", "mha"} {
+		require.GreaterOrEqual(t, metrics["classify "+model]["accuracy"], 0.72, model)
+	}
+	equivariant := metrics["classify smha-equivariant"]
+	require.LessOrEqual(t, equivariant["accuracy"]-equivariant["accuracy_rotated"], 0.02)
+	require.GreaterOrEqual(t, metrics["classify quaternion-transport"]["accuracy"], 0.45)
+	require.LessOrEqual(t, metrics["denoise smha-equivariant"]["mse"], 0.75*metrics["denoise static"]["mse"])
+}
+
+func TestTableGoesToOutputAndProgressToTheLog(t *testing.T) {
+	status, out, log := invoke(t.Context(), "compare --task denoise --models static,wiener --epochs 2 --validation")
+	require.Zero(t, status, log)
+	require.Regexp(t, `^denoise +mse +parameters +steps +seconds\nstatic +\d\.\d{3} +32 +6 +[\d.]+\nwiener .*\n  wiener is told`, out)
+	require.Contains(t, log, "denoise static: step 6 of 6")
+	require.NotContains(t, log, "\r")
+}
+
+func TestFailuresTakeOneLine(t *testing.T) {
+	for args, want := range map[string]string{
+		"":                     `expected one of "compare"`,
+		"compar":               `did you mean "compare"`,
+		"compare --task sort":  `must be one of "classify","denoise"`,
+		"compare --models mah": `no model "mah" here: classify has smha`,
+		"compare --task classify --models wiener": `no model "wiener"`,
+		"compare --epochs=-1":                     "epochs cannot be -1",
+		"compare --seed x":                        "--seed",
+	} {
+		status, out, log := invoke(t.Context(), args)
+		require.NotZero(t, status, args)
+		require.Empty(t, out)
+		require.Contains(t, log, want)
+		require.Equal(t, 1, strings.Count(log, "\n"), log)
+	}
+	t.Setenv("SPHAERA_KERNELS", "sse")
+	_, _, log := invoke(t.Context(), "gradcheck")
+	require.Contains(t, log, `SPHAERA_KERNELS is "sse"`)
+}
+
+func TestHelpAndInterrupt(t *testing.T) {
+	status, out, _ := invoke(t.Context(), "compare --help")
+	require.Zero(t, status)
+	require.Contains(t, out, "--models")
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	status, _, log := invoke(ctx, "compare --task denoise")
+	require.Equal(t, interrupted, status)
+	require.Equal(t, "sphaera: interrupted\n", log)
+}
+
+func TestGradcheckPassesAtEveryKernelLevel(t *testing.T) {
+	for _, level := range kernel.Levels() {
+		restore := level.Use()
+		status, out, log := invoke(t.Context(), "gradcheck --json")
+		restore()
+		require.Zero(t, status, "%v: %s%s", level, out, log)
+		var report struct{ Results []verdict }
+		require.NoError(t, json.Unmarshal([]byte(out), &report))
+		require.Len(t, report.Results, 2*len(gradientCases()))
+	}
+}
+
+func TestGradcheckFailsOnAWrongGradient(t *testing.T) {
+	// Sum's value, with the gradient of half of it.
+	wrong := unary("Wrong", func(x node) (node, error) {
+		if x.Dtype().Size() == 4 {
+			return ops.Sum(x)
+		}
+		return ops.Apply(ops.Definition[float64]{
+			Name:      "Wrong",
+			Forward:   func(dst []float64, in [][]float64) error { dst[0] = in[0][0]; return nil },
+			Gradients: []ops.Gradient[float64]{func(dst []float64, p ops.Pass[float64]) { dst[0] = p.Upstream[0] / 2 }},
+		}, x)
+	}, shape{1})
+	var out strings.Builder
+	err := gradcheckCommand{}.check(t.Context(), console{out: &out}, []gradientCase{wrong})
+	require.ErrorContains(t, err, "failed for ops.Wrong in float64:")
+	require.Regexp(t, `ops.Wrong +float64 +FAILED .* x\[0\]: 0.5 against 1`, out.String())
+}
+
+func TestGradcheckCoversEveryOpAndLayer(t *testing.T) {
+	covered := map[string]bool{"ops.Apply": true}
+	for _, c := range gradientCases() {
+		covered[strings.Fields(c.name)[0]] = true
+	}
+	for _, name := range gradientFree {
+		covered[name] = true
+	}
+	found := 0
+	for _, pattern := range []string{"ops/*.go", "graph/layers.go", "attention/*.go"} {
+		files, err := filepath.Glob("../../" + pattern)
+		require.NoError(t, err)
+		for _, path := range files {
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
+			require.NoError(t, err)
+			for _, declaration := range file.Decls {
+				f, ok := declaration.(*ast.FuncDecl)
+				if !ok || !f.Name.IsExported() || f.Type.Results == nil || !strings.HasSuffix(types.ExprString(f.Type.Results.List[0].Type), "Node") {
+					continue
+				}
+				name := f.Name.Name
+				if f.Recv != nil && name == "Apply" {
+					name = types.ExprString(f.Recv.List[0].Type)
+				}
+				require.True(t, covered[file.Name.Name+"."+name], "%s.%s has no gradient check", file.Name.Name, name)
+				found++
+			}
+		}
+	}
+	require.Len(t, covered, found+1, "a case names no op") // and the perceptron's
+}

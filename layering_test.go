@@ -1,0 +1,37 @@
+package sphaera_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/sphaera/sphaera/"
+
+func TestPackagesImportOnlyEarlierOnes(t *testing.T) {
+	order := []string{"internal", "sphere", "ops", "graph", "attention", "perceptron", "dataset", "train", "cmd", "examples"}
+	rank := func(path string) int {
+		top, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
+		require.Contains(t, order, top)
+		return slices.Index(order, top)
+	}
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"...").Output()
+	require.NoError(t, err)
+	for line := range strings.Lines(string(listing)) {
+		path, dependencies := strings.Fields(line)[0], strings.Fields(line)[1:]
+		for _, dependency := range dependencies {
+			if strings.HasPrefix(dependency, module) {
+				require.LessOrEqual(t, rank(dependency), rank(path), "%s imports %s", path, dependency)
+			}
+			if dependency == module+"dataset/samples" {
+				require.GreaterOrEqual(t, rank(path), slices.Index(order, "cmd"), "the library package %s embeds data", path)
+			}
+			if path == module+"sphere" {
+				require.NotContains(t, dependency, "gorgonia")
+			}
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package experiment
+
+import (
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// coefficients are single-channel fields, (samples, 1, LMax, MMax, 2).
+type coefficients struct{ graph.Array[float32] }
+
+func (c coefficients) band() sphere.Band { return sphere.Band{LMax: c.Shape[2], MMax: c.Shape[3]} }
+
+func (c coefficients) sample(i int) []float32 { return c.Data[i*c.band().Size():][:c.band().Size()] }
+
+// degreeEntries returns the places of degree l's real parameters, with their weights in Parseval's sum.
+func degreeEntries(band sphere.Band, l int) func(yield func(index int, weight float64) bool) {
+	return func(yield func(int, float64) bool) {
+		more := yield(band.Index(l, 0), 1)
+		for i := band.Index(l, 1); more && i < band.Index(l, band.Orders(l)); i++ {
+			more = yield(i, 2)
+		}
+	}
+}
+
+// degreeSquares returns each degree's share of one field's mean square over the sphere.
+func degreeSquares(field []float32, band sphere.Band) []float64 {
+	squares := make([]float64, band.LMax)
+	for l := range squares {
+		for i, weight := range degreeEntries(band, l) {
+			squares[l] += weight * float64(field[i]) * float64(field[i]) / (4 * math.Pi)
+		}
+	}
+	return squares
+}
+
+// meanDegreeSquares averages degreeSquares over the samples.
+func (c coefficients) meanDegreeSquares() []float64 {
+	mean := make([]float64, c.band().LMax)
+	for i := range c.Len() {
+		floats.AddScaled(mean, 1/float64(c.Len()), degreeSquares(c.sample(i), c.band()))
+	}
+	return mean
+}
+
+func (c coefficients) scaled(factor float64) coefficients {
+	data := make([]float32, len(c.Data))
+	for i, v := range c.Data {
+		data[i] = float32(float64(v) * factor)
+	}
+	return coefficients{graph.NewArray(data, c.Shape...)}
+}
+
+// standardize scales both parts by the factor that gives the training part a mean square of 1.
+func standardize(training, test graph.Array[float32]) (scaledTraining, scaledTest coefficients, err error) {
+	square, other := floats.Sum(coefficients{training}.meanDegreeSquares()), floats.Sum(coefficients{test}.meanDegreeSquares())
+	switch {
+	case math.IsNaN(square+other) || math.IsInf(square+other, 0):
+		err = errors.New("the data holds values that are not finite")
+	case square == 0:
+		err = errors.New("the training data is all zero")
+	}
+	return coefficients{training}.scaled(1 / math.Sqrt(square)), coefficients{test}.scaled(1 / math.Sqrt(square)), err
+}

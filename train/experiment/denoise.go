@@ -1,0 +1,99 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/train"
+)
+
+// Denoise takes coefficients (samples, 1, LMax, MMax, 2), scales them to unit mean
+// square, and adds white noise whose level varies by sample and is not told to the
+// model. Its metric "mse" is the mean square error over the sphere.
+func Denoise(training, test graph.Array[float32]) Task {
+	return Task{
+		name:   "denoise",
+		models: []string{SMHA, SMHAEquivariant, MHA, Static, Wiener},
+		epochs: 300,
+		prepare: func(seed uint64) (contest, error) {
+			d, err := newDenoising(training, test, seed)
+			return d.run, err
+		},
+	}
+}
+
+// Each test field is tried with this many draws of noise.
+const testDraws = 64
+
+type denoising struct {
+	training     coefficients
+	clean, noisy coefficients // for testing
+	levels       []float64    // of the noise in noisy
+}
+
+func newDenoising(training, test graph.Array[float32], seed uint64) (*denoising, error) {
+	if err := errors.Join(training.Validate(), test.Validate()); err != nil {
+		return nil, err
+	}
+	if shape := training.Shape; len(shape) != 5 || len(test.Shape) != 5 || !slices.Equal(shape[1:], test.Shape[1:]) ||
+		shape[1] != 1 || shape[3] > shape[2] || shape[4] != 2 {
+		return nil, fmt.Errorf("need two sets of coefficients (samples, 1, LMax, MMax, 2), got %v and %v", training.Shape, test.Shape)
+	}
+	scaledTraining, scaledTest, err := standardize(training, test)
+	if err != nil {
+		return nil, err
+	}
+	repeats := make([]int, testDraws*test.Len())
+	for i := range repeats {
+		repeats[i] = i % test.Len()
+	}
+	d := &denoising{training: scaledTraining}
+	if d.clean.Array, err = scaledTest.Gather(repeats); err != nil {
+		return nil, err
+	}
+	d.noisy, d.levels = addNoise(d.clean, rand.New(rand.NewPCG(seed, 0)))
+	return d, nil
+}
+
+// Len and Batch make the task its own training data, with fresh noise at every step.
+func (d *denoising) Len() int { return d.training.Len() }
+
+func (d *denoising) Batch(indices []int, rng *rand.Rand) (inputs, targets graph.Array[float32], err error) {
+	if targets, err = d.training.Gather(indices); err != nil {
+		return inputs, targets, err
+	}
+	noisy, _ := addNoise(coefficients{targets}, rng)
+	return noisy.Array, targets, nil
+}
+
+func (d *denoising) run(ctx context.Context, name string, settings train.Settings) (Result, error) {
+	if name == Wiener {
+		filtered := wienerFilter(d.noisy, d.training.meanDegreeSquares(), d.levels)
+		return Result{Parameters: d.training.band().LMax, Metrics: d.metrics(filtered), Note: "is told each sample's noise level, and takes no steps"}, nil
+	}
+	model := graph.NewModel[float32](settings.Seed, denoiser(name, d.training.band()))
+	settings.Loss, settings.Optimizer, settings.ClipNorm = graph.SphereMeanSquare, train.AdamW{}, 1
+	settings.Rate = train.OneCycle(0.02)
+	if err := train.Fit(ctx, model, d, settings); err != nil {
+		return Result{}, err
+	}
+	denoised, err := model.Predict(d.noisy.Array)
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{Parameters: model.Parameters().Count(), Metrics: d.metrics(coefficients{denoised})}, nil
+}
+
+func (d *denoising) metrics(denoised coefficients) map[string]float64 {
+	errs := denoised.scaled(1)
+	for i, v := range d.clean.Data {
+		errs.Data[i] -= v
+	}
+	return map[string]float64{"mse": floats.Sum(errs.meanDegreeSquares())}
+}
