@@ -31,7 +31,7 @@ func (t *target) firstLanes(count reg.Register) mask {
 }
 
 func (t *target) compare(a vector, predicate uint8, b Op) mask {
-	var selected mask = t.newVector()
+	selected := mask(t.newVector())
 	if t.wide() {
 		selected = K()
 	}
@@ -55,11 +55,12 @@ func (t *target) keep(selected mask, v vector) vector {
 // choose returns a in the selected lanes and b in the others.
 func (t *target) choose(selected mask, a, b vector) vector {
 	chosen := t.newVector()
-	if t.wide() {
+	switch {
+	case t.wide():
 		t.pick(VBLENDMPS, VBLENDMPD)(a, b, selected, chosen)
-	} else if t.double() {
+	case t.double():
 		VBLENDVPD(selected, a, b, chosen)
-	} else {
+	default:
 		VBLENDVPS(selected, a, b, chosen)
 	}
 	return chosen
