@@ -69,3 +69,16 @@ func (x *Node) SHT(grid sphere.Grid, band sphere.Band) *Node {
 
 // InverseSHT is [ops.InverseSHT].
 func (x *Node) InverseSHT(grid sphere.Grid) *Node { return x.scope.Must(ops.InverseSHT(x.raw, grid)) }
+
+// VectorSHT is [ops.VectorSHT].
+func (x *Node) VectorSHT(grid sphere.Grid, band sphere.Band) *Node {
+	return x.scope.Must(ops.VectorSHT(x.raw, grid, band))
+}
+
+// InverseVectorSHT is [ops.InverseVectorSHT].
+func (x *Node) InverseVectorSHT(grid sphere.Grid) *Node {
+	return x.scope.Must(ops.InverseVectorSHT(x.raw, grid))
+}
+
+// PowerSpectrum is [ops.PowerSpectrum].
+func (x *Node) PowerSpectrum() *Node { return x.scope.Must(ops.PowerSpectrum(x.raw)) }

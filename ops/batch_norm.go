@@ -5,6 +5,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -37,9 +38,11 @@ func batchNorm[T sphere.Float](x, gain, bias, running *gorgonia.Node, training b
 		Name: op, Shape: x.Shape(), Forward: n.forward,
 		Gradients: []Gradient[T]{
 			n.inputGradient,
-			func(dst []T, p Pass[T]) { eachRow(n.channels, n.count, func(c int) { dst[c] = T(n.alongInput(c, p)) }) },
 			func(dst []T, p Pass[T]) {
-				eachRow(n.channels, n.count, func(c int) { dst[c] = T(n.total(c, p.Upstream)) })
+				parallel.Each(n.channels, n.count, func(c int) { dst[c] = T(n.alongInput(c, p)) })
+			},
+			func(dst []T, p Pass[T]) {
+				parallel.Each(n.channels, n.count, func(c int) { dst[c] = T(n.total(c, p.Upstream)) })
 			},
 		},
 	}, x, gain, bias, running)
@@ -86,7 +89,7 @@ func (n *batchNormalizer[T]) alongInput(c int, p Pass[T]) (sum float64) {
 func (n *batchNormalizer[T]) forward(dst []T, in [][]T) error {
 	const momentum = 0.1
 	x, gain, bias, means, variances := in[0], in[1], in[2], in[3][:n.channels], in[3][n.channels:]
-	eachRow(n.channels, n.count, func(c int) {
+	parallel.Each(n.channels, n.count, func(c int) {
 		mean, variance := float64(means[c]), float64(variances[c])
 		if n.fromBatch {
 			mean = n.total(c, x) / float64(n.count)
@@ -110,7 +113,7 @@ func (n *batchNormalizer[T]) forward(dst []T, in [][]T) error {
 }
 
 func (n *batchNormalizer[T]) inputGradient(dst []T, p Pass[T]) {
-	eachRow(n.channels, n.count, func(c int) {
+	parallel.Each(n.channels, n.count, func(c int) {
 		var mean, along float64
 		if n.fromBatch {
 			mean, along = n.total(c, p.Upstream)/float64(n.count), n.alongInput(c, p)/float64(n.count)

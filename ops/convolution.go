@@ -3,6 +3,7 @@ package ops
 import (
 	"gorgonia.org/gorgonia"
 
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -39,7 +40,7 @@ func complexProduct[T sphere.Float](op string, x, y *gorgonia.Node, conjugate bo
 		run = x.Shape()[1] / filters
 	}
 	multiply := func(dst, x, y []T, sign T) {
-		eachRow(fields, size, func(i int) {
+		parallel.Each(fields, size, func(i int) {
 			s.MulPairs(row(dst, i, size), row(x, i, size), row(y, i/run%filters, size), s.keep, sign)
 		})
 	}
@@ -61,7 +62,7 @@ func complexProduct[T sphere.Float](op string, x, y *gorgonia.Node, conjugate bo
 			func(dst []T, p Pass[T]) { multiply(dst, p.Upstream, p.Inputs[1], -sign) },
 			func(dst []T, p Pass[T]) {
 				if !shared {
-					eachRow(fields, size, func(i int) { filterTerm(row(dst, i, size), p, i) })
+					parallel.Each(fields, size, func(i int) { filterTerm(row(dst, i, size), p, i) })
 					return
 				}
 				s.eachGroup(filters, fields*size, func(filter int, term []T) {

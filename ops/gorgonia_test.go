@@ -139,6 +139,8 @@ func TestAnyShapesAreRefusedOrDifferentiated(t *testing.T) {
 			return ops.SHT(in[0], sphere.Gauss(2, 2), sphere.Band{LMax: n, MMax: 1})
 		}},
 		"InverseSHT":  {[]int{4}, func(_ int, in ...node) (node, error) { return ops.InverseSHT(in[0], grid) }},
+		"vectors":     {[]int{4}, func(_ int, in ...node) (node, error) { return ops.InverseVectorSHT(in[0], grid) }},
+		"spectra":     {[]int{3, 3}, func(_ int, in ...node) (node, error) { return ops.CrossSpectrum(in[0], in[1]) }},
 		"convolution": {[]int{5, 4}, func(_ int, in ...node) (node, error) { return ops.SpectralConvolution(in[0], in[1]) }},
 		"softmax":     {[]int{2}, func(_ int, in ...node) (node, error) { return ops.SphereSoftmax(in[0]) }},
 		"channels":    {[]int{2, 2, 1}, func(_ int, in ...node) (node, error) { return ops.ChannelMix(in[0], in[1], in[2]) }},
@@ -155,23 +157,26 @@ func TestAnyShapesAreRefusedOrDifferentiated(t *testing.T) {
 		"sphere mean": {[]int{3}, func(_ int, in ...node) (node, error) { return ops.SphereMean(in[0]) }},
 		"square":      {[]int{1, 1}, func(_ int, in ...node) (node, error) { return ops.MeanSquare(in[0], in[1]) }},
 	} {
-		accepted := 0
-		rapid.Check(t, func(r *rapid.T) {
+		check := func(t require.TestingT, n int, shapeOf func(rank int) []int) (accepted bool) {
 			var inputs []graph.Array[float64]
 			for i, rank := range c.ranks {
-				rank = max(0, rank+rapid.SampledFrom([]int{0, 0, 0, 0, 0, -1, 1, -5}).Draw(r, "rank"))
-				shape := rapid.SliceOfN(rapid.SampledFrom([]int{2, 2, 2, 2, 2, 1}), rank, rank).Draw(r, "shape")
-				inputs = append(inputs, random[float64](uint64(i), shape...))
+				inputs = append(inputs, random[float64](uint64(i), shapeOf(rank)...))
 			}
-			n := rapid.SampledFrom([]int{1, 2, 0, -1, math.MaxInt}).Draw(r, "n")
 			op := func(in ...node) (node, error) { return c.op(n, in...) }
-			if _, err := op(bind(inputs...)...); err == nil {
-				accepted++
-				report, err := gradcheck.Op(op, gradcheck.Settings{}, inputs...)
-				require.NoError(r, err, name)
-				require.True(r, report.Passed(), "%s %v", name, report)
+			if _, err := op(bind(inputs...)...); err != nil {
+				return false
 			}
+			report, err := gradcheck.Op(op, gradcheck.Settings{}, inputs...)
+			require.NoError(t, err, name)
+			require.True(t, report.Passed(), "%s %v", name, report)
+			return true
+		}
+		require.True(t, check(t, 1, func(rank int) []int { return slices.Repeat([]int{2}, rank) }), name)
+		rapid.Check(t, func(r *rapid.T) {
+			check(r, rapid.SampledFrom([]int{1, 2, 0, -1, math.MaxInt}).Draw(r, "n"), func(rank int) []int {
+				rank = max(0, rank+rapid.SampledFrom([]int{0, 0, 0, 0, 0, -1, 1, -5}).Draw(r, "rank"))
+				return rapid.SliceOfN(rapid.SampledFrom([]int{2, 2, 2, 2, 2, 1}), rank, rank).Draw(r, "shape")
+			})
 		})
-		require.Positive(t, accepted, name)
 	}
 }

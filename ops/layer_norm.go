@@ -37,7 +37,7 @@ func layerNorm[T sphere.Float](x, gain, bias *gorgonia.Node) (*gorgonia.Node, er
 			if standardized == nil {
 				standardized, inverseDeviations = scratch.Aligned[T](len(dst)), make([]T, rows)
 			}
-			eachRow(rows, n, func(i int) {
+			parallel.Each(rows, n, func(i int) {
 				z := row(standardized, i, n)
 				k.Affine(z, row(in[0], i, n), 1, -k.Sum(row(in[0], i, n))/T(n))
 				inverseDeviations[i] = T(1 / math.Sqrt(float64(k.Dot(z, z))/float64(n)+varianceFloor))

@@ -12,15 +12,6 @@ import (
 // row returns item i of a slice of items that have size values each.
 func row[T sphere.Float](values []T, i, size int) []T { return values[i*size : (i+1)*size] }
 
-// eachRow calls visit for count items that cost about size values each, on all cores.
-func eachRow(count, size int, visit func(i int)) {
-	parallel.Ranges(count, size, func(from, to int) {
-		for i := from; i < to; i++ {
-			visit(i)
-		}
-	})
-}
-
 func copyAll[T sphere.Float](dst, src []T) {
 	parallel.Ranges(len(dst), 1, func(from, to int) { copy(dst[from:to], src[from:to]) })
 }

@@ -1,13 +1,13 @@
 package ops
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -50,15 +50,12 @@ func FieldMeanSquare(x, target *gorgonia.Node, grid sphere.Grid) (*gorgonia.Node
 	if err := checkPair(op, x, target); err != nil {
 		return nil, err
 	}
-	if err := grid.Validate(); err != nil {
-		return nil, fmt.Errorf("%s: %w", op, err)
-	}
-	if !endsWith(x, grid.NLat(), grid.NLon()) {
-		return nil, shapeError(op, fmt.Sprintf("fields (..., %d, %d) for its grid", grid.NLat(), grid.NLon()), x, target)
+	if err := checkFields(op, grid, nil, x, target); err != nil {
+		return nil, err
 	}
 	weights := make([]float64, grid.Size())
-	for j, ring := range grid.Rings() {
-		fill(row(weights, j, grid.NLon()), ring.Weight/(4*math.Pi))
+	for _, ring := range grid.Rings() {
+		fill(weights[ring.Start:][:ring.Points], ring.Weight/(4*math.Pi))
 	}
 	return byDtype(x, weightedSquares[float32], weightedSquares[float64])(op, x, target, weights)
 }
@@ -86,7 +83,7 @@ func weightedSquares[T sphere.Float](op string, x, target *gorgonia.Node, weight
 	}
 	gradient := func(sign T) Gradient[T] {
 		return func(dst []T, p Pass[T]) {
-			eachRow(rows, size, func(i int) {
+			parallel.Each(rows, size, func(i int) {
 				slope := row(dst, i, size)
 				residual(slope, p.Inputs, i)
 				k.MulShifted(slope, slope, roots, 0, sign*2*p.Upstream[0]/T(rows))

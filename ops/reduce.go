@@ -42,7 +42,7 @@ func mean[T sphere.Float](x *gorgonia.Node, axis int) (*gorgonia.Node, error) {
 	k, count, inner := kernel.Active[T](), x.Shape()[axis], product(x.Shape()[axis+1:])
 	return linearMap(op, x, slices.Delete(x.Shape().Clone(), axis, axis+1),
 		func(dst, src []T) {
-			eachRow(len(dst), count, func(i int) {
+			parallel.Each(len(dst), count, func(i int) {
 				var sum float64
 				for j, first := 0, i/inner*count*inner+i%inner; j < count; j++ {
 					sum += float64(src[first+j*inner])
@@ -51,7 +51,7 @@ func mean[T sphere.Float](x *gorgonia.Node, axis int) (*gorgonia.Node, error) {
 			})
 		},
 		func(dst, src []T) {
-			eachRow(len(dst)/inner, inner, func(i int) { k.Affine(row(dst, i, inner), row(src, i/count, inner), 1/T(count), 0) })
+			parallel.Each(len(dst)/inner, inner, func(i int) { k.Affine(row(dst, i, inner), row(src, i/count, inner), 1/T(count), 0) })
 		})
 }
 
@@ -74,7 +74,7 @@ func sphereMean[T sphere.Float](coeffs *gorgonia.Node) (*gorgonia.Node, error) {
 			}
 		},
 		func(dst, src []T) {
-			eachRow(len(src), band.Size(), func(i int) {
+			parallel.Each(len(src), band.Size(), func(i int) {
 				clear(row(dst, i, band.Size()))
 				dst[i*band.Size()] = src[i] * harmonic
 			})

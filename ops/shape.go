@@ -7,6 +7,7 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -66,7 +67,7 @@ func permutation[T sphere.Float](from, axes []int) func(dst, src []T) {
 		lengths[i], strides[i] = from[axis], product(from[axis+1:])
 	}
 	return func(dst, src []T) {
-		eachRow(len(dst)/lengths[last], lengths[last], func(i int) {
+		parallel.Each(len(dst)/lengths[last], lengths[last], func(i int) {
 			start := 0
 			for axis, rest := last-1, i; axis >= 0; axis, rest = axis-1, rest/lengths[axis] {
 				start += rest % lengths[axis] * strides[axis]

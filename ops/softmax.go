@@ -4,6 +4,7 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -13,7 +14,8 @@ func Softmax(x *gorgonia.Node) (*gorgonia.Node, error) {
 }
 
 // SphereSoftmax normalises each field of x (..., NLat, NLon) over all its points.
-// Every point counts alike, whatever its area, so each result sums to 1.
+// Every point counts alike, whatever its area, so each result sums to 1. For
+// HEALPix fields, which have one axis, use [Softmax].
 func SphereSoftmax(x *gorgonia.Node) (*gorgonia.Node, error) {
 	return byDtype(x, softmax[float32], softmax[float64])("SphereSoftmax", "fields (..., NLat, NLon)", x, 2)
 }
@@ -29,11 +31,11 @@ func softmax[T sphere.Float](op, needs string, x *gorgonia.Node, axes int) (*gor
 	return Apply(Definition[T]{
 		Name: op, Shape: x.Shape(),
 		Forward: func(dst []T, in [][]T) error {
-			eachRow(len(dst)/size, size, func(i int) { softmaxRow(k, row(dst, i, size), row(in[0], i, size)) })
+			parallel.Each(len(dst)/size, size, func(i int) { softmaxRow(k, row(dst, i, size), row(in[0], i, size)) })
 			return nil
 		},
 		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
-			eachRow(len(dst)/size, size, func(i int) {
+			parallel.Each(len(dst)/size, size, func(i int) {
 				weights, upstream := row(p.Output, i, size), row(p.Upstream, i, size)
 				mean := longSum(size, func(from, to int) T { return k.Dot(weights[from:to], upstream[from:to]) })
 				k.MulShifted(row(dst, i, size), weights, upstream, T(mean), 1)

@@ -64,6 +64,21 @@ func TestTransformsMatchDucc(t *testing.T) {
 	testkit.Close(t, field.Data, evaluate(t, func(in ...node) (node, error) { return ops.InverseSHT(in[0], grid) }, coeffs), 1e-13)
 }
 
+func TestVectorOpsMatchDucc(t *testing.T) {
+	reference, grid := testkit.Reference(t, "vectors"), sphere.EquiangularPoles(11, 19)
+	check := func(from, to string, op func(node) (node, error)) {
+		testkit.Close(t, reference[to].Data, evaluate(t, unary(op), graph.Array[float64](reference[from])), 1e-13, to)
+	}
+	check("vectors", "modes", func(x node) (node, error) { return ops.VectorSHT(x, grid, sphere.BandLimit(10)) })
+	check("modes", "vectors", func(x node) (node, error) { return ops.InverseVectorSHT(x, grid) })
+	check("coeffs", "gradient", func(x node) (node, error) { return ops.SphereGradient(x, grid) })
+
+	coeffs := array([]int{2, 2, 2}, 3, 9, 9, 9, 1, 9, 2, 3)
+	require.Equal(t, []float64{9, 9}, evaluate(t, unary(ops.PowerSpectrum), coeffs))
+	require.Equal(t, []float64{0, 0, 0, 0, -2, 0, -4, -6}, evaluate(t, unary(ops.Laplacian), coeffs))
+	require.Equal(t, []float64{0, 0, 0, 0, -0.5, 0, -1, -1.5}, evaluate(t, unary(ops.InverseLaplacian), coeffs))
+}
+
 func TestSphericalMeansAgreeWithQuadrature(t *testing.T) {
 	band, grid := sphere.Band{LMax: 6, MMax: 4}, sphere.Gauss(7, 9)
 	x, y := random[float64](1, 3, 6, 4, 2), random[float64](2, 3, 6, 4, 2)

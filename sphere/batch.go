@@ -3,6 +3,8 @@ package sphere
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/sphaera/sphaera/internal/scratch"
 )
 
 // batchOf checks that src is a whole number of items, and returns that number
@@ -31,4 +33,30 @@ const maxValues = 1<<31 - 1
 func overlap[T Float](a, b []T) bool {
 	address := func(v *T) uintptr { return uintptr(unsafe.Pointer(v)) }
 	return address(&a[0]) <= address(&b[len(b)-1]) && address(&b[0]) <= address(&a[len(a)-1])
+}
+
+// item returns item i of a batch of items that have size values each.
+func item[T Float](batch []T, i, size int) []T { return batch[i*size : (i+1)*size] }
+
+// inChunks splits a batch so that its working memory, perItem values for each item, stays modest.
+func inChunks[T Float](count, perItem int, visit func(first, count int, work []T)) {
+	const modest, wholeVectors = 1 << 23, 32
+	chunk := max(1, modest/perItem)
+	if chunk > wholeVectors {
+		chunk -= chunk % wholeVectors
+	}
+	work := scratch.Get[T](min(chunk, count) * perItem)
+	defer work.Release()
+	for first := 0; first < count; first += chunk {
+		n := min(chunk, count-first)
+		visit(first, n, work.Data[:n*perItem])
+	}
+}
+
+// coefficientBatch is batchOf for a function from coefficients of one band to dstSize values.
+func coefficientBatch[T Float](op string, dst []T, dstSize int, coeffs []T, band Band) ([]T, int, error) {
+	if err := band.Validate(); err != nil {
+		return nil, 0, err
+	}
+	return batchOf(op, dst, dstSize, coeffs, band.Size())
 }

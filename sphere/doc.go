@@ -1,10 +1,11 @@
 // Package sphere transforms real fields on the sphere to spherical harmonic
-// coefficients and back, and rotates coefficients. It works on plain slices.
+// coefficients and back, on every common [Grid]. It also has vector transforms,
+// rotation, spectra, filters and other libraries' conventions. It works on plain slices.
 //
 // # Layout
 //
-// A field is (NLat, NLon). Rings run from north to south, and longitude runs
-// east from 0. Coefficients are (LMax, MMax, 2): degree l, order m ≥ 0, then the
+// A field is (NLat, NLon), or for HEALPix its pixels in ring order. Rings run from
+// north to south, and longitude runs east from 0. Coefficients are (LMax, MMax, 2): degree l, order m ≥ 0, then the
 // real and the imaginary part. That is the memory of a complex array, and
 // [Pairs128] and its kin convert without a copy. A batch is fields or
 // coefficients one after another.

@@ -1,92 +1,122 @@
 package sphere
 
 import (
+	"errors"
 	"fmt"
 	"math"
-
-	"github.com/sphaera/sphaera/internal/legendre"
 )
 
 // The largest grid.
 const (
 	MaxRings      = 16384
 	MaxLongitudes = 65536
+	MaxNSide      = 4096
 )
 
-// A Grid is a set of points on rings of constant latitude. Grids compare with ==.
-type Grid struct{ nlat, nlon int }
+// A Grid is a set of points on rings of constant latitude, equally spaced along
+// each. Grids compare with ==. A size out of range is reported where the grid is used.
+type Grid struct {
+	kind       Kind
+	nlat, nlon int
+}
 
-// Gauss returns the grid with nlat rings at the Gauss–Legendre nodes, and nlon
-// equally spaced points on each. A size out of range is reported where the grid is used.
-func Gauss(nlat, nlon int) Grid { return Grid{nlat, nlon} }
+// Gauss returns the grid with nlat rings at the Gauss–Legendre nodes. It holds nlat degrees.
+func Gauss(nlat, nlon int) Grid { return Grid{KindGauss, nlat, nlon} }
+
+// EquiangularPoles returns the grid with rings at θ = π·j/(nlat−1), from pole to pole. It holds nlat−1 degrees.
+func EquiangularPoles(nlat, nlon int) Grid { return Grid{KindEquiangularPoles, nlat, nlon} }
+
+// EquiangularCentres returns the grid with rings at θ = π·(j+½)/nlat. It holds nlat degrees.
+func EquiangularCentres(nlat, nlon int) Grid { return Grid{KindEquiangularCentres, nlat, nlon} }
+
+// DriscollHealy returns the grid with rings at θ = π·j/nlat, which has the north pole but not the south. It holds nlat degrees.
+func DriscollHealy(nlat, nlon int) Grid { return Grid{KindDriscollHealy, nlat, nlon} }
+
+// Lobatto returns the grid with nlat rings at the Gauss–Lobatto nodes, which include the poles. It holds nlat−1 degrees.
+func Lobatto(nlat, nlon int) Grid { return Grid{KindLobatto, nlat, nlon} }
+
+// HEALPix returns the grid of 12·nside² pixels of equal area, in ring order. It has
+// no exact quadrature, so analysis is a least-squares fit: see [Plan.Fit].
+func HEALPix(nside int) Grid {
+	nside = min(max(nside, -1<<28), 1<<28)
+	return Grid{KindHEALPix, 4*nside - 1, 4 * nside}
+}
+
+// Kind returns the grid's family.
+func (g Grid) Kind() Kind { return g.kind }
 
 // NLat returns the number of rings.
 func (g Grid) NLat() int { return g.nlat }
 
-// NLon returns the number of points on a ring.
+// NLon returns the number of points on the longest ring. Only HEALPix has shorter ones.
 func (g Grid) NLon() int { return g.nlon }
 
+func (g Grid) nside() int { return g.nlon / 4 }
+
 // Size returns the number of points.
-func (g Grid) Size() int { return g.nlat * g.nlon }
-
-func (g Grid) String() string { return fmt.Sprintf("%d × %d Gauss grid", g.nlat, g.nlon) }
-
-// Validate returns an error for an empty grid, or one past [MaxRings] or [MaxLongitudes].
-func (g Grid) Validate() error {
-	if g.nlat < 1 || g.nlat > MaxRings || g.nlon < 1 || g.nlon > MaxLongitudes {
-		return fmt.Errorf("sphere: a grid needs 1 to %d rings of 1 to %d points, got %d × %d", MaxRings, MaxLongitudes, g.nlat, g.nlon)
+func (g Grid) Size() int {
+	if g.kind == KindHEALPix {
+		return 12 * g.nside() * g.nside()
 	}
-	return nil
+	return g.nlat * g.nlon
 }
 
-// MaxBand returns the largest band that the grid holds exactly.
+// Shape returns the axes of a field: (NLat, NLon), or for HEALPix (Size).
+func (g Grid) Shape() []int {
+	if g.kind == KindHEALPix {
+		return []int{g.Size()}
+	}
+	return []int{g.nlat, g.nlon}
+}
+
+func (g Grid) String() string {
+	if g.kind == KindHEALPix {
+		return fmt.Sprintf("healpix grid of nside %d", g.nside())
+	}
+	return fmt.Sprintf("%d × %d %s grid", g.nlat, g.nlon, g.kind)
+}
+
+// Validate returns an error for an empty grid, or one past [MaxRings], [MaxLongitudes] or [MaxNSide].
+func (g Grid) Validate() error {
+	least := 1 + g.kind.spareRings()
+	switch {
+	case g.kind == KindHEALPix && (g.nlon%4 != 0 || g.nlat != g.nlon-1):
+		return fmt.Errorf("sphere: a healpix grid has 4·nside − 1 rings of up to 4·nside points, got %d × %d", g.nlat, g.nlon)
+	case g.kind == KindHEALPix && (g.nside() < 1 || g.nside() > MaxNSide):
+		return fmt.Errorf("sphere: a healpix grid needs an nside from 1 to %d, got %d", MaxNSide, g.nside())
+	case g.nlat < least || g.nlat > MaxRings || g.nlon < 1 || g.nlon > MaxLongitudes:
+		return fmt.Errorf("sphere: a grid needs %d to %d rings of 1 to %d points, got %d × %d", least, MaxRings, MaxLongitudes, g.nlat, g.nlon)
+	}
+	return g.kind.validate()
+}
+
+// MaxBand returns the largest band that the grid holds: analysis gives back any coefficients within it.
 func (g Grid) MaxBand() Band {
-	lmax := min(g.nlat, MaxDegrees)
+	if g.kind == KindHEALPix {
+		// Past degree √6·nside the polar rings alias, and soon the fit is too ill-conditioned to converge.
+		return BandLimit(min(3*g.nside(), int(math.Sqrt(6)*float64(g.nside()))+12, MaxDegrees))
+	}
+	lmax := min(g.nlat-g.kind.spareRings(), MaxDegrees)
 	return Band{lmax, min(lmax, (g.nlon+1)/2)}
 }
 
-// A Ring is the points of a grid at one latitude.
-type Ring struct {
-	// Colatitude is the angle θ from the north pole, in radians.
-	Colatitude float64
-	// Weight is the quadrature weight of each point. Over all points they sum to 4π.
-	Weight float64
-
-	cos, sin float64
+// UsualBand returns the band to use when nothing else is known. It is MaxBand,
+// except on HEALPix, where the fit is far quicker and steadier up to degree 2·nside.
+func (g Grid) UsualBand() Band {
+	if g.kind == KindHEALPix {
+		return BandLimit(min(2*g.nside()+1, MaxDegrees))
+	}
+	return g.MaxBand()
 }
 
-// Rings returns the rings from north to south, or nil if the grid is not valid.
-func (g Grid) Rings() []Ring {
-	if g.Validate() != nil {
-		return nil
+// CheckBand returns an error unless both are valid and the band is within MaxBand.
+func (g Grid) CheckBand(band Band) error {
+	if err := errors.Join(g.Validate(), band.Validate()); err != nil {
+		return err
 	}
-	nodes, weights := legendre.Gauss(g.nlat)
-	rings := make([]Ring, g.nlat)
-	for j, cos := range nodes {
-		sin := math.Sqrt((1 - cos) * (1 + cos))
-		rings[j] = Ring{math.Atan2(sin, cos), weights[j] * 2 * math.Pi / float64(g.nlon), cos, sin}
+	if most := g.MaxBand(); band.LMax > most.LMax || band.MMax > most.MMax {
+		return fmt.Errorf("sphere: a %v holds at most LMax %d and MMax %d, not LMax %d and MMax %d",
+			g, most.LMax, most.MMax, band.LMax, band.MMax)
 	}
-	return rings
-}
-
-// A ringPair is a northern ring and its mirror image. The harmonics are even or
-// odd between them, which halves the Legendre step.
-type ringPair struct {
-	Ring
-	north, south int // south is noRing for the equator
-}
-
-const noRing = -1
-
-// ringPairs lists the pairs from the poles to the equator.
-func (g Grid) ringPairs() []ringPair {
-	rings := g.Rings()
-	pairs := make([]ringPair, (g.nlat+1)/2)
-	for j := range pairs {
-		pairs[j] = ringPair{rings[j], j, g.nlat - 1 - j}
-		if pairs[j].south == j {
-			pairs[j].south = noRing
-		}
-	}
-	return pairs
+	return nil
 }

@@ -1,12 +1,6 @@
 package sphere
 
-import (
-	"errors"
-	"fmt"
-	"sync"
-
-	"github.com/sphaera/sphaera/internal/kernel"
-)
+import "slices"
 
 // A Plan transforms between one grid and one band. Build it once and share it:
 // it is safe for concurrent use, and each call runs on all cores.
@@ -15,107 +9,56 @@ import (
 // dst is allocated. It is an error if the input is not a whole, positive number
 // of fields or coefficient sets, if dst has another length than the result, or
 // if they overlap. A NaN spoils the result of its own field, and no other.
-type Plan[T Float] struct {
-	grid Grid
-	band Band
-
-	// Each engine is built when it is first needed.
-	tabled, streamed func() engine[T]
-	leastTabled      int // the smallest batch for the tabled engine, or 0 if it has none
-}
-
-// An engine computes the two sums that all four transforms are made of.
-type engine[T Float] interface {
-	toCoefficients(coeffs, fields []T, count int, w weighting)
-	toFields(fields, coeffs []T, count int, w weighting)
-}
-
-// A weighting tells a transform from the adjoint of the opposite one.
-type weighting struct {
-	quadrature   bool    // whether rings are multiplied by their weights
-	higherOrders float64 // the factor at m > 0
-}
-
-// scales returns the factors at m = 0 and at m > 0.
-func (w weighting) scales(ring Ring) (zeroth, higher float64) {
-	if w.quadrature {
-		return ring.Weight, ring.Weight * w.higherOrders
-	}
-	return 1, w.higherOrders
-}
+type Plan[T Float] struct{ transform[T] }
 
 // NewPlan returns an error if the grid or the band is not valid, or if the grid cannot hold the band.
+// A HEALPix plan may go past [Grid.MaxBand], up to LMax = 3·nside, but then Analyze and its adjoint refuse.
 func NewPlan[T Float](grid Grid, band Band) (*Plan[T], error) {
-	if err := errors.Join(grid.Validate(), band.Validate()); err != nil {
+	return newPlan[T](grid, band, whereTablesPay)
+}
+
+func newPlan[T Float](grid Grid, band Band, least leastTabled) (*Plan[T], error) {
+	if err := checkPlan(grid, band); err != nil {
 		return nil, err
 	}
-	if most := grid.MaxBand(); band.LMax > most.LMax || band.MMax > most.MMax {
-		return nil, fmt.Errorf("sphere: a %v holds at most LMax %d and MMax %d, not LMax %d and MMax %d",
-			grid, most.LMax, most.MMax, band.LMax, band.MMax)
-	}
-	kernels, doubles := kernel.Active[T](), kernel.Active[float64]()
-	return &Plan[T]{
-		grid:        grid,
-		band:        band,
-		tabled:      sync.OnceValue(func() engine[T] { return newTabled(kernels, grid, band) }),
-		streamed:    sync.OnceValue(func() engine[T] { return newStreamed[T](doubles, grid, band) }),
-		leastTabled: leastTabledBatch(kernels, grid, band),
-	}, nil
+	return &Plan[T]{transform[T]{newEngine[T](grid, band, least), grid, band, 1, slices.Repeat([]float64{1}, band.LMax)}}, nil
 }
 
 // Grid returns the plan's grid.
-func (p *Plan[T]) Grid() Grid { return p.grid }
+func (p *Plan[T]) Grid() Grid { return p.core().grid }
 
 // Band returns the plan's band.
-func (p *Plan[T]) Band() Band { return p.band }
+func (p *Plan[T]) Band() Band { return p.core().band }
 
-// Analyze returns the coefficients of fields. It inverts Synthesize.
-func (p *Plan[T]) Analyze(dst, fields []T) ([]T, error) {
-	return p.toCoefficients("Analyze", dst, fields, weighting{true, 1})
-}
+// Analyze returns the coefficients of fields. It inverts Synthesize. On HEALPix
+// it is [Plan.Fit] with the default settings.
+func (p *Plan[T]) Analyze(dst, fields []T) ([]T, error) { return p.core().analyze(dst, fields) }
 
 // Synthesize returns the fields that have the coefficients.
 func (p *Plan[T]) Synthesize(dst, coeffs []T) ([]T, error) {
-	return p.toFields("Synthesize", dst, coeffs, weighting{false, 1})
+	return p.core().toFields("Synthesize", dst, coeffs, synthesis)
 }
 
 // AdjointAnalyze applies the transpose of Analyze, taken as a real matrix. It is Analyze's backward pass.
 func (p *Plan[T]) AdjointAnalyze(dst, coeffs []T) ([]T, error) {
-	return p.toFields("AdjointAnalyze", dst, coeffs, weighting{true, 0.5})
+	return p.core().adjointAnalyze(dst, coeffs)
 }
 
 // AdjointSynthesize applies the transpose of Synthesize, taken as a real matrix. It is Synthesize's backward pass.
 func (p *Plan[T]) AdjointSynthesize(dst, fields []T) ([]T, error) {
-	return p.toCoefficients("AdjointSynthesize", dst, fields, weighting{false, 2})
+	return p.core().toCoefficients("AdjointSynthesize", dst, fields, adjointSynthesis)
 }
 
-var errNoPlan = errors.New("sphere: a Plan must come from NewPlan")
-
-func (p *Plan[T]) toCoefficients(op string, dst, fields []T, w weighting) ([]T, error) {
-	if p == nil || p.tabled == nil {
-		return nil, errNoPlan
-	}
-	dst, count, err := batchOf(op, dst, p.band.Size(), fields, p.grid.Size())
-	if err == nil {
-		p.engineFor(count).toCoefficients(dst, fields, count, w)
-	}
-	return dst, err
+// Fit is Analyze with a report of how much of the fields the band leaves out.
+// On HEALPix it finds the coefficients of least squared error by conjugate
+// gradients. Running out of iterations is then no error: the report tells.
+func (p *Plan[T]) Fit(dst, fields []T, settings FitSettings) ([]T, FitReport, error) {
+	return p.core().fit(dst, fields, settings)
 }
 
-func (p *Plan[T]) toFields(op string, dst, coeffs []T, w weighting) ([]T, error) {
-	if p == nil || p.tabled == nil {
-		return nil, errNoPlan
+func (p *Plan[T]) core() *transform[T] {
+	if p == nil {
+		return &transform[T]{}
 	}
-	dst, count, err := batchOf(op, dst, p.grid.Size(), coeffs, p.band.Size())
-	if err == nil {
-		p.engineFor(count).toFields(dst, coeffs, count, w)
-	}
-	return dst, err
-}
-
-func (p *Plan[T]) engineFor(count int) engine[T] {
-	if p.leastTabled > 0 && count >= p.leastTabled {
-		return p.tabled()
-	}
-	return p.streamed()
+	return &p.transform
 }

@@ -27,10 +27,11 @@ func must[V any](v V, err error) V {
 
 // bothEngines returns a plan that is held to tables, and one that is held to the recurrence.
 func bothEngines[T Float](grid Grid, band Band) []*Plan[T] {
-	tabled, streamed := must(NewPlan[T](grid, band)), must(NewPlan[T](grid, band))
-	tabled.leastTabled, streamed.leastTabled = 1, 0
-	return []*Plan[T]{tabled, streamed}
+	return []*Plan[T]{must(newPlan[T](grid, band, always)), must(newPlan[T](grid, band, never))}
 }
+
+func always(int, Grid, Band) int { return 1 }
+func never(int, Grid, Band) int  { return 0 }
 
 // withIgnored returns a copy with value in every entry that transforms must ignore.
 func withIgnored[T Float](coeffs []T, band Band, value float64) []T {
@@ -51,10 +52,15 @@ func randomCoeffs[T Float](seed uint64, count int, band Band) []T {
 func TestMatchesDucc(t *testing.T) { testkit.EachLevel(t, matchesDucc[float32], matchesDucc[float64]) }
 
 func matchesDucc[T Float](t *testing.T) {
-	for _, name := range []string{"sht_gauss", "sht_gauss_odd"} {
+	for name, grid := range map[string]Grid{
+		"sht_gauss": Gauss(16, 32), "sht_gauss_odd": Gauss(13, 27),
+		"sht_equiangular_poles": EquiangularPoles(19, 36), "sht_equiangular_centres": EquiangularCentres(18, 36),
+		"sht_driscoll_healy": DriscollHealy(32, 32), "sht_lobatto": Lobatto(11, 19), "sht_healpix_ring": HEALPix(8),
+	} {
 		reference := testkit.Reference(t, name)
 		field, coeffs := reference["field"], reference["coeffs"]
-		for _, plan := range bothEngines[T](Gauss(field.Shape[0], field.Shape[1]), Band{coeffs.Shape[0], coeffs.Shape[1]}) {
+		require.Equal(t, field.Shape, grid.Shape())
+		for _, plan := range bothEngines[T](grid, Band{coeffs.Shape[0], coeffs.Shape[1]}) {
 			tolerance := testkit.Tolerance[T](1e-6, 1e-13)
 			testkit.Close(t, coeffs.Data, must(plan.Analyze(nil, testkit.Convert[T](field.Data))), tolerance, name)
 			testkit.Close(t, field.Data, must(plan.Synthesize(nil, testkit.Convert[T](coeffs.Data))), tolerance, name)
@@ -66,35 +72,59 @@ func TestIdentitiesOnAnyGrid(t *testing.T) {
 	testkit.EachLevel(t, identities[float32], identities[float64])
 }
 
+func anyGridAndBand(r *rapid.T) (Grid, Band) {
+	kind := rapid.SampledFrom(Kinds()).Draw(r, "kind")
+	grid := kind.Grid(kind.spareRings()+rapid.IntRange(1, 40).Draw(r, "nlat"), rapid.IntRange(1, 70).Draw(r, "nlon"))
+	if kind == KindHEALPix {
+		grid = HEALPix(1 + grid.nlat/7)
+	}
+	band := grid.UsualBand()
+	band.LMax -= rapid.IntRange(0, band.LMax-1).Draw(r, "spare degrees")
+	band.MMax = min(band.LMax, band.MMax)
+	band.MMax -= rapid.IntRange(0, band.MMax-1).Draw(r, "spare orders")
+	return grid, band
+}
+
 func identities[T Float](t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	tolerance := testkit.Tolerance[T](5e-6, 1e-13)
 	rapid.Check(t, func(r *rapid.T) {
-		grid := Gauss(rapid.IntRange(1, 40).Draw(r, "nlat"), rapid.IntRange(1, 70).Draw(r, "nlon"))
-		band := Band{LMax: grid.nlat - rapid.IntRange(0, grid.nlat-1).Draw(r, "spare degrees")}
-		most := min(band.LMax, grid.MaxBand().MMax)
-		band.MMax = most - rapid.IntRange(0, most-1).Draw(r, "spare orders")
+		grid, band := anyGridAndBand(r)
 		count := rapid.IntRange(1, 35).Draw(r, "count")
 		runtime.GOMAXPROCS(rapid.IntRange(1, 3).Draw(r, "threads"))
-
-		coeffs, fields := randomCoeffs[T](1, count, band), testkit.Normal[T](2, count*grid.Size())
-		dirty, original := withIgnored(coeffs, band, math.NaN()), slices.Clone(fields)
-		stale := func(like []T) []T { return slices.Repeat([]T{T(math.NaN())}, len(like)) }
-		adjoint := func(x, ax, y, aty []T) {
-			wide := testkit.Convert[float64, T]
-			scale := floats.Norm(wide(ax), 2)*floats.Norm(wide(y), 2) + floats.Norm(wide(x), 2)*floats.Norm(wide(aty), 2)
-			require.InDelta(r, floats.Dot(wide(ax), wide(y)), floats.Dot(wide(x), wide(aty)), tolerance*scale/10)
-		}
 		for _, plan := range bothEngines[T](grid, band) {
-			synthesized := must(plan.Synthesize(stale(fields), dirty))
-			require.Less(r, testkit.Distance(coeffs, must(plan.Analyze(nil, synthesized))), tolerance)
-			analyzed := must(plan.Analyze(stale(coeffs), fields))
-			require.Equal(r, withIgnored(analyzed, band, 0), analyzed)
-			adjoint(coeffs, synthesized, fields, must(plan.AdjointSynthesize(stale(coeffs), fields)))
-			adjoint(fields, analyzed, coeffs, must(plan.AdjointAnalyze(stale(fields), dirty)))
-			require.Equal(r, original, fields)
+			checkIdentities(r, plan, randomCoeffs[T](1, count, band))
 		}
 	})
+}
+
+type anyPlan[T Float] interface {
+	Grid() Grid
+	Band() Band
+	Analyze(dst, src []T) ([]T, error)
+	Synthesize(dst, src []T) ([]T, error)
+	AdjointAnalyze(dst, src []T) ([]T, error)
+	AdjointSynthesize(dst, src []T) ([]T, error)
+}
+
+func checkIdentities[T Float](r *rapid.T, plan anyPlan[T], coeffs []T) {
+	band := plan.Band()
+	fields := testkit.Normal[T](2, len(coeffs)/band.Size()*plan.Grid().Size())
+	dirty, original := withIgnored(coeffs, band, math.NaN()), slices.Clone(fields)
+	synthesized := must(plan.Synthesize(stale(fields), dirty))
+	require.Less(r, testkit.Distance(coeffs, must(plan.Analyze(nil, synthesized))), testkit.Tolerance[T](5e-6, 1e-13))
+	analyzed := must(plan.Analyze(stale(coeffs), fields))
+	require.Equal(r, withIgnored(analyzed, band, 0), analyzed)
+	checkAdjoint(r, coeffs, synthesized, fields, must(plan.AdjointSynthesize(stale(coeffs), fields)))
+	checkAdjoint(r, fields, analyzed, coeffs, must(plan.AdjointAnalyze(stale(fields), dirty)))
+	require.Equal(r, original, fields)
+}
+
+func stale[T Float](like []T) []T { return slices.Repeat([]T{T(math.NaN())}, len(like)) }
+
+func checkAdjoint[T Float](r *rapid.T, x, ax, y, aty []T) {
+	wide := testkit.Convert[float64, T]
+	scale := floats.Norm(wide(ax), 2)*floats.Norm(wide(y), 2) + floats.Norm(wide(x), 2)*floats.Norm(wide(aty), 2)
+	require.InDelta(r, floats.Dot(wide(ax), wide(y)), floats.Dot(wide(x), wide(aty)), testkit.Tolerance[T](5e-7, 1e-14)*scale)
 }
 
 func TestEnginesAgreeWhereThePolesAreSkipped(t *testing.T) {
@@ -103,12 +133,14 @@ func TestEnginesAgreeWhereThePolesAreSkipped(t *testing.T) {
 
 func enginesAgree[T Float](t *testing.T) {
 	band := BandLimit(161)
-	plans, coeffs := bothEngines[T](band.Grid(), band), randomCoeffs[T](1, 1, band)
-	field := must(plans[0].Synthesize(nil, coeffs))
-	tolerance := testkit.Tolerance[T](5e-6, 1e-12)
-	testkit.Close(t, field, must(plans[1].Synthesize(nil, coeffs)), tolerance)
-	for _, plan := range plans {
-		testkit.Close(t, coeffs, must(plan.Analyze(nil, field)), tolerance)
+	for _, grid := range []Grid{band.Grid(), KindEquiangularPoles.GridFor(band)} {
+		plans, coeffs := bothEngines[T](grid, band), randomCoeffs[T](1, 1, band)
+		field := must(plans[0].Synthesize(nil, coeffs))
+		tolerance := testkit.Tolerance[T](5e-6, 1e-12)
+		testkit.Close(t, field, must(plans[1].Synthesize(nil, coeffs)), tolerance)
+		for _, plan := range plans {
+			testkit.Close(t, coeffs, must(plan.Analyze(nil, field)), tolerance)
+		}
 	}
 }
 
@@ -126,8 +158,8 @@ func TestRoundTripWhereTheDiagonalUnderflows(t *testing.T) {
 
 func sample(grid Grid, f func(theta, phi float64) float64) (field []float64) {
 	for _, ring := range grid.Rings() {
-		for k := range grid.NLon() {
-			field = append(field, f(ring.Colatitude, 2*math.Pi*float64(k)/float64(grid.NLon())))
+		for k := range ring.Points {
+			field = append(field, f(ring.Colatitude, ring.Longitude+2*math.Pi*float64(k)/float64(ring.Points)))
 		}
 	}
 	return field
@@ -151,25 +183,86 @@ func TestKnownFields(t *testing.T) {
 	}
 }
 
+func TestReversedRowsFlipTheSignOfCosine(t *testing.T) {
+	band := BandLimit(2)
+	for _, grid := range []Grid{Gauss(4, 8), EquiangularPoles(5, 8), EquiangularCentres(4, 8), Lobatto(4, 8), HEALPix(2)} {
+		plan, field := must(NewPlan[float64](grid, band)), sample(grid, func(theta, _ float64) float64 { return math.Cos(theta) })
+		require.InDelta(t, 2.046653, must(plan.Analyze(nil, field))[band.Index(1, 0)], 1e-6)
+		slices.Reverse(field)
+		require.InDelta(t, -2.046653, must(plan.Analyze(nil, field))[band.Index(1, 0)], 1e-6)
+	}
+}
+
+func TestTheLastCoefficientComesBack(t *testing.T) {
+	for _, c := range []struct {
+		grid Grid
+		band Band
+		m    int
+	}{
+		{DriscollHealy(32, 32), BandLimit(16), 15},
+		{Gauss(5, 4), Band{5, 2}, 1},
+		{EquiangularPoles(73, 144), BandLimit(72), 0},
+		{EquiangularPoles(73, 144), BandLimit(72), 1},
+		{EquiangularPoles(73, 144), BandLimit(72), 71},
+		{EquiangularCentres(72, 143), BandLimit(72), 0},
+	} {
+		coeffs := make([]float64, c.band.Size())
+		coeffs[c.band.Index(c.band.LMax-1, c.m)] = 1
+		for _, plan := range bothEngines[float64](c.grid, c.band) {
+			testkit.Close(t, coeffs, must(plan.Analyze(nil, must(plan.Synthesize(nil, coeffs)))), 1e-13, c)
+		}
+	}
+}
+
+func TestImaginaryPartAtOrderZeroIsIgnored(t *testing.T) {
+	for _, kind := range Kinds() {
+		plan := must(NewPlan[float64](kind.GridFor(BandLimit(1)), BandLimit(1)))
+		ones := slices.Repeat([]float64{1}, plan.Grid().Size())
+		testkit.Close(t, ones, must(plan.Synthesize(nil, []float64{math.Sqrt(4 * math.Pi), 100})), 1e-15)
+		require.Zero(t, must(plan.AdjointSynthesize(nil, ones))[1])
+	}
+}
+
+func TestWeightsIntegrateHalfTheDegrees(t *testing.T) {
+	for _, kind := range Kinds()[:5] {
+		for nlat := 3; nlat < 60; nlat++ {
+			rings := kind.Grid(nlat, 1).Rings()
+			for power := 0; power < nlat; power++ {
+				var sum float64
+				for _, ring := range rings {
+					sum += ring.Weight * math.Pow(math.Cos(ring.Colatitude), float64(power))
+				}
+				require.InDelta(t, 4*math.Pi*float64(1-power%2)/float64(power+1), sum, 1e-13, "%v %d %d", kind, nlat, power)
+			}
+		}
+	}
+}
+
 func TestNaNStaysInItsField(t *testing.T) {
 	band := BandLimit(9)
-	for _, plan := range bothEngines[float32](band.Grid(), band) {
-		fields := testkit.Normal[float32](1, 3*band.Grid().Size())
-		clean := must(plan.Analyze(nil, fields))
-		fields[0] = float32(math.NaN())
-		require.Equal(t, clean[band.Size():], must(plan.Analyze(nil, fields))[band.Size():])
+	for _, kind := range Kinds() {
+		for _, plan := range bothEngines[float32](kind.GridFor(band), band) {
+			fields := testkit.Normal[float32](1, 3*plan.Grid().Size())
+			clean := must(plan.Analyze(nil, fields))
+			fields[0] = float32(math.NaN())
+			spoilt := must(plan.Analyze(nil, fields))
+			require.True(t, math.IsNaN(float64(spoilt[0])), kind)
+			require.Equal(t, clean[band.Size():], spoilt[band.Size():], kind)
+		}
 	}
 }
 
 func TestPlanIsSafeToShare(t *testing.T) {
 	band := BandLimit(40)
-	shared := must(NewPlan[float64](band.Grid(), band))
 	var users sync.WaitGroup
-	for count := 1; count <= 12; count++ {
-		users.Go(func() {
-			coeffs := randomCoeffs[float64](uint64(count), count, band)
-			assert.Less(t, testkit.Distance(coeffs, must(shared.Analyze(nil, must(shared.Synthesize(nil, coeffs))))), 1e-13)
-		})
+	for _, kind := range Kinds() {
+		shared := must(NewPlan[float64](kind.GridFor(band), band))
+		for count := 1; count <= 6; count++ {
+			users.Go(func() {
+				coeffs := randomCoeffs[float64](uint64(count), count, band)
+				assert.Less(t, testkit.Distance(coeffs, must(shared.Analyze(nil, must(shared.Synthesize(nil, coeffs))))), 1e-13)
+			})
+		}
 	}
 	users.Wait()
 }
@@ -177,6 +270,12 @@ func TestPlanIsSafeToShare(t *testing.T) {
 func TestBadInputNamesItsCause(t *testing.T) {
 	planning := func(grid Grid, band Band) error { _, err := NewPlan[float32](grid, band); return err }
 	require.ErrorContains(t, planning(Gauss(8, 11), BandLimit(8)), "holds at most LMax 8 and MMax 6")
+	require.ErrorContains(t, planning(EquiangularPoles(73, 144), BandLimit(73)), "equiangular-poles grid holds at most LMax 72")
+	require.ErrorContains(t, planning(HEALPix(4), BandLimit(13)), "nside 4 holds at most LMax 12")
+	require.ErrorContains(t, planning(HEALPix(math.MaxInt), BandLimit(1)), "nside from 1 to 4096")
+	require.ErrorContains(t, planning(KindHEALPix.Grid(8, 16), BandLimit(1)), "4·nside − 1 rings")
+	require.ErrorContains(t, planning(Lobatto(1, 4), BandLimit(1)), "2 to 16384 rings")
+	require.ErrorContains(t, planning(Kind("cubed").Grid(4, 4), BandLimit(1)), `no grid of kind "cubed"`)
 	require.ErrorContains(t, planning(Gauss(8, 16), Band{3, 4}), "MMax ≤ LMax")
 	require.ErrorContains(t, planning(Grid{}, BandLimit(1)), "got 0 × 0")
 	require.ErrorContains(t, planning(Gauss(math.MaxInt32, 4), BandLimit(1)), "1 to 16384 rings")
@@ -188,6 +287,7 @@ func TestBadInputNamesItsCause(t *testing.T) {
 	require.ErrorContains(t, analyzing(plan, memory[8:15], memory[:8]), "writes 8 values, but dst has 7")
 	require.ErrorContains(t, analyzing(plan, memory[7:15], memory[:8]), "overlaps")
 	require.ErrorContains(t, analyzing(new(Plan[float32]), nil, memory), "NewPlan")
+	require.ErrorContains(t, analyzing(nil, nil, memory), "NewPlan")
 }
 
 func TestComplexViewsShareMemory(t *testing.T) {

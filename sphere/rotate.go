@@ -39,7 +39,7 @@ func Rotate[T Float](dst, coeffs []T, band Band, r Rotation) ([]T, error) {
 			for i := from; i < to; i++ {
 				at := i*band.Size() + band.Index(l, 0)
 				for m := range in {
-					in[m] = complex(float64(coeffs[at+2*m]), float64(coeffs[at+2*m+1])) * before[m]
+					in[m] = pairAt(coeffs, at+2*m) * before[m]
 				}
 				in[0] = complex(float64(coeffs[at]), 0)
 				if copy(out, in); tilt != nil {

@@ -1,7 +1,8 @@
 package sphere
 
 import (
-	"github.com/sphaera/sphaera/internal/fft"
+	"slices"
+
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/scratch"
@@ -13,8 +14,9 @@ import (
 // much in float32. docs/internals.md shows the layouts.
 type streamed[T Float] struct {
 	*recurrences
-	grid Grid
-	fft  *fft.Plan[float64]
+	grid     Grid
+	ffts     ringFFTs[float64]
+	meridian *meridian
 	// The working array is (group, m, parity, point), where a group is one vector of ring pairs.
 	groups, groupStride int
 }
@@ -24,7 +26,8 @@ func newStreamed[T Float](kernels *kernel.Set[float64], grid Grid, band Band) *s
 	return &streamed[T]{
 		recurrences: r,
 		grid:        grid,
-		fft:         fft.NewPlan(kernels, grid.nlon),
+		ffts:        newRingFFTs(kernels, r.pairs, band.MMax),
+		meridian:    newMeridian(kernels, grid),
 		groups:      len(r.cos) / kernels.Lanes,
 		groupStride: scratch.Stride[float64](band.MMax * 2 * kernels.PointSize()),
 	}
@@ -36,6 +39,7 @@ func (e *streamed[T]) toCoefficients(coeffs, fields []T, count int, w weighting)
 	for i := range count {
 		field, out := fields[i*e.grid.Size():], coeffs[i*e.band.Size():][:e.band.Size()]
 		e.eachGroup(orders.Data, w, 0.5, func(g group) { e.foldGroup(g, field) })
+		e.weighRings(orders.Data, w)
 		parallel.Ranges(len(out), 1, func(from, to int) { clear(out[from:to]) })
 		e.eachOrder(e.kernels.PointSize(), func(m int, degrees []float64) {
 			e.sumRings(m, degrees, orders.Data, e.groupStride)
@@ -53,6 +57,7 @@ func (e *streamed[T]) toFields(fields, coeffs []T, count int, w weighting) {
 			e.loadOrder(degrees, m, in)
 			e.sumDegrees(m, degrees, orders.Data, e.groupStride)
 		})
+		e.weighRings(orders.Data, w)
 		e.eachGroup(orders.Data, w, 1, func(g group) { e.unfoldGroup(g, field) })
 	}
 }
@@ -74,7 +79,7 @@ func (e *streamed[T]) eachOrder(perDegree int, visit func(m int, degrees []float
 func (e *streamed[T]) loadOrder(degrees []float64, m int, coeffs []T) {
 	for i, scale := range e.orders[m].Scales[:e.band.LMax-m] {
 		at := e.band.Index(m+i, m)
-		degrees[2*i], degrees[2*i+1] = scale*float64(coeffs[at]), scale*float64(coeffs[at+1])
+		setEntry(degrees[2*i:], m, scale*float64(coeffs[at]), scale*float64(coeffs[at+1]))
 	}
 }
 
@@ -87,13 +92,14 @@ func (e *streamed[T]) storeOrder(coeffs []T, m int, degrees []float64) {
 			re, im = re+point[lane], im+v
 		}
 		at := e.band.Index(m+i, m)
-		coeffs[at], coeffs[at+1] = T(scale*re), T(scale*im)
+		setEntry(coeffs[at:], m, T(scale*re), T(scale*im))
 	}
 }
 
 // A group is one vector of ring pairs, with the memory to transform them.
 type group struct {
 	pairs          []ringPair
+	ffts           []*ringFFT[float64]
 	orders, scales []float64
 	rings          []float64 // the northern rings, then the southern ones
 	ringStride     int
@@ -103,10 +109,11 @@ type group struct {
 func (e *streamed[T]) eachGroup(orders []float64, w weighting, factor float64, visit func(group)) {
 	lanes, ringStride := e.kernels.Lanes, scratch.Stride[float64](e.grid.nlon)
 	parallel.For(e.groups, func(i int) {
-		work := scratch.Get[float64](2*lanes*(1+ringStride) + e.fft.WorkSize())
+		work := scratch.Get[float64](2*lanes*(1+ringStride) + e.ffts.workSize())
 		defer work.Release()
+		from, to := min(i*lanes, len(e.pairs)), min((i+1)*lanes, len(e.pairs))
 		g := group{
-			pairs:  e.pairs[min(i*lanes, len(e.pairs)):min((i+1)*lanes, len(e.pairs))],
+			pairs: e.pairs[from:to], ffts: e.ffts.ofPair[from:to],
 			orders: orders[i*e.groupStride:], ringStride: ringStride,
 			scales: work.Data[:2*lanes], rings: work.Data[2*lanes:][:2*lanes*ringStride], work: work.Data[2*lanes*(1+ringStride):],
 		}
@@ -119,13 +126,21 @@ func (e *streamed[T]) eachGroup(orders []float64, w weighting, factor float64, v
 	})
 }
 
-// eachRing visits the group's rings, in the field and in the group's own memory.
-func (e *streamed[T]) eachRing(g group, field []T, visit func(ring []T, staged []float64)) {
-	nlon := e.grid.nlon
+// eachFFT visits the group's distinct transforms. Only HEALPix has more than one.
+func (g group) eachFFT(visit func(fft *ringFFT[float64], first bool)) {
+	for lane, fft := range g.ffts {
+		if slices.Index(g.ffts, fft) == lane {
+			visit(fft, lane == 0)
+		}
+	}
+}
+
+// eachRing visits the group's rings that use one transform, in the field and in the group's own memory.
+func (e *streamed[T]) eachRing(g group, fft *ringFFT[float64], field []T, visit func(ring []T, staged []float64)) {
 	for lane, pair := range g.pairs {
-		for half, ring := range [2]int{pair.north, pair.south} {
-			if ring != noRing {
-				visit(field[ring*nlon:][:nlon], g.rings[(half*e.kernels.Lanes+lane)*g.ringStride:][:nlon])
+		for half, start := range [2]int{pair.Start, pair.south} {
+			if start != noRing && g.ffts[lane] == fft {
+				visit(field[start:][:pair.Points], g.rings[(half*e.kernels.Lanes+lane)*g.ringStride:][:pair.Points])
 			}
 		}
 	}
@@ -133,17 +148,70 @@ func (e *streamed[T]) eachRing(g group, field []T, visit func(ring []T, staged [
 
 func (e *streamed[T]) foldGroup(g group, field []T) {
 	k := e.kernels
-	clear(g.rings)
-	e.eachRing(g, field, func(ring []T, staged []float64) { convert(staged, ring) })
-	k.Transpose(e.fft.Input(g.work), k.PointSize(), g.rings, g.ringStride, k.PointSize(), e.grid.nlon)
-	k.Fold(g.orders, 2*k.PointSize(), e.band.MMax, e.fft.Forward(g.work), g.scales)
+	if len(g.pairs) == 0 {
+		clear(g.orders[:e.groupStride])
+		return
+	}
+	var spectrum []float64
+	g.eachFFT(func(fft *ringFFT[float64], first bool) {
+		clear(g.rings)
+		e.eachRing(g, fft, field, func(ring []T, staged []float64) { convert(staged, ring) })
+		k.Transpose(fft.Input(g.work), k.PointSize(), g.rings, g.ringStride, k.PointSize(), fft.points)
+		spectrum = e.ffts.toSpectrum(fft, g.work, first)
+	})
+	k.Fold(g.orders, 2*k.PointSize(), e.band.MMax, spectrum, g.scales)
 }
 
 func (e *streamed[T]) unfoldGroup(g group, field []T) {
 	k := e.kernels
-	k.Unfold(g.orders, 2*k.PointSize(), e.band.MMax, e.fft.Input(g.work), g.scales)
-	k.Transpose(g.rings, g.ringStride, e.fft.Forward(g.work), k.PointSize(), e.grid.nlon, k.PointSize())
-	e.eachRing(g, field, convert[T, float64])
+	k.Unfold(g.orders, 2*k.PointSize(), e.band.MMax, e.ffts.spectrum(g.work), g.scales)
+	g.eachFFT(func(fft *ringFFT[float64], _ bool) {
+		k.Transpose(g.rings, g.ringStride, e.ffts.toRing(fft, g.work), k.PointSize(), fft.points, k.PointSize())
+		e.eachRing(g, fft, field, convert[T, float64])
+	})
+}
+
+// weighRings sends every order of the working array through the meridian, if the transform needs that.
+func (e *streamed[T]) weighRings(orders []float64, w weighting) {
+	if e.meridian == nil || !w.quadrature {
+		return
+	}
+	lanes, point, nlat := e.kernels.Lanes, e.kernels.PointSize(), e.grid.nlat
+	parallel.For((e.band.MMax+lanes-1)/lanes, func(task int) {
+		// A run is the real or the imaginary part of one order.
+		first, runs := task*lanes, 2*min(lanes, e.band.MMax-task*lanes)
+		work := scratch.Get[float64](runs * nlat)
+		defer work.Release()
+		each := func(move func(even, odd, run []float64, north int)) {
+			for north := 0; north < len(e.pairs); north += lanes {
+				for run := range runs {
+					at, count := north/lanes*e.groupStride+(first+run/2)*2*point+run%2*lanes, min(lanes, len(e.pairs)-north)
+					move(orders[at:][:count], orders[at+point:][:count], item(work.Data, run, nlat), north)
+				}
+			}
+		}
+		each(separateRings)
+		e.meridian.weigh(work.Data, func(run int) int { return first + run/2 })
+		each(combineRings)
+	})
+}
+
+// separateRings writes the south first, since the equator is its own mirror image and counts as north.
+func separateRings(even, odd, run []float64, north int) {
+	for i := range even {
+		run[len(run)-1-north-i] = (even[i] - odd[i]) / 2
+		run[north+i] = (even[i] + odd[i]) / 2
+	}
+}
+
+func combineRings(even, odd, run []float64, north int) {
+	for i := range even {
+		var south float64
+		if mirror := len(run) - 1 - north - i; mirror != north+i {
+			south = run[mirror]
+		}
+		even[i], odd[i] = run[north+i]+south, run[north+i]-south
+	}
 }
 
 func convert[To, From Float](dst []To, src []From) {

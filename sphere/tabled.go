@@ -3,7 +3,6 @@ package sphere
 import (
 	"math"
 
-	"github.com/sphaera/sphaera/internal/fft"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/legendre"
 	"github.com/sphaera/sphaera/internal/linalg"
@@ -19,48 +18,65 @@ type tabled[T Float] struct {
 	grid    Grid
 	band    Band
 	pairs   []ringPair
-	fft     *fft.Plan[T]
-	// tables[m][parity] has a row for each degree m + parity + 2i, and a column for each ring pair.
-	tables [][2]linalg.Matrix[T]
+	ffts    ringFFTs[T]
+	// plain holds P_lm. weighted is the same, or on an equiangular grid has been through the meridian.
+	plain, weighted []orderTables[T]
 
 	orderStride, degreeStride int
 }
 
-// leastTabledBatch returns the smallest batch that tables pay for, or 0 if they would be too large.
-func leastTabledBatch[T Float](kernels *kernel.Set[T], grid Grid, band Band) int {
-	const mostValues, fewRings = 1 << 24, 32
-	rings := int64(grid.nlat) * int64(band.MMax)
-	switch {
-	case rings*int64(2*band.LMax-band.MMax)/4 > mostValues || 2*rings*int64(kernels.Lanes) > mostValues:
-		return 0
-	case grid.nlat <= fewRings:
-		return 1
-	}
-	return kernels.Lanes / 2
-}
+// orderTables[parity] has a row for each degree m + parity + 2i, and a column for each ring pair.
+type orderTables[T Float] [2]linalg.Matrix[T]
 
-func newTabled[T Float](kernels *kernel.Set[T], grid Grid, band Band) *tabled[T] {
-	e := &tabled[T]{kernels: kernels, grid: grid, band: band, pairs: grid.ringPairs(), fft: fft.NewPlan(kernels, grid.nlon)}
+func newTabled[T Float](kernels *kernel.Set[T], doubles *kernel.Set[float64], grid Grid, band Band) *tabled[T] {
+	e := &tabled[T]{kernels: kernels, grid: grid, band: band, pairs: grid.ringPairs()}
+	e.ffts = newRingFFTs(kernels, e.pairs, band.MMax)
 	e.orderStride = scratch.Stride[T](len(e.pairs) * 2 * kernels.PointSize())
 	e.degreeStride = scratch.Stride[T](band.MMax * kernels.PointSize())
-	e.tables = make([][2]linalg.Matrix[T], band.MMax)
+	e.plain = make([]orderTables[T], band.MMax)
+	e.weighted = e.plain
+	meridian := newMeridian(doubles, grid)
+	if meridian != nil {
+		e.weighted = make([]orderTables[T], band.MMax)
+	}
 	parallel.For(band.MMax, func(m int) {
-		for parity := range 2 {
-			rows := (band.LMax - m + 1 - parity) / 2
-			e.tables[m][parity] = linalg.Dense(make([]T, rows*len(e.pairs)), rows, len(e.pairs))
-		}
-		order := legendre.NewOrder(m, band.LMax)
-		values := make([]float64, len(order.Steps))
-		for j, pair := range e.pairs {
-			order.Evaluate(values, pair.cos, pair.sin)
-			for i, v := range values[:band.LMax-m] {
-				if math.Abs(v) >= legendre.Negligible {
-					e.tables[m][i%2].Row(i / 2)[j] = T(v)
-				}
-			}
+		functions := e.functionsOf(m)
+		e.plain[m] = e.split(functions)
+		if meridian != nil {
+			meridian.weigh(functions, func(int) int { return m })
+			e.weighted[m] = e.split(functions)
 		}
 	})
 	return e
+}
+
+// functionsOf returns P_lm as (l − m, ring).
+func (e *tabled[T]) functionsOf(m int) []float64 {
+	order, nlat := legendre.NewOrder(m, e.band.LMax), e.grid.nlat
+	functions, values := make([]float64, (e.band.LMax-m)*nlat), make([]float64, len(order.Steps))
+	for j, pair := range e.pairs {
+		order.Evaluate(values, pair.cos, pair.sin)
+		for i, v := range values[:e.band.LMax-m] {
+			functions[i*nlat+j], functions[(i+1)*nlat-1-j] = v, v*float64(1-i%2*2)
+		}
+	}
+	return functions
+}
+
+func (e *tabled[T]) split(functions []float64) (tables orderTables[T]) {
+	degrees := len(functions) / e.grid.nlat
+	for parity := range tables {
+		rows := (degrees + 1 - parity) / 2
+		tables[parity] = linalg.Dense(make([]T, rows*len(e.pairs)), rows, len(e.pairs))
+	}
+	for i := range degrees {
+		for j, v := range functions[i*e.grid.nlat:][:len(e.pairs)] {
+			if math.Abs(v) >= legendre.Negligible {
+				tables[i%2].Row(i / 2)[j] = T(v)
+			}
+		}
+	}
+	return tables
 }
 
 // A block is up to one vector's worth of fields on their way through the engine.
@@ -71,6 +87,7 @@ type block[T Float] struct {
 	orders         []T // (m, ring pair, parity, point)
 	degrees        []T // (l, m, point)
 	weighting      weighting
+	tables         []orderTables[T]
 	// spread runs the block's loops: on one core, unless there are too few blocks to go round.
 	spread func(count int, body func(int))
 }
@@ -83,13 +100,17 @@ func (e *tabled[T]) eachBlock(fields, coeffs []T, count int, w weighting, run fu
 	if workers := parallel.Workers(); e.grid.Size() >= largeField && blocks < 4*workers && blocks%workers != 0 {
 		outer, inner = inner, outer
 	}
+	tables := e.plain
+	if w.quadrature {
+		tables = e.weighted
+	}
 	outer(blocks, func(i int) {
 		first, last := i*lanes, min((i+1)*lanes, count)
 		ordersSize := e.band.MMax * e.orderStride
 		work := scratch.Get[T](ordersSize + e.band.LMax*e.degreeStride)
 		defer work.Release()
 		run(&block[T]{
-			tabled: e, count: last - first, weighting: w, spread: inner,
+			tabled: e, count: last - first, weighting: w, tables: tables, spread: inner,
 			fields: fields[first*e.grid.Size() : last*e.grid.Size()],
 			coeffs: coeffs[first*e.band.Size() : last*e.band.Size()],
 			orders: work.Data[:ordersSize], degrees: work.Data[ordersSize:],
@@ -119,7 +140,7 @@ func (b *block[T]) eachPair(factor float64, visit func(j int, work, scales []T))
 	const pairsPerTask = 16
 	lanes := b.kernels.Lanes
 	b.spread((len(b.pairs)+pairsPerTask-1)/pairsPerTask, func(task int) {
-		work := scratch.Get[T](2*lanes + b.fft.WorkSize())
+		work := scratch.Get[T](2*lanes + b.ffts.workSize())
 		defer work.Release()
 		scales := work.Data[:2*lanes]
 		for j := task * pairsPerTask; j < min((task+1)*pairsPerTask, len(b.pairs)); j++ {
@@ -133,25 +154,25 @@ func (b *block[T]) eachPair(factor float64, visit func(j int, work, scales []T))
 }
 
 func (b *block[T]) foldPair(j int, work, scales []T) {
-	k, pair, nlon := b.kernels, b.pairs[j], b.grid.nlon
-	points := b.fft.Input(work)
+	k, pair, fft := b.kernels, &b.pairs[j], b.ffts.ofPair[j]
+	points := fft.Input(work)
 	if b.count < k.Lanes || pair.south == noRing {
 		clear(points)
 	}
-	k.Transpose(points, k.PointSize(), b.fields[pair.north*nlon:], b.grid.Size(), b.count, nlon)
+	k.Transpose(points, k.PointSize(), b.fields[pair.Start:], b.grid.Size(), b.count, pair.Points)
 	if pair.south != noRing {
-		k.Transpose(points[k.Lanes:], k.PointSize(), b.fields[pair.south*nlon:], b.grid.Size(), b.count, nlon)
+		k.Transpose(points[k.Lanes:], k.PointSize(), b.fields[pair.south:], b.grid.Size(), b.count, pair.Points)
 	}
-	k.Fold(b.orders[j*2*k.PointSize():], b.orderStride, b.band.MMax, b.fft.Forward(work), scales)
+	k.Fold(b.orders[j*2*k.PointSize():], b.orderStride, b.band.MMax, b.ffts.toSpectrum(fft, work, true), scales)
 }
 
 func (b *block[T]) unfoldPair(j int, work, scales []T) {
-	k, pair, nlon := b.kernels, b.pairs[j], b.grid.nlon
-	k.Unfold(b.orders[j*2*k.PointSize():], b.orderStride, b.band.MMax, b.fft.Input(work), scales)
-	points := b.fft.Forward(work)
-	k.Transpose(b.fields[pair.north*nlon:], b.grid.Size(), points, k.PointSize(), nlon, b.count)
+	k, pair := b.kernels, &b.pairs[j]
+	k.Unfold(b.orders[j*2*k.PointSize():], b.orderStride, b.band.MMax, b.ffts.spectrum(work), scales)
+	points := b.ffts.toRing(b.ffts.ofPair[j], work)
+	k.Transpose(b.fields[pair.Start:], b.grid.Size(), points, k.PointSize(), pair.Points, b.count)
 	if pair.south != noRing {
-		k.Transpose(b.fields[pair.south*nlon:], b.grid.Size(), points[k.Lanes:], k.PointSize(), nlon, b.count)
+		k.Transpose(b.fields[pair.south:], b.grid.Size(), points[k.Lanes:], k.PointSize(), pair.Points, b.count)
 	}
 }
 

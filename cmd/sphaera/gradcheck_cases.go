@@ -26,7 +26,7 @@ type (
 )
 
 func gradientCases() []gradientCase {
-	return slices.Concat(sphericalCases(), tensorCases(), layerCases())
+	return slices.Concat(transformCases(), sphericalCases(), tensorCases(), layerCases())
 }
 
 // onRandom checks an op for inputs named x, y and z.
@@ -52,12 +52,33 @@ func ternary(name string, op func(x, y, z node) (node, error), x, y, z shape) gr
 	return onRandom(name, func(in ...node) (node, error) { return op(in[0], in[1], in[2]) }, x, y, z)
 }
 
+func transformCases() (cases []gradientCase) {
+	band := sphere.Band{LMax: 4, MMax: 3}
+	for _, kind := range sphere.Kinds() {
+		grid, on := kind.Grid(5, 7), " on "+string(kind)
+		if kind == sphere.KindHEALPix {
+			grid = sphere.HEALPix(2)
+		}
+		fields, coeffs := append(shape{2}, grid.Shape()...), shape{2, 4, 3, 2}
+		cases = append(cases,
+			unary("SHT"+on, func(x node) (node, error) { return ops.SHT(x, grid, band) }, fields),
+			unary("InverseSHT"+on, func(x node) (node, error) { return ops.InverseSHT(x, grid) }, coeffs),
+			unary("VectorSHT"+on, func(x node) (node, error) { return ops.VectorSHT(x, grid, band) }, fields),
+			unary("InverseVectorSHT"+on, func(x node) (node, error) { return ops.InverseVectorSHT(x, grid) }, coeffs),
+			unary("SphereGradient"+on, func(x node) (node, error) { return ops.SphereGradient(x, grid) }, coeffs),
+			binary("FieldMeanSquare"+on, func(x, y node) (node, error) { return ops.FieldMeanSquare(x, y, grid) }, fields, fields),
+		)
+	}
+	return cases
+}
+
 func sphericalCases() []gradientCase {
-	grid, band := sphere.Gauss(5, 7), sphere.Band{LMax: 4, MMax: 3}
 	fields, coeffs := shape{2, 2, 5, 7}, shape{2, 4, 4, 3, 2}
 	return []gradientCase{
-		unary("SHT", func(x node) (node, error) { return ops.SHT(x, grid, band) }, fields),
-		unary("InverseSHT", func(x node) (node, error) { return ops.InverseSHT(x, grid) }, coeffs),
+		unary("Laplacian", ops.Laplacian, coeffs),
+		unary("InverseLaplacian", ops.InverseLaplacian, coeffs),
+		unary("PowerSpectrum", ops.PowerSpectrum, coeffs),
+		binary("CrossSpectrum", ops.CrossSpectrum, coeffs, coeffs),
 		binary("SpectralConvolution", ops.SpectralConvolution, coeffs, coeffs),
 		binary("SpectralConvolution by head", ops.SpectralConvolution, coeffs, shape{2, 4, 3, 2}),
 		binary("SpectralCorrelation", ops.SpectralCorrelation, coeffs, coeffs),
@@ -71,7 +92,6 @@ func sphericalCases() []gradientCase {
 		unary("AngularScores", func(x node) (node, error) { return ops.AngularScores(x, 5) }, shape{2, 3, 4}),
 		unary("AngularGains", func(x node) (node, error) { return ops.AngularGains(x, 4) }, shape{2, 3, 5}),
 		binary("SphereMeanSquare", ops.SphereMeanSquare, coeffs, coeffs),
-		binary("FieldMeanSquare", func(x, y node) (node, error) { return ops.FieldMeanSquare(x, y, grid) }, fields, fields),
 	}
 }
 

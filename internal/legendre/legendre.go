@@ -1,33 +1,8 @@
-// Package legendre computes Gauss nodes and the orthonormal associated Legendre
+// Package legendre computes quadrature rules and the orthonormal associated Legendre
 // functions P_lm(cos θ) = Y_lm(θ, 0), with the Condon–Shortley phase.
 package legendre
 
-import (
-	"math"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/integrate/quad"
-)
-
-// Gauss returns n Gauss–Legendre nodes, largest first, and their weights, which sum to 2.
-func Gauss(n int) (nodes, weights []float64) {
-	nodes, weights = make([]float64, n), make([]float64, n)
-	quad.Legendre{}.FixedLocations(nodes, weights, -1, 1)
-	for i := range n / 2 {
-		j := n - 1 - i
-		nodes[i] = math.Abs(nodes[i])
-		nodes[j], weights[j] = -nodes[i], weights[i]
-	}
-	// gonum v0.17.0 has zero for the outermost weights of 26 nodes.
-	if weights[0] == 0 {
-		missing := 1 - floats.Sum(weights)/2
-		weights[0], weights[n-1] = missing, missing
-	}
-	if n%2 == 1 {
-		nodes[n/2] = 0
-	}
-	return nodes, weights
-}
+import "math"
 
 // Polynomials fills dst with the Legendre polynomials P_l(x), for which P_l(1) = 1.
 func Polynomials(dst []float64, x float64) {

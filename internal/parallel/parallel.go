@@ -75,6 +75,15 @@ func Ranges(count, cost int, body func(from, to int)) {
 	For((count+size-1)/size, func(i int) { body(i*size, min((i+1)*size, count)) })
 }
 
+// Each is Ranges with a call for each item.
+func Each(count, cost int, body func(i int)) {
+	Ranges(count, cost, func(from, to int) {
+		for i := from; i < to; i++ {
+			body(i)
+		}
+	})
+}
+
 func (j *job) work() {
 	for i := j.next.Add(1) - 1; i < j.count; i = j.next.Add(1) - 1 {
 		j.run(int(i))

@@ -1,0 +1,49 @@
+package ops
+
+import (
+	"gorgonia.org/gorgonia"
+
+	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// PowerSpectrum is [sphere.PowerSpectrum], from coefficients (..., LMax, MMax, 2) to (..., LMax).
+func PowerSpectrum(coeffs *gorgonia.Node) (*gorgonia.Node, error) {
+	return byDtype(coeffs, crossSpectrum[float32], crossSpectrum[float64])("PowerSpectrum", coeffs)
+}
+
+// CrossSpectrum is [sphere.CrossSpectrum], from two of (..., LMax, MMax, 2) to (..., LMax).
+func CrossSpectrum(a, b *gorgonia.Node) (*gorgonia.Node, error) {
+	return byDtype(a, crossSpectrum[float32], crossSpectrum[float64])("CrossSpectrum", a, b)
+}
+
+// crossSpectrum takes a lone input as both factors.
+func crossSpectrum[T sphere.Float](op string, inputs ...*gorgonia.Node) (*gorgonia.Node, error) {
+	last := len(inputs) - 1
+	if err := checkNodes(op, inputs...); err != nil {
+		return nil, err
+	}
+	band, ok := bandOf(inputs[0])
+	if !ok || !hasShape(inputs[last], inputs[0].Shape()...) {
+		return nil, shapeError(op, "coefficients (..., LMax, MMax, 2) of one shape", inputs...)
+	}
+	s, uses := newSpectrum[T](band), T(2-last)
+	var gradients []Gradient[T]
+	for i := range inputs {
+		gradients = append(gradients, func(dst []T, p Pass[T]) {
+			gains := scratch.Get[T](len(p.Upstream))
+			defer gains.Release()
+			for at, upstream := range p.Upstream {
+				gains.Data[at] = upstream / T(2*(at%band.LMax)+1)
+			}
+			s.scaleDegrees(dst, p.Inputs[last-i], gains.Data, orderWeights[T]{uses, 2 * uses})
+		})
+	}
+	return Apply(Definition[T]{
+		Name: op, Shape: replaceLast(inputs[0], 3, band.LMax), Gradients: gradients,
+		Forward: func(dst []T, in [][]T) error {
+			_, err := sphere.CrossSpectrum(dst, in[0], in[last], band)
+			return err
+		},
+	}, inputs...)
+}
