@@ -1,3 +1,5 @@
-// Package dataset reads users' files and puts their contents on the sphere. It
-// embeds nothing: the sample data is in package samples below it.
+// Package dataset reads and writes users' files, and puts their contents on the
+// sphere. [Open] reads NetCDF, NumPy, CSV and IDX files and works out their grid.
+// docs/files.md has the rules. The package embeds nothing: the sample data is
+// in package samples below it.
 package dataset

@@ -15,9 +15,17 @@ import (
 // ReadIDXImages reads unsigned bytes (count, height, width) in the IDX format of
 // MNIST, compressed with gzip or not. The limit is 2³¹−1 pixels in all.
 func ReadIDXImages(r io.Reader) (Images, error) {
-	shape, pixels, err := readIDX(r, 3)
+	images, err := readImages(r)
 	if err != nil {
 		return Images{}, fmt.Errorf("dataset: IDX images: %w", err)
+	}
+	return images, nil
+}
+
+func readImages(r io.Reader) (Images, error) {
+	shape, pixels, err := readIDX(r, 3)
+	if err != nil {
+		return Images{}, err
 	}
 	return Images{Height: shape[1], Width: shape[2], Pixels: pixels}, nil
 }

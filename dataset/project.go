@@ -25,32 +25,74 @@ func Project[T sphere.Float](images Images, band sphere.Band) (graph.Array[T], e
 	if err != nil {
 		return graph.Array[T]{}, fmt.Errorf("dataset: %w", err)
 	}
-	// The grid is finer than the pixels, so that their detail does not alias into the band.
-	rings := max(3*band.LMax, 3*max(images.Height, images.Width)/2)
-	grid := sphere.Gauss(rings, 2*rings)
-	plan, err := sphere.NewPlan[T](grid, band)
+	p, err := newProjector[T](images, band.LMax)
 	if err != nil {
-		return graph.Array[T]{}, fmt.Errorf("dataset: the images or the band are too large: %w", err)
+		return graph.Array[T]{}, fmt.Errorf("dataset: %w", err)
 	}
-
-	const batchValues = 1 << 20
-	taps, pixels := bilinearTaps[T](grid, images.Height, images.Width), images.Height*images.Width
-	batch := max(1, batchValues/grid.Size())
-	coeffs, fields := make([]T, size), make([]T, batch*grid.Size())
+	plan, err := sphere.NewPlan[T](p.grid, band)
+	if err != nil {
+		return graph.Array[T]{}, err
+	}
+	batch := fieldsPerBatch(p.grid)
+	coeffs, fields := make([]T, size), make([]T, batch*p.grid.Size())
 	for first := 0; first < images.Len(); first += batch {
 		count := min(batch, images.Len()-first)
-		clear(fields)
-		parallel.For(count, func(i int) {
-			field, image := fields[i*grid.Size():], images.Pixels[(first+i)*pixels:]
-			for _, tap := range taps {
-				field[tap.point] += tap.weight * T(image[tap.pixel])
-			}
-		})
-		if _, err := plan.Analyze(coeffs[first*band.Size():][:count*band.Size()], fields[:count*grid.Size()]); err != nil {
+		p.sample(fields[:count*p.grid.Size()], first)
+		if _, err := plan.Analyze(coeffs[first*band.Size():][:count*band.Size()], fields[:count*p.grid.Size()]); err != nil {
 			return graph.Array[T]{}, err
 		}
 	}
 	return graph.NewArray(coeffs, shape...), nil
+}
+
+// fieldsPerBatch keeps a batch near a million values.
+func fieldsPerBatch(grid sphere.Grid) int { return max(1, 1<<20/grid.Size()) }
+
+// oversampling is the number of rings for each degree that is kept.
+const oversampling = 3
+
+// A projector samples images on a grid that is finer than their pixels, so that those do not alias into the band.
+type projector[T sphere.Float] struct {
+	images Images
+	grid   sphere.Grid
+	taps   []tap[T]
+}
+
+func newProjector[T sphere.Float](images Images, lmax int) (*projector[T], error) {
+	const mostRings = 4096
+	rings := max(oversampling*lmax, 3*max(images.Height, images.Width)/2)
+	if rings > mostRings {
+		return nil, fmt.Errorf("images of %d × %d with LMax %d are too large: the limits are %d pixels a side and LMax %d",
+			images.Height, images.Width, lmax, 2*mostRings/3, mostRings/oversampling)
+	}
+	grid := sphere.Gauss(rings, 2*rings)
+	return &projector[T]{images, grid, bilinearTaps[T](grid, images.Height, images.Width)}, nil
+}
+
+// sample fills fields from the images that start at first.
+func (p *projector[T]) sample(fields []T, first int) {
+	clear(fields)
+	parallel.For(len(fields)/p.grid.Size(), func(i int) {
+		field, image := fields[i*p.grid.Size():], p.images.Pixels[(first+i)*p.images.Height*p.images.Width:]
+		for _, tap := range p.taps {
+			field[tap.point] += tap.weight * T(image[tap.pixel])
+		}
+	})
+}
+
+func fieldsOfImages(images Images) (*Fields, error) {
+	const usualDegrees = 16
+	p, err := newProjector[float64](images, usualDegrees)
+	if err != nil {
+		return nil, err
+	}
+	f := &Fields{shape: []int{images.Len()}, layout: layout{grid: p.grid}, band: sphere.BandLimit(p.grid.NLat() / oversampling)}
+	f.layout.notef("projected from images of %d × %d", images.Height, images.Width)
+	f.read = func(dst []float64, first int64) error {
+		p.sample(dst, int(first/int64(p.grid.Size())))
+		return nil
+	}
+	return f, nil
 }
 
 // A tap is one pixel's share in one point of the grid.

@@ -1,4 +1,5 @@
-// Command sphaera trains and compares models on the sphere, and checks the library's gradients.
+// Command sphaera trains and compares models on the sphere, transforms files of
+// global fields, and checks the library's gradients.
 package main
 
 import (
@@ -9,6 +10,8 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"syscall"
+	"unicode"
 
 	"github.com/alecthomas/kong"
 
@@ -18,6 +21,10 @@ import (
 type commands struct {
 	Compare   compareCommand   `cmd:"" help:"Train every model on the embedded data, and print a table."`
 	Gradcheck gradcheckCommand `cmd:"" help:"Check the gradient of every op and layer against central differences."`
+
+	Analyze    analyzeCommand    `cmd:"" help:"Write the spherical harmonic coefficients of a file's fields."`
+	Synthesize synthesizeCommand `cmd:"" help:"Write or draw the fields that have a file's coefficients."`
+	Spectrum   spectrumCommand   `cmd:"" help:"Print the power spectrum of a file's fields as CSV."`
 }
 
 // A console takes results on out, and progress and errors on log.
@@ -34,7 +41,8 @@ const (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	status := run(ctx, os.Args[1:], console{os.Stdout, os.Stderr})
 	stop()
 	os.Exit(status)
@@ -43,7 +51,8 @@ func main() {
 func run(ctx context.Context, args []string, c console) int {
 	helped := false
 	parser := kong.Must(&commands{}, kong.Name("sphaera"), kong.Description("Train models on the sphere."),
-		kong.Writers(c.out, c.log), kong.Exit(func(int) { helped = true }), kong.BindTo(ctx, (*context.Context)(nil)))
+		kong.Writers(c.out, c.log), kong.Exit(func(int) { helped = true }), kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.WithHyphenPrefixedParameters(true), kong.Vars{"grids": gridNames()})
 	command, err := parser.Parse(args)
 	switch {
 	case helped:
@@ -60,10 +69,22 @@ func run(ctx context.Context, args []string, c console) int {
 		c.logf("sphaera: interrupted")
 		return interrupted
 	case err != nil:
-		c.logf("sphaera: %s", oneLine(err))
+		c.logf("sphaera: %s%s", oneLine(err), remedy(err))
 		return failed
 	}
 	return 0
 }
 
-func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
+// oneLine also drops the library's own prefixes, and what could steer a terminal.
+func oneLine(err error) string {
+	return printable(strings.NewReplacer("\n", "; ", "sphere: ", "", "dataset: ", "").Replace(err.Error()))
+}
+
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

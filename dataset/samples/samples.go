@@ -4,12 +4,10 @@ package samples
 import (
 	"bytes"
 	"embed"
-	"fmt"
-
-	"codeberg.org/sbinet/npyio/npy"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/internal/npy"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -47,9 +45,16 @@ func fashionPart(name string) (part dataset.LabelledImages, err error) {
 // in m/s, as the coefficients of degrees 0 to 31: (132, 1, 32, 32, 2).
 func ZonalWind() (graph.Array[float32], error) {
 	band := sphere.BandLimit(32)
-	var fields []float32
-	if err := npy.Read(bytes.NewReader(zonalWind), &fields); err != nil {
-		return graph.Array[float32]{}, fmt.Errorf("samples: %w", err)
+	stored, err := npy.Open(bytes.NewReader(zonalWind), int64(len(zonalWind)))
+	if err != nil {
+		return graph.Array[float32]{}, err
+	}
+	values, fields := make([]float64, stored.Len()), make([]float32, stored.Len())
+	if err := stored.Read(values, 0); err != nil {
+		return graph.Array[float32]{}, err
+	}
+	for i, v := range values {
+		fields[i] = float32(v)
 	}
 	plan, err := sphere.NewPlan[float32](band.Grid(), band)
 	if err != nil {

@@ -1,0 +1,169 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/sphaera/sphaera/internal/stored"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+func nameOf(v *stored.Variable) string { return v.Name }
+
+func fieldsOfArrays(all []*stored.Variable, options Options) (*Fields, error) {
+	coordinates := slices.DeleteFunc(slices.Clone(all), func(v *stored.Variable) bool { return roleOf(v) == stored.NoRole })
+	v, err := chooseVariable(all, coordinates, options.Variable)
+	if err != nil {
+		return nil, err
+	}
+	if v.Len() == 0 {
+		return nil, fmt.Errorf("the array is empty, with the shape %v", v.Shape())
+	}
+	l, gridAxes, err := locate(v, all, coordinates, options)
+	if err != nil {
+		return nil, err
+	}
+	f := &Fields{name: v.Name, units: v.Text("units"), layout: l, read: physical(v, options.Missing)}
+	return f, f.arrange(v, gridAxes)
+}
+
+// chooseVariable picks among the variables that have coordinates or, if none has, among those shaped like fields.
+func chooseVariable(all, coordinates []*stored.Variable, wanted string) (*stored.Variable, error) {
+	var located, shaped []*stored.Variable
+	for _, v := range all {
+		if v.Type.Kind == stored.Complex || slices.Contains(coordinates, v) {
+			continue
+		}
+		if _, found := pair(v, coordinates); found {
+			located = append(located, v)
+		}
+		if len(v.Axes) >= 2 || len(v.Axes) == 1 && (slices.Contains(located, v) || healpixOf(v.Axes[0].Len).Validate() == nil) {
+			shaped = append(shaped, v)
+		}
+	}
+	switch {
+	case len(all) == 1 && all[0].Type.Kind == stored.Complex:
+		return nil, errors.New("the values are complex, like coefficients, and a field must be real")
+	case len(shaped) == 0:
+		return nil, errors.New("no array has two axes for latitude and longitude, or one of 12·nside² HEALPix pixels")
+	case len(located) > 0 && !slices.ContainsFunc(shaped, func(v *stored.Variable) bool { return wanted != "" && v.Name == wanted }):
+		return choose(located, nameOf, wanted)
+	}
+	return choose(shaped, nameOf, wanted)
+}
+
+// locate returns v's layout, in places along the grid's axes of v: those of latitude and longitude, or one of points.
+func locate(v *stored.Variable, all, coordinates []*stored.Variable, options Options) (layout, []int, error) {
+	if p, found := pair(v, coordinates); found {
+		return p.locate(options.Grid)
+	}
+	if p, found := unlabelled(v, all); found {
+		l, axes, err := p.locate(options.Grid)
+		swapped := pairing{[2]*stored.Variable{p.variables[1], p.variables[0]}, [2][]int{p.axes[1], p.axes[0]}}
+		if other, otherAxes, otherErr := swapped.locate(options.Grid); err != nil && otherErr == nil {
+			return other, otherAxes, nil
+		}
+		if err == nil {
+			return l, axes, nil
+		}
+		if options.Grid == "" {
+			return l, nil, fmt.Errorf("no coordinates are in degrees north and east, and with %q and %q in their place, %w", p.variables[0].Name, p.variables[1].Name, err)
+		}
+	}
+	for _, other := range all {
+		options.Nested = options.Nested || strings.HasPrefix(strings.ToLower(other.Text("healpix_order")+other.Text("indexing_scheme")), "nest")
+	}
+	return locateBare(v, options)
+}
+
+func (p pairing) locate(kind sphere.Kind) (layout, []int, error) {
+	both, err := p.read()
+	if err != nil {
+		return layout{}, nil, err
+	}
+	lat, lon := both[0], both[1]
+	if lat.axis != lon.axis {
+		l, err := layoutOfAxes(lat.degrees, lon.degrees, kind)
+		if (lon.axis < lat.axis) && p.variables[0].Axes[0].Name != "" {
+			l.notef("longitude before latitude")
+		}
+		return l, []int{lat.axis, lon.axis}, err
+	}
+	l, places, err := placePoints(lat.degrees, lon.degrees, kind)
+	if err == nil && l.grid.Size() > 100*len(places) {
+		err = fmt.Errorf("the grid is irregular: %d points are too few for a %v", len(places), l.grid)
+	}
+	if err != nil {
+		return l, nil, err
+	}
+	l.rows, l.cols = []int{0}, inverse(places, l.grid.Size())
+	return l, []int{lat.axis}, nil
+}
+
+// healpixOf returns the grid with that many pixels, which is not valid if there is none.
+func healpixOf(pixels int) sphere.Grid {
+	if grid := sphere.HEALPix(int(math.Sqrt(float64(pixels) / 12))); grid.Size() == pixels {
+		return grid
+	}
+	return sphere.HEALPix(0)
+}
+
+// locateBare takes an array without coordinates to be in the library's own layout.
+func locateBare(v *stored.Variable, options Options) (layout, []int, error) {
+	axes := presented(v)
+	last := axes[len(axes)-1]
+	nlon := v.Axes[last].Len
+	if options.Grid == sphere.KindHEALPix || options.Grid == "" && (len(axes) == 1 || options.Nested) {
+		l, err := bareHEALPix(nlon, options.Nested)
+		return l, []int{last}, err
+	}
+	if len(axes) == 1 {
+		return layout{}, nil, fmt.Errorf("a %s grid needs two axes, and the array has one", options.Grid)
+	}
+	nlat := v.Axes[axes[len(axes)-2]].Len
+	if options.Grid == "" {
+		return layout{}, nil, fmt.Errorf("there are no coordinates, and the shape %d × %d fits several grids (%s): %w", nlat, nlon, kindsFor(nlat, nlon), ErrWhichGrid)
+	}
+	l := layout{grid: options.Grid.Grid(nlat, nlon)}
+	if err := l.grid.Validate(); err != nil {
+		return l, nil, err
+	}
+	l.rows, l.cols = counting(nlat), counting(nlon)
+	l.notef("taken to run from north to south and east from longitude 0")
+	return l, []int{axes[len(axes)-2], last}, nil
+}
+
+func kindsFor(nlat, nlon int) string {
+	var names []string
+	for _, kind := range sphere.Kinds() {
+		if kind == sphere.KindHEALPix && healpixOf(nlon).Validate() == nil || kind != sphere.KindHEALPix && kind.Grid(min(nlat, 2), 1).Validate() == nil {
+			names = append(names, string(kind))
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func bareHEALPix(pixels int, nested bool) (layout, error) {
+	l := layout{grid: healpixOf(pixels), rows: []int{0}}
+	if l.grid.Validate() != nil {
+		return l, fmt.Errorf("a healpix grid has 12·nside² pixels with an nside up to %d, but the last axis has %d", sphere.MaxNSide, pixels)
+	}
+	l.cols = counting(pixels)
+	if !nested {
+		l.notef("taken to be in ring order")
+		return l, nil
+	}
+	l.notef("in nested order")
+	places := make([]float64, pixels)
+	for i := range places {
+		places[i] = float64(i)
+	}
+	places, err := sphere.NestedToRing(nil, places, l.grid)
+	for i, place := range places {
+		l.cols[i] = int(place)
+	}
+	return l, err
+}

@@ -1,0 +1,104 @@
+package dataset
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// A latitudeFit compares a file's latitudes with those of one grid.
+type latitudeFit struct {
+	grid       sphere.Grid
+	upsideDown bool
+	// deviation is the largest distance, which the file's latitude worst has from the grid's.
+	deviation, worst float64
+}
+
+const southFirst = "south first"
+
+func latitudeOf(ring sphere.Ring) float64 { return 90 - ring.Colatitude*180/math.Pi }
+
+func (l *layout) fitLatitudes(lats []float64, nlon int, kind sphere.Kind) error {
+	l.rows = ascending(lats)
+	slices.Reverse(l.rows)
+	northFirst := make([]float64, len(lats))
+	for j, row := range l.rows {
+		northFirst[j] = lats[row]
+	}
+	north, south, step := northFirst[0], northFirst[len(lats)-1], 180/float64(len(lats))
+	allowed := tolerance(lats, step)
+	if l.rows[0] > l.rows[len(lats)-1] {
+		l.notef(southFirst)
+	}
+
+	best := bestFit(northFirst, nlon, kind, allowed)
+	if best.deviation > allowed && hasPolarCaps(northFirst, allowed) {
+		northFirst[0], northFirst[len(lats)-1] = 90, -90
+		if capped := bestFit(northFirst, nlon, kind, allowed); capped.deviation <= allowed {
+			best = capped
+			l.notef("the half cells at %.6g° and %.6g° taken as the poles", north, south)
+		}
+	}
+	switch spacing := (north - south) / float64(max(len(lats)-1, 1)); {
+	case best.deviation <= allowed && len(lats) > 1:
+	case max(90-north, 90+south) > 1.25*spacing:
+		return fmt.Errorf("the grid is %w: its latitudes run only from %.6g° to %.6g°", errRegional, south, north)
+	case math.Abs(north+south) > 2*allowed && best.grid.Kind() != sphere.KindDriscollHealy:
+		return fmt.Errorf("the grid is irregular: its latitudes, from %.6g° to %.6g°, are not symmetric about the equator", south, north)
+	default:
+		return fmt.Errorf("the grid is irregular: the nearest kind is %s, and latitude %.6g° is %.2g° off that", best.grid.Kind(), best.worst, best.deviation)
+	}
+	if kind != "" && kind != best.grid.Kind() {
+		return fmt.Errorf("the coordinates are those of a %v, not %s", best.grid, kind)
+	}
+	if l.grid, l.upsideDown = best.grid, best.upsideDown; l.upsideDown {
+		slices.Reverse(l.rows)
+		l.notef("with the south pole in place of the north")
+	}
+	l.noteDeviation("latitudes", best.deviation)
+	return nil
+}
+
+// hasPolarCaps reports whether the outer rings are the centres of half cells at the poles, as in finite-volume models.
+func hasPolarCaps(northFirst []float64, allowed float64) bool {
+	centre := 90 - 45/float64(len(northFirst)-1)
+	return len(northFirst) > 4 && max(math.Abs(northFirst[0]-centre), math.Abs(northFirst[len(northFirst)-1]+centre)) <= allowed
+}
+
+// bestFit prefers the wanted kind if that is within what is allowed.
+func bestFit(northFirst []float64, nlon int, wanted sphere.Kind, allowed float64) latitudeFit {
+	// Small grids of different kinds coincide, and then the first of these should win.
+	const rounding = 1e-9
+	best := latitudeFit{deviation: math.Inf(1)}
+	for _, candidate := range []latitudeFit{
+		{grid: sphere.EquiangularPoles(len(northFirst), 1)}, {grid: sphere.EquiangularCentres(len(northFirst), 1)},
+		{grid: sphere.DriscollHealy(len(northFirst), 1)}, {grid: sphere.DriscollHealy(len(northFirst), 1), upsideDown: true},
+		{grid: sphere.Gauss(len(northFirst), 1)}, {grid: sphere.Lobatto(len(northFirst), 1)},
+	} {
+		fit, valid := candidate.measure(northFirst)
+		fit.grid = fit.grid.Kind().Grid(len(northFirst), nlon)
+		if valid && fit.grid.Kind() == wanted && fit.deviation <= allowed {
+			return fit
+		}
+		if valid && fit.deviation < best.deviation-rounding {
+			best = fit
+		}
+	}
+	return best
+}
+
+func (f latitudeFit) measure(northFirst []float64) (fit latitudeFit, valid bool) {
+	rings := f.grid.Rings()
+	for j, ring := range rings {
+		lat, want := northFirst[j], latitudeOf(ring)
+		if f.upsideDown {
+			lat, want = northFirst[len(rings)-1-j], -want
+		}
+		if deviation := math.Abs(lat - want); deviation > f.deviation {
+			f.deviation, f.worst = deviation, lat
+		}
+	}
+	return f, rings != nil
+}

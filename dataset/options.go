@@ -1,0 +1,48 @@
+package dataset
+
+import (
+	"errors"
+
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// Options say what a file does not. The zero value suits most files.
+type Options struct {
+	// Variable names the variable, array or column, if there are several.
+	Variable string
+	// Grid is the kind of grid of an array that has no coordinates. If it has some, they must agree.
+	Grid sphere.Kind
+	// Nested says that a HEALPix array without coordinates is in nested order.
+	Nested bool
+	// Missing lists values that mark a missing one, beside NaN and those that the file declares.
+	Missing []float64
+	// Fill replaces missing values. Without it they are an error.
+	Fill Fill
+}
+
+// A Fill is a way to replace missing values. The zero Fill is none.
+type Fill struct {
+	given, mean bool
+	value       float64
+}
+
+// FillValue replaces missing values by a constant.
+func FillValue(value float64) Fill { return Fill{given: true, value: value} }
+
+// FillMean replaces them by the area-weighted mean of the rest of their field.
+func FillMean() Fill { return Fill{given: true, mean: true} }
+
+// These mark the errors that an option would mend. Test for them with [errors.Is].
+var (
+	ErrWhichVariable = errors.New("choose a variable")
+	ErrWhichGrid     = errors.New("choose a grid")
+	ErrMissingValues = errors.New("choose how to fill them")
+)
+
+// Limits on files. Grids have those of package sphere.
+const (
+	// MaxTextBytes bounds a CSV or TSV file, after decompression.
+	MaxTextBytes = 2<<30 - 1
+	// MaxValuesInMemory bounds what must be read at once: coefficients, or a variable whose last axes are not its grid's.
+	MaxValuesInMemory = 1 << 30
+)

@@ -1,0 +1,126 @@
+package dataset
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/sphaera/sphaera/internal/stored"
+)
+
+// A reader fills dst with values from place first on.
+type reader = func(dst []float64, first int64) error
+
+// Values that mean "missing" wherever they stand: NetCDF's default for floats, and HEALPix's UNSEEN.
+var alwaysMissing = []float64{9.969209968386869e36, -1.6375e30}
+
+// withoutMissing turns the marks, in either precision, and infinities into NaN.
+func withoutMissing(read reader, marks []float64) reader {
+	marks = slices.Concat(marks, alwaysMissing)
+	for _, mark := range marks {
+		marks = append(marks, float64(float32(mark)))
+	}
+	slices.Sort(marks)
+	marks = slices.Compact(marks)
+	return func(dst []float64, first int64) error {
+		err := read(dst, first)
+		for i, v := range dst {
+			if math.IsInf(v, 0) || slices.Contains(marks, v) {
+				dst[i] = math.NaN()
+			}
+		}
+		return err
+	}
+}
+
+// A packing is what the CF conventions say about a variable's stored numbers.
+type packing struct {
+	scale, offset float64
+	// wrap is added to negative numbers that are meant as unsigned.
+	wrap float64
+	// Each holds for the stored numbers, then for the unpacked ones.
+	marks     [2][]float64
+	low, high [2]float64
+}
+
+// physical reads a variable in its own units, with NaN for missing values.
+func physical(v *stored.Variable, marks []float64) reader {
+	p := packingOf(v)
+	return withoutMissing(func(dst []float64, first int64) error {
+		err := v.Read(dst, first)
+		for i, raw := range dst {
+			raw = p.unsigned(raw)
+			if dst[i] = raw*p.scale + p.offset; p.excludes(0, raw) || p.excludes(1, dst[i]) {
+				dst[i] = math.NaN()
+			}
+		}
+		return err
+	}, marks)
+}
+
+func (p *packing) unsigned(raw float64) float64 {
+	if raw < 0 {
+		return raw + p.wrap
+	}
+	return raw
+}
+
+func (p *packing) excludes(stage int, v float64) bool {
+	return v < p.low[stage] || v > p.high[stage] || slices.Contains(p.marks[stage], v)
+}
+
+func packingOf(v *stored.Variable) *packing {
+	inf := math.Inf(1)
+	p := &packing{scale: 1, low: [2]float64{-inf, -inf}, high: [2]float64{inf, inf}}
+	if numbers := v.Numbers("scale_factor"); len(numbers) > 0 {
+		p.scale = numbers[0]
+	}
+	if numbers := v.Numbers("add_offset"); len(numbers) > 0 {
+		p.offset = numbers[0]
+	}
+	if v.Type.Kind == stored.Signed && strings.EqualFold(v.Text("_Unsigned"), "true") {
+		p.wrap = math.Ldexp(1, 8*v.Type.Size)
+	}
+	packed := v.Type.Integer() && (p.scale != 1 || p.offset != 0)
+
+	for _, name := range []string{"_FillValue", "missing_value"} {
+		for _, mark := range v.Numbers(name) {
+			p.marks[0] = append(p.marks[0], p.unsigned(mark))
+			if v.Type.Kind == stored.Float {
+				p.marks[0] = append(p.marks[0], float64(float32(mark)))
+			}
+			if packed && v.Attributes[name].Type.Kind == stored.Float {
+				p.marks[1] = append(p.marks[1], mark)
+			}
+		}
+	}
+	// NetCDF's default marks what was never written. Packed numbers often use their whole range, though.
+	if isNetCDF := v.Attributes != nil; isNetCDF && len(p.marks[0]) == 0 && !packed && v.Type.Kind == stored.Signed && v.Type.Size > 1 {
+		p.marks[0] = []float64{1 - math.Ldexp(1, 8*v.Type.Size-1)}
+	}
+	p.bound(v, "valid_min", 0, packed, &p.low)
+	p.bound(v, "valid_max", 0, packed, &p.high)
+	p.bound(v, "valid_range", 0, packed, &p.low)
+	p.bound(v, "valid_range", 1, packed, &p.high)
+	return p
+}
+
+// bound takes a limit in floats on packed integers to be in physical units, as NOAA's files have it.
+func (p *packing) bound(v *stored.Variable, name string, i int, packed bool, limits *[2]float64) {
+	switch numbers := v.Numbers(name); {
+	case i >= len(numbers):
+	case packed && v.Attributes[name].Type.Kind == stored.Float:
+		// Unpacking moves a value by up to half a step, which must not take it out of range.
+		limits[1] = numbers[i] + math.Copysign(p.scale, limits[1])
+	case v.Type.Kind == stored.Float && v.Type.Size == 4:
+		limits[0] = float64(float32(numbers[i]))
+	default:
+		limits[0] = p.unsigned(numbers[i])
+	}
+}
+
+// readAll decodes a whole variable that is known to be within the limits.
+func readAll(read reader, count int64) ([]float64, error) {
+	values := make([]float64, count)
+	return values, read(values, 0)
+}

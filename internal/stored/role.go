@@ -1,0 +1,48 @@
+package stored
+
+import (
+	"regexp"
+	"strings"
+)
+
+// A Role is what a coordinate measures.
+type Role int
+
+// The roles. A colatitude is 90° less the latitude.
+const (
+	NoRole Role = iota
+	Latitude
+	Longitude
+	Colatitude
+)
+
+var (
+	unitsPattern = regexp.MustCompile(`(?:^|[^a-z])(?:deg(?:ree)?s?|°)[ _]?(n|north|e|east)(?:$|[^a-z])`)
+	namePattern  = regexp.MustCompile(`^(?:nav_|grid_|c|g\d_)?(?:(colat(?:itude)?)|(lat(?:itude?)?)|(lon(?:g|gitude?)?|lng))s?(?:[^a-z]|$)`)
+	boundPattern = regexp.MustCompile(`bnds|bounds|edges|vert|weight`)
+)
+
+// RoleOfUnits knows degrees_north, degreeE and their kin.
+func RoleOfUnits(units string) Role {
+	switch match := unitsPattern.FindStringSubmatch(strings.ToLower(units)); {
+	case match == nil:
+		return NoRole
+	case match[1][0] == 'n':
+		return Latitude
+	}
+	return Longitude
+}
+
+// RoleOfName knows lat, Longitude (°) and their kin.
+func RoleOfName(name string) Role {
+	name = strings.ToLower(strings.Trim(name, ` "'`))
+	switch match := namePattern.FindStringSubmatch(name); {
+	case match == nil || boundPattern.MatchString(name):
+		return NoRole
+	case match[1] != "":
+		return Colatitude
+	case match[2] != "":
+		return Latitude
+	}
+	return Longitude
+}
