@@ -33,3 +33,29 @@ func Example() {
 	fmt.Printf("a_10 = %.6f, and tilted, a_11 = %.6f\n", coeffs[band.Index(1, 0)], tilted[band.Index(1, 1)])
 	// Output: a_10 = 2.046653, and tilted, a_11 = -1.447203
 }
+
+// Air that turns with the sphere, at one radian a second, has a vorticity of 2 at the north pole.
+func ExampleVectorPlan() {
+	grid, band := sphere.EquiangularPoles(9, 16), sphere.BandLimit(8)
+	wind := make([]float64, 2*grid.Size()) // u, then v
+	for _, ring := range grid.Rings() {
+		for k := range ring.Points {
+			wind[ring.Start+k] = math.Sin(ring.Colatitude)
+		}
+	}
+
+	plan, err := sphere.NewVectorPlan[float64](grid, band)
+	if err != nil {
+		log.Fatal(err)
+	}
+	coeffs, err := plan.Analyze(nil, wind)
+	if err != nil {
+		log.Fatal(err)
+	}
+	vorticity, err := sphere.Evaluate(nil, coeffs[:band.Size()], band, []sphere.Point{sphere.LatLon(90, 0), sphere.LatLon(30, 45)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.6f\n", vorticity)
+	// Output: [2.000000 1.000000]
+}

@@ -227,7 +227,7 @@ func TestWeightsIntegrateHalfTheDegrees(t *testing.T) {
 	for _, kind := range Kinds()[:5] {
 		for nlat := 3; nlat < 60; nlat++ {
 			rings := kind.Grid(nlat, 1).Rings()
-			for power := 0; power < nlat; power++ {
+			for power := range nlat {
 				var sum float64
 				for _, ring := range rings {
 					sum += ring.Weight * math.Pow(math.Cos(ring.Colatitude), float64(power))

@@ -91,16 +91,17 @@ func cutRecord(text string) (record, rest string) {
 }
 
 func split(record string, delimiter rune) (cells []string) {
-	if strings.Contains(record, `"`) {
+	switch {
+	case strings.Contains(record, `"`):
 		if delimiter == blanks {
 			record = strings.TrimSpace(strings.ReplaceAll(record, "\t", " "))
 		}
 		reader := csv.NewReader(strings.NewReader(record))
 		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = delimiter, true, delimiter != '\t'
 		cells, _ = reader.Read() // lazy quotes leave nothing to go wrong
-	} else if delimiter == blanks {
+	case delimiter == blanks:
 		cells = strings.Fields(record)
-	} else {
+	default:
 		cells = strings.Split(record, string(delimiter))
 	}
 	for i, cell := range cells {
