@@ -9,15 +9,11 @@ import (
 )
 
 func (a SphericalMultiHeadAttention) elementwise(s *graph.Scope, x *graph.Node, band sphere.Band) *graph.Node {
-	filtered := func(name string) *graph.Node {
-		filter := s.Param(name, nearIdentity(band), a.Heads, band.LMax, band.MMax, 2)
-		return s.Must(ops.SpectralConvolution(x.Raw(), filter.Raw()))
+	filter := func(name string) *graph.Node {
+		return s.Param(name, nearIdentity(band), a.Heads, band.LMax, band.MMax, 2)
 	}
-	q, k, v := filtered("k_q"), filtered("k_k"), filtered("k_v")
-	grid := a.grid(band)
-	scores := s.Must(ops.SpectralCorrelation(q.Raw(), k.Raw())).InverseSHT(grid)
-	pattern := s.Must(ops.SphereSoftmax(scores.Raw())).SHT(grid, band)
-	return s.Must(ops.SpectralConvolution(v.Raw(), pattern.Raw()))
+	heads := s.Must(ops.ElementwiseAttention(x.Raw(), filter("k_q").Raw(), filter("k_k").Raw(), filter("k_v").Raw(), a.grid(band)))
+	return s.Must(ops.ChannelMix(heads.Raw(), a.projection(s), nil))
 }
 
 func (a SphericalMultiHeadAttention) grid(band sphere.Band) sphere.Grid {

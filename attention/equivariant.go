@@ -12,17 +12,12 @@ import (
 )
 
 func (a SphericalMultiHeadAttention) equivariant(s *graph.Scope, x *graph.Node, band sphere.Band) *graph.Node {
-	filtered := func(name string) *graph.Node {
-		filter := s.Param(name, graph.Normal(1/math.Sqrt(float64(a.InChannels))), band.LMax, a.InChannels, a.InChannels)
-		return s.Must(ops.DegreeMix(x.Raw(), filter.Raw()))
+	filter := func(name string) *graph.Node {
+		return s.Param(name, graph.Normal(1/math.Sqrt(float64(a.InChannels))), band.LMax, a.InChannels, a.InChannels)
 	}
-	q, k, v := filtered("k_q"), filtered("k_k"), filtered("k_v")
-	rings := cmp.Or(a.Rings, band.LMax)
-	correlation := s.Must(ops.DegreeCorrelation(q.Raw(), k.Raw(), a.Heads))
-	scores := s.Must(ops.AngularScores(correlation.Raw(), rings))
-	pattern := scores.Add(s.Param("bias", caps(a.Heads, rings, band.LMax), a.Heads, rings)).Softmax()
-	gains := s.Must(ops.AngularGains(pattern.Raw(), band.LMax))
-	return s.Must(ops.DegreeScale(v.Raw(), gains.Raw()))
+	q, k, v, rings := filter("k_q"), filter("k_k"), filter("k_v"), cmp.Or(a.Rings, band.LMax)
+	bias := s.Param("bias", caps(a.Heads, rings, band.LMax), a.Heads, rings)
+	return s.Must(ops.EquivariantAttention(x.Raw(), q.Raw(), k.Raw(), v.Raw(), bias.Raw(), a.projection(s)))
 }
 
 // caps starts each head's bias at κ·(cos θ − 1), a cap of radius about 1/√κ. Over

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"math"
 
+	"gorgonia.org/gorgonia"
+
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -43,14 +44,14 @@ type SphericalMultiHeadAttention struct {
 // Apply maps (batch, InChannels, LMax, MMax, 2) to (batch, OutChannels, LMax, MMax, 2).
 func (a SphericalMultiHeadAttention) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 	band := a.check(s, x)
-	var heads *graph.Node
 	if a.Form == Equivariant {
-		heads = a.equivariant(s, x, band)
-	} else {
-		heads = a.elementwise(s, x, band)
+		return a.equivariant(s, x, band)
 	}
-	projection := s.Param("k_o", graph.Uniform(1/math.Sqrt(float64(a.InChannels))), a.OutChannels, a.InChannels)
-	return s.Must(ops.ChannelMix(heads.Raw(), projection.Raw(), nil))
+	return a.elementwise(s, x, band)
+}
+
+func (a SphericalMultiHeadAttention) projection(s *graph.Scope) *gorgonia.Node {
+	return s.Param("k_o", graph.Uniform(1/math.Sqrt(float64(a.InChannels))), a.OutChannels, a.InChannels).Raw()
 }
 
 // Gain returns the factor on the output that makes a flat pattern pass degree 0
@@ -70,6 +71,8 @@ func (a SphericalMultiHeadAttention) check(s *graph.Scope, x *graph.Node) sphere
 			layer, a.InChannels, a.OutChannels, a.Heads)
 	case a.Form != Elementwise && a.Form != Equivariant:
 		s.Failf("%s has no Form %d", layer, a.Form)
+	case a.Rings < 0 || a.Rings > sphere.MaxRings:
+		s.Failf("%s takes up to %d Rings, got %d", layer, sphere.MaxRings, a.Rings)
 	case a.Form == Elementwise && a.Rings != 0:
 		s.Failf("%s: Rings is for the equivariant form, and the elementwise one takes a Grid", layer)
 	case a.Form == Equivariant && a.Grid != sphere.Grid{}:

@@ -23,6 +23,14 @@ func (s *Scope) ChannelMix(name string, x *Node, out int) *Node {
 	return s.Must(ops.ChannelMix(x.raw, weight.raw, bias.raw))
 }
 
+// ChannelMLP is two [Scope.ChannelMix] layers, named expand and contract, with GELU between them, in one fast op.
+func (s *Scope) ChannelMLP(name string, x *Node, hidden, out int) *Node {
+	s = s.In(name)
+	expand, expandBias := s.In("expand").affine(hidden, s.dim(x, 1))
+	contract, contractBias := s.In("contract").affine(out, hidden)
+	return s.Must(ops.ChannelMLP(x.raw, expand.raw, expandBias.raw, contract.raw, contractBias.raw))
+}
+
 func (s *Scope) affine(out, in int) (weight, bias *Node) {
 	start := Uniform(1 / math.Sqrt(float64(in)))
 	return s.Param("weight", start, out, in), s.Param("bias", start, out)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/linalg"
-	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -25,38 +24,6 @@ type attentionHead[T sphere.Float] struct {
 	largest, sums []T
 }
 
-// A workspace lends matrices until it is released.
-type workspace[T sphere.Float] struct {
-	kernels *kernel.Set[T]
-	lent    [8]*scratch.Buffer[T]
-	count   int
-}
-
-func (w *workspace[T]) matrix(rows, cols int) linalg.Matrix[T] {
-	stride := scratch.Stride[T](cols)
-	buffer := scratch.Get[T](rows * stride)
-	w.lent[w.count] = buffer
-	w.count++
-	return linalg.Matrix[T]{Data: buffer.Data, Rows: rows, Cols: cols, Stride: stride}
-}
-
-// pack copies a head out of the wide rows that it shares with the others.
-func (w *workspace[T]) pack(m linalg.Matrix[T]) linalg.Matrix[T] {
-	packed := w.matrix(m.Rows, m.Cols)
-	linalg.Copy(w.kernels, packed, m)
-	return packed
-}
-
-func (w *workspace[T]) release() {
-	for _, buffer := range w.lent[:w.count] {
-		buffer.Release()
-	}
-}
-
-func rowsOf[T sphere.Float](m linalg.Matrix[T], first, count int) linalg.Matrix[T] {
-	return m.Block(first, 0, count, m.Cols)
-}
-
 // multiply sets dst to a·b, or adds that to it.
 func (h attentionHead[T]) multiply(dst, a, b linalg.Matrix[T], add bool) {
 	product := linalg.Product[T]{A: a, B: b}
@@ -68,7 +35,7 @@ func (h attentionHead[T]) multiply(dst, a, b linalg.Matrix[T], add bool) {
 
 // dots fills as much of tile as the given queries and keys reach, and returns that part.
 func (h attentionHead[T]) dots(tile, byQuery, byKey linalg.Matrix[T], query, key int) linalg.Matrix[T] {
-	a, b := rowsOf(byQuery, query, queryTile), byKey.Block(0, key, byKey.Rows, keyTile)
+	a, b := byQuery.RowRange(query, queryTile), byKey.Block(0, key, byKey.Rows, keyTile)
 	tile = tile.Block(0, 0, a.Rows, b.Cols)
 	h.multiply(tile, a, b, false)
 	return tile
@@ -81,13 +48,13 @@ func (h attentionHead[T]) forward() {
 	tile, running := w.matrix(min(q.Rows, queryTile), min(v.Rows, keyTile)), w.matrix(min(q.Rows, queryTile), v.Cols)
 
 	for query := 0; query < q.Rows; query += queryTile {
-		mixed := rowsOf(running, 0, q.Rows-query)
+		mixed := running.RowRange(0, q.Rows-query)
 		for key := 0; key < v.Rows; key += keyTile {
 			weights := h.dots(tile, q, keys, query, key)
 			for i := range weights.Rows {
 				h.extendSoftmax(query+i, weights.Row(i), mixed.Row(i), key == 0)
 			}
-			h.multiply(mixed, weights, rowsOf(v, key, keyTile), key > 0)
+			h.multiply(mixed, weights, v.RowRange(key, keyTile), key > 0)
 		}
 		for i := range mixed.Rows {
 			h.kernels.Affine(h.output.Row(query+i), mixed.Row(i), 1/h.sums[query+i], 0)
@@ -128,9 +95,9 @@ func (h attentionHead[T]) backward(gradients triple[T], upstream linalg.Matrix[T
 				h.kernels.ExpSum(weights.Row(i), weights.Row(i), h.largest[query+i], h.scale)
 				h.kernels.MulShifted(slopes.Row(i), weights.Row(i), slopes.Row(i), means[query+i], h.scale)
 			}
-			h.multiply(rowsOf(gradients[0], query, queryTile), slopes, rowsOf(k, key, keyTile), key > 0)
-			h.multiply(rowsOf(gradients[1], key, keyTile), slopes.T(), rowsOf(q, query, queryTile), query > 0)
-			h.multiply(rowsOf(gradients[2], key, keyTile), weights.T(), rowsOf(divided, query, queryTile), query > 0)
+			h.multiply(gradients[0].RowRange(query, queryTile), slopes, k.RowRange(key, keyTile), key > 0)
+			h.multiply(gradients[1].RowRange(key, keyTile), slopes.T(), q.RowRange(query, queryTile), query > 0)
+			h.multiply(gradients[2].RowRange(key, keyTile), weights.T(), divided.RowRange(query, queryTile), query > 0)
 		}
 	}
 }

@@ -32,6 +32,10 @@ func (a *adapter[T]) SymDiff(inputs gorgonia.Nodes, output, upstream *gorgonia.N
 		if gradient == nil {
 			continue
 		}
+		if a.passesUpstream && len(a.Shape) > 0 && hasShape(inputs[i], a.Shape...) {
+			gradients[i] = upstream
+			continue
+		}
 		var err error
 		gradients[i], err = addNode(a.backward(inputs[i].Shape(), gradient), children)
 		if err != nil {

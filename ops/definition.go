@@ -29,6 +29,9 @@ type Definition[T sphere.Float] struct {
 	Gradients []Gradient[T]
 	// JointGradients takes the place of Gradients when the inputs' gradients share work.
 	JointGradients func(dst [][]T, p Pass[T])
+
+	// passesUpstream says that the gradient of an input of the result's shape is the upstream one itself.
+	passesUpstream bool
 }
 
 // A Gradient sets dst to the gradient of the loss with respect to one input.

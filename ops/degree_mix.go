@@ -4,8 +4,6 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/linalg"
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -25,84 +23,39 @@ func degreeMix[T sphere.Float](x, filter *gorgonia.Node) (*gorgonia.Node, error)
 	if !ok || filter.Dims() != 3 || !hasShape(filter, band.LMax, filter.Shape()[1], x.Shape()[1]) {
 		return nil, shapeError(op, "coefficients (batch, in, LMax, MMax, 2) and a filter (LMax, out, in)", x, filter)
 	}
-	m := degreeMixer[T]{newSpectrum[T](band), x.Shape()[0], x.Shape()[1], filter.Shape()[1]}
+	d, in, out := newDegreeRows[T](band, x.Shape()[0]), x.Shape()[1], filter.Shape()[1]
+	mix := func(dst, src []T, matrix func(l int) linalg.Matrix[T]) {
+		d.eachDegree(func(l int, t *degreeTask[T]) {
+			by := t.pack(matrix(l))
+			from, to := t.rowsOf(by.Rows), t.rowsOf(by.Cols)
+			for run := range t.runs {
+				t.multiply(to.RowRange(0, run.rows()), d.gather(from, src, run), by, false)
+				d.scatter(dst, to, run)
+			}
+		})
+	}
 	return Apply(Definition[T]{
-		Name: op, Shape: []int{m.batch, m.out, band.LMax, band.MMax, 2},
-		Forward: func(dst []T, in [][]T) error {
-			m.apply(dst, in[0], func(l int) linalg.Matrix[T] { return m.matrix(in[1], l) })
+		Name: op, Shape: []int{d.batch, out, band.LMax, band.MMax, 2},
+		Forward: func(dst []T, values [][]T) error {
+			mix(dst, values[0], func(l int) linalg.Matrix[T] { return filterAt(values[1], l, out, in).T() })
 			return nil
 		},
 		Gradients: []Gradient[T]{
 			func(dst []T, p Pass[T]) {
-				m.apply(dst, p.Upstream, func(l int) linalg.Matrix[T] { return m.matrix(p.Inputs[1], l).T() })
+				mix(dst, p.Upstream, func(l int) linalg.Matrix[T] { return filterAt(p.Inputs[1], l, out, in) })
 			},
-			m.filterGradient,
+			func(dst []T, p Pass[T]) {
+				d.eachDegree(func(l int, t *degreeTask[T]) {
+					input, upstream := t.rowsOf(in), t.rowsOf(out)
+					for run := range t.runs {
+						a, b, sum := d.gather(upstream, p.Upstream, run), d.gather(input, p.Inputs[0], run), filterAt(dst, l, out, in)
+						if in == 1 { // the same memory, with the vectors along the other channels
+							a, b, sum = b, a, filterAt(dst, l, in, out)
+						}
+						t.multiply(sum, a.T(), b, run.first > 0)
+					}
+				})
+			},
 		},
 	}, x, filter)
-}
-
-type degreeMixer[T sphere.Float] struct {
-	spectrum[T]
-	batch, in, out int
-}
-
-func (m degreeMixer[T]) matrix(filter []T, l int) linalg.Matrix[T] {
-	return linalg.Dense(row(filter, l, m.out*m.in), m.out, m.in)
-}
-
-// degree views one sample's degree l, a row for each channel. The rows run on
-// to a whole vector where they can, which is faster than stopping at m = l.
-func (m degreeMixer[T]) degree(sample []T, channels, l int) linalg.Matrix[T] {
-	width := min((2*m.Orders(l)+m.Lanes-1)&^(m.Lanes-1), 2*m.MMax)
-	return linalg.Matrix[T]{Data: sample[m.Index(l, 0):], Rows: channels, Cols: width, Stride: m.Size()}
-}
-
-func (m degreeMixer[T]) apply(dst, src []T, matrix func(l int) linalg.Matrix[T]) {
-	const slabValues = 1 << 15
-	out, in := matrix(0).Rows, matrix(0).Cols
-	degrees := max(1, slabValues/(2*m.MMax*max(in, out)))
-	slabs := (m.LMax + degrees - 1) / degrees
-	parallel.For(m.batch*slabs, func(i int) {
-		result, sample := row(dst, i/slabs, out*m.Size()), row(src, i/slabs, in*m.Size())
-		first := i % slabs * degrees
-		last := min(first+degrees, m.LMax)
-		for l := first; l < last; l++ {
-			linalg.Product[T]{A: matrix(l), B: m.degree(sample, in, l)}.InCache(m.Set, m.degree(result, out, l))
-		}
-		from, to := m.Index(first, 0), m.Index(last, 0)
-		for c := range out {
-			entries := row(result, c, m.Size())[from:to]
-			m.MulKept(entries, entries, m.keep[from:to])
-		}
-	})
-}
-
-// filterGradient lays many samples' entries of one degree end to end, to make one long product of them.
-func (m degreeMixer[T]) filterGradient(dst []T, p Pass[T]) {
-	const depth = 256
-	parallel.For(m.LMax, func(i int) {
-		l := m.LMax - 1 - i // the longest first
-		entries := 2 * m.Orders(l)
-		samples := max(1, depth/entries)
-		rows := samples*entries + m.Lanes
-		work := scratch.Get[T](rows * (m.in + m.out))
-		defer work.Release()
-
-		gather := func(memory, values []T, channels, first int) linalg.Matrix[T] {
-			gathered, count := linalg.Dense(memory, rows, channels), min(samples, m.batch-first)
-			for b := range count {
-				place := gathered.Block(b*entries, 0, rows, channels)
-				linalg.Copy(m.Set, place, m.degree(row(values, first+b, channels*m.Size()), channels, l).T())
-				clear(place.Row(1))
-			}
-			return gathered.Block(0, 0, count*entries, channels)
-		}
-		var term linalg.Product[T]
-		for first := 0; first < m.batch; first += samples {
-			term.B = gather(work.Data, p.Inputs[0], m.in, first)
-			term.A = gather(work.Data[rows*m.in:], p.Upstream, m.out, first).T()
-			term.InCache(m.Set, m.matrix(dst, l))
-			term.Start = m.matrix(dst, l)
-		}
-	})
 }

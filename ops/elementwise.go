@@ -26,7 +26,7 @@ func gelu[T sphere.Float](x *gorgonia.Node) (*gorgonia.Node, error) {
 			return nil
 		},
 		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
-			parallel.Ranges(len(dst), cost, func(from, to int) { k.GELUBackward(dst[from:to], p.Inputs[0][from:], p.Upstream[from:]) })
+			parallel.Ranges(len(dst), cost, func(from, to int) { k.GELUBackward(dst[from:to], dst[from:], p.Inputs[0][from:], p.Upstream[from:]) })
 		}},
 	}, x)
 }
@@ -59,7 +59,7 @@ func add[T sphere.Float](x, y *gorgonia.Node) (*gorgonia.Node, error) {
 			})
 			return nil
 		},
-		Gradients: []Gradient[T]{gradient, gradient},
+		Gradients: []Gradient[T]{gradient, gradient}, passesUpstream: true,
 	}, x, y)
 }
 

@@ -17,8 +17,12 @@ func copyAll[T sphere.Float](dst, src []T) {
 }
 
 func fill[T sphere.Float](dst []T, v T) {
-	for i := range dst {
+	const byHand = 32
+	for i := range dst[:min(len(dst), byHand)] {
 		dst[i] = v
+	}
+	for done := byHand; done < len(dst); {
+		done += copy(dst[done:], dst[:min(done, 1<<10)])
 	}
 }
 

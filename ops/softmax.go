@@ -36,9 +36,7 @@ func softmax[T sphere.Float](op, needs string, x *gorgonia.Node, axes int) (*gor
 		},
 		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
 			parallel.Each(len(dst)/size, size, func(i int) {
-				weights, upstream := row(p.Output, i, size), row(p.Upstream, i, size)
-				mean := longSum(size, func(from, to int) T { return k.Dot(weights[from:to], upstream[from:to]) })
-				k.MulShifted(row(dst, i, size), weights, upstream, T(mean), 1)
+				softmaxBackward(k, row(dst, i, size), row(p.Output, i, size), row(p.Upstream, i, size))
 			})
 		}},
 	}, x)
@@ -50,4 +48,9 @@ func softmaxRow[T sphere.Float](k *kernel.Set[T], dst, x []T) (largest T, sum fl
 	sum = longSum(len(x), func(from, to int) T { return k.ExpSum(dst[from:to], x[from:to], largest, 1) })
 	k.Affine(dst, dst, T(1/sum), 0)
 	return largest, sum
+}
+
+func softmaxBackward[T sphere.Float](k *kernel.Set[T], dst, weights, upstream []T) {
+	mean := longSum(len(dst), func(from, to int) T { return k.Dot(weights[from:to], upstream[from:to]) })
+	k.MulShifted(dst, weights, upstream, T(mean), 1)
 }

@@ -22,9 +22,9 @@ func sht[T sphere.Float](fields *gorgonia.Node, grid sphere.Grid, band sphere.Ba
 	if err != nil {
 		return nil, err
 	}
-	plan, err := sharedPlan(sphere.NewPlan[T], grid, band)
+	plan, err := analysisPlan(op, sphere.NewPlan[T], grid, band)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", op, err)
+		return nil, err
 	}
 	return linearMap(op, fields, shape, sized(plan.Analyze), sized(plan.AdjointAnalyze))
 }
@@ -49,9 +49,6 @@ func analyzedShape(op string, fields *gorgonia.Node, grid sphere.Grid, band sphe
 	if err := checkFields(op, grid, before, fields); err != nil {
 		return nil, err
 	}
-	if err := grid.CheckBand(band); err != nil {
-		return nil, fmt.Errorf("%s: %w", op, err)
-	}
 	return replaceLast(fields, len(grid.Shape()), band.LMax, band.MMax, 2), nil
 }
 
@@ -70,6 +67,14 @@ func checkFields(op string, grid sphere.Grid, before []int, fields ...*gorgonia.
 		return shapeError(op, needs+") for its grid", fields...)
 	}
 	return nil
+}
+
+// analysisPlan refuses now a band that the plan would only synthesise.
+func analysisPlan[Plan any](op string, newPlan func(sphere.Grid, sphere.Band) (*Plan, error), grid sphere.Grid, band sphere.Band) (*Plan, error) {
+	if err := grid.CheckBand(band); err != nil {
+		return nil, fmt.Errorf("%s: %w", op, err)
+	}
+	return sharedPlan(newPlan, grid, band)
 }
 
 // planFor returns the plan between the band of coeffs and a grid.

@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"fmt"
-
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/sphere"
@@ -20,9 +18,9 @@ func vectorSHT[T sphere.Float](vectors *gorgonia.Node, grid sphere.Grid, band sp
 	if err != nil {
 		return nil, err
 	}
-	plan, err := sharedPlan(sphere.NewVectorPlan[T], grid, band)
+	plan, err := analysisPlan(op, sphere.NewVectorPlan[T], grid, band)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", op, err)
+		return nil, err
 	}
 	return linearMap(op, vectors, shape, sized(plan.Analyze), sized(plan.AdjointAnalyze))
 }

@@ -29,12 +29,12 @@ func gradientCases() []gradientCase {
 	return slices.Concat(transformCases(), sphericalCases(), tensorCases(), layerCases())
 }
 
-// onRandom checks an op for inputs named x, y and z.
+// onRandom checks an op for inputs named a, b, c and so on.
 func onRandom(name string, op func(in ...node) (node, error), shapes ...shape) gradientCase {
 	return gradientCase{"ops." + name, func(s *graph.Scope) *graph.Node {
 		var inputs gorgonia.Nodes
 		for i, shape := range shapes {
-			inputs = append(inputs, s.Param("xyz"[i:i+1], graph.Normal(1), shape...).Raw())
+			inputs = append(inputs, s.Param(string(rune('a'+i)), graph.Normal(1), shape...).Raw())
 		}
 		return s.Must(op(inputs...))
 	}}
@@ -65,6 +65,8 @@ func transformCases() (cases []gradientCase) {
 			unary("InverseSHT"+on, func(x node) (node, error) { return ops.InverseSHT(x, grid) }, coeffs),
 			unary("VectorSHT"+on, func(x node) (node, error) { return ops.VectorSHT(x, grid, band) }, fields),
 			unary("InverseVectorSHT"+on, func(x node) (node, error) { return ops.InverseVectorSHT(x, grid) }, coeffs),
+			onRandom("ElementwiseAttention"+on, func(in ...node) (node, error) { return ops.ElementwiseAttention(in[0], in[1], in[2], in[3], grid) },
+				shape{1, 2, 4, 3, 2}, coeffs, coeffs, coeffs),
 			unary("SphereGradient"+on, func(x node) (node, error) { return ops.SphereGradient(x, grid) }, coeffs),
 			binary("FieldMeanSquare"+on, func(x, y node) (node, error) { return ops.FieldMeanSquare(x, y, grid) }, fields, fields),
 		)
@@ -86,6 +88,11 @@ func sphericalCases() []gradientCase {
 		unary("SphereSoftmax", ops.SphereSoftmax, fields),
 		unary("SphereMean", ops.SphereMean, coeffs),
 		ternary("ChannelMix", ops.ChannelMix, fields, shape{3, 2}, shape{3}),
+		onRandom("ChannelMLP", func(in ...node) (node, error) { return ops.ChannelMLP(in[0], in[1], in[2], in[3], in[4]) },
+			fields, shape{4, 2}, shape{4}, shape{3, 4}, shape{3}),
+		onRandom("EquivariantAttention", func(in ...node) (node, error) {
+			return ops.EquivariantAttention(in[0], in[1], in[2], in[3], in[4], in[5])
+		}, coeffs, shape{4, 4, 4}, shape{4, 4, 4}, shape{4, 4, 4}, shape{2, 5}, shape{3, 4}),
 		binary("DegreeMix", ops.DegreeMix, coeffs, shape{4, 3, 4}),
 		binary("DegreeCorrelation", func(q, k node) (node, error) { return ops.DegreeCorrelation(q, k, 2) }, coeffs, coeffs),
 		binary("DegreeScale", ops.DegreeScale, coeffs, shape{2, 2, 4}),
@@ -138,6 +145,7 @@ func layerCases() []gradientCase {
 	return []gradientCase{
 		layer("graph.Linear", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Linear("", x, 3) }, 2, 5),
 		layer("graph.ChannelMix", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.ChannelMix("", x, 3) }, 2, 2, 3, 5),
+		layer("graph.ChannelMLP", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.ChannelMLP("", x, 4, 3) }, 2, 2, 3, 5),
 		layer("graph.DegreeMix", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.DegreeMix("", x, 3) }, 2, 2, 3, 3, 2),
 		layer("graph.LayerNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.LayerNorm("", x) }, 2, 5),
 		layer("graph.BatchNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.BatchNorm("", x) }, 6, 3),

@@ -120,7 +120,7 @@ func TestGradcheckFailsOnAWrongGradient(t *testing.T) {
 	var out strings.Builder
 	err := gradcheckCommand{}.check(t.Context(), console{out: &out}, []gradientCase{wrong})
 	require.ErrorContains(t, err, "failed for ops.Wrong in float64:")
-	require.Regexp(t, `ops.Wrong +float64 +FAILED .* x\[0\]: 0.5 against 1`, out.String())
+	require.Regexp(t, `ops.Wrong +float64 +FAILED .* a\[0\]: 0.5 against 1`, out.String())
 }
 
 func TestGradcheckCoversEveryOpAndLayer(t *testing.T) {

@@ -11,7 +11,16 @@ func productAVX2Float32(m int, n int, k int, a []float32, aRow int, aCol int, b 
 func transposeAVX2Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
 
 //go:noescape
+func transposeEdgeAVX2Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+
+//go:noescape
 func copyRowsAVX2Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+
+//go:noescape
+func scaleColumnsAVX2Float32(dst []float32, dstRow int, x []float32, xRow int, rows int, factors []float32)
+
+//go:noescape
+func dotColumnsAVX2Float32(sums []float32, x []float32, xRow int, y []float32, yRow int, rows int)
 
 //go:noescape
 func radix2AVX2Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
@@ -59,6 +68,9 @@ func dotAVX2Float32(x []float32, y []float32) float32
 func largestAVX2Float32(x []float32) float32
 
 //go:noescape
+func peakAVX2Float32(rounds int, x float32) float32
+
+//go:noescape
 func mulPairsAVX2Float32(dst []float32, x []float32, y []float32, keep []float32, sign float32)
 
 //go:noescape
@@ -68,34 +80,38 @@ func expSumAVX2Float32(dst []float32, x []float32, shift float32, scale float32)
 func geluAVX2Float32(dst []float32, x []float32)
 
 //go:noescape
-func geluBackwardAVX2Float32(dst []float32, x []float32, upstream []float32)
+func geluBackwardAVX2Float32(dst []float32, values []float32, x []float32, upstream []float32)
 
 func newAVX2Float32() *Set[float32] {
 	return &Set[float32]{
-		Lanes:        8,
-		PanelWidth:   16,
-		ChunkVectors: 2,
-		product:      productAVX2Float32,
-		transpose:    transposeAVX2Float32,
-		copyRows:     copyRowsAVX2Float32,
-		radix2:       radix2AVX2Float32,
-		radix3:       radix3AVX2Float32,
-		radix4:       radix4AVX2Float32,
-		radix5:       radix5AVX2Float32,
-		twist:        twistAVX2Float32,
-		fold:         foldAVX2Float32,
-		unfold:       unfoldAVX2Float32,
-		affine:       affineAVX2Float32,
-		addScaled:    addScaledAVX2Float32,
-		addProduct:   addProductAVX2Float32,
-		mulKept:      mulKeptAVX2Float32,
-		mulShifted:   mulShiftedAVX2Float32,
-		sum:          sumAVX2Float32,
-		dot:          dotAVX2Float32,
-		largest:      largestAVX2Float32,
-		mulPairs:     mulPairsAVX2Float32,
-		expSum:       expSumAVX2Float32,
-		gelu:         geluAVX2Float32,
-		geluBackward: geluBackwardAVX2Float32,
+		Lanes:         8,
+		PanelWidth:    16,
+		ChunkVectors:  2,
+		product:       productAVX2Float32,
+		transpose:     transposeAVX2Float32,
+		transposeEdge: transposeEdgeAVX2Float32,
+		copyRows:      copyRowsAVX2Float32,
+		scaleColumns:  scaleColumnsAVX2Float32,
+		dotColumns:    dotColumnsAVX2Float32,
+		radix2:        radix2AVX2Float32,
+		radix3:        radix3AVX2Float32,
+		radix4:        radix4AVX2Float32,
+		radix5:        radix5AVX2Float32,
+		twist:         twistAVX2Float32,
+		fold:          foldAVX2Float32,
+		unfold:        unfoldAVX2Float32,
+		affine:        affineAVX2Float32,
+		addScaled:     addScaledAVX2Float32,
+		addProduct:    addProductAVX2Float32,
+		mulKept:       mulKeptAVX2Float32,
+		mulShifted:    mulShiftedAVX2Float32,
+		sum:           sumAVX2Float32,
+		dot:           dotAVX2Float32,
+		largest:       largestAVX2Float32,
+		peak:          peakAVX2Float32,
+		mulPairs:      mulPairsAVX2Float32,
+		expSum:        expSumAVX2Float32,
+		gelu:          geluAVX2Float32,
+		geluBackward:  geluBackwardAVX2Float32,
 	}
 }

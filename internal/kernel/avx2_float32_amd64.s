@@ -1546,6 +1546,130 @@ done2:
 	VZEROUPPER
 	RET
 
+// func transposeEdgeAVX2Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+// Requires: AVX
+TEXT ·transposeEdgeAVX2Float32(SB), NOSPLIT, $0-80
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	MOVQ       src_base+32(FP), AX
+	MOVQ       srcRow+56(FP), CX
+	IMUL3Q     $0x00000004, CX, CX
+	MOVQ       rows+64(FP), DX
+	MOVQ       cols+72(FP), BX
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y8
+	VMASKMOVPS (AX), Y8, Y0
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPS (AX), Y8, Y1
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPS (AX), Y8, Y2
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPS (AX), Y8, Y3
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPS (AX), Y8, Y4
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPS (AX), Y8, Y5
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPS (AX), Y8, Y6
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPS (AX), Y8, Y7
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+
+done1:
+	VUNPCKLPS  Y2, Y0, Y8
+	VUNPCKHPS  Y2, Y0, Y0
+	VUNPCKLPS  Y3, Y1, Y2
+	VUNPCKHPS  Y3, Y1, Y1
+	VUNPCKLPS  Y6, Y4, Y3
+	VUNPCKHPS  Y6, Y4, Y4
+	VUNPCKLPS  Y7, Y5, Y6
+	VUNPCKHPS  Y7, Y5, Y5
+	VUNPCKLPS  Y2, Y8, Y7
+	VUNPCKHPS  Y2, Y8, Y2
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKLPS  Y6, Y3, Y1
+	VUNPCKHPS  Y6, Y3, Y3
+	VUNPCKLPS  Y5, Y4, Y6
+	VUNPCKHPS  Y5, Y4, Y4
+	VPERM2F128 $0x20, Y1, Y7, Y5
+	VPERM2F128 $0x31, Y1, Y7, Y1
+	VPERM2F128 $0x20, Y3, Y2, Y7
+	VPERM2F128 $0x31, Y3, Y2, Y2
+	VPERM2F128 $0x20, Y6, Y8, Y3
+	VPERM2F128 $0x31, Y6, Y8, Y6
+	VPERM2F128 $0x20, Y4, Y0, Y8
+	VPERM2F128 $0x31, Y4, Y0, Y0
+	MOVQ       dst_base+0(FP), AX
+	MOVQ       dstRow+24(FP), CX
+	IMUL3Q     $0x00000004, CX, CX
+	MOVQ       cols+72(FP), DX
+	MOVQ       rows+64(FP), BX
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y4
+	VMASKMOVPS Y5, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPS Y7, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPS Y3, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPS Y8, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPS Y1, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPS Y2, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPS Y6, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPS Y0, Y4, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+
+done2:
+	VZEROUPPER
+	RET
+
 // func copyRowsAVX2Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
 // Requires: AVX
 TEXT ·copyRowsAVX2Float32(SB), NOSPLIT, $0-80
@@ -1586,6 +1710,130 @@ skip4:
 	ADDQ BX, CX
 	DECQ SI
 	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func scaleColumnsAVX2Float32(dst []float32, dstRow int, x []float32, xRow int, rows int, factors []float32)
+// Requires: AVX
+TEXT ·scaleColumnsAVX2Float32(SB), NOSPLIT, $0-96
+	MOVQ factors_base+72(FP), AX
+	MOVQ factors_len+80(FP), CX
+	XORQ DX, DX
+	CMPQ CX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Y0
+	MOVQ    dst_base+0(FP), BX
+	MOVQ    x_base+32(FP), SI
+	MOVQ    dstRow+24(FP), DI
+	IMUL3Q  $0x00000004, DI, DI
+	MOVQ    xRow+56(FP), R8
+	IMUL3Q  $0x00000004, R8, R8
+	MOVQ    rows+64(FP), R9
+
+repeat3:
+	VMOVUPS (SI)(DX*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (BX)(DX*1)
+	ADDQ    DI, BX
+	ADDQ    R8, SI
+	DECQ    R9
+	JNZ     repeat3
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop1
+
+done2:
+	TESTQ      CX, CX
+	JZ         skip4
+	LEAQ       tailMasks<>+32(SB), BX
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (AX)(DX*1), Y0, Y1
+	MOVQ       dst_base+0(FP), AX
+	MOVQ       x_base+32(FP), CX
+	MOVQ       dstRow+24(FP), BX
+	IMUL3Q     $0x00000004, BX, BX
+	MOVQ       xRow+56(FP), SI
+	IMUL3Q     $0x00000004, SI, SI
+	MOVQ       rows+64(FP), DI
+
+repeat5:
+	VMASKMOVPS (CX)(DX*1), Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMASKMOVPS Y2, Y0, (AX)(DX*1)
+	ADDQ       BX, AX
+	ADDQ       SI, CX
+	DECQ       DI
+	JNZ        repeat5
+
+skip4:
+	VZEROUPPER
+	RET
+
+// func dotColumnsAVX2Float32(sums []float32, x []float32, xRow int, y []float32, yRow int, rows int)
+// Requires: AVX, FMA3
+TEXT ·dotColumnsAVX2Float32(SB), NOSPLIT, $0-96
+	MOVQ sums_base+0(FP), AX
+	MOVQ sums_len+8(FP), CX
+	XORQ DX, DX
+	CMPQ CX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Y0
+	MOVQ    x_base+24(FP), BX
+	MOVQ    y_base+56(FP), SI
+	MOVQ    xRow+48(FP), DI
+	IMUL3Q  $0x00000004, DI, DI
+	MOVQ    yRow+80(FP), R8
+	IMUL3Q  $0x00000004, R8, R8
+	MOVQ    rows+88(FP), R9
+
+repeat3:
+	VMOVUPS     (BX)(DX*1), Y1
+	VMOVUPS     (SI)(DX*1), Y2
+	VFMADD231PS Y2, Y1, Y0
+	ADDQ        DI, BX
+	ADDQ        R8, SI
+	DECQ        R9
+	JNZ         repeat3
+	VMOVUPS     Y0, (AX)(DX*1)
+	ADDQ        $0x00000020, DX
+	SUBQ        $0x00000008, CX
+	CMPQ        CX, $0x00000008
+	JGE         loop1
+
+done2:
+	TESTQ      CX, CX
+	JZ         skip4
+	LEAQ       tailMasks<>+32(SB), BX
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPS (AX)(DX*1), Y0, Y1
+	MOVQ       x_base+24(FP), CX
+	MOVQ       y_base+56(FP), BX
+	MOVQ       xRow+48(FP), SI
+	IMUL3Q     $0x00000004, SI, SI
+	MOVQ       yRow+80(FP), DI
+	IMUL3Q     $0x00000004, DI, DI
+	MOVQ       rows+88(FP), R8
+
+repeat5:
+	VMASKMOVPS  (CX)(DX*1), Y0, Y2
+	VMASKMOVPS  (BX)(DX*1), Y0, Y3
+	VFMADD231PS Y3, Y2, Y1
+	ADDQ        SI, CX
+	ADDQ        DI, BX
+	DECQ        R8
+	JNZ         repeat5
+	VMASKMOVPS  Y1, Y0, (AX)(DX*1)
+
+skip4:
 	VZEROUPPER
 	RET
 
@@ -2490,30 +2738,57 @@ skip3:
 TEXT ·sumAVX2Float32(SB), NOSPLIT, $0-28
 	MOVQ   x_base+0(FP), AX
 	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 	MOVQ   x_len+8(FP), CX
 	XORQ   DX, DX
-	CMPQ   CX, $0x00000008
+	CMPQ   CX, $0x00000020
 	JL     done2
 
 loop1:
-	VMOVUPS (AX)(DX*1), Y1
-	VADDPS  Y1, Y0, Y0
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPS  Y4, Y0, Y0
 	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPS  Y4, Y1, Y1
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPS  Y4, Y2, Y2
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPS  Y4, Y3, Y3
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop1
 
 done2:
+	CMPQ CX, $0x00000008
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPS  Y4, Y0, Y0
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
 	TESTQ      CX, CX
-	JZ         skip3
+	JZ         skip5
 	LEAQ       tailMasks<>+32(SB), BX
 	IMUL3Q     $0x00000004, CX, CX
 	SUBQ       CX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (AX)(DX*1), Y1, Y1
-	VADDPS     Y1, Y0, Y0
+	VMOVUPS    (BX), Y4
+	VMASKMOVPS (AX)(DX*1), Y4, Y4
+	VADDPS     Y4, Y0, Y0
 
-skip3:
+skip5:
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y3, Y2, Y1
+	VADDPS       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -2530,32 +2805,63 @@ TEXT ·dotAVX2Float32(SB), NOSPLIT, $0-52
 	MOVQ   x_base+0(FP), AX
 	MOVQ   y_base+24(FP), CX
 	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 	MOVQ   x_len+8(FP), DX
 	XORQ   BX, BX
-	CMPQ   DX, $0x00000008
+	CMPQ   DX, $0x00000020
 	JL     done2
 
 loop1:
-	VMOVUPS     (AX)(BX*1), Y1
-	VMOVUPS     (CX)(BX*1), Y2
-	VFMADD231PS Y2, Y1, Y0
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PS Y5, Y4, Y0
 	ADDQ        $0x00000020, BX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PS Y5, Y4, Y1
+	ADDQ        $0x00000020, BX
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PS Y5, Y4, Y2
+	ADDQ        $0x00000020, BX
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PS Y5, Y4, Y3
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000020, DX
+	CMPQ        DX, $0x00000020
 	JGE         loop1
 
 done2:
+	CMPQ DX, $0x00000008
+	JL   done4
+
+loop3:
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PS Y5, Y4, Y0
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000008, DX
+	CMPQ        DX, $0x00000008
+	JGE         loop3
+
+done4:
 	TESTQ       DX, DX
-	JZ          skip3
+	JZ          skip5
 	LEAQ        tailMasks<>+32(SB), SI
 	IMUL3Q      $0x00000004, DX, DX
 	SUBQ        DX, SI
-	VMOVUPS     (SI), Y1
-	VMASKMOVPS  (AX)(BX*1), Y1, Y2
-	VMASKMOVPS  (CX)(BX*1), Y1, Y1
-	VFMADD231PS Y1, Y2, Y0
+	VMOVUPS     (SI), Y4
+	VMASKMOVPS  (AX)(BX*1), Y4, Y5
+	VMASKMOVPS  (CX)(BX*1), Y4, Y4
+	VFMADD231PS Y4, Y5, Y0
 
-skip3:
+skip5:
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y3, Y2, Y1
+	VADDPS       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -2571,31 +2877,58 @@ skip3:
 TEXT ·largestAVX2Float32(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
-	CMPQ         CX, $0x00000008
+	CMPQ         CX, $0x00000020
 	JL           done2
 
 loop1:
-	VMOVUPS (AX)(DX*1), Y1
-	VMAXPS  Y1, Y0, Y0
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPS  Y4, Y0, Y0
 	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPS  Y4, Y1, Y1
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPS  Y4, Y2, Y2
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPS  Y4, Y3, Y3
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop1
 
 done2:
+	CMPQ CX, $0x00000008
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPS  Y4, Y0, Y0
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
 	TESTQ      CX, CX
-	JZ         skip3
+	JZ         skip5
 	LEAQ       tailMasks<>+32(SB), BX
 	IMUL3Q     $0x00000004, CX, CX
 	SUBQ       CX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPS (AX)(DX*1), Y1, Y2
-	VBLENDVPS  Y1, Y2, Y0, Y1
-	VMAXPS     Y1, Y0, Y0
+	VMOVUPS    (BX), Y4
+	VMASKMOVPS (AX)(DX*1), Y4, Y5
+	VBLENDVPS  Y4, Y5, Y0, Y4
+	VMAXPS     Y4, Y0, Y0
 
-skip3:
+skip5:
+	VMAXPS       Y1, Y0, Y0
+	VMAXPS       Y3, Y2, Y1
+	VMAXPS       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VMAXPS       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -2603,6 +2936,60 @@ skip3:
 	VMOVSHDUP    X0, X1
 	VMAXPS       X1, X0, X0
 	VMOVSS       X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func peakAVX2Float32(rounds int, x float32) float32
+// Requires: AVX, FMA3
+TEXT ·peakAVX2Float32(SB), NOSPLIT, $0-20
+	VBROADCASTSS x+8(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	VXORPS       Y12, Y12, Y12
+	MOVQ         rounds+0(FP), AX
+
+repeat1:
+	VFMADD231PS  Y0, Y0, Y1
+	VFMADD231PS  Y0, Y0, Y2
+	VFMADD231PS  Y0, Y0, Y3
+	VFMADD231PS  Y0, Y0, Y4
+	VFMADD231PS  Y0, Y0, Y5
+	VFMADD231PS  Y0, Y0, Y6
+	VFMADD231PS  Y0, Y0, Y7
+	VFMADD231PS  Y0, Y0, Y8
+	VFMADD231PS  Y0, Y0, Y9
+	VFMADD231PS  Y0, Y0, Y10
+	VFMADD231PS  Y0, Y0, Y11
+	VFMADD231PS  Y0, Y0, Y12
+	DECQ         AX
+	JNZ          repeat1
+	VADDPS       Y2, Y1, Y1
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y4, Y1, Y1
+	VADDPS       Y5, Y1, Y1
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y8, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y10, Y1, Y1
+	VADDPS       Y11, Y1, Y1
+	VADDPS       Y12, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X0
+	VADDPS       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPS       X0, X1, X1
+	VMOVSHDUP    X1, X0
+	VADDPS       X0, X1, X1
+	VMOVSS       X1, ret+16(FP)
 	VZEROUPPER
 	RET
 
@@ -2921,19 +3308,20 @@ skip3:
 	VZEROUPPER
 	RET
 
-// func geluBackwardAVX2Float32(dst []float32, x []float32, upstream []float32)
+// func geluBackwardAVX2Float32(dst []float32, values []float32, x []float32, upstream []float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·geluBackwardAVX2Float32(SB), NOSPLIT, $0-72
+TEXT ·geluBackwardAVX2Float32(SB), NOSPLIT, $0-96
 	MOVQ dst_base+0(FP), AX
-	MOVQ x_base+24(FP), CX
-	MOVQ upstream_base+48(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ SI, SI
-	CMPQ BX, $0x00000008
+	MOVQ values_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ upstream_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	CMPQ SI, $0x00000008
 	JL   done2
 
 loop1:
-	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(DI*1), Y0
 	VBROADCASTSS constants<>+80(SB), Y1
 	VXORPS       Y1, Y0, Y1
 	VMAXPS       Y0, Y1, Y1
@@ -2994,25 +3382,27 @@ loop1:
 	VBROADCASTSS constants<>+76(SB), Y4
 	VSUBPS       Y1, Y4, Y4
 	VBLENDVPS    Y2, Y1, Y4, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
-	VMULPS       Y2, Y0, Y0
+	VMOVUPS      (BX)(DI*1), Y2
+	VMULPS       Y0, Y1, Y4
+	VMOVUPS      Y4, (CX)(DI*1)
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMULPS       Y4, Y0, Y0
 	VFMADD231PS  Y3, Y0, Y1
-	VMOVUPS      (DX)(SI*1), Y0
-	VMULPS       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
-	SUBQ         $0x00000008, BX
-	CMPQ         BX, $0x00000008
+	VMULPS       Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x00000008, SI
+	CMPQ         SI, $0x00000008
 	JGE          loop1
 
 done2:
-	TESTQ        BX, BX
+	TESTQ        SI, SI
 	JZ           skip3
-	LEAQ         tailMasks<>+32(SB), DI
-	IMUL3Q       $0x00000004, BX, BX
-	SUBQ         BX, DI
-	VMOVUPS      (DI), Y0
-	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	LEAQ         tailMasks<>+32(SB), R8
+	IMUL3Q       $0x00000004, SI, SI
+	SUBQ         SI, R8
+	VMOVUPS      (R8), Y0
+	VMASKMOVPS   (DX)(DI*1), Y0, Y1
 	VBROADCASTSS constants<>+80(SB), Y2
 	VXORPS       Y2, Y1, Y2
 	VMAXPS       Y1, Y2, Y2
@@ -3073,12 +3463,14 @@ done2:
 	VBROADCASTSS constants<>+76(SB), Y5
 	VSUBPS       Y2, Y5, Y5
 	VBLENDVPS    Y3, Y2, Y5, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VMULPS       Y3, Y1, Y1
+	VMASKMOVPS   (BX)(DI*1), Y0, Y3
+	VMULPS       Y1, Y2, Y5
+	VMASKMOVPS   Y5, Y0, (CX)(DI*1)
+	VBROADCASTSS constants<>+128(SB), Y5
+	VMULPS       Y5, Y1, Y1
 	VFMADD231PS  Y4, Y1, Y2
-	VMASKMOVPS   (DX)(SI*1), Y0, Y1
-	VMULPS       Y1, Y2, Y1
-	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+	VMULPS       Y3, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*1)
 
 skip3:
 	VZEROUPPER

@@ -11,7 +11,16 @@ func productAVX2Float64(m int, n int, k int, a []float64, aRow int, aCol int, b 
 func transposeAVX2Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
 
 //go:noescape
+func transposeEdgeAVX2Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+
+//go:noescape
 func copyRowsAVX2Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+
+//go:noescape
+func scaleColumnsAVX2Float64(dst []float64, dstRow int, x []float64, xRow int, rows int, factors []float64)
+
+//go:noescape
+func dotColumnsAVX2Float64(sums []float64, x []float64, xRow int, y []float64, yRow int, rows int)
 
 //go:noescape
 func radix2AVX2Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
@@ -59,6 +68,9 @@ func dotAVX2Float64(x []float64, y []float64) float64
 func largestAVX2Float64(x []float64) float64
 
 //go:noescape
+func peakAVX2Float64(rounds int, x float64) float64
+
+//go:noescape
 func mulPairsAVX2Float64(dst []float64, x []float64, y []float64, keep []float64, sign float64)
 
 //go:noescape
@@ -68,7 +80,7 @@ func expSumAVX2Float64(dst []float64, x []float64, shift float64, scale float64)
 func geluAVX2Float64(dst []float64, x []float64)
 
 //go:noescape
-func geluBackwardAVX2Float64(dst []float64, x []float64, upstream []float64)
+func geluBackwardAVX2Float64(dst []float64, values []float64, x []float64, upstream []float64)
 
 //go:noescape
 func sumDegreesAVX2Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
@@ -78,32 +90,36 @@ func sumRingsAVX2Float64(degrees []float64, rings []float64, stride int, cos []f
 
 func newAVX2Float64() *Set[float64] {
 	return &Set[float64]{
-		Lanes:        4,
-		PanelWidth:   8,
-		ChunkVectors: 2,
-		product:      productAVX2Float64,
-		transpose:    transposeAVX2Float64,
-		copyRows:     copyRowsAVX2Float64,
-		radix2:       radix2AVX2Float64,
-		radix3:       radix3AVX2Float64,
-		radix4:       radix4AVX2Float64,
-		radix5:       radix5AVX2Float64,
-		twist:        twistAVX2Float64,
-		fold:         foldAVX2Float64,
-		unfold:       unfoldAVX2Float64,
-		affine:       affineAVX2Float64,
-		addScaled:    addScaledAVX2Float64,
-		addProduct:   addProductAVX2Float64,
-		mulKept:      mulKeptAVX2Float64,
-		mulShifted:   mulShiftedAVX2Float64,
-		sum:          sumAVX2Float64,
-		dot:          dotAVX2Float64,
-		largest:      largestAVX2Float64,
-		mulPairs:     mulPairsAVX2Float64,
-		expSum:       expSumAVX2Float64,
-		gelu:         geluAVX2Float64,
-		geluBackward: geluBackwardAVX2Float64,
-		sumDegrees:   sumDegreesAVX2Float64,
-		sumRings:     sumRingsAVX2Float64,
+		Lanes:         4,
+		PanelWidth:    8,
+		ChunkVectors:  2,
+		product:       productAVX2Float64,
+		transpose:     transposeAVX2Float64,
+		transposeEdge: transposeEdgeAVX2Float64,
+		copyRows:      copyRowsAVX2Float64,
+		scaleColumns:  scaleColumnsAVX2Float64,
+		dotColumns:    dotColumnsAVX2Float64,
+		radix2:        radix2AVX2Float64,
+		radix3:        radix3AVX2Float64,
+		radix4:        radix4AVX2Float64,
+		radix5:        radix5AVX2Float64,
+		twist:         twistAVX2Float64,
+		fold:          foldAVX2Float64,
+		unfold:        unfoldAVX2Float64,
+		affine:        affineAVX2Float64,
+		addScaled:     addScaledAVX2Float64,
+		addProduct:    addProductAVX2Float64,
+		mulKept:       mulKeptAVX2Float64,
+		mulShifted:    mulShiftedAVX2Float64,
+		sum:           sumAVX2Float64,
+		dot:           dotAVX2Float64,
+		largest:       largestAVX2Float64,
+		peak:          peakAVX2Float64,
+		mulPairs:      mulPairsAVX2Float64,
+		expSum:        expSumAVX2Float64,
+		gelu:          geluAVX2Float64,
+		geluBackward:  geluBackwardAVX2Float64,
+		sumDegrees:    sumDegreesAVX2Float64,
+		sumRings:      sumRingsAVX2Float64,
 	}
 }

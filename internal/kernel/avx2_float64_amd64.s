@@ -1514,6 +1514,78 @@ done2:
 	VZEROUPPER
 	RET
 
+// func transposeEdgeAVX2Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+// Requires: AVX
+TEXT ·transposeEdgeAVX2Float64(SB), NOSPLIT, $0-80
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	MOVQ       src_base+32(FP), AX
+	MOVQ       srcRow+56(FP), CX
+	IMUL3Q     $0x00000008, CX, CX
+	MOVQ       rows+64(FP), DX
+	MOVQ       cols+72(FP), BX
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y4
+	VMASKMOVPD (AX), Y4, Y0
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPD (AX), Y4, Y1
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPD (AX), Y4, Y2
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+	VMASKMOVPD (AX), Y4, Y3
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done1
+
+done1:
+	VUNPCKLPD  Y1, Y0, Y4
+	VUNPCKHPD  Y1, Y0, Y0
+	VUNPCKLPD  Y3, Y2, Y1
+	VUNPCKHPD  Y3, Y2, Y2
+	VPERM2F128 $0x20, Y1, Y4, Y3
+	VPERM2F128 $0x31, Y1, Y4, Y1
+	VPERM2F128 $0x20, Y2, Y0, Y4
+	VPERM2F128 $0x31, Y2, Y0, Y0
+	MOVQ       dst_base+0(FP), AX
+	MOVQ       dstRow+24(FP), CX
+	IMUL3Q     $0x00000008, CX, CX
+	MOVQ       cols+72(FP), DX
+	MOVQ       rows+64(FP), BX
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Y2
+	VMASKMOVPD Y3, Y2, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPD Y4, Y2, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPD Y1, Y2, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMASKMOVPD Y0, Y2, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+
+done2:
+	VZEROUPPER
+	RET
+
 // func copyRowsAVX2Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
 // Requires: AVX
 TEXT ·copyRowsAVX2Float64(SB), NOSPLIT, $0-80
@@ -1554,6 +1626,130 @@ skip4:
 	ADDQ BX, CX
 	DECQ SI
 	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func scaleColumnsAVX2Float64(dst []float64, dstRow int, x []float64, xRow int, rows int, factors []float64)
+// Requires: AVX
+TEXT ·scaleColumnsAVX2Float64(SB), NOSPLIT, $0-96
+	MOVQ factors_base+72(FP), AX
+	MOVQ factors_len+80(FP), CX
+	XORQ DX, DX
+	CMPQ CX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Y0
+	MOVQ    dst_base+0(FP), BX
+	MOVQ    x_base+32(FP), SI
+	MOVQ    dstRow+24(FP), DI
+	IMUL3Q  $0x00000008, DI, DI
+	MOVQ    xRow+56(FP), R8
+	IMUL3Q  $0x00000008, R8, R8
+	MOVQ    rows+64(FP), R9
+
+repeat3:
+	VMOVUPS (SI)(DX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (BX)(DX*1)
+	ADDQ    DI, BX
+	ADDQ    R8, SI
+	DECQ    R9
+	JNZ     repeat3
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop1
+
+done2:
+	TESTQ      CX, CX
+	JZ         skip4
+	LEAQ       tailMasks<>+32(SB), BX
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPD (AX)(DX*1), Y0, Y1
+	MOVQ       dst_base+0(FP), AX
+	MOVQ       x_base+32(FP), CX
+	MOVQ       dstRow+24(FP), BX
+	IMUL3Q     $0x00000008, BX, BX
+	MOVQ       xRow+56(FP), SI
+	IMUL3Q     $0x00000008, SI, SI
+	MOVQ       rows+64(FP), DI
+
+repeat5:
+	VMASKMOVPD (CX)(DX*1), Y0, Y2
+	VMULPD     Y1, Y2, Y2
+	VMASKMOVPD Y2, Y0, (AX)(DX*1)
+	ADDQ       BX, AX
+	ADDQ       SI, CX
+	DECQ       DI
+	JNZ        repeat5
+
+skip4:
+	VZEROUPPER
+	RET
+
+// func dotColumnsAVX2Float64(sums []float64, x []float64, xRow int, y []float64, yRow int, rows int)
+// Requires: AVX, FMA3
+TEXT ·dotColumnsAVX2Float64(SB), NOSPLIT, $0-96
+	MOVQ sums_base+0(FP), AX
+	MOVQ sums_len+8(FP), CX
+	XORQ DX, DX
+	CMPQ CX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Y0
+	MOVQ    x_base+24(FP), BX
+	MOVQ    y_base+56(FP), SI
+	MOVQ    xRow+48(FP), DI
+	IMUL3Q  $0x00000008, DI, DI
+	MOVQ    yRow+80(FP), R8
+	IMUL3Q  $0x00000008, R8, R8
+	MOVQ    rows+88(FP), R9
+
+repeat3:
+	VMOVUPS     (BX)(DX*1), Y1
+	VMOVUPS     (SI)(DX*1), Y2
+	VFMADD231PD Y2, Y1, Y0
+	ADDQ        DI, BX
+	ADDQ        R8, SI
+	DECQ        R9
+	JNZ         repeat3
+	VMOVUPS     Y0, (AX)(DX*1)
+	ADDQ        $0x00000020, DX
+	SUBQ        $0x00000004, CX
+	CMPQ        CX, $0x00000004
+	JGE         loop1
+
+done2:
+	TESTQ      CX, CX
+	JZ         skip4
+	LEAQ       tailMasks<>+32(SB), BX
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, BX
+	VMOVUPS    (BX), Y0
+	VMASKMOVPD (AX)(DX*1), Y0, Y1
+	MOVQ       x_base+24(FP), CX
+	MOVQ       y_base+56(FP), BX
+	MOVQ       xRow+48(FP), SI
+	IMUL3Q     $0x00000008, SI, SI
+	MOVQ       yRow+80(FP), DI
+	IMUL3Q     $0x00000008, DI, DI
+	MOVQ       rows+88(FP), R8
+
+repeat5:
+	VMASKMOVPD  (CX)(DX*1), Y0, Y2
+	VMASKMOVPD  (BX)(DX*1), Y0, Y3
+	VFMADD231PD Y3, Y2, Y1
+	ADDQ        SI, CX
+	ADDQ        DI, BX
+	DECQ        R8
+	JNZ         repeat5
+	VMASKMOVPD  Y1, Y0, (AX)(DX*1)
+
+skip4:
 	VZEROUPPER
 	RET
 
@@ -2458,30 +2654,57 @@ skip3:
 TEXT ·sumAVX2Float64(SB), NOSPLIT, $0-32
 	MOVQ   x_base+0(FP), AX
 	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 	MOVQ   x_len+8(FP), CX
 	XORQ   DX, DX
-	CMPQ   CX, $0x00000004
+	CMPQ   CX, $0x00000010
 	JL     done2
 
 loop1:
-	VMOVUPS (AX)(DX*1), Y1
-	VADDPD  Y1, Y0, Y0
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPD  Y4, Y0, Y0
 	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, CX
-	CMPQ    CX, $0x00000004
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPD  Y4, Y1, Y1
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPD  Y4, Y2, Y2
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPD  Y4, Y3, Y3
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
 	JGE     loop1
 
 done2:
+	CMPQ CX, $0x00000004
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Y4
+	VADDPD  Y4, Y0, Y0
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop3
+
+done4:
 	TESTQ      CX, CX
-	JZ         skip3
+	JZ         skip5
 	LEAQ       tailMasks<>+32(SB), BX
 	IMUL3Q     $0x00000008, CX, CX
 	SUBQ       CX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPD (AX)(DX*1), Y1, Y1
-	VADDPD     Y1, Y0, Y0
+	VMOVUPS    (BX), Y4
+	VMASKMOVPD (AX)(DX*1), Y4, Y4
+	VADDPD     Y4, Y0, Y0
 
-skip3:
+skip5:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y3, Y2, Y1
+	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -2496,32 +2719,63 @@ TEXT ·dotAVX2Float64(SB), NOSPLIT, $0-56
 	MOVQ   x_base+0(FP), AX
 	MOVQ   y_base+24(FP), CX
 	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 	MOVQ   x_len+8(FP), DX
 	XORQ   BX, BX
-	CMPQ   DX, $0x00000004
+	CMPQ   DX, $0x00000010
 	JL     done2
 
 loop1:
-	VMOVUPS     (AX)(BX*1), Y1
-	VMOVUPS     (CX)(BX*1), Y2
-	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y0
 	ADDQ        $0x00000020, BX
-	SUBQ        $0x00000004, DX
-	CMPQ        DX, $0x00000004
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y1
+	ADDQ        $0x00000020, BX
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y2
+	ADDQ        $0x00000020, BX
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y3
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000010, DX
+	CMPQ        DX, $0x00000010
 	JGE         loop1
 
 done2:
+	CMPQ DX, $0x00000004
+	JL   done4
+
+loop3:
+	VMOVUPS     (AX)(BX*1), Y4
+	VMOVUPS     (CX)(BX*1), Y5
+	VFMADD231PD Y5, Y4, Y0
+	ADDQ        $0x00000020, BX
+	SUBQ        $0x00000004, DX
+	CMPQ        DX, $0x00000004
+	JGE         loop3
+
+done4:
 	TESTQ       DX, DX
-	JZ          skip3
+	JZ          skip5
 	LEAQ        tailMasks<>+32(SB), SI
 	IMUL3Q      $0x00000008, DX, DX
 	SUBQ        DX, SI
-	VMOVUPS     (SI), Y1
-	VMASKMOVPD  (AX)(BX*1), Y1, Y2
-	VMASKMOVPD  (CX)(BX*1), Y1, Y1
-	VFMADD231PD Y1, Y2, Y0
+	VMOVUPS     (SI), Y4
+	VMASKMOVPD  (AX)(BX*1), Y4, Y5
+	VMASKMOVPD  (CX)(BX*1), Y4, Y4
+	VFMADD231PD Y4, Y5, Y0
 
-skip3:
+skip5:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y3, Y2, Y1
+	VADDPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
@@ -2535,36 +2789,115 @@ skip3:
 TEXT ·largestAVX2Float64(SB), NOSPLIT, $0-32
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSD (AX), Y0
+	VBROADCASTSD (AX), Y1
+	VBROADCASTSD (AX), Y2
+	VBROADCASTSD (AX), Y3
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
-	CMPQ         CX, $0x00000004
+	CMPQ         CX, $0x00000010
 	JL           done2
 
 loop1:
-	VMOVUPS (AX)(DX*1), Y1
-	VMAXPD  Y1, Y0, Y0
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPD  Y4, Y0, Y0
 	ADDQ    $0x00000020, DX
-	SUBQ    $0x00000004, CX
-	CMPQ    CX, $0x00000004
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPD  Y4, Y1, Y1
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPD  Y4, Y2, Y2
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPD  Y4, Y3, Y3
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
 	JGE     loop1
 
 done2:
+	CMPQ CX, $0x00000004
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Y4
+	VMAXPD  Y4, Y0, Y0
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop3
+
+done4:
 	TESTQ      CX, CX
-	JZ         skip3
+	JZ         skip5
 	LEAQ       tailMasks<>+32(SB), BX
 	IMUL3Q     $0x00000008, CX, CX
 	SUBQ       CX, BX
-	VMOVUPS    (BX), Y1
-	VMASKMOVPD (AX)(DX*1), Y1, Y2
-	VBLENDVPD  Y1, Y2, Y0, Y1
-	VMAXPD     Y1, Y0, Y0
+	VMOVUPS    (BX), Y4
+	VMASKMOVPD (AX)(DX*1), Y4, Y5
+	VBLENDVPD  Y4, Y5, Y0, Y4
+	VMAXPD     Y4, Y0, Y0
 
-skip3:
+skip5:
+	VMAXPD       Y1, Y0, Y0
+	VMAXPD       Y3, Y2, Y1
+	VMAXPD       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VMAXPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
 	VMAXPD       X1, X0, X0
 	VMOVSD       X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func peakAVX2Float64(rounds int, x float64) float64
+// Requires: AVX, FMA3
+TEXT ·peakAVX2Float64(SB), NOSPLIT, $0-24
+	VBROADCASTSD x+8(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VXORPS       Y9, Y9, Y9
+	VXORPS       Y10, Y10, Y10
+	VXORPS       Y11, Y11, Y11
+	VXORPS       Y12, Y12, Y12
+	MOVQ         rounds+0(FP), AX
+
+repeat1:
+	VFMADD231PD  Y0, Y0, Y1
+	VFMADD231PD  Y0, Y0, Y2
+	VFMADD231PD  Y0, Y0, Y3
+	VFMADD231PD  Y0, Y0, Y4
+	VFMADD231PD  Y0, Y0, Y5
+	VFMADD231PD  Y0, Y0, Y6
+	VFMADD231PD  Y0, Y0, Y7
+	VFMADD231PD  Y0, Y0, Y8
+	VFMADD231PD  Y0, Y0, Y9
+	VFMADD231PD  Y0, Y0, Y10
+	VFMADD231PD  Y0, Y0, Y11
+	VFMADD231PD  Y0, Y0, Y12
+	DECQ         AX
+	JNZ          repeat1
+	VADDPD       Y2, Y1, Y1
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y4, Y1, Y1
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y6, Y1, Y1
+	VADDPD       Y7, Y1, Y1
+	VADDPD       Y8, Y1, Y1
+	VADDPD       Y9, Y1, Y1
+	VADDPD       Y10, Y1, Y1
+	VADDPD       Y11, Y1, Y1
+	VADDPD       Y12, Y1, Y1
+	VEXTRACTF128 $0x01, Y1, X0
+	VADDPD       X0, X1, X1
+	VUNPCKHPD    X1, X1, X0
+	VADDPD       X0, X1, X1
+	VMOVSD       X1, ret+16(FP)
 	VZEROUPPER
 	RET
 
@@ -2973,19 +3306,20 @@ skip3:
 	VZEROUPPER
 	RET
 
-// func geluBackwardAVX2Float64(dst []float64, x []float64, upstream []float64)
+// func geluBackwardAVX2Float64(dst []float64, values []float64, x []float64, upstream []float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·geluBackwardAVX2Float64(SB), NOSPLIT, $0-72
+TEXT ·geluBackwardAVX2Float64(SB), NOSPLIT, $0-96
 	MOVQ dst_base+0(FP), AX
-	MOVQ x_base+24(FP), CX
-	MOVQ upstream_base+48(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ SI, SI
-	CMPQ BX, $0x00000004
+	MOVQ values_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ upstream_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	CMPQ SI, $0x00000004
 	JL   done2
 
 loop1:
-	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(DI*1), Y0
 	VBROADCASTSD constants<>+208(SB), Y1
 	VXORPD       Y1, Y0, Y1
 	VMAXPD       Y0, Y1, Y1
@@ -3080,25 +3414,27 @@ loop1:
 	VBROADCASTSD constants<>+200(SB), Y4
 	VSUBPD       Y1, Y4, Y4
 	VBLENDVPD    Y2, Y1, Y4, Y1
-	VBROADCASTSD constants<>+392(SB), Y2
-	VMULPD       Y2, Y0, Y0
+	VMOVUPS      (BX)(DI*1), Y2
+	VMULPD       Y0, Y1, Y4
+	VMOVUPS      Y4, (CX)(DI*1)
+	VBROADCASTSD constants<>+392(SB), Y4
+	VMULPD       Y4, Y0, Y0
 	VFMADD231PD  Y3, Y0, Y1
-	VMOVUPS      (DX)(SI*1), Y0
-	VMULPD       Y0, Y1, Y0
-	VMOVUPS      Y0, (AX)(SI*1)
-	ADDQ         $0x00000020, SI
-	SUBQ         $0x00000004, BX
-	CMPQ         BX, $0x00000004
+	VMULPD       Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(DI*1)
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x00000004, SI
+	CMPQ         SI, $0x00000004
 	JGE          loop1
 
 done2:
-	TESTQ        BX, BX
+	TESTQ        SI, SI
 	JZ           skip3
-	LEAQ         tailMasks<>+32(SB), DI
-	IMUL3Q       $0x00000008, BX, BX
-	SUBQ         BX, DI
-	VMOVUPS      (DI), Y0
-	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	LEAQ         tailMasks<>+32(SB), R8
+	IMUL3Q       $0x00000008, SI, SI
+	SUBQ         SI, R8
+	VMOVUPS      (R8), Y0
+	VMASKMOVPD   (DX)(DI*1), Y0, Y1
 	VBROADCASTSD constants<>+208(SB), Y2
 	VXORPD       Y2, Y1, Y2
 	VMAXPD       Y1, Y2, Y2
@@ -3193,12 +3529,14 @@ done2:
 	VBROADCASTSD constants<>+200(SB), Y5
 	VSUBPD       Y2, Y5, Y5
 	VBLENDVPD    Y3, Y2, Y5, Y2
-	VBROADCASTSD constants<>+392(SB), Y3
-	VMULPD       Y3, Y1, Y1
+	VMASKMOVPD   (BX)(DI*1), Y0, Y3
+	VMULPD       Y1, Y2, Y5
+	VMASKMOVPD   Y5, Y0, (CX)(DI*1)
+	VBROADCASTSD constants<>+392(SB), Y5
+	VMULPD       Y5, Y1, Y1
 	VFMADD231PD  Y4, Y1, Y2
-	VMASKMOVPD   (DX)(SI*1), Y0, Y1
-	VMULPD       Y1, Y2, Y1
-	VMASKMOVPD   Y1, Y0, (AX)(SI*1)
+	VMULPD       Y3, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(DI*1)
 
 skip3:
 	VZEROUPPER

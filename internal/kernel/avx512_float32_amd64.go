@@ -11,7 +11,16 @@ func productAVX512Float32(m int, n int, k int, a []float32, aRow int, aCol int, 
 func transposeAVX512Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
 
 //go:noescape
+func transposeEdgeAVX512Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+
+//go:noescape
 func copyRowsAVX512Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+
+//go:noescape
+func scaleColumnsAVX512Float32(dst []float32, dstRow int, x []float32, xRow int, rows int, factors []float32)
+
+//go:noescape
+func dotColumnsAVX512Float32(sums []float32, x []float32, xRow int, y []float32, yRow int, rows int)
 
 //go:noescape
 func radix2AVX512Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
@@ -59,6 +68,9 @@ func dotAVX512Float32(x []float32, y []float32) float32
 func largestAVX512Float32(x []float32) float32
 
 //go:noescape
+func peakAVX512Float32(rounds int, x float32) float32
+
+//go:noescape
 func mulPairsAVX512Float32(dst []float32, x []float32, y []float32, keep []float32, sign float32)
 
 //go:noescape
@@ -68,34 +80,38 @@ func expSumAVX512Float32(dst []float32, x []float32, shift float32, scale float3
 func geluAVX512Float32(dst []float32, x []float32)
 
 //go:noescape
-func geluBackwardAVX512Float32(dst []float32, x []float32, upstream []float32)
+func geluBackwardAVX512Float32(dst []float32, values []float32, x []float32, upstream []float32)
 
 func newAVX512Float32() *Set[float32] {
 	return &Set[float32]{
-		Lanes:        16,
-		PanelWidth:   64,
-		ChunkVectors: 4,
-		product:      productAVX512Float32,
-		transpose:    transposeAVX512Float32,
-		copyRows:     copyRowsAVX512Float32,
-		radix2:       radix2AVX512Float32,
-		radix3:       radix3AVX512Float32,
-		radix4:       radix4AVX512Float32,
-		radix5:       radix5AVX512Float32,
-		twist:        twistAVX512Float32,
-		fold:         foldAVX512Float32,
-		unfold:       unfoldAVX512Float32,
-		affine:       affineAVX512Float32,
-		addScaled:    addScaledAVX512Float32,
-		addProduct:   addProductAVX512Float32,
-		mulKept:      mulKeptAVX512Float32,
-		mulShifted:   mulShiftedAVX512Float32,
-		sum:          sumAVX512Float32,
-		dot:          dotAVX512Float32,
-		largest:      largestAVX512Float32,
-		mulPairs:     mulPairsAVX512Float32,
-		expSum:       expSumAVX512Float32,
-		gelu:         geluAVX512Float32,
-		geluBackward: geluBackwardAVX512Float32,
+		Lanes:         16,
+		PanelWidth:    64,
+		ChunkVectors:  4,
+		product:       productAVX512Float32,
+		transpose:     transposeAVX512Float32,
+		transposeEdge: transposeEdgeAVX512Float32,
+		copyRows:      copyRowsAVX512Float32,
+		scaleColumns:  scaleColumnsAVX512Float32,
+		dotColumns:    dotColumnsAVX512Float32,
+		radix2:        radix2AVX512Float32,
+		radix3:        radix3AVX512Float32,
+		radix4:        radix4AVX512Float32,
+		radix5:        radix5AVX512Float32,
+		twist:         twistAVX512Float32,
+		fold:          foldAVX512Float32,
+		unfold:        unfoldAVX512Float32,
+		affine:        affineAVX512Float32,
+		addScaled:     addScaledAVX512Float32,
+		addProduct:    addProductAVX512Float32,
+		mulKept:       mulKeptAVX512Float32,
+		mulShifted:    mulShiftedAVX512Float32,
+		sum:           sumAVX512Float32,
+		dot:           dotAVX512Float32,
+		largest:       largestAVX512Float32,
+		peak:          peakAVX512Float32,
+		mulPairs:      mulPairsAVX512Float32,
+		expSum:        expSumAVX512Float32,
+		gelu:          geluAVX512Float32,
+		geluBackward:  geluBackwardAVX512Float32,
 	}
 }

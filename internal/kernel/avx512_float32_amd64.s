@@ -2404,6 +2404,244 @@ done2:
 	VZEROUPPER
 	RET
 
+// func transposeEdgeAVX512Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·transposeEdgeAVX512Float32(SB), NOSPLIT, $0-80
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VXORPS    Z6, Z6, Z6
+	VXORPS    Z7, Z7, Z7
+	VXORPS    Z8, Z8, Z8
+	VXORPS    Z9, Z9, Z9
+	VXORPS    Z10, Z10, Z10
+	VXORPS    Z11, Z11, Z11
+	VXORPS    Z12, Z12, Z12
+	VXORPS    Z13, Z13, Z13
+	VXORPS    Z14, Z14, Z14
+	VXORPS    Z15, Z15, Z15
+	MOVQ      src_base+32(FP), AX
+	MOVQ      srcRow+56(FP), CX
+	IMUL3Q    $0x00000004, CX, CX
+	MOVQ      rows+64(FP), DX
+	MOVQ      cols+72(FP), BX
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, SI
+	VMOVUPS   (SI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (AX), K1, Z0
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z1
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z2
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z3
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z4
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z5
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z6
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z7
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z8
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z9
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z10
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z11
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z12
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z13
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z14
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPS.Z (AX), K1, Z15
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+
+done1:
+	VUNPCKLPS  Z2, Z0, Z16
+	VUNPCKHPS  Z2, Z0, Z0
+	VUNPCKLPS  Z3, Z1, Z2
+	VUNPCKHPS  Z3, Z1, Z1
+	VUNPCKLPS  Z6, Z4, Z3
+	VUNPCKHPS  Z6, Z4, Z4
+	VUNPCKLPS  Z7, Z5, Z6
+	VUNPCKHPS  Z7, Z5, Z5
+	VUNPCKLPS  Z10, Z8, Z7
+	VUNPCKHPS  Z10, Z8, Z8
+	VUNPCKLPS  Z11, Z9, Z10
+	VUNPCKHPS  Z11, Z9, Z9
+	VUNPCKLPS  Z14, Z12, Z11
+	VUNPCKHPS  Z14, Z12, Z12
+	VUNPCKLPS  Z15, Z13, Z14
+	VUNPCKHPS  Z15, Z13, Z13
+	VUNPCKLPS  Z2, Z16, Z15
+	VUNPCKHPS  Z2, Z16, Z2
+	VUNPCKLPS  Z1, Z0, Z16
+	VUNPCKHPS  Z1, Z0, Z0
+	VUNPCKLPS  Z6, Z3, Z1
+	VUNPCKHPS  Z6, Z3, Z3
+	VUNPCKLPS  Z5, Z4, Z6
+	VUNPCKHPS  Z5, Z4, Z4
+	VUNPCKLPS  Z10, Z7, Z5
+	VUNPCKHPS  Z10, Z7, Z7
+	VUNPCKLPS  Z9, Z8, Z10
+	VUNPCKHPS  Z9, Z8, Z8
+	VUNPCKLPS  Z14, Z11, Z9
+	VUNPCKHPS  Z14, Z11, Z11
+	VUNPCKLPS  Z13, Z12, Z14
+	VUNPCKHPS  Z13, Z12, Z12
+	VSHUFF32X4 $0x88, Z1, Z15, Z13
+	VSHUFF32X4 $0xdd, Z1, Z15, Z1
+	VSHUFF32X4 $0x88, Z3, Z2, Z15
+	VSHUFF32X4 $0xdd, Z3, Z2, Z2
+	VSHUFF32X4 $0x88, Z6, Z16, Z3
+	VSHUFF32X4 $0xdd, Z6, Z16, Z6
+	VSHUFF32X4 $0x88, Z4, Z0, Z16
+	VSHUFF32X4 $0xdd, Z4, Z0, Z0
+	VSHUFF32X4 $0x88, Z9, Z5, Z4
+	VSHUFF32X4 $0xdd, Z9, Z5, Z5
+	VSHUFF32X4 $0x88, Z11, Z7, Z9
+	VSHUFF32X4 $0xdd, Z11, Z7, Z7
+	VSHUFF32X4 $0x88, Z14, Z10, Z11
+	VSHUFF32X4 $0xdd, Z14, Z10, Z10
+	VSHUFF32X4 $0x88, Z12, Z8, Z14
+	VSHUFF32X4 $0xdd, Z12, Z8, Z8
+	VSHUFF32X4 $0x88, Z4, Z13, Z12
+	VSHUFF32X4 $0xdd, Z4, Z13, Z4
+	VSHUFF32X4 $0x88, Z9, Z15, Z13
+	VSHUFF32X4 $0xdd, Z9, Z15, Z9
+	VSHUFF32X4 $0x88, Z11, Z3, Z15
+	VSHUFF32X4 $0xdd, Z11, Z3, Z3
+	VSHUFF32X4 $0x88, Z14, Z16, Z11
+	VSHUFF32X4 $0xdd, Z14, Z16, Z14
+	VSHUFF32X4 $0x88, Z5, Z1, Z16
+	VSHUFF32X4 $0xdd, Z5, Z1, Z1
+	VSHUFF32X4 $0x88, Z7, Z2, Z5
+	VSHUFF32X4 $0xdd, Z7, Z2, Z2
+	VSHUFF32X4 $0x88, Z10, Z6, Z7
+	VSHUFF32X4 $0xdd, Z10, Z6, Z6
+	VSHUFF32X4 $0x88, Z8, Z0, Z10
+	VSHUFF32X4 $0xdd, Z8, Z0, Z0
+	MOVQ       dst_base+0(FP), AX
+	MOVQ       dstRow+24(FP), CX
+	IMUL3Q     $0x00000004, CX, CX
+	MOVQ       cols+72(FP), DX
+	MOVQ       rows+64(FP), BX
+	LEAQ       tailMasks<>+64(SB), SI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Z8
+	VPTESTMD   Z8, Z8, K1
+	VMOVUPS    Z12, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z13, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z15, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z11, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z16, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z5, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z7, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z10, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z4, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z9, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z3, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z14, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z1, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z2, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z6, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPS    Z0, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+
+done2:
+	VZEROUPPER
+	RET
+
 // func copyRowsAVX512Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
 // Requires: AVX, AVX512F
 TEXT ·copyRowsAVX512Float32(SB), NOSPLIT, $0-80
@@ -2445,6 +2683,132 @@ skip4:
 	ADDQ BX, CX
 	DECQ SI
 	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func scaleColumnsAVX512Float32(dst []float32, dstRow int, x []float32, xRow int, rows int, factors []float32)
+// Requires: AVX, AVX512F
+TEXT ·scaleColumnsAVX512Float32(SB), NOSPLIT, $0-96
+	MOVQ factors_base+72(FP), AX
+	MOVQ factors_len+80(FP), CX
+	XORQ DX, DX
+	CMPQ CX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Z0
+	MOVQ    dst_base+0(FP), BX
+	MOVQ    x_base+32(FP), SI
+	MOVQ    dstRow+24(FP), DI
+	IMUL3Q  $0x00000004, DI, DI
+	MOVQ    xRow+56(FP), R8
+	IMUL3Q  $0x00000004, R8, R8
+	MOVQ    rows+64(FP), R9
+
+repeat3:
+	VMOVUPS (SI)(DX*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (BX)(DX*1)
+	ADDQ    DI, BX
+	ADDQ    R8, SI
+	DECQ    R9
+	JNZ     repeat3
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop1
+
+done2:
+	TESTQ     CX, CX
+	JZ        skip4
+	LEAQ      tailMasks<>+64(SB), BX
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, BX
+	VMOVUPS   (BX), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (AX)(DX*1), K1, Z0
+	MOVQ      dst_base+0(FP), AX
+	MOVQ      x_base+32(FP), CX
+	MOVQ      dstRow+24(FP), BX
+	IMUL3Q    $0x00000004, BX, BX
+	MOVQ      xRow+56(FP), SI
+	IMUL3Q    $0x00000004, SI, SI
+	MOVQ      rows+64(FP), DI
+
+repeat5:
+	VMOVUPS.Z (CX)(DX*1), K1, Z1
+	VMULPS    Z0, Z1, Z1
+	VMOVUPS   Z1, K1, (AX)(DX*1)
+	ADDQ      BX, AX
+	ADDQ      SI, CX
+	DECQ      DI
+	JNZ       repeat5
+
+skip4:
+	VZEROUPPER
+	RET
+
+// func dotColumnsAVX512Float32(sums []float32, x []float32, xRow int, y []float32, yRow int, rows int)
+// Requires: AVX, AVX512F
+TEXT ·dotColumnsAVX512Float32(SB), NOSPLIT, $0-96
+	MOVQ sums_base+0(FP), AX
+	MOVQ sums_len+8(FP), CX
+	XORQ DX, DX
+	CMPQ CX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Z0
+	MOVQ    x_base+24(FP), BX
+	MOVQ    y_base+56(FP), SI
+	MOVQ    xRow+48(FP), DI
+	IMUL3Q  $0x00000004, DI, DI
+	MOVQ    yRow+80(FP), R8
+	IMUL3Q  $0x00000004, R8, R8
+	MOVQ    rows+88(FP), R9
+
+repeat3:
+	VMOVUPS     (BX)(DX*1), Z1
+	VMOVUPS     (SI)(DX*1), Z2
+	VFMADD231PS Z2, Z1, Z0
+	ADDQ        DI, BX
+	ADDQ        R8, SI
+	DECQ        R9
+	JNZ         repeat3
+	VMOVUPS     Z0, (AX)(DX*1)
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000010, CX
+	CMPQ        CX, $0x00000010
+	JGE         loop1
+
+done2:
+	TESTQ     CX, CX
+	JZ        skip4
+	LEAQ      tailMasks<>+64(SB), BX
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, BX
+	VMOVUPS   (BX), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (AX)(DX*1), K1, Z0
+	MOVQ      x_base+24(FP), CX
+	MOVQ      y_base+56(FP), BX
+	MOVQ      xRow+48(FP), SI
+	IMUL3Q    $0x00000004, SI, SI
+	MOVQ      yRow+80(FP), DI
+	IMUL3Q    $0x00000004, DI, DI
+	MOVQ      rows+88(FP), R8
+
+repeat5:
+	VMOVUPS.Z   (CX)(DX*1), K1, Z1
+	VMOVUPS.Z   (BX)(DX*1), K1, Z2
+	VFMADD231PS Z2, Z1, Z0
+	ADDQ        SI, CX
+	ADDQ        DI, BX
+	DECQ        R8
+	JNZ         repeat5
+	VMOVUPS     Z0, K1, (AX)(DX*1)
+
+skip4:
 	VZEROUPPER
 	RET
 
@@ -3354,31 +3718,58 @@ skip3:
 TEXT ·sumAVX512Float32(SB), NOSPLIT, $0-28
 	MOVQ   x_base+0(FP), AX
 	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 	XORQ   DX, DX
-	CMPQ   CX, $0x00000010
+	CMPQ   CX, $0x00000040
 	JL     done2
 
 loop1:
-	VMOVUPS (AX)(DX*1), Z1
-	VADDPS  Z1, Z0, Z0
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPS  Z4, Z0, Z0
 	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPS  Z4, Z1, Z1
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPS  Z4, Z2, Z2
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPS  Z4, Z3, Z3
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, CX
+	CMPQ    CX, $0x00000040
 	JGE     loop1
 
 done2:
+	CMPQ CX, $0x00000010
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPS  Z4, Z0, Z0
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop3
+
+done4:
 	TESTQ     CX, CX
-	JZ        skip3
+	JZ        skip5
 	LEAQ      tailMasks<>+64(SB), BX
 	IMUL3Q    $0x00000004, CX, CX
 	SUBQ      CX, BX
-	VMOVUPS   (BX), Z1
-	VPTESTMD  Z1, Z1, K1
-	VMOVUPS.Z (AX)(DX*1), K1, Z1
-	VADDPS    Z1, Z0, Z0
+	VMOVUPS   (BX), Z4
+	VPTESTMD  Z4, Z4, K1
+	VMOVUPS.Z (AX)(DX*1), K1, Z4
+	VADDPS    Z4, Z0, Z0
 
-skip3:
+skip5:
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z3, Z2, Z1
+	VADDPS        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
@@ -3397,33 +3788,64 @@ TEXT ·dotAVX512Float32(SB), NOSPLIT, $0-52
 	MOVQ   x_base+0(FP), AX
 	MOVQ   y_base+24(FP), CX
 	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), DX
 	XORQ   BX, BX
-	CMPQ   DX, $0x00000010
+	CMPQ   DX, $0x00000040
 	JL     done2
 
 loop1:
-	VMOVUPS     (AX)(BX*1), Z1
-	VMOVUPS     (CX)(BX*1), Z2
-	VFMADD231PS Z2, Z1, Z0
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PS Z5, Z4, Z0
 	ADDQ        $0x00000040, BX
-	SUBQ        $0x00000010, DX
-	CMPQ        DX, $0x00000010
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PS Z5, Z4, Z1
+	ADDQ        $0x00000040, BX
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PS Z5, Z4, Z2
+	ADDQ        $0x00000040, BX
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PS Z5, Z4, Z3
+	ADDQ        $0x00000040, BX
+	SUBQ        $0x00000040, DX
+	CMPQ        DX, $0x00000040
 	JGE         loop1
 
 done2:
+	CMPQ DX, $0x00000010
+	JL   done4
+
+loop3:
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PS Z5, Z4, Z0
+	ADDQ        $0x00000040, BX
+	SUBQ        $0x00000010, DX
+	CMPQ        DX, $0x00000010
+	JGE         loop3
+
+done4:
 	TESTQ       DX, DX
-	JZ          skip3
+	JZ          skip5
 	LEAQ        tailMasks<>+64(SB), SI
 	IMUL3Q      $0x00000004, DX, DX
 	SUBQ        DX, SI
-	VMOVUPS     (SI), Z1
-	VPTESTMD    Z1, Z1, K1
-	VMOVUPS.Z   (AX)(BX*1), K1, Z1
-	VMOVUPS.Z   (CX)(BX*1), K1, Z2
-	VFMADD231PS Z2, Z1, Z0
+	VMOVUPS     (SI), Z4
+	VPTESTMD    Z4, Z4, K1
+	VMOVUPS.Z   (AX)(BX*1), K1, Z4
+	VMOVUPS.Z   (CX)(BX*1), K1, Z5
+	VFMADD231PS Z5, Z4, Z0
 
-skip3:
+skip5:
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z3, Z2, Z1
+	VADDPS        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
@@ -3441,32 +3863,59 @@ skip3:
 TEXT ·largestAVX512Float32(SB), NOSPLIT, $0-28
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
-	CMPQ         CX, $0x00000010
+	CMPQ         CX, $0x00000040
 	JL           done2
 
 loop1:
-	VMOVUPS (AX)(DX*1), Z1
-	VMAXPS  Z1, Z0, Z0
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPS  Z4, Z0, Z0
 	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPS  Z4, Z1, Z1
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPS  Z4, Z2, Z2
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPS  Z4, Z3, Z3
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, CX
+	CMPQ    CX, $0x00000040
 	JGE     loop1
 
 done2:
+	CMPQ CX, $0x00000010
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPS  Z4, Z0, Z0
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop3
+
+done4:
 	TESTQ     CX, CX
-	JZ        skip3
+	JZ        skip5
 	LEAQ      tailMasks<>+64(SB), BX
 	IMUL3Q    $0x00000004, CX, CX
 	SUBQ      CX, BX
-	VMOVUPS   (BX), Z1
-	VPTESTMD  Z1, Z1, K1
-	VMOVUPS.Z (AX)(DX*1), K1, Z1
-	VBLENDMPS Z1, Z0, K1, Z2
-	VMAXPS    Z2, Z0, Z0
+	VMOVUPS   (BX), Z4
+	VPTESTMD  Z4, Z4, K1
+	VMOVUPS.Z (AX)(DX*1), K1, Z4
+	VBLENDMPS Z4, Z0, K1, Z5
+	VMAXPS    Z5, Z0, Z0
 
-skip3:
+skip5:
+	VMAXPS        Z1, Z0, Z0
+	VMAXPS        Z3, Z2, Z1
+	VMAXPS        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VMAXPS        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
@@ -3476,6 +3925,62 @@ skip3:
 	VMOVSHDUP     X0, X1
 	VMAXPS        X1, X0, X0
 	VMOVSS        X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func peakAVX512Float32(rounds int, x float32) float32
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·peakAVX512Float32(SB), NOSPLIT, $0-20
+	VBROADCASTSS x+8(FP), Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	VXORPS       Z12, Z12, Z12
+	MOVQ         rounds+0(FP), AX
+
+repeat1:
+	VFMADD231PS   Z0, Z0, Z1
+	VFMADD231PS   Z0, Z0, Z2
+	VFMADD231PS   Z0, Z0, Z3
+	VFMADD231PS   Z0, Z0, Z4
+	VFMADD231PS   Z0, Z0, Z5
+	VFMADD231PS   Z0, Z0, Z6
+	VFMADD231PS   Z0, Z0, Z7
+	VFMADD231PS   Z0, Z0, Z8
+	VFMADD231PS   Z0, Z0, Z9
+	VFMADD231PS   Z0, Z0, Z10
+	VFMADD231PS   Z0, Z0, Z11
+	VFMADD231PS   Z0, Z0, Z12
+	DECQ          AX
+	JNZ           repeat1
+	VADDPS        Z2, Z1, Z1
+	VADDPS        Z3, Z1, Z1
+	VADDPS        Z4, Z1, Z1
+	VADDPS        Z5, Z1, Z1
+	VADDPS        Z6, Z1, Z1
+	VADDPS        Z7, Z1, Z1
+	VADDPS        Z8, Z1, Z1
+	VADDPS        Z9, Z1, Z1
+	VADDPS        Z10, Z1, Z1
+	VADDPS        Z11, Z1, Z1
+	VADDPS        Z12, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPS        X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VADDPS        X0, X1, X1
+	VMOVSHDUP     X1, X0
+	VADDPS        X0, X1, X1
+	VMOVSS        X1, ret+16(FP)
 	VZEROUPPER
 	RET
 
@@ -3799,19 +4304,20 @@ skip3:
 	VZEROUPPER
 	RET
 
-// func geluBackwardAVX512Float32(dst []float32, x []float32, upstream []float32)
+// func geluBackwardAVX512Float32(dst []float32, values []float32, x []float32, upstream []float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·geluBackwardAVX512Float32(SB), NOSPLIT, $0-72
+TEXT ·geluBackwardAVX512Float32(SB), NOSPLIT, $0-96
 	MOVQ dst_base+0(FP), AX
-	MOVQ x_base+24(FP), CX
-	MOVQ upstream_base+48(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ SI, SI
-	CMPQ BX, $0x00000010
+	MOVQ values_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ upstream_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	CMPQ SI, $0x00000010
 	JL   done2
 
 loop1:
-	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(DI*1), Z0
 	VBROADCASTSS constants<>+80(SB), Z1
 	VXORPS       Z1, Z0, Z1
 	VMAXPS       Z0, Z1, Z1
@@ -3872,26 +4378,28 @@ loop1:
 	VBROADCASTSS constants<>+76(SB), Z4
 	VSUBPS       Z1, Z4, Z4
 	VBLENDMPS    Z1, Z4, K1, Z2
-	VBROADCASTSS constants<>+128(SB), Z1
-	VMULPS       Z1, Z0, Z0
+	VMOVUPS      (BX)(DI*1), Z1
+	VMULPS       Z0, Z2, Z4
+	VMOVUPS      Z4, (CX)(DI*1)
+	VBROADCASTSS constants<>+128(SB), Z4
+	VMULPS       Z4, Z0, Z0
 	VFMADD231PS  Z5, Z0, Z2
-	VMOVUPS      (DX)(SI*1), Z0
-	VMULPS       Z0, Z2, Z0
-	VMOVUPS      Z0, (AX)(SI*1)
-	ADDQ         $0x00000040, SI
-	SUBQ         $0x00000010, BX
-	CMPQ         BX, $0x00000010
+	VMULPS       Z1, Z2, Z0
+	VMOVUPS      Z0, (AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x00000010, SI
+	CMPQ         SI, $0x00000010
 	JGE          loop1
 
 done2:
-	TESTQ        BX, BX
+	TESTQ        SI, SI
 	JZ           skip3
-	LEAQ         tailMasks<>+64(SB), DI
-	IMUL3Q       $0x00000004, BX, BX
-	SUBQ         BX, DI
-	VMOVUPS      (DI), Z0
+	LEAQ         tailMasks<>+64(SB), R8
+	IMUL3Q       $0x00000004, SI, SI
+	SUBQ         SI, R8
+	VMOVUPS      (R8), Z0
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(DI*1), K1, Z0
 	VBROADCASTSS constants<>+80(SB), Z1
 	VXORPS       Z1, Z0, Z1
 	VMAXPS       Z0, Z1, Z1
@@ -3952,12 +4460,14 @@ done2:
 	VBROADCASTSS constants<>+76(SB), Z2
 	VSUBPS       Z1, Z2, Z2
 	VBLENDMPS    Z1, Z2, K2, Z3
-	VBROADCASTSS constants<>+128(SB), Z1
-	VMULPS       Z1, Z0, Z0
+	VMOVUPS.Z    (BX)(DI*1), K1, Z1
+	VMULPS       Z0, Z3, Z2
+	VMOVUPS      Z2, K1, (CX)(DI*1)
+	VBROADCASTSS constants<>+128(SB), Z2
+	VMULPS       Z2, Z0, Z0
 	VFMADD231PS  Z4, Z0, Z3
-	VMOVUPS.Z    (DX)(SI*1), K1, Z0
-	VMULPS       Z0, Z3, Z0
-	VMOVUPS      Z0, K1, (AX)(SI*1)
+	VMULPS       Z1, Z3, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*1)
 
 skip3:
 	VZEROUPPER

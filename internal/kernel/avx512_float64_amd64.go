@@ -11,7 +11,16 @@ func productAVX512Float64(m int, n int, k int, a []float64, aRow int, aCol int, 
 func transposeAVX512Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
 
 //go:noescape
+func transposeEdgeAVX512Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+
+//go:noescape
 func copyRowsAVX512Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+
+//go:noescape
+func scaleColumnsAVX512Float64(dst []float64, dstRow int, x []float64, xRow int, rows int, factors []float64)
+
+//go:noescape
+func dotColumnsAVX512Float64(sums []float64, x []float64, xRow int, y []float64, yRow int, rows int)
 
 //go:noescape
 func radix2AVX512Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
@@ -59,6 +68,9 @@ func dotAVX512Float64(x []float64, y []float64) float64
 func largestAVX512Float64(x []float64) float64
 
 //go:noescape
+func peakAVX512Float64(rounds int, x float64) float64
+
+//go:noescape
 func mulPairsAVX512Float64(dst []float64, x []float64, y []float64, keep []float64, sign float64)
 
 //go:noescape
@@ -68,7 +80,7 @@ func expSumAVX512Float64(dst []float64, x []float64, shift float64, scale float6
 func geluAVX512Float64(dst []float64, x []float64)
 
 //go:noescape
-func geluBackwardAVX512Float64(dst []float64, x []float64, upstream []float64)
+func geluBackwardAVX512Float64(dst []float64, values []float64, x []float64, upstream []float64)
 
 //go:noescape
 func sumDegreesAVX512Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
@@ -78,32 +90,36 @@ func sumRingsAVX512Float64(degrees []float64, rings []float64, stride int, cos [
 
 func newAVX512Float64() *Set[float64] {
 	return &Set[float64]{
-		Lanes:        8,
-		PanelWidth:   32,
-		ChunkVectors: 4,
-		product:      productAVX512Float64,
-		transpose:    transposeAVX512Float64,
-		copyRows:     copyRowsAVX512Float64,
-		radix2:       radix2AVX512Float64,
-		radix3:       radix3AVX512Float64,
-		radix4:       radix4AVX512Float64,
-		radix5:       radix5AVX512Float64,
-		twist:        twistAVX512Float64,
-		fold:         foldAVX512Float64,
-		unfold:       unfoldAVX512Float64,
-		affine:       affineAVX512Float64,
-		addScaled:    addScaledAVX512Float64,
-		addProduct:   addProductAVX512Float64,
-		mulKept:      mulKeptAVX512Float64,
-		mulShifted:   mulShiftedAVX512Float64,
-		sum:          sumAVX512Float64,
-		dot:          dotAVX512Float64,
-		largest:      largestAVX512Float64,
-		mulPairs:     mulPairsAVX512Float64,
-		expSum:       expSumAVX512Float64,
-		gelu:         geluAVX512Float64,
-		geluBackward: geluBackwardAVX512Float64,
-		sumDegrees:   sumDegreesAVX512Float64,
-		sumRings:     sumRingsAVX512Float64,
+		Lanes:         8,
+		PanelWidth:    32,
+		ChunkVectors:  4,
+		product:       productAVX512Float64,
+		transpose:     transposeAVX512Float64,
+		transposeEdge: transposeEdgeAVX512Float64,
+		copyRows:      copyRowsAVX512Float64,
+		scaleColumns:  scaleColumnsAVX512Float64,
+		dotColumns:    dotColumnsAVX512Float64,
+		radix2:        radix2AVX512Float64,
+		radix3:        radix3AVX512Float64,
+		radix4:        radix4AVX512Float64,
+		radix5:        radix5AVX512Float64,
+		twist:         twistAVX512Float64,
+		fold:          foldAVX512Float64,
+		unfold:        unfoldAVX512Float64,
+		affine:        affineAVX512Float64,
+		addScaled:     addScaledAVX512Float64,
+		addProduct:    addProductAVX512Float64,
+		mulKept:       mulKeptAVX512Float64,
+		mulShifted:    mulShiftedAVX512Float64,
+		sum:           sumAVX512Float64,
+		dot:           dotAVX512Float64,
+		largest:       largestAVX512Float64,
+		peak:          peakAVX512Float64,
+		mulPairs:      mulPairsAVX512Float64,
+		expSum:        expSumAVX512Float64,
+		gelu:          geluAVX512Float64,
+		geluBackward:  geluBackwardAVX512Float64,
+		sumDegrees:    sumDegreesAVX512Float64,
+		sumRings:      sumRingsAVX512Float64,
 	}
 }

@@ -2332,6 +2332,132 @@ done2:
 	VZEROUPPER
 	RET
 
+// func transposeEdgeAVX512Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·transposeEdgeAVX512Float64(SB), NOSPLIT, $0-80
+	VXORPS    Z0, Z0, Z0
+	VXORPS    Z1, Z1, Z1
+	VXORPS    Z2, Z2, Z2
+	VXORPS    Z3, Z3, Z3
+	VXORPS    Z4, Z4, Z4
+	VXORPS    Z5, Z5, Z5
+	VXORPS    Z6, Z6, Z6
+	VXORPS    Z7, Z7, Z7
+	MOVQ      src_base+32(FP), AX
+	MOVQ      srcRow+56(FP), CX
+	IMUL3Q    $0x00000008, CX, CX
+	MOVQ      rows+64(FP), DX
+	MOVQ      cols+72(FP), BX
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000008, BX, BX
+	SUBQ      BX, SI
+	VMOVUPS   (SI), Z0
+	VPTESTMQ  Z0, Z0, K1
+	VMOVUPD.Z (AX), K1, Z0
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPD.Z (AX), K1, Z1
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPD.Z (AX), K1, Z2
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPD.Z (AX), K1, Z3
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPD.Z (AX), K1, Z4
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPD.Z (AX), K1, Z5
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPD.Z (AX), K1, Z6
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+	VMOVUPD.Z (AX), K1, Z7
+	ADDQ      CX, AX
+	DECQ      DX
+	JZ        done1
+
+done1:
+	VUNPCKLPD  Z1, Z0, Z8
+	VUNPCKHPD  Z1, Z0, Z0
+	VUNPCKLPD  Z3, Z2, Z1
+	VUNPCKHPD  Z3, Z2, Z2
+	VUNPCKLPD  Z5, Z4, Z3
+	VUNPCKHPD  Z5, Z4, Z4
+	VUNPCKLPD  Z7, Z6, Z5
+	VUNPCKHPD  Z7, Z6, Z6
+	VSHUFF32X4 $0x88, Z1, Z8, Z7
+	VSHUFF32X4 $0xdd, Z1, Z8, Z1
+	VSHUFF32X4 $0x88, Z2, Z0, Z8
+	VSHUFF32X4 $0xdd, Z2, Z0, Z0
+	VSHUFF32X4 $0x88, Z5, Z3, Z2
+	VSHUFF32X4 $0xdd, Z5, Z3, Z3
+	VSHUFF32X4 $0x88, Z6, Z4, Z5
+	VSHUFF32X4 $0xdd, Z6, Z4, Z4
+	VSHUFF32X4 $0x88, Z2, Z7, Z6
+	VSHUFF32X4 $0xdd, Z2, Z7, Z2
+	VSHUFF32X4 $0x88, Z5, Z8, Z7
+	VSHUFF32X4 $0xdd, Z5, Z8, Z5
+	VSHUFF32X4 $0x88, Z3, Z1, Z8
+	VSHUFF32X4 $0xdd, Z3, Z1, Z1
+	VSHUFF32X4 $0x88, Z4, Z0, Z3
+	VSHUFF32X4 $0xdd, Z4, Z0, Z0
+	MOVQ       dst_base+0(FP), AX
+	MOVQ       dstRow+24(FP), CX
+	IMUL3Q     $0x00000008, CX, CX
+	MOVQ       cols+72(FP), DX
+	MOVQ       rows+64(FP), BX
+	LEAQ       tailMasks<>+64(SB), SI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, SI
+	VMOVUPS    (SI), Z4
+	VPTESTMQ   Z4, Z4, K1
+	VMOVUPD    Z6, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPD    Z7, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPD    Z8, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPD    Z3, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPD    Z2, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPD    Z5, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPD    Z1, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+	VMOVUPD    Z0, K1, (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JZ         done2
+
+done2:
+	VZEROUPPER
+	RET
+
 // func copyRowsAVX512Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
 // Requires: AVX, AVX512F
 TEXT ·copyRowsAVX512Float64(SB), NOSPLIT, $0-80
@@ -2373,6 +2499,132 @@ skip4:
 	ADDQ BX, CX
 	DECQ SI
 	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func scaleColumnsAVX512Float64(dst []float64, dstRow int, x []float64, xRow int, rows int, factors []float64)
+// Requires: AVX, AVX512F
+TEXT ·scaleColumnsAVX512Float64(SB), NOSPLIT, $0-96
+	MOVQ factors_base+72(FP), AX
+	MOVQ factors_len+80(FP), CX
+	XORQ DX, DX
+	CMPQ CX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Z0
+	MOVQ    dst_base+0(FP), BX
+	MOVQ    x_base+32(FP), SI
+	MOVQ    dstRow+24(FP), DI
+	IMUL3Q  $0x00000008, DI, DI
+	MOVQ    xRow+56(FP), R8
+	IMUL3Q  $0x00000008, R8, R8
+	MOVQ    rows+64(FP), R9
+
+repeat3:
+	VMOVUPS (SI)(DX*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (BX)(DX*1)
+	ADDQ    DI, BX
+	ADDQ    R8, SI
+	DECQ    R9
+	JNZ     repeat3
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop1
+
+done2:
+	TESTQ     CX, CX
+	JZ        skip4
+	LEAQ      tailMasks<>+64(SB), BX
+	IMUL3Q    $0x00000008, CX, CX
+	SUBQ      CX, BX
+	VMOVUPS   (BX), Z0
+	VPTESTMQ  Z0, Z0, K1
+	VMOVUPD.Z (AX)(DX*1), K1, Z0
+	MOVQ      dst_base+0(FP), AX
+	MOVQ      x_base+32(FP), CX
+	MOVQ      dstRow+24(FP), BX
+	IMUL3Q    $0x00000008, BX, BX
+	MOVQ      xRow+56(FP), SI
+	IMUL3Q    $0x00000008, SI, SI
+	MOVQ      rows+64(FP), DI
+
+repeat5:
+	VMOVUPD.Z (CX)(DX*1), K1, Z1
+	VMULPD    Z0, Z1, Z1
+	VMOVUPD   Z1, K1, (AX)(DX*1)
+	ADDQ      BX, AX
+	ADDQ      SI, CX
+	DECQ      DI
+	JNZ       repeat5
+
+skip4:
+	VZEROUPPER
+	RET
+
+// func dotColumnsAVX512Float64(sums []float64, x []float64, xRow int, y []float64, yRow int, rows int)
+// Requires: AVX, AVX512F
+TEXT ·dotColumnsAVX512Float64(SB), NOSPLIT, $0-96
+	MOVQ sums_base+0(FP), AX
+	MOVQ sums_len+8(FP), CX
+	XORQ DX, DX
+	CMPQ CX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Z0
+	MOVQ    x_base+24(FP), BX
+	MOVQ    y_base+56(FP), SI
+	MOVQ    xRow+48(FP), DI
+	IMUL3Q  $0x00000008, DI, DI
+	MOVQ    yRow+80(FP), R8
+	IMUL3Q  $0x00000008, R8, R8
+	MOVQ    rows+88(FP), R9
+
+repeat3:
+	VMOVUPS     (BX)(DX*1), Z1
+	VMOVUPS     (SI)(DX*1), Z2
+	VFMADD231PD Z2, Z1, Z0
+	ADDQ        DI, BX
+	ADDQ        R8, SI
+	DECQ        R9
+	JNZ         repeat3
+	VMOVUPS     Z0, (AX)(DX*1)
+	ADDQ        $0x00000040, DX
+	SUBQ        $0x00000008, CX
+	CMPQ        CX, $0x00000008
+	JGE         loop1
+
+done2:
+	TESTQ     CX, CX
+	JZ        skip4
+	LEAQ      tailMasks<>+64(SB), BX
+	IMUL3Q    $0x00000008, CX, CX
+	SUBQ      CX, BX
+	VMOVUPS   (BX), Z0
+	VPTESTMQ  Z0, Z0, K1
+	VMOVUPD.Z (AX)(DX*1), K1, Z0
+	MOVQ      x_base+24(FP), CX
+	MOVQ      y_base+56(FP), BX
+	MOVQ      xRow+48(FP), SI
+	IMUL3Q    $0x00000008, SI, SI
+	MOVQ      yRow+80(FP), DI
+	IMUL3Q    $0x00000008, DI, DI
+	MOVQ      rows+88(FP), R8
+
+repeat5:
+	VMOVUPD.Z   (CX)(DX*1), K1, Z1
+	VMOVUPD.Z   (BX)(DX*1), K1, Z2
+	VFMADD231PD Z2, Z1, Z0
+	ADDQ        SI, CX
+	ADDQ        DI, BX
+	DECQ        R8
+	JNZ         repeat5
+	VMOVUPD     Z0, K1, (AX)(DX*1)
+
+skip4:
 	VZEROUPPER
 	RET
 
@@ -3282,31 +3534,58 @@ skip3:
 TEXT ·sumAVX512Float64(SB), NOSPLIT, $0-32
 	MOVQ   x_base+0(FP), AX
 	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 	XORQ   DX, DX
-	CMPQ   CX, $0x00000008
+	CMPQ   CX, $0x00000020
 	JL     done2
 
 loop1:
-	VMOVUPS (AX)(DX*1), Z1
-	VADDPD  Z1, Z0, Z0
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPD  Z4, Z0, Z0
 	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPD  Z4, Z1, Z1
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPD  Z4, Z2, Z2
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPD  Z4, Z3, Z3
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop1
 
 done2:
+	CMPQ CX, $0x00000008
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Z4
+	VADDPD  Z4, Z0, Z0
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
 	TESTQ     CX, CX
-	JZ        skip3
+	JZ        skip5
 	LEAQ      tailMasks<>+64(SB), BX
 	IMUL3Q    $0x00000008, CX, CX
 	SUBQ      CX, BX
-	VMOVUPS   (BX), Z1
-	VPTESTMQ  Z1, Z1, K1
-	VMOVUPD.Z (AX)(DX*1), K1, Z1
-	VADDPD    Z1, Z0, Z0
+	VMOVUPS   (BX), Z4
+	VPTESTMQ  Z4, Z4, K1
+	VMOVUPD.Z (AX)(DX*1), K1, Z4
+	VADDPD    Z4, Z0, Z0
 
-skip3:
+skip5:
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z3, Z2, Z1
+	VADDPD        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
@@ -3323,33 +3602,64 @@ TEXT ·dotAVX512Float64(SB), NOSPLIT, $0-56
 	MOVQ   x_base+0(FP), AX
 	MOVQ   y_base+24(FP), CX
 	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), DX
 	XORQ   BX, BX
-	CMPQ   DX, $0x00000008
+	CMPQ   DX, $0x00000020
 	JL     done2
 
 loop1:
-	VMOVUPS     (AX)(BX*1), Z1
-	VMOVUPS     (CX)(BX*1), Z2
-	VFMADD231PD Z2, Z1, Z0
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z0
 	ADDQ        $0x00000040, BX
-	SUBQ        $0x00000008, DX
-	CMPQ        DX, $0x00000008
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z1
+	ADDQ        $0x00000040, BX
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z2
+	ADDQ        $0x00000040, BX
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z3
+	ADDQ        $0x00000040, BX
+	SUBQ        $0x00000020, DX
+	CMPQ        DX, $0x00000020
 	JGE         loop1
 
 done2:
+	CMPQ DX, $0x00000008
+	JL   done4
+
+loop3:
+	VMOVUPS     (AX)(BX*1), Z4
+	VMOVUPS     (CX)(BX*1), Z5
+	VFMADD231PD Z5, Z4, Z0
+	ADDQ        $0x00000040, BX
+	SUBQ        $0x00000008, DX
+	CMPQ        DX, $0x00000008
+	JGE         loop3
+
+done4:
 	TESTQ       DX, DX
-	JZ          skip3
+	JZ          skip5
 	LEAQ        tailMasks<>+64(SB), SI
 	IMUL3Q      $0x00000008, DX, DX
 	SUBQ        DX, SI
-	VMOVUPS     (SI), Z1
-	VPTESTMQ    Z1, Z1, K1
-	VMOVUPD.Z   (AX)(BX*1), K1, Z1
-	VMOVUPD.Z   (CX)(BX*1), K1, Z2
-	VFMADD231PD Z2, Z1, Z0
+	VMOVUPS     (SI), Z4
+	VPTESTMQ    Z4, Z4, K1
+	VMOVUPD.Z   (AX)(BX*1), K1, Z4
+	VMOVUPD.Z   (CX)(BX*1), K1, Z5
+	VFMADD231PD Z5, Z4, Z0
 
-skip3:
+skip5:
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z3, Z2, Z1
+	VADDPD        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPD        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
@@ -3365,32 +3675,59 @@ skip3:
 TEXT ·largestAVX512Float64(SB), NOSPLIT, $0-32
 	MOVQ         x_base+0(FP), AX
 	VBROADCASTSD (AX), Z0
+	VBROADCASTSD (AX), Z1
+	VBROADCASTSD (AX), Z2
+	VBROADCASTSD (AX), Z3
 	MOVQ         x_len+8(FP), CX
 	XORQ         DX, DX
-	CMPQ         CX, $0x00000008
+	CMPQ         CX, $0x00000020
 	JL           done2
 
 loop1:
-	VMOVUPS (AX)(DX*1), Z1
-	VMAXPD  Z1, Z0, Z0
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPD  Z4, Z0, Z0
 	ADDQ    $0x00000040, DX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPD  Z4, Z1, Z1
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPD  Z4, Z2, Z2
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPD  Z4, Z3, Z3
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop1
 
 done2:
+	CMPQ CX, $0x00000008
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Z4
+	VMAXPD  Z4, Z0, Z0
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
 	TESTQ     CX, CX
-	JZ        skip3
+	JZ        skip5
 	LEAQ      tailMasks<>+64(SB), BX
 	IMUL3Q    $0x00000008, CX, CX
 	SUBQ      CX, BX
-	VMOVUPS   (BX), Z1
-	VPTESTMQ  Z1, Z1, K1
-	VMOVUPD.Z (AX)(DX*1), K1, Z1
-	VBLENDMPD Z1, Z0, K1, Z2
-	VMAXPD    Z2, Z0, Z0
+	VMOVUPS   (BX), Z4
+	VPTESTMQ  Z4, Z4, K1
+	VMOVUPD.Z (AX)(DX*1), K1, Z4
+	VBLENDMPD Z4, Z0, K1, Z5
+	VMAXPD    Z5, Z0, Z0
 
-skip3:
+skip5:
+	VMAXPD        Z1, Z0, Z0
+	VMAXPD        Z3, Z2, Z1
+	VMAXPD        Z1, Z0, Z0
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VMAXPD        Y1, Y0, Y0
 	VEXTRACTF32X4 $0x01, Y0, X1
@@ -3398,6 +3735,60 @@ skip3:
 	VUNPCKHPD     X0, X0, X1
 	VMAXPD        X1, X0, X0
 	VMOVSD        X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func peakAVX512Float64(rounds int, x float64) float64
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·peakAVX512Float64(SB), NOSPLIT, $0-24
+	VBROADCASTSD x+8(FP), Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VXORPS       Z4, Z4, Z4
+	VXORPS       Z5, Z5, Z5
+	VXORPS       Z6, Z6, Z6
+	VXORPS       Z7, Z7, Z7
+	VXORPS       Z8, Z8, Z8
+	VXORPS       Z9, Z9, Z9
+	VXORPS       Z10, Z10, Z10
+	VXORPS       Z11, Z11, Z11
+	VXORPS       Z12, Z12, Z12
+	MOVQ         rounds+0(FP), AX
+
+repeat1:
+	VFMADD231PD   Z0, Z0, Z1
+	VFMADD231PD   Z0, Z0, Z2
+	VFMADD231PD   Z0, Z0, Z3
+	VFMADD231PD   Z0, Z0, Z4
+	VFMADD231PD   Z0, Z0, Z5
+	VFMADD231PD   Z0, Z0, Z6
+	VFMADD231PD   Z0, Z0, Z7
+	VFMADD231PD   Z0, Z0, Z8
+	VFMADD231PD   Z0, Z0, Z9
+	VFMADD231PD   Z0, Z0, Z10
+	VFMADD231PD   Z0, Z0, Z11
+	VFMADD231PD   Z0, Z0, Z12
+	DECQ          AX
+	JNZ           repeat1
+	VADDPD        Z2, Z1, Z1
+	VADDPD        Z3, Z1, Z1
+	VADDPD        Z4, Z1, Z1
+	VADDPD        Z5, Z1, Z1
+	VADDPD        Z6, Z1, Z1
+	VADDPD        Z7, Z1, Z1
+	VADDPD        Z8, Z1, Z1
+	VADDPD        Z9, Z1, Z1
+	VADDPD        Z10, Z1, Z1
+	VADDPD        Z11, Z1, Z1
+	VADDPD        Z12, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y0, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X0
+	VADDPD        X0, X1, X1
+	VUNPCKHPD     X1, X1, X0
+	VADDPD        X0, X1, X1
+	VMOVSD        X1, ret+16(FP)
 	VZEROUPPER
 	RET
 
@@ -3811,19 +4202,20 @@ skip3:
 	VZEROUPPER
 	RET
 
-// func geluBackwardAVX512Float64(dst []float64, x []float64, upstream []float64)
+// func geluBackwardAVX512Float64(dst []float64, values []float64, x []float64, upstream []float64)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·geluBackwardAVX512Float64(SB), NOSPLIT, $0-72
+TEXT ·geluBackwardAVX512Float64(SB), NOSPLIT, $0-96
 	MOVQ dst_base+0(FP), AX
-	MOVQ x_base+24(FP), CX
-	MOVQ upstream_base+48(FP), DX
-	MOVQ dst_len+8(FP), BX
-	XORQ SI, SI
-	CMPQ BX, $0x00000008
+	MOVQ values_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ upstream_base+72(FP), BX
+	MOVQ dst_len+8(FP), SI
+	XORQ DI, DI
+	CMPQ SI, $0x00000008
 	JL   done2
 
 loop1:
-	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(DI*1), Z0
 	VBROADCASTSD constants<>+208(SB), Z1
 	VXORPD       Z1, Z0, Z1
 	VMAXPD       Z0, Z1, Z1
@@ -3918,26 +4310,28 @@ loop1:
 	VBROADCASTSD constants<>+200(SB), Z4
 	VSUBPD       Z1, Z4, Z4
 	VBLENDMPD    Z1, Z4, K1, Z2
-	VBROADCASTSD constants<>+392(SB), Z1
-	VMULPD       Z1, Z0, Z0
+	VMOVUPS      (BX)(DI*1), Z1
+	VMULPD       Z0, Z2, Z4
+	VMOVUPS      Z4, (CX)(DI*1)
+	VBROADCASTSD constants<>+392(SB), Z4
+	VMULPD       Z4, Z0, Z0
 	VFMADD231PD  Z5, Z0, Z2
-	VMOVUPS      (DX)(SI*1), Z0
-	VMULPD       Z0, Z2, Z0
-	VMOVUPS      Z0, (AX)(SI*1)
-	ADDQ         $0x00000040, SI
-	SUBQ         $0x00000008, BX
-	CMPQ         BX, $0x00000008
+	VMULPD       Z1, Z2, Z0
+	VMOVUPS      Z0, (AX)(DI*1)
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x00000008, SI
+	CMPQ         SI, $0x00000008
 	JGE          loop1
 
 done2:
-	TESTQ        BX, BX
+	TESTQ        SI, SI
 	JZ           skip3
-	LEAQ         tailMasks<>+64(SB), DI
-	IMUL3Q       $0x00000008, BX, BX
-	SUBQ         BX, DI
-	VMOVUPS      (DI), Z0
+	LEAQ         tailMasks<>+64(SB), R8
+	IMUL3Q       $0x00000008, SI, SI
+	SUBQ         SI, R8
+	VMOVUPS      (R8), Z0
 	VPTESTMQ     Z0, Z0, K1
-	VMOVUPD.Z    (CX)(SI*1), K1, Z0
+	VMOVUPD.Z    (DX)(DI*1), K1, Z0
 	VBROADCASTSD constants<>+208(SB), Z1
 	VXORPD       Z1, Z0, Z1
 	VMAXPD       Z0, Z1, Z1
@@ -4032,12 +4426,14 @@ done2:
 	VBROADCASTSD constants<>+200(SB), Z2
 	VSUBPD       Z1, Z2, Z2
 	VBLENDMPD    Z1, Z2, K2, Z3
-	VBROADCASTSD constants<>+392(SB), Z1
-	VMULPD       Z1, Z0, Z0
+	VMOVUPD.Z    (BX)(DI*1), K1, Z1
+	VMULPD       Z0, Z3, Z2
+	VMOVUPD      Z2, K1, (CX)(DI*1)
+	VBROADCASTSD constants<>+392(SB), Z2
+	VMULPD       Z2, Z0, Z0
 	VFMADD231PD  Z4, Z0, Z3
-	VMOVUPD.Z    (DX)(SI*1), K1, Z0
-	VMULPD       Z0, Z3, Z0
-	VMOVUPD      Z0, K1, (AX)(SI*1)
+	VMULPD       Z1, Z3, Z0
+	VMOVUPD      Z0, K1, (AX)(DI*1)
 
 skip3:
 	VZEROUPPER

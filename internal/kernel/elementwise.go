@@ -57,11 +57,13 @@ func (s *Set[T]) GELU(dst, x []T) {
 	s.gelu(dst, x)
 }
 
-// GELUBackward sets dst to upstream times the slope of GELU at x.
-func (s *Set[T]) GELUBackward(dst, x, upstream []T) {
+// GELUBackward sets dst to upstream times the slope of GELU at x. It
+// first sets values to GELU of x, so a caller who has no use for those passes dst.
+func (s *Set[T]) GELUBackward(dst, values, x, upstream []T) {
+	need(values, len(dst))
 	need(x, len(dst))
 	need(upstream, len(dst))
-	s.geluBackward(dst, x, upstream)
+	s.geluBackward(dst, values, x, upstream)
 }
 
 // Sum returns Σ x.

@@ -38,7 +38,7 @@ func (s *Set[T]) Transpose(dst []T, dstRow int, src []T, srcRow, rows, cols int)
 	needRows(dst, dstRow, cols, rows)
 	needRows(src, srcRow, rows, cols)
 	if rows < s.Lanes || cols < s.Lanes {
-		plainTranspose(dst, dstRow, src, srcRow, rows, cols)
+		s.transposeNarrow(dst, dstRow, src, srcRow, rows, cols)
 		return
 	}
 	s.transpose(dst, dstRow, src, srcRow, rows, cols)
@@ -56,3 +56,43 @@ func (s *Set[T]) Transpose(dst []T, dstRow int, src []T, srcRow, rows, cols int)
 		s.transpose(dst[lastCol*dstRow+lastRow:], dstRow, src[lastRow*srcRow+lastCol:], srcRow, s.Lanes, s.Lanes)
 	}
 }
+
+func (s *Set[T]) transposeNarrow(dst []T, dstRow int, src []T, srcRow, rows, cols int) {
+	const fewValues = 2 // for each lane
+	switch {
+	case rows == 1 && dstRow == 1 || cols == 1 && srcRow == 1:
+		copy(dst[:rows*cols], src)
+	case min(rows, s.Lanes)*min(cols, s.Lanes) <= fewValues*s.Lanes:
+		plainTranspose(dst, dstRow, src, srcRow, rows, cols)
+	default:
+		for i := 0; i < rows; i += s.Lanes {
+			for j := 0; j < cols; j += s.Lanes {
+				s.transposeEdge(dst[j*dstRow+i:], dstRow, src[i*srcRow+j:], srcRow, min(s.Lanes, rows-i), min(s.Lanes, cols-j))
+			}
+		}
+	}
+}
+
+// ScaleColumns multiplies each column of x by its factor. dst may be x.
+func (s *Set[T]) ScaleColumns(dst []T, dstRow int, x []T, xRow, rows int, factors []T) {
+	if rows > 0 {
+		needRows(dst, dstRow, rows, len(factors))
+		needRows(x, xRow, rows, len(factors))
+		s.scaleColumns(dst, dstRow, x, xRow, rows, factors)
+	}
+}
+
+// DotColumns adds the sum of x·y down each column to sums.
+func (s *Set[T]) DotColumns(sums, x []T, xRow int, y []T, yRow, rows int) {
+	if rows > 0 {
+		needRows(x, xRow, rows, len(sums))
+		needRows(y, yRow, rows, len(sums))
+		s.dotColumns(sums, x, xRow, y, yRow, rows)
+	}
+}
+
+// PeakChains is the number of vectors that Peak works on.
+const PeakChains = 12
+
+// Peak adds x·x to every lane of PeakChains vectors in each round, and returns their sum. It shows what the processor can do at best.
+func (s *Set[T]) Peak(rounds int, x T) T { return s.peak(max(rounds, 1), x) }

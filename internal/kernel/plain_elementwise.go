@@ -67,10 +67,12 @@ func plainGELU[T Float](dst, x []T) {
 	}
 }
 
-func plainGELUBackward[T Float](dst, x, upstream []T) {
+func plainGELUBackward[T Float](dst, values, x, upstream []T) {
 	for i := range dst {
-		v := float64(x[i])
-		dst[i] = upstream[i] * T(normalDistribution(v)+v*math.Exp(-v*v/2)/(math.Sqrt2*math.SqrtPi))
+		v, above := float64(x[i]), upstream[i]
+		distribution := normalDistribution(v)
+		values[i] = T(v * distribution)
+		dst[i] = above * T(distribution+v*math.Exp(-v*v/2)/(math.Sqrt2*math.SqrtPi))
 	}
 }
 

@@ -36,3 +36,23 @@ func plainCopyRows[T Float](dst []T, dstRow int, src []T, srcRow, rows, cols int
 		copy(dst[i*dstRow:][:cols], src[i*srcRow:])
 	}
 }
+
+func plainScaleColumns[T Float](dst []T, dstRow int, x []T, xRow, rows int, factors []T) {
+	for i := range rows {
+		plainMulShifted(dst[i*dstRow:][:len(factors)], x[i*xRow:], factors, 0, 1)
+	}
+}
+
+func plainDotColumns[T Float](sums, x []T, xRow int, y []T, yRow, rows int) {
+	for i := range rows {
+		plainAddProduct(sums, x[i*xRow:], y[i*yRow:])
+	}
+}
+
+func (p plainPoints[T]) peak(rounds int, x T) T {
+	sums := make([]T, PeakChains*p.lanes)
+	for range rounds {
+		plainAffine(sums, sums, 1, x*x)
+	}
+	return plainSum(sums)
+}

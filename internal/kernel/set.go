@@ -18,8 +18,12 @@ type Set[T Float] struct {
 	// ChunkVectors is the number of vectors of rings that SumDegrees and SumRings take.
 	ChunkVectors int
 
-	product             func(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int)
-	transpose, copyRows func(dst []T, dstRow int, src []T, srcRow, rows, cols int)
+	product                            func(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int)
+	transpose, transposeEdge, copyRows func(dst []T, dstRow int, src []T, srcRow, rows, cols int)
+
+	scaleColumns func(dst []T, dstRow int, x []T, xRow, rows int, factors []T)
+	dotColumns   func(sums, x []T, xRow int, y []T, yRow, rows int)
+	peak         func(rounds int, x T) T
 
 	radix2, radix3, radix4, radix5 func(dst, src, twiddles []T, groups, span int)
 
@@ -37,7 +41,7 @@ type Set[T Float] struct {
 	mulPairs     func(dst, x, y, keep []T, sign T)
 	expSum       func(dst, x []T, shift, scale T) T
 	gelu         func(dst, x []T)
-	geluBackward func(dst, x, upstream []T)
+	geluBackward func(dst, values, x, upstream []T)
 }
 
 // need panics unless x holds n values.

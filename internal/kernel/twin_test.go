@@ -59,6 +59,20 @@ func matrixTrials[T Float]() map[string]func(*trial[T]) {
 			dst, dstRow := r.matrix(cols, rows)
 			r.Transpose(dst, dstRow, src, srcRow, rows, cols)
 		},
+		"columns": func(r *trial[T]) {
+			rows, cols := r.size(5), r.size(50)
+			x, xRow := r.matrix(rows, cols)
+			y, yRow := r.matrix(rows, cols)
+			r.DotColumns(r.buffer(cols), x, xRow, y, yRow, rows)
+			r.ScaleColumns(y, yRow, x, xRow, rows, r.buffer(cols))
+		},
+		"transposeEdge": func(r *trial[T]) {
+			rows, cols := r.size(r.Lanes), r.size(r.Lanes)
+			src, srcRow := r.matrix(rows, cols)
+			dst, dstRow := r.matrix(cols, rows)
+			r.transposeEdge(dst, dstRow, src, srcRow, rows, cols)
+		},
+		"peak": func(r *trial[T]) { r.record(r.Peak(r.size(9), 0.5)) },
 		"copyRows": func(r *trial[T]) {
 			rows, cols := r.size(5), r.size(50)
 			src, srcRow := r.matrix(rows, cols)
@@ -128,7 +142,7 @@ func elementwiseTrials[T Float]() map[string]func(*trial[T]) {
 		"mulShifted":   with(func(r *trial[T], dst, x, y []T) { r.MulShifted(dst, x, y, 0.3, 1.7) }),
 		"expSum":       with(func(r *trial[T], dst, x, _ []T) { r.record(r.ExpSum(dst, x, 6, 0.4)) }),
 		"gelu":         with(func(r *trial[T], dst, x, _ []T) { r.GELU(dst, x) }),
-		"geluBackward": with(func(r *trial[T], dst, x, y []T) { r.GELUBackward(dst, x, y) }),
+		"geluBackward": with(func(r *trial[T], dst, x, y []T) { r.GELUBackward(dst, r.buffer(len(dst)), x, y) }),
 		"sum":          with(func(r *trial[T], _, x, _ []T) { r.record(r.Sum(x)) }),
 		"dot":          with(func(r *trial[T], _, x, y []T) { r.record(r.Dot(x, y)) }),
 		"max": func(r *trial[T]) {

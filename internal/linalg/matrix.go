@@ -49,3 +49,9 @@ func Copy[T kernel.Float](k *kernel.Set[T], dst, src Matrix[T]) {
 func Repeated[T kernel.Float](row []T, rows int) Matrix[T] {
 	return Matrix[T]{Data: row, Rows: rows, Cols: len(row)}
 }
+
+// RowRange returns count rows from first on, or as many as there are.
+func (m Matrix[T]) RowRange(first, count int) Matrix[T] { return m.Block(first, 0, count, m.Cols) }
+
+// ColRange is RowRange for columns.
+func (m Matrix[T]) ColRange(first, count int) Matrix[T] { return m.Block(0, first, m.Rows, count) }

@@ -39,6 +39,10 @@ func (p Product[T]) InCache(k *kernel.Set[T], dst Matrix[T]) {
 // Serial computes the product on the calling goroutine, block by block.
 func (p Product[T]) Serial(k *kernel.Set[T], dst Matrix[T]) {
 	width, depth := k.PanelWidth, min(p.A.Cols, blockDepth)
+	if isPanel := !p.B.transposed && p.B.Stride <= 2*width && p.A.Cols == depth; isPanel && (!p.A.transposed || p.A.Stride <= 2*blockRows) {
+		p.InCache(k, dst)
+		return
+	}
 	panelsSize := depth * width * ceilDiv(min(dst.Cols, blockCols), width)
 	work := scratch.Get[T](panelsSize + depth*blockRows)
 	defer work.Release()

@@ -40,7 +40,7 @@ func Compile(roots ...*gorgonia.Node) (m *Machine, err error) {
 		}
 		seen[node.Hashcode()] = true
 	}
-	return &Machine{gorgonia.NewTapeMachine(needed)}, nil
+	return &Machine{gorgonia.NewTapeMachine(needed, gorgonia.WithEngine(engine{}))}, nil
 }
 
 // Rebuilding calls build again while it meets [ErrCollision], a few times at most.

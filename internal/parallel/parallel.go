@@ -41,7 +41,8 @@ func Workers() int { return runtime.GOMAXPROCS(0) }
 // raised again in the caller, once the loop has ended.
 func For(count int, body func(i int)) {
 	helpers := min(Workers(), count) - 1
-	if helpers <= 0 {
+	// While another loop has work to hand out, the workers are better off there.
+	if other := current.Load(); helpers <= 0 || other != nil && other.next.Load() < other.count {
 		Serial(count, body)
 		return
 	}

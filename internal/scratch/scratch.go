@@ -4,6 +4,7 @@ package scratch
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/sphaera/sphaera/internal/kernel"
@@ -38,12 +39,22 @@ func (b *Buffer[T]) Release() { b.home.Put(b) }
 
 // Aligned allocates n zeros.
 func Aligned[T kernel.Float](n int) []T {
-	perLine := Line[T]()
-	data := make([]T, n+perLine)
-	past := int(uintptr(unsafe.Pointer(&data[0]))%lineBytes) * perLine / lineBytes
-	skip := (perLine - past) % perLine
-	return data[skip : skip+n : skip+n]
+	const hugePage = 2 << 20
+	size, boundary, stagger, huge := n*int(unsafe.Sizeof(T(0))), lineBytes, 0, 0
+	if size >= hugePage/2 {
+		// Arrays that all began on a page would compete for the same cache sets.
+		boundary, stagger = hugePage, int(allocations.Add(1)%32)*33*lineBytes
+		huge = (size + hugePage/2) &^ (hugePage - 1)
+	}
+	memory := make([]byte, max(stagger+size, huge)+boundary)
+	memory = memory[-int(uintptr(unsafe.Pointer(&memory[0])))&(boundary-1):]
+	if huge > 0 {
+		adviseHugePages(memory[:huge])
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&memory[stagger])), n)
 }
+
+var allocations atomic.Uint32
 
 // Line returns the number of values in a cache line.
 func Line[T kernel.Float]() int { return lineBytes / int(unsafe.Sizeof(T(0))) }

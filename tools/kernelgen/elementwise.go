@@ -46,28 +46,59 @@ func (t *target) arithmetic() {
 	})
 }
 
+// reduction runs step over x in four chains, so that none waits on its own last result, and returns them combined.
+func (t *target) reduction(start func() vector, step func(chain vector, c cursor), single, double instruction) {
+	chains := []vector{start(), start(), start(), start()}
+	length, offset := lenParam("x"), zeroed()
+	t.whileAtLeast(length, len(chains)*t.lanes, func() {
+		for _, chain := range chains {
+			step(chain, cursor{t, offset, nil})
+			advance(offset, t.vectorBytes)
+		}
+	})
+	t.eachVectorFrom(offset, length, func(c cursor) { step(chains[0], c) })
+	combine := func(a, b vector) vector { return t.binary(single, double, a, b) }
+	t.reduce(combine(combine(chains[0], chains[1]), combine(chains[2], chains[3])), single, double)
+}
+
 func (t *target) reductions() {
 	t.kernel("sum", "func(x []T) T", func() {
-		x, sum := sliceParam("x"), t.zero()
-		t.eachVector(lenParam("x"), func(c cursor) { t.addTo(sum, c.read(x)) })
-		t.reduce(sum, VADDPS, VADDPD)
+		x := sliceParam("x")
+		t.reduction(t.zero, func(sum vector, c cursor) { t.addTo(sum, c.read(x)) }, VADDPS, VADDPD)
 	})
 	t.kernel("dot", "func(x, y []T) T", func() {
-		x, y, sum := sliceParam("x"), sliceParam("y"), t.zero()
-		t.eachVector(lenParam("x"), func(c cursor) { t.addProduct(sum, c.read(x), c.read(y)) })
-		t.reduce(sum, VADDPS, VADDPD)
+		x, y := sliceParam("x"), sliceParam("y")
+		t.reduction(t.zero, func(sum vector, c cursor) { t.addProduct(sum, c.read(x), c.read(y)) }, VADDPS, VADDPD)
 	})
 	t.kernel("largest", "func(x []T) T", func() {
 		x := sliceParam("x")
-		best := t.broadcast(Mem{Base: x})
-		t.eachVector(lenParam("x"), func(c cursor) {
+		t.reduction(func() vector { return t.broadcast(Mem{Base: x}) }, func(best vector, c cursor) {
 			v := c.read(x)
 			if c.selected != nil {
 				v = t.choose(c.selected, v, best)
 			}
 			t.pick(VMAXPS, VMAXPD)(v, best, best)
+		}, VMAXPS, VMAXPD)
+	})
+}
+
+// peak does nothing but multiply and add, in as many chains as the processor can overlap.
+func (t *target) peak() {
+	t.kernel("peak", "func(rounds int, x T) T", func() {
+		const chains = 12 // kernel.PeakChains
+		x, sums := t.scalarParam("x"), make([]vector, chains)
+		for i := range sums {
+			sums[i] = t.zero()
+		}
+		t.repeat(intParam("rounds"), func() {
+			for _, sum := range sums {
+				t.addProduct(sum, x, x)
+			}
 		})
-		t.reduce(best, VMAXPS, VMAXPD)
+		for _, sum := range sums[1:] {
+			t.addTo(sums[0], sum)
+		}
+		t.reduce(sums[0], VADDPS, VADDPD)
 	})
 }
 

@@ -39,13 +39,15 @@ func (t *target) gelu() {
 			c.write(dst, t.mul(distribution, x))
 		})
 	})
-	t.kernel("geluBackward", "func(dst, x, upstream []T)", func() {
-		dst, input, upstream := sliceParam("dst"), sliceParam("x"), sliceParam("upstream")
+	t.kernel("geluBackward", "func(dst, values, x, upstream []T)", func() {
+		dst, values, input, upstream := sliceParam("dst"), sliceParam("values"), sliceParam("x"), sliceParam("upstream")
 		t.eachVector(lenParam("dst"), func(c cursor) {
 			x := c.read(input)
 			slope, bell := t.normal(x)
+			above := c.read(upstream)
+			c.write(values, t.mul(slope, x))
 			t.addProduct(slope, t.mul(x, t.constant(1/math.Sqrt(2*math.Pi))), bell)
-			c.write(dst, t.mul(slope, c.read(upstream)))
+			c.write(dst, t.mul(slope, above))
 		})
 	})
 }

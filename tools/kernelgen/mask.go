@@ -114,7 +114,10 @@ func (c cursor) write(slice reg.Register, v vector) { c.storeLanes(c.selected, c
 
 // eachVector emits body for whole vectors, and once more under a mask for the tail.
 func (t *target) eachVector(length reg.Register, body func(cursor)) {
-	offset := zeroed()
+	t.eachVectorFrom(zeroed(), length, body)
+}
+
+func (t *target) eachVectorFrom(offset, length reg.Register, body func(cursor)) {
 	t.whileAtLeast(length, t.lanes, func() {
 		body(cursor{t, offset, nil})
 		advance(offset, t.vectorBytes)

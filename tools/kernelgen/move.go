@@ -44,6 +44,30 @@ func (t *target) transpose() {
 	})
 }
 
+// transposeEdge handles one tile of at most a vector each way.
+func (t *target) transposeEdge() {
+	t.kernel("transposeEdge", "func(dst []T, dstRow int, src []T, srcRow, rows, cols int)", func() {
+		tile := make([]vector, t.lanes)
+		for i := range tile {
+			tile[i] = t.zero()
+		}
+		eachLine := func(slice, count, length string, move func(v vector, selected mask, at Mem)) {
+			pointer, stride, left, done := sliceParam(slice), t.strideParam(slice+"Row"), intParam(count), t.label("done")
+			selected := t.firstLanes(intParam(length))
+			for _, v := range tile {
+				move(v, selected, Mem{Base: pointer})
+				ADDQ(stride, pointer)
+				DECQ(left)
+				JZ(LabelRef(done))
+			}
+			Label(done)
+		}
+		eachLine("src", "rows", "cols", func(v vector, selected mask, at Mem) { t.loadInto(v, selected, at) })
+		t.transposeTile(tile)
+		eachLine("dst", "cols", "rows", func(v vector, selected mask, at Mem) { t.storeLanes(selected, at, v) })
+	})
+}
+
 // transposeTile works within the 128-bit quarters first, then across them.
 func (t *target) transposeTile(tile []vector) {
 	exchange := func(distance int, low, high instruction) {
@@ -70,7 +94,7 @@ func (t *target) transposeTile(tile []vector) {
 	if t.wide() {
 		exchange(perQuarter, quarters(0x88), quarters(0xdd))
 		exchange(2*perQuarter, quarters(0x88), quarters(0xdd))
-	} else {
+	} else if t.lanes > perQuarter {
 		exchange(perQuarter, quarters(0x20), quarters(0x31))
 	}
 }

@@ -40,8 +40,7 @@ func classifier(model string, band sphere.Band, classes int) graph.Layer {
 			if i > 0 {
 				x = x.Add(mix(block.In("mix"), x))
 			}
-			hidden := block.ChannelMix("expand", x.InverseSHT(band.Grid()), 2*channels).GELU()
-			x = x.Add(block.ChannelMix("contract", hidden, channels).SHT(band.Grid(), band))
+			x = x.Add(block.ChannelMLP("", x.InverseSHT(band.Grid()), 2*channels, channels).SHT(band.Grid(), band))
 		}
 		return s.Linear("head", s.BatchNorm("norm", x.SphereMean()), classes)
 	}

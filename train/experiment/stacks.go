@@ -1,9 +1,12 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
+	"sync"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/num/quat"
 
 	"github.com/sphaera/sphaera/graph"
@@ -52,13 +55,9 @@ func (s *stacks) fit(ctx context.Context, points []quat.Number, labels []int, se
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		var misses float64
-		for _, i := range batch.Indices {
-			miss, err := s.learn(points[i], labels[i])
-			if err != nil {
-				return err
-			}
-			misses += miss
+		misses, err := s.learn(points, labels, batch.Indices)
+		if err != nil {
+			return err
 		}
 		epochMisses, epochSamples = epochMisses+misses, epochSamples+float64(len(batch.Indices))
 		progress := train.Progress{Batch: batch, Loss: misses / float64(len(batch.Indices)), EpochLoss: epochMisses / epochSamples}
@@ -74,33 +73,54 @@ func (s *stacks) fit(ctx context.Context, points []quat.Number, labels []int, se
 	return nil
 }
 
-// learn shows the point to its own class's stack and to one other, so that each
-// stack sees as many of either label. It returns the share of the two that were wrong.
-func (s *stacks) learn(point quat.Number, class int) (miss float64, err error) {
-	other := (class + 1 + s.rng.IntN(len(s.byClass)-1)) % len(s.byClass)
-	for _, lesson := range [...]struct{ class, label int }{{class, 1}, {other, -1}} {
-		output, err := s.byClass[lesson.class].LearnStep(point, lesson.label, s.optimizers[lesson.class])
-		if err != nil {
-			return 0, err
-		}
-		if output.Real*float64(lesson.label) < 0 {
-			miss += 0.5
-		}
+// learn shows each point to its own class's stack and to one other, so that each
+// stack sees as many of either label. It returns half the number that were wrong.
+func (s *stacks) learn(points []quat.Number, classes, batch []int) (float64, error) {
+	type lesson struct{ point, label int }
+	lessons, misses := make([][]lesson, len(s.byClass)), make([]float64, len(s.byClass))
+	for _, i := range batch {
+		own := classes[i]
+		other := (own + 1 + s.rng.IntN(len(s.byClass)-1)) % len(s.byClass)
+		lessons[own], lessons[other] = append(lessons[own], lesson{i, 1}), append(lessons[other], lesson{i, -1})
 	}
-	return miss, nil
+	err := s.eachStack(func(class int, stack *perceptron.Sequential) error {
+		for _, l := range lessons[class] {
+			output, err := stack.LearnStep(points[l.point], l.label, s.optimizers[class])
+			if err != nil {
+				return err
+			}
+			if output.Real*float64(l.label) < 0 {
+				misses[class] += 0.5
+			}
+		}
+		return nil
+	})
+	return floats.Sum(misses), err
 }
 
 // score gives each class the real part of its stack's output.
 func (s *stacks) score(fields graph.Array[float32]) (graph.Array[float32], error) {
-	scores := graph.NewArray[float32](nil, fields.Len(), len(s.byClass))
-	for _, point := range s.encoder.encode(coefficients{fields}) {
-		for _, stack := range s.byClass {
+	points, classes := s.encoder.encode(coefficients{fields}), len(s.byClass)
+	scores := graph.NewArray(make([]float32, len(points)*classes), len(points), classes)
+	return scores, s.eachStack(func(class int, stack *perceptron.Sequential) error {
+		for i, point := range points {
 			output, err := stack.Forward(point)
 			if err != nil {
-				return scores, err
+				return err
 			}
-			scores.Data = append(scores.Data, float32(output.Real))
+			scores.Data[i*classes+class] = float32(output.Real)
 		}
+		return nil
+	})
+}
+
+// eachStack gives every stack a goroutine, because a run of so small a graph mostly waits for Gorgonia's machine to wake.
+func (s *stacks) eachStack(visit func(class int, stack *perceptron.Sequential) error) error {
+	errs := make([]error, len(s.byClass))
+	var running sync.WaitGroup
+	for class, stack := range s.byClass {
+		running.Go(func() { errs[class] = visit(class, stack) })
 	}
-	return scores, nil
+	running.Wait()
+	return cmp.Or(errs...)
 }
