@@ -129,7 +129,7 @@ func TestBadLayersFailWhenBuilt(t *testing.T) {
 		{spherical{InChannels: 4, OutChannels: 2, Heads: 2}.Apply, coeffs, "(batch, 4, LMax, MMax, 2) with MMax ≤ LMax, got (2, 6, 4, 4, 2)"},
 		{spherical{InChannels: 6, OutChannels: 2, Heads: 2, Grid: sphere.Gauss(3, 8)}.Apply, coeffs, "holds at most LMax 3"},
 		{spherical{InChannels: 6, OutChannels: 2, Heads: 2, Rings: 3}.Apply, coeffs, "Rings is for the equivariant form"},
-		{spherical{InChannels: 6, OutChannels: 2, Heads: 2, Form: attention.Equivariant, Rings: -1}.Apply, coeffs, "got (2, 2, 4) and -1"},
+		{spherical{InChannels: 6, OutChannels: 2, Heads: 2, Form: attention.Equivariant, Rings: -1}.Apply, coeffs, "Rings, got -1"},
 		{standard{Width: 6, Heads: 4}.Apply, []int{2, 3, 6}, "multiple of Heads, got 6 and 4"},
 		{standard{Width: 8, Heads: 4}.Apply, []int{2, 3, 6}, "(batch, tokens, 8), got (2, 3, 6)"},
 	} {
