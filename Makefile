@@ -1,10 +1,14 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
-.PHONY: test lint bench generate
+.PHONY: test test-arm64 lint bench bench-peers generate
 
 test:
 	go test ./...
+
+# The NEON kernels and all that stands on them directly, under Debian's qemu-user.
+test-arm64:
+	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 -skip /plain ./internal/kernel ./internal/fft ./internal/linalg ./sphere
 
 lint: $(GOLANGCI_LINT)
 	go vet ./...
@@ -16,8 +20,8 @@ bench:
 	go test -p 1 -run '^$$' -bench . ./...
 
 generate:
-	set -e; for isa in AVX2 AVX512; do for bits in 32 64; do \
-		file=../internal/kernel/$$(echo $$isa | tr A-Z a-z)_float$${bits}_amd64; \
+	set -e; for target in AVX2/amd64 AVX512/amd64 NEON/arm64; do for bits in 32 64; do \
+		isa=$${target%/*}; file=../internal/kernel/$$(echo $$isa | tr A-Z a-z)_float$${bits}_$${target#*/}; \
 		go -C tools run ./kernelgen -isa $$isa -bits $$bits -pkg kernel -out $$file.s -stubs $$file.go; \
 	done; done
 

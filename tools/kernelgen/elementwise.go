@@ -102,14 +102,17 @@ func (t *target) peak() {
 	})
 }
 
+// pairOrders returns the operands of VPERMILPS or VPERMILPD that spread the real parts, spread the imaginary parts, and swap the two.
+func (t *target) pairOrders() (reals, imaginaries, swapped int) {
+	if t.double() {
+		return 0x00, 0xff, 0x55
+	}
+	return 0xa0, 0xf5, 0xb1
+}
+
 // mulPairs multiplies complex numbers that are stored as adjacent pairs.
 func (t *target) mulPairs() {
-	// The operands of VPERMILPS and VPERMILPD that spread the real parts,
-	// spread the imaginary parts, and swap the two.
-	reals, imaginaries, swapped := 0xa0, 0xf5, 0xb1
-	if t.double() {
-		reals, imaginaries, swapped = 0x00, 0xff, 0x55
-	}
+	reals, imaginaries, swapped := t.pairOrders()
 	permute := func(v vector, order int) vector { return t.binary(VPERMILPS, VPERMILPD, v, U8(order)) }
 
 	t.kernel("mulPairs", "func(dst, x, y, keep []T, sign T)", func() {

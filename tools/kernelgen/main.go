@@ -1,5 +1,5 @@
 // Command kernelgen writes the assembly of internal/kernel. Each kernel is
-// described once, and emitted for AVX2 and AVX-512 in float32 and float64.
+// described once, and emitted for AVX2, AVX-512 and NEON in float32 and float64.
 // The kernels' contracts are documented on the methods of kernel.Set.
 package main
 
@@ -13,13 +13,13 @@ import (
 )
 
 func main() {
-	isa := flag.String("isa", "", "instruction set: AVX2 or AVX512")
+	isa := flag.String("isa", "", "instruction set: AVX2, AVX512 or NEON")
 	bits := flag.Int("bits", 0, "float width: 32 or 64")
 	flag.Parse()
 
-	vectorBytes := map[string]int{"AVX2": 32, "AVX512": 64}[*isa]
+	vectorBytes := map[string]int{"NEON": 16, "AVX2": 32, "AVX512": 64}[*isa]
 	if vectorBytes == 0 || (*bits != 32 && *bits != 64) {
-		fmt.Fprintln(os.Stderr, "kernelgen: give -isa AVX2|AVX512 and -bits 32|64")
+		fmt.Fprintln(os.Stderr, "kernelgen: give -isa AVX2|AVX512|NEON and -bits 32|64")
 		os.Exit(2)
 	}
 	t := newTarget(*isa, vectorBytes, *bits/8)
@@ -47,7 +47,11 @@ func main() {
 	t.writeConstants()
 	build.Generate()
 
-	if err := t.writeBinding(flag.Lookup("stubs").Value.String()); err != nil {
+	err := t.writeBinding(flag.Lookup("stubs").Value.String())
+	if err == nil && t.narrow() {
+		err = t.lowerToNEON(flag.Lookup("out").Value.String())
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }

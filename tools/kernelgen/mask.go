@@ -7,7 +7,7 @@ import (
 )
 
 // A mask selects lanes: an opmask on AVX-512, a vector of set and clear bits
-// on AVX2. The nil mask selects them all.
+// elsewhere. The nil mask selects them all.
 type mask = reg.Register
 
 // Predicates of VCMPPS and VCMPPD.

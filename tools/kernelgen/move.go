@@ -94,7 +94,7 @@ func (t *target) transposeTile(tile []vector) {
 	if t.wide() {
 		exchange(perQuarter, quarters(0x88), quarters(0xdd))
 		exchange(2*perQuarter, quarters(0x88), quarters(0xdd))
-	} else if t.lanes > perQuarter {
+	} else if !t.narrow() {
 		exchange(perQuarter, quarters(0x20), quarters(0x31))
 	}
 }

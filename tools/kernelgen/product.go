@@ -10,7 +10,7 @@ import (
 const tileRows = 6
 
 func (t *target) panelVectors() int {
-	if t.wide() {
+	if t.manyRegisters() {
 		return 4
 	}
 	return 2

@@ -7,7 +7,7 @@ import (
 
 // chunkVectors is how many vectors of rings share one run of the recurrence. Each takes six registers.
 func (t *target) chunkVectors() int {
-	if t.wide() {
+	if t.manyRegisters() {
 		return 4
 	}
 	return 2

@@ -28,7 +28,10 @@ func newTarget(isa string, vectorBytes, floatBytes int) *target {
 }
 
 func (t *target) wide() bool   { return t.vectorBytes == 64 }
+func (t *target) narrow() bool { return t.vectorBytes == 16 }
 func (t *target) double() bool { return t.floatBytes == 8 }
+
+func (t *target) manyRegisters() bool { return t.wide() || t.narrow() }
 
 func (t *target) floatType() string { return fmt.Sprintf("float%d", 8*t.floatBytes) }
 func (t *target) suffix() string    { return fmt.Sprintf("%sFloat%d", t.isa, 8*t.floatBytes) }

@@ -24,8 +24,11 @@ func (t *target) pick(single, double instruction) instruction {
 }
 
 func (t *target) newVector() vector {
-	if t.wide() {
+	switch {
+	case t.wide():
 		return ZMM()
+	case t.narrow():
+		return XMM()
 	}
 	return YMM()
 }
@@ -72,7 +75,11 @@ func (t *target) store(to Mem, v vector) { VMOVUPS(v, to) }
 
 func (t *target) broadcast(from Mem) vector {
 	v := t.newVector()
-	t.pick(VBROADCASTSS, VBROADCASTSD)(from, v)
+	if t.narrow() && t.double() {
+		VMOVDDUP(from, v)
+	} else {
+		t.pick(VBROADCASTSS, VBROADCASTSD)(from, v)
+	}
 	return v
 }
 
@@ -113,10 +120,12 @@ func (t *target) reduce(v vector, single, double instruction) {
 		VEXTRACTF64X4(U8(1), v, other.AsY())
 		combine(other.AsY(), v.AsY(), v.AsY())
 		VEXTRACTF32X4(U8(1), v.AsY(), other.AsX())
-	} else {
+	} else if !t.narrow() {
 		VEXTRACTF128(U8(1), v, other.AsX())
 	}
-	combine(other.AsX(), v.AsX(), v.AsX())
+	if !t.narrow() {
+		combine(other.AsX(), v.AsX(), v.AsX())
+	}
 	VUNPCKHPD(v.AsX(), v.AsX(), other.AsX())
 	combine(other.AsX(), v.AsX(), v.AsX())
 	if !t.double() {
