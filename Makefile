@@ -1,5 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+# The peers' Python: docs/performance.md says how to set one up.
+PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python3)
 
 .PHONY: test test-arm64 lint bench bench-peers generate
 
@@ -18,6 +20,9 @@ lint: $(GOLANGCI_LINT)
 
 bench:
 	go test -p 1 -run '^$$' -bench . ./...
+
+bench-peers:
+	$(PYTHON) -B tools/peers/ratios.py
 
 generate:
 	set -e; for target in AVX2/amd64 AVX512/amd64 NEON/arm64; do for bits in 32 64; do \

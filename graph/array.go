@@ -45,12 +45,12 @@ func (a Array[T]) Len() int {
 	return a.Shape[0]
 }
 
-// Gather copies the given samples into a new array.
-func (a Array[T]) Gather(indices []int) (Array[T], error) {
+// Gather copies the given samples into an array, which reuses the memory of spare if that has room. spare may be nil.
+func (a Array[T]) Gather(spare []T, indices []int) (Array[T], error) {
 	if err := a.validateBatch(); err != nil {
 		return Array[T]{}, err
 	}
-	data := make([]T, 0, len(indices)*(len(a.Data)/a.Len()))
+	data := slices.Grow(spare[:0], len(indices)*(len(a.Data)/a.Len()))
 	for _, i := range indices {
 		if i < 0 || i >= a.Len() {
 			return Array[T]{}, fmt.Errorf("there is no sample %d among %d", i, a.Len())

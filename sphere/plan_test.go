@@ -318,3 +318,17 @@ func roundTrip[T Float](b *testing.B, lmax, count int) {
 		}
 	})
 }
+
+// BenchmarkLongitudes keeps the band small, so that the FFT is most of the cost.
+func BenchmarkLongitudes(b *testing.B) {
+	for _, nlon := range []int{128, 144, 256, 360, 1024, 1440, 127, 1021, 8191} {
+		b.Run(fmt.Sprint("nlon=", nlon), func(b *testing.B) {
+			plan := must(NewPlan[float32](Gauss(32, nlon), BandLimit(32)))
+			fields, coeffs := testkit.Normal[float32](1, 64*plan.Grid().Size()), make([]float32, 64*plan.Band().Size())
+			for b.Loop() {
+				must(plan.Synthesize(fields, must(plan.Analyze(coeffs, fields))))
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(fields)), "ns/point")
+		})
+	}
+}

@@ -12,9 +12,10 @@ import (
 type Data[T sphere.Float] interface {
 	// Len returns the number of samples.
 	Len() int
-	// Batch returns the given samples. Any noise or augmentation should come from
-	// rng, which depends on the seed and the step alone.
-	Batch(indices []int, rng *rand.Rand) (inputs, targets graph.Array[T], err error)
+	// Load sets inputs and targets to the given samples. They arrive empty or as an
+	// earlier call left them, so that their memory can be used again. Any noise or
+	// augmentation should come from rng, which depends on the seed and the step alone.
+	Load(inputs, targets *graph.Array[T], indices []int, rng *rand.Rand) error
 }
 
 // InMemory pairs each sample of inputs with that of targets. For classes, see [graph.Labels].
@@ -26,15 +27,15 @@ type inMemory[T sphere.Float] struct{ inputs, targets graph.Array[T] }
 
 func (d inMemory[T]) Len() int { return d.inputs.Len() }
 
-func (d inMemory[T]) Batch(indices []int, _ *rand.Rand) (inputs, targets graph.Array[T], err error) {
+func (d inMemory[T]) Load(inputs, targets *graph.Array[T], indices []int, _ *rand.Rand) (err error) {
 	if d.inputs.Len() != d.targets.Len() {
-		return inputs, targets, fmt.Errorf("there are %d inputs but %d targets", d.inputs.Len(), d.targets.Len())
+		return fmt.Errorf("there are %d inputs but %d targets", d.inputs.Len(), d.targets.Len())
 	}
-	if inputs, err = d.inputs.Gather(indices); err != nil {
-		return inputs, targets, fmt.Errorf("inputs: %w", err)
+	if *inputs, err = d.inputs.Gather(inputs.Data, indices); err != nil {
+		return fmt.Errorf("inputs: %w", err)
 	}
-	if targets, err = d.targets.Gather(indices); err != nil {
-		return inputs, targets, fmt.Errorf("targets: %w", err)
+	if *targets, err = d.targets.Gather(targets.Data, indices); err != nil {
+		return fmt.Errorf("targets: %w", err)
 	}
-	return inputs, targets, nil
+	return nil
 }

@@ -53,7 +53,8 @@ type run[T sphere.Float] struct {
 	data    Data[T]
 	updater *Updater[T]
 	// A short batch gets a graph of its own size, so its loss and statistics are exact.
-	steps map[int]*graph.Step[T]
+	steps           map[int]*graph.Step[T]
+	inputs, targets graph.Array[T]
 
 	epochLoss    float64
 	epochSamples int
@@ -90,16 +91,16 @@ func (r *run[T]) take(batch Batch) error {
 
 func (r *run[T]) differentiate(batch Batch) (float64, []graph.Gradient[T], error) {
 	size := len(batch.Indices)
-	inputs, targets, err := r.data.Batch(slices.Clone(batch.Indices), r.generator(dataStream, batch.Step))
+	err := r.data.Load(&r.inputs, &r.targets, slices.Clone(batch.Indices), r.generator(dataStream, batch.Step))
 	if err != nil {
 		return 0, nil, fmt.Errorf("train: %w", err)
 	}
 	if r.steps[size] == nil {
-		if r.steps[size], err = r.model.CompileLoss(r.Loss, inputs.Shape, targets.Shape); err != nil {
+		if r.steps[size], err = r.model.CompileLoss(r.Loss, r.inputs.Shape, r.targets.Shape); err != nil {
 			return 0, nil, err
 		}
 	}
-	loss, err := r.steps[size].Run(inputs, targets)
+	loss, err := r.steps[size].Run(r.inputs, r.targets)
 	if err != nil {
 		return 0, nil, err
 	}

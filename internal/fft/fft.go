@@ -39,6 +39,7 @@ func NewPlan[T kernel.Float](kernels *kernel.Set[T], n int) *Plan[T] {
 	span := 1
 	for _, radix := range radices {
 		next := pass[T]{radix: radix, groups: p.length / span / radix, span: span}
+		next.twiddles = make([]T, 0, 2*(radix-1)*next.groups)
 		for group := range next.groups {
 			for j := 1; j < radix; j++ {
 				next.twiddles = appendPair(next.twiddles, turn(-j*group, radix*next.groups))
@@ -65,6 +66,7 @@ func factor(n int) (radices []int, smooth bool) {
 // correlation, which two forward transforms compute.
 func (p *Plan[T]) planConvolution() {
 	filter := make([]complex128, p.length)
+	p.chirp, p.filter = make([]T, 0, 2*p.n), make([]T, 0, 2*p.length)
 	for j := range 2*p.n - 1 {
 		square := int(int64(j) * int64(j) % int64(2*p.n))
 		if j < p.n {
@@ -72,7 +74,7 @@ func (p *Plan[T]) planConvolution() {
 		}
 		filter[(p.length-j)%p.length] = turn(-square, 2*p.n) / complex(float64(p.length), 0)
 	}
-	for _, v := range fourier.NewCmplxFFT(p.length).Coefficients(nil, filter) {
+	for _, v := range fourier.NewCmplxFFT(p.length).Coefficients(filter, filter) {
 		p.filter = appendPair(p.filter, v)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/testkit"
 )
 
@@ -65,4 +66,14 @@ func BenchmarkProduct(b *testing.B) {
 			b.ReportMetric(2*float64(n*n*n)*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 		})
 	}
+}
+
+// BenchmarkPeak is the yardstick for the others: multiply-adds alone, on all cores.
+func BenchmarkPeak(b *testing.B) {
+	const rounds, tasksPerCore = 1 << 15, 16
+	k, tasks := kernel.Active[float32](), tasksPerCore*parallel.Workers()
+	for b.Loop() {
+		parallel.For(tasks, func(int) { k.Peak(rounds, 0.5) })
+	}
+	b.ReportMetric(2*rounds*float64(tasks*kernel.PeakChains*k.Lanes)*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 }

@@ -54,22 +54,24 @@ func newDenoising(training, test graph.Array[float32], seed uint64) (*denoising,
 		repeats[i] = i % test.Len()
 	}
 	d := &denoising{training: scaledTraining}
-	if d.clean.Array, err = scaledTest.Gather(repeats); err != nil {
+	if d.clean.Array, err = scaledTest.Gather(nil, repeats); err != nil {
 		return nil, err
 	}
-	d.noisy, d.levels = addNoise(d.clean, rand.New(rand.NewPCG(seed, 0)))
+	d.noisy = d.clean.scaled(1)
+	d.levels = addNoise(d.noisy, rand.New(rand.NewPCG(seed, 0)))
 	return d, nil
 }
 
-// Len and Batch make the task its own training data, with fresh noise at every step.
+// Len and Load make the task its own training data, with fresh noise at every step.
 func (d *denoising) Len() int { return d.training.Len() }
 
-func (d *denoising) Batch(indices []int, rng *rand.Rand) (inputs, targets graph.Array[float32], err error) {
-	if targets, err = d.training.Gather(indices); err != nil {
-		return inputs, targets, err
+func (d *denoising) Load(inputs, targets *graph.Array[float32], indices []int, rng *rand.Rand) (err error) {
+	if *targets, err = d.training.Gather(targets.Data, indices); err != nil {
+		return err
 	}
-	noisy, _ := addNoise(coefficients{targets}, rng)
-	return noisy.Array, targets, nil
+	*inputs = graph.NewArray(append(inputs.Data[:0], targets.Data...), targets.Shape...)
+	addNoise(coefficients{*inputs}, rng)
+	return nil
 }
 
 func (d *denoising) run(ctx context.Context, name string, settings train.Settings) (Result, error) {

@@ -78,7 +78,8 @@ func TestStaticFilterIsTrainedToConvergence(t *testing.T) {
 
 func TestNoiseIsWhiteAndHasItsLevel(t *testing.T) {
 	band := sphere.Band{LMax: 12, MMax: 9}
-	noise, levels := addNoise(coefficients{graph.NewArray(make([]float32, 4000*band.Size()), 4000, 1, 12, 9, 2)}, rand.New(rand.NewPCG(1, 1)))
+	noise := coefficients{graph.NewArray(make([]float32, 4000*band.Size()), 4000, 1, 12, 9, 2)}
+	levels := addNoise(noise, rand.New(rand.NewPCG(1, 1)))
 	shares := make([]float64, band.LMax)
 	for i, level := range levels {
 		floats.AddScaled(shares, 1/(4000*level*level), degreeSquares(noise.sample(i), band))

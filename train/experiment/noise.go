@@ -22,21 +22,21 @@ func whiteShares(band sphere.Band) []float64 {
 	return shares
 }
 
-func addNoise(clean coefficients, rng *rand.Rand) (noisy coefficients, levels []float64) {
-	band := clean.band()
-	noisy, levels = clean.scaled(1), make([]float64, clean.Len())
+// addNoise returns the level that each field got.
+func addNoise(fields coefficients, rng *rand.Rand) []float64 {
+	band, levels := fields.band(), make([]float64, fields.Len())
 	// Degree 0 has one parameter, so its share gives the variance of every one.
 	variance := 4 * math.Pi * whiteShares(band)[0]
 	for i := range levels {
 		levels[i] = leastNoise * math.Pow(mostNoise/leastNoise, rng.Float64())
-		field := noisy.sample(i)
+		field, deviations := fields.sample(i), [...]float64{1: levels[i] * math.Sqrt(variance), 2: levels[i] * math.Sqrt(variance/2)}
 		for l := range band.LMax {
 			for at, weight := range degreeEntries(band, l) {
-				field[at] += float32(levels[i] * math.Sqrt(variance/weight) * rng.NormFloat64())
+				field[at] += float32(deviations[int(weight)] * rng.NormFloat64())
 			}
 		}
 	}
-	return noisy, levels
+	return levels
 }
 
 // wienerFilter keeps signal/(signal + noise) of each degree.

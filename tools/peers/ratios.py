@@ -1,0 +1,87 @@
+"""Times Sphaera beside its peers, and prints the tables of docs/performance.md: python ratios.py [SUBSTRING].
+
+The sides take turns for several rounds, so that a change in the machine's load meets them alike. Each figure is the median.
+"""
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+try:
+    import timings
+except ImportError as missing:
+    sys.exit(f"{missing}: the peers need ducc0, PyTorch and NumPy. See docs/performance.md.")
+
+ROUNDS = 5
+ROOT = Path(__file__).resolve().parents[2]
+PACKAGES = {"RoundTrip": "sphere", "Longitudes": "sphere", "MHA": "attention", "SMHA": "attention",
+            "Product": "internal/linalg", "Peak": "internal/linalg"}
+VARIANTS = {"Sphaera": {}, "one thread": {"GOMAXPROCS": "1"}, "AVX2": {"SPHAERA_KERNELS": "avx2"}}
+if "avx512f" not in Path("/proc/cpuinfo").read_text():
+    del VARIANTS["AVX2"]
+programs = tempfile.TemporaryDirectory()
+
+
+def go(name, environment, unit="ns/op"):
+    package = PACKAGES[name.split("/")[0].removeprefix("Benchmark")]
+    program = Path(programs.name, Path(package).name)
+    if not program.exists():
+        subprocess.run(["go", "test", "-c", "-o", program, f"./{package}"], cwd=ROOT, check=True)
+    pattern = "/".join(f"^{part}$" for part in name.split("/"))
+    output = subprocess.run([program, "-test.run=^$", f"-test.bench={pattern}", "-test.benchtime=0.4s"],
+                            env=os.environ | environment, capture_output=True, text=True, check=True).stdout
+    return float(re.search(rf"([\d.]+) {unit}", output)[1])
+
+
+def medians(measures):
+    results = defaultdict(list)
+    for _ in range(ROUNDS):
+        for key, measure in measures.items():
+            results[key].append(measure())
+    return {key: statistics.median(values) for key, values in results.items()}
+
+
+def row(*cells):
+    print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells), "|", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def cases(wanted):
+    heading("Milliseconds", "PyTorch", "ducc0", "Sphaera", "Ratio", "Gain from threads", *["AVX2"] * ("AVX2" in VARIANTS))
+    for name, (make, case) in timings.CASES.items():
+        if wanted in name:
+            peers = {peer: lambda run=run: timings.median_ms(run, 0.4) for peer, run in make(*case).items()}
+            ms = medians(peers | {key: lambda e=e: go(name, e) / 1e6 for key, e in VARIANTS.items()})
+            row(name.removeprefix("Benchmark"), ms.get("pytorch", ""), ms.get("ducc0", ""), ms["Sphaera"],
+                f"{min(ms[peer] for peer in peers) / ms['Sphaera']:.1f}×", f"{ms['one thread'] / ms['Sphaera']:.2f}×",
+                *[ms[key] for key in ["AVX2"] if key in ms])
+
+
+def products():
+    heading("GFLOP/s, float32", "Peak", "Product of size 1024", "Share")
+    for key in VARIANTS:
+        rate = medians({n: lambda n=n: go(n, VARIANTS[key], "GFLOP/s") for n in ["BenchmarkPeak", "BenchmarkProduct/float32/n=1024"]})
+        peak, product = rate.values()
+        row(key, peak, product, f"{product / peak:.0%}")
+
+
+def longitudes():
+    lengths = [128, 144, 256, 360, 1024, 1440, 127, 1021, 8191]
+    heading("Longitudes", *lengths)
+    row("ns for each point", *medians({n: lambda n=n: go(f"BenchmarkLongitudes/nlon={n}", {}, "ns/point") for n in lengths}).values())
+
+
+print(f"{timings.THREADS} threads, PyTorch {timings.torch.__version__}, ducc0 {timings.ducc0.__version__}")
+cases(sys.argv[1] if len(sys.argv) > 1 else "")
+if len(sys.argv) == 1:
+    products()
+    longitudes()
