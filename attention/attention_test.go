@@ -26,12 +26,27 @@ func TestMatchesPyTorch(t *testing.T) {
 }
 
 func matchesPyTorch[T sphere.Float](t *testing.T) {
+	across := func(c func(s *graph.Scope) attention.Context) graph.Layer {
+		return func(s *graph.Scope, x *graph.Node) *graph.Node {
+			context := c(s)
+			context.Memory = s.Param("memory", nil, 2, 5, 12)
+			return standard{Width: 12, Heads: 3}.Attend(s, x, context)
+		}
+	}
 	for name, layer := range map[string]graph.Layer{
+		"mha_causal": standard{Width: 12, Heads: 3, Causal: true}.Apply,
+		"mha_cross_padded by keys": across(func(s *graph.Scope) attention.Context {
+			return attention.Context{AllowedKeys: s.Constant([]float64{1, 1, 1, 1, 1, 1, 1, 1, 0, 0}, 2, 5)}
+		}),
+		"mha_cross_padded": across(func(s *graph.Scope) attention.Context {
+			allowed := testkit.Reference(t, "mha_cross_padded")["allowed"]
+			return attention.Context{Allowed: s.Constant(allowed.Data, allowed.Shape...)}
+		}),
 		"smha_elementwise": spherical{InChannels: 6, OutChannels: 3, Heads: 2}.Apply,
 		"smha_equivariant": spherical{InChannels: 6, OutChannels: 3, Heads: 2, Form: attention.Equivariant}.Apply,
 		"mha_self":         standard{Width: 12, Heads: 3}.Apply,
 	} {
-		reference, tolerance := testkit.Reference(t, name), testkit.Tolerance[T](1e-5, 1e-12)
+		reference, tolerance := testkit.Reference(t, strings.Fields(name)[0]), testkit.Tolerance[T](1e-5, 1e-12)
 		array := func(key string) graph.Array[T] {
 			return graph.NewArray(testkit.Convert[T](reference[key].Data), reference[key].Shape...)
 		}
@@ -128,9 +143,15 @@ func TestBadLayersFailWhenBuilt(t *testing.T) {
 		{spherical{}.Apply, coeffs, "positive sizes"},
 		{spherical{InChannels: 4, OutChannels: 2, Heads: 2}.Apply, coeffs, "(batch, 4, LMax, MMax, 2) with MMax ≤ LMax, got (2, 6, 4, 4, 2)"},
 		{spherical{InChannels: 6, OutChannels: 2, Heads: 2, Grid: sphere.Gauss(3, 8)}.Apply, coeffs, "holds at most LMax 3"},
-		{spherical{InChannels: 6, OutChannels: 2, Heads: 2, Rings: 3}.Apply, coeffs, "Rings is for the equivariant form"},
+		{spherical{InChannels: 6, OutChannels: 2, Heads: 2, Rings: 3}.Apply, coeffs, "are for the equivariant form"},
 		{spherical{InChannels: 6, OutChannels: 2, Heads: 2, Form: attention.Equivariant, Rings: -1}.Apply, coeffs, "Rings, got -1"},
 		{standard{Width: 6, Heads: 4}.Apply, []int{2, 3, 6}, "multiple of Heads, got 6 and 4"},
+		{standard{Width: 6, Heads: 2, Dropout: 1}.Apply, []int{2, 3, 6}, "Dropout from 0 to below 1"},
+		{standard{Width: 6, Heads: 2, HeadWidth: -1}.Apply, []int{2, 3, 6}, "not positive"},
+		{standard{Width: 6, Heads: 2, HeadWeights: []float64{1}}.Apply, []int{2, 3, 6}, "share for each of 2 heads"},
+		{func(s *graph.Scope, x *graph.Node) *graph.Node {
+			return standard{Width: 6, Heads: 2}.Attend(s, x, attention.Context{Allowed: x})
+		}, []int{2, 3, 6}, "Allowed has shape (2, 3, 6), which does not fit the scores (batch 2, heads 2, queries 3, keys 3)"},
 		{standard{Width: 8, Heads: 4}.Apply, []int{2, 3, 6}, "(batch, tokens, 8), got (2, 3, 6)"},
 	} {
 		_, err := graph.Compile(graph.NewParameters[float32](1), graph.Evaluation, func(s *graph.Scope) *graph.Node {

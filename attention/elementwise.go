@@ -12,7 +12,13 @@ func (a SphericalMultiHeadAttention) elementwise(s *graph.Scope, x *graph.Node, 
 	filter := func(name string) *graph.Node {
 		return s.Param(name, nearIdentity(band), a.Heads, band.LMax, band.MMax, 2)
 	}
-	heads := s.Must(ops.ElementwiseAttention(x.Raw(), filter("k_q").Raw(), filter("k_k").Raw(), filter("k_v").Raw(), a.grid(band)))
+	q, k, v, grid := filter("k_q"), filter("k_k"), filter("k_v"), a.grid(band)
+	s.Expose(Pattern, func() *graph.Node {
+		filtered := func(by *graph.Node) *graph.Node { return s.Must(ops.SpectralConvolution(x.Raw(), by.Raw())) }
+		scores := s.Must(ops.SpectralCorrelation(filtered(q).Raw(), filtered(k).Raw())).InverseSHT(grid)
+		return scores.Reshape(-1, grid.Size()).Softmax().Reshape(scores.Shape()...)
+	})
+	heads := s.Must(ops.ElementwiseAttention(x.Raw(), q.Raw(), k.Raw(), v.Raw(), grid))
 	return s.Must(ops.ChannelMix(heads.Raw(), a.projection(s), nil))
 }
 

@@ -12,12 +12,51 @@ import (
 )
 
 func (a SphericalMultiHeadAttention) equivariant(s *graph.Scope, x *graph.Node, band sphere.Band) *graph.Node {
-	filter := func(name string) *graph.Node {
-		return s.Param(name, graph.Normal(1/math.Sqrt(float64(a.InChannels))), band.LMax, a.InChannels, a.InChannels)
+	in, rings := a.InChannels, cmp.Or(a.Rings, band.LMax)
+	filter := func(name string, init graph.Init) *graph.Node {
+		if a.Knots == 0 {
+			return s.Param(name, init, band.LMax, in, in)
+		}
+		knots := s.Param(name, init, a.Knots, in, in).Reshape(1, a.Knots, in*in)
+		return s.Must(ops.ChannelMix(knots.Raw(), interpolation(s, band.LMax, a.Knots).Raw(), nil)).Reshape(band.LMax, in, in)
 	}
-	q, k, v, rings := filter("k_q"), filter("k_k"), filter("k_v"), cmp.Or(a.Rings, band.LMax)
-	bias := s.Param("bias", caps(a.Heads, rings, band.LMax), a.Heads, rings)
+	start := graph.Normal(1 / math.Sqrt(float64(in)))
+	keysStart := start
+	if a.Orthogonal {
+		keysStart = graph.Orthogonal(1, in, in)
+	}
+	q, k, v, bias := filter("k_q", start), filter("k_k", keysStart), filter("k_v", start), a.bias(s, rings, band.LMax)
+
+	s.Expose(Keys, func() *graph.Node { return k.Reshape(band.LMax, a.Heads, -1, in) })
+	s.Expose(Pattern, func() *graph.Node {
+		filtered := func(by *graph.Node) *graph.Node { return s.Must(ops.DegreeMix(x.Raw(), by.Raw())) }
+		correlation := s.Must(ops.DegreeCorrelation(filtered(q).Raw(), filtered(k).Raw(), a.Heads))
+		return s.Must(ops.AngularScores(correlation.Raw(), rings)).Add(bias).Softmax()
+	})
 	return s.Must(ops.EquivariantAttention(x.Raw(), q.Raw(), k.Raw(), v.Raw(), bias.Raw(), a.projection(s)))
+}
+
+// bias is learned on top of fixed caps when it has knots, since a few of those cannot follow a narrow cap.
+func (a SphericalMultiHeadAttention) bias(s *graph.Scope, rings, lmax int) *graph.Node {
+	start := caps(a.Heads, rings, lmax)
+	if a.Knots == 0 {
+		return s.Param("bias", start, a.Heads, rings)
+	}
+	knots, fixed := s.Param("bias", graph.Constant(0), a.Heads, a.Knots), make([]float64, a.Heads*rings)
+	for i := range fixed {
+		fixed[i] = start(nil, i)
+	}
+	return s.Must(ops.Linear(knots.Raw(), interpolation(s, rings, a.Knots).Raw(), nil)).Add(s.Constant(fixed, a.Heads, rings))
+}
+
+// interpolation returns the matrix (places, knots) that joins evenly spread knots by straight lines.
+func interpolation(s *graph.Scope, places, knots int) *graph.Node {
+	shares := make([]float64, places*knots)
+	for i := range shares {
+		position := float64(i/knots) * float64(knots-1) / float64(max(places-1, 1))
+		shares[i] = max(0, 1-math.Abs(position-float64(i%knots)))
+	}
+	return s.Constant(shares, places, knots)
 }
 
 // caps starts each head's bias at κ·(cos θ − 1), a cap of radius about 1/√κ. Over

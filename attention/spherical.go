@@ -39,9 +39,20 @@ type SphericalMultiHeadAttention struct {
 	Grid sphere.Grid
 	// Rings is the number of angles in the equivariant softmax. The default is LMax.
 	Rings int
+	// Knots, if not 0, makes the equivariant form's parameters independent of the band.
+	// The filters are then (Knots, InChannels, InChannels) and the bias is (Heads, Knots),
+	// at even steps over the degrees and the rings, with straight lines between.
+	Knots int
+	// Orthogonal starts the equivariant form's k_k with orthogonal heads.
+	Orthogonal bool
+	// HeadWeights, if set, has a share for each head. Equal shares of 1/Heads change nothing.
+	HeadWeights []float64
 }
 
 // Apply maps (batch, InChannels, LMax, MMax, 2) to (batch, OutChannels, LMax, MMax, 2).
+//
+// It exposes its [Pattern]: (batch, InChannels, NLat, NLon) in the elementwise form, and
+// (batch, Heads, Rings) in the equivariant one, which also exposes its [Keys].
 func (a SphericalMultiHeadAttention) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 	band := a.check(s, x)
 	if a.Form == Equivariant {
@@ -51,7 +62,8 @@ func (a SphericalMultiHeadAttention) Apply(s *graph.Scope, x *graph.Node) *graph
 }
 
 func (a SphericalMultiHeadAttention) projection(s *graph.Scope) *gorgonia.Node {
-	return s.Param("k_o", graph.Uniform(1/math.Sqrt(float64(a.InChannels))), a.OutChannels, a.InChannels).Raw()
+	projection := s.Param("k_o", graph.Uniform(1/math.Sqrt(float64(a.InChannels))), a.OutChannels, a.InChannels)
+	return weighHeads(s, projection, a.Heads, a.HeadWeights).Raw()
 }
 
 // Gain returns the factor on the output that makes a flat pattern pass degree 0
@@ -73,8 +85,10 @@ func (a SphericalMultiHeadAttention) check(s *graph.Scope, x *graph.Node) sphere
 		s.Failf("%s has no Form %d", layer, a.Form)
 	case a.Rings < 0 || a.Rings > sphere.MaxRings:
 		s.Failf("%s takes up to %d Rings, got %d", layer, sphere.MaxRings, a.Rings)
-	case a.Form == Elementwise && a.Rings != 0:
-		s.Failf("%s: Rings is for the equivariant form, and the elementwise one takes a Grid", layer)
+	case a.Knots < 0 || a.Knots == 1:
+		s.Failf("%s takes no Knots or at least 2, got %d", layer, a.Knots)
+	case a.Form == Elementwise && (a.Rings != 0 || a.Knots != 0 || a.Orthogonal):
+		s.Failf("%s: Rings, Knots and Orthogonal are for the equivariant form, and the elementwise one takes a Grid", layer)
 	case a.Form == Equivariant && a.Grid != sphere.Grid{}:
 		s.Failf("%s: Grid is for the elementwise form, and the equivariant one takes Rings", layer)
 	case x == nil || len(x.Shape()) != 5 || x.Dim(1) != a.InChannels || x.Dim(3) > x.Dim(2) || x.Dim(4) != 2:

@@ -3,6 +3,7 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 
 	"gorgonia.org/gorgonia"
 
@@ -21,6 +22,8 @@ type build[T sphere.Float] struct {
 	nodes   map[string]*gorgonia.Node // of parameters
 	trained []*Parameter[T]
 	inputs  []namedInput[T]
+	drawn   []seedInput[T]
+	leaves  int
 }
 
 type namedInput[T sphere.Float] struct {
@@ -44,7 +47,7 @@ func (b *build[T]) run(define func(*Scope) *Node) (output *gorgonia.Node, err er
 			panic(cause)
 		}
 	}()
-	if output = define(&Scope{builder: b}).Raw(); output == nil {
+	if output = define(&Scope{builder: b, exposed: map[string]func() *Node{}}).Raw(); output == nil {
 		return nil, errors.New("the model returned nil")
 	}
 	if output.Graph() != b.graph {
@@ -76,13 +79,52 @@ func (b *build[T]) parameter(name string, init Init, shape []int, trainable, sha
 	return b.nodes[name], nil
 }
 
-func (b *build[T]) input(name string, shape []int) (*gorgonia.Node, error) {
+// leaf adds a node that is bound to new memory.
+func (b *build[T]) leaf(name string, shape []int) (*gorgonia.Node, []T, error) {
 	size, err := value.Size(shape)
 	if err != nil {
-		return nil, fmt.Errorf("input %q: %w", name, err)
+		return nil, nil, fmt.Errorf("input %q: %w", name, err)
 	}
-	input := namedInput[T]{name, Array[T]{append([]int{}, shape...), scratch.Aligned[T](size)}}
-	b.inputs = append(b.inputs, input)
-	// The number keeps Gorgonia from merging it with a namesake.
-	return value.Input(b.graph, fmt.Sprintf("%s (input %d)", name, len(b.inputs)), input.Data, shape), nil
+	data := scratch.Aligned[T](size)
+	b.leaves++ // The number keeps Gorgonia from merging it with a namesake.
+	return value.Input(b.graph, fmt.Sprintf("%s (input %d)", name, b.leaves), data, shape), data, nil
+}
+
+func (b *build[T]) input(name string, shape []int) (*gorgonia.Node, error) {
+	node, data, err := b.leaf(name, shape)
+	b.inputs = append(b.inputs, namedInput[T]{name, Array[T]{append([]int{}, shape...), data}})
+	return node, err
+}
+
+func (b *build[T]) constant(name string, values []float64, shape []int) (*gorgonia.Node, error) {
+	if err := NewArray(values, shape...).Validate(); err != nil {
+		return nil, fmt.Errorf("a constant: %w", err)
+	}
+	node, data, err := b.leaf(name, shape)
+	for i := range data {
+		data[i] = T(values[i])
+	}
+	return node, err
+}
+
+func (b *build[T]) seeds(name string, batch int) (*gorgonia.Node, error) {
+	node, data, err := b.leaf(name, []int{batch})
+	// The count tells apart the uses of one scope.
+	input := seedInput[T]{data, b.parameters.seed ^ hashOf(fmt.Sprint(name, len(b.drawn)))}
+	input.draw(0)
+	b.drawn = append(b.drawn, input)
+	return node, err
+}
+
+type seedInput[T sphere.Float] struct {
+	data   []T
+	stream uint64
+}
+
+func (s seedInput[T]) draw(number uint64) {
+	const exactInFloat32 = 1 << 24
+	source := rand.NewPCG(s.stream, number)
+	for i := range s.data {
+		s.data[i] = T(source.Uint64() % exactInFloat32)
+	}
 }

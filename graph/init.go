@@ -1,6 +1,11 @@
 package graph
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+)
 
 // An Init gives a parameter its first values. It is called for each element in
 // row-major order, with a generator seeded by the model's seed and the parameter's name.
@@ -17,4 +22,33 @@ func Normal(deviation float64) Init {
 // Uniform draws elements between −bound and bound.
 func Uniform(bound float64) Init {
 	return func(rng *rand.Rand, _ int) float64 { return bound * (2*rng.Float64() - 1) }
+}
+
+// Orthogonal starts each matrix (rows, cols) of a parameter as gain times one with
+// random orthonormal rows, or with orthonormal columns if it has more rows than those.
+func Orthogonal(gain float64, rows, cols int) Init {
+	var matrix mat.Matrix
+	return func(rng *rand.Rand, i int) float64 {
+		if matrix == nil || i%(rows*cols) == 0 {
+			if matrix = orthonormalRows(rng, min(rows, cols), max(rows, cols)); rows > cols {
+				matrix = matrix.T()
+			}
+		}
+		return gain * matrix.At(i/cols%rows, i%cols)
+	}
+}
+
+func orthonormalRows(rng *rand.Rand, rows, cols int) *mat.Dense {
+	matrix := mat.NewDense(rows, cols, nil)
+	for i := range rows {
+		row := matrix.RawRowView(i)
+		for j := range row {
+			row[j] = rng.NormFloat64()
+		}
+		for earlier := range 2 * i { // a second round removes what rounding left
+			floats.AddScaled(row, -floats.Dot(row, matrix.RawRowView(earlier%i)), matrix.RawRowView(earlier%i))
+		}
+		floats.Scale(1/floats.Norm(row, 2), row)
+	}
+	return matrix
 }

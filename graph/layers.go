@@ -65,6 +65,29 @@ func (s *Scope) BatchNorm(name string, x *Node) *Node {
 	return s.Must(ops.BatchNorm(x.raw, gain.raw, bias.raw, running.raw, s.Training()))
 }
 
+// SphereNorm is [ops.SphereNorm], the norm for coefficients that commutes with rotations. Its parameter is weight.
+func (s *Scope) SphereNorm(name string, x *Node) *Node {
+	s = s.In(name)
+	gain := s.Param("weight", Constant(1), s.dim(x, 1))
+	return s.Must(ops.SphereNorm(x.raw, gain.raw))
+}
+
+// Embedding maps tokens (...), whole numbers below vocabulary, to (..., width). Its parameter is weight (vocabulary, width).
+func (s *Scope) Embedding(name string, tokens *Node, vocabulary, width int) *Node {
+	s = s.In(name)
+	return s.Must(ops.Embedding(s.Param("weight", Normal(1), vocabulary, width).raw, tokens.Raw()))
+}
+
+// Dropout drops a share of x (batch, ...) in training, anew on each run, and returns x itself in evaluation.
+func (s *Scope) Dropout(name string, x *Node, share float64) *Node {
+	s = s.In(name)
+	dropped := s.Must(ops.Dropout(x.Raw(), s.Seeds(s.dim(x, 0)).raw, share))
+	if share == 0 || !s.Training() {
+		return x
+	}
+	return dropped
+}
+
 func (s *Scope) gainAndBias(n int) (gain, bias *Node) {
 	return s.Param("weight", Constant(1), n), s.Param("bias", Constant(0), n)
 }

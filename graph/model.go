@@ -33,6 +33,26 @@ func NewModel[T sphere.Float](seed uint64, forward Layer) *Model[T] {
 // Parameters returns the model's parameters. They exist once it has been trained or has predicted.
 func (m *Model[T]) Parameters() *Parameters[T] { return m.parameters }
 
+// Apply adds the model to a graph that is being built. It makes the Model a [Layer].
+func (m *Model[T]) Apply(s *Scope, x *Node) *Node {
+	if m == nil || m.forward == nil {
+		s.Failf("%w", errNoModel)
+	}
+	return m.forward(s, x)
+}
+
+// Probe returns a model on the same parameters, whose output is what this one
+// exposes under a full name, such as "block0.attention.pattern". See [Scope.Expose].
+func (m *Model[T]) Probe(name string) *Model[T] {
+	if m == nil {
+		return nil
+	}
+	return &Model[T]{parameters: m.parameters, forward: func(s *Scope, x *Node) *Node {
+		m.Apply(s, x)
+		return s.Exposed(name)
+	}}
+}
+
 var errNoModel = errors.New("graph: a Model must come from NewModel, with a function")
 
 // CompileLoss returns the training step whose Run takes an input and a target of the given shapes.

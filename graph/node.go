@@ -23,6 +23,9 @@ func (x *Node) Raw() *gorgonia.Node {
 	return x.raw
 }
 
+// Scope returns the scope that the node was made in.
+func (x *Node) Scope() *Scope { return x.scope }
+
 // Shape returns a copy of the node's shape.
 func (x *Node) Shape() tensor.Shape { return x.raw.Shape().Clone() }
 
@@ -37,6 +40,12 @@ func (x *Node) Dim(axis int) int {
 
 // Add is [ops.Add].
 func (x *Node) Add(y *Node) *Node { return x.scope.Must(ops.Add(x.raw, y.Raw())) }
+
+// Mul is [ops.Mul].
+func (x *Node) Mul(y *Node) *Node { return x.scope.Must(ops.Mul(x.raw, y.Raw())) }
+
+// Slice is [ops.Slice].
+func (x *Node) Slice(axis, from, to int) *Node { return x.scope.Must(ops.Slice(x.raw, axis, from, to)) }
 
 // Scale is [ops.Scale].
 func (x *Node) Scale(factor float64) *Node { return x.scope.Must(ops.Scale(x.raw, factor)) }

@@ -95,9 +95,7 @@ func (p *Parameters[T]) obtain(name string, init Init, shape []int) (*Parameter[
 	if err != nil {
 		return nil, fmt.Errorf("parameter %q: %w", name, err)
 	}
-	stream := fnv.New64a()
-	stream.Write([]byte(name))
-	rng, data := rand.New(rand.NewPCG(p.seed, stream.Sum64())), scratch.Aligned[T](size)
+	rng, data := rand.New(rand.NewPCG(p.seed, hashOf(name))), scratch.Aligned[T](size)
 	for i := range data {
 		data[i] = T(init(rng, i))
 	}
@@ -112,4 +110,10 @@ func (p *Parameters[T]) freeze(parameter *Parameter[T]) {
 	if parameter.Trainable {
 		parameter.Trainable = false
 	}
+}
+
+func hashOf(name string) uint64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(name))
+	return hash.Sum64()
 }

@@ -27,6 +27,8 @@ const (
 type Step[T sphere.Float] struct {
 	machine   *machine.Machine
 	inputs    []namedInput[T]
+	seeds     []seedInput[T]
+	draw      uint64
 	output    Array[T]
 	gradients []Gradient[T]
 }
@@ -63,7 +65,7 @@ func compile[T sphere.Float](b *build[T], define func(*Scope) *Node) (*Step[T], 
 		results = append(results, gradients...)
 	}
 
-	step := &Step[T]{inputs: b.inputs}
+	step := &Step[T]{inputs: b.inputs, seeds: b.drawn}
 	for i, result := range results {
 		var captured []T
 		if results[i], captured, err = ops.Capture[T](result); err != nil {
@@ -116,6 +118,10 @@ func (s *Step[T]) Run(inputs ...Array[T]) (Array[T], error) {
 		}
 		copy(input.Data, inputs[i].Data)
 	}
+	for _, seeds := range s.seeds {
+		seeds.draw(s.draw)
+	}
+	s.draw++
 	if err := s.machine.Run(); err != nil {
 		return Array[T]{}, fmt.Errorf("graph: %w", err)
 	}
@@ -125,3 +131,7 @@ func (s *Step[T]) Run(inputs ...Array[T]) (Array[T], error) {
 // Gradients returns those of the last run, one for each trainable parameter of
 // the graph. The caller may change their values. In evaluation there are none.
 func (s *Step[T]) Gradients() []Gradient[T] { return s.gradients }
+
+// SetDraw sets the number from which the next run takes its randomness, such as
+// dropout's. It starts at 0, and goes up by one with each run.
+func (s *Step[T]) SetDraw(draw uint64) { s.draw = draw }

@@ -10,7 +10,7 @@ import (
 func (a *adapter[T]) DiffWRT(inputs int) []bool {
 	wrt := make([]bool, inputs)
 	for i := range wrt {
-		wrt[i] = a.differentiable(i)
+		wrt[i] = a.differentiable(i, inputs)
 	}
 	return wrt
 }
@@ -56,7 +56,7 @@ func (a *adapter[T]) backward(shape []int, gradient Gradient[T]) Definition[T] {
 // jointNodes gets round an op's single output: one node fills the buffers of
 // several others, which depend on it and do nothing themselves.
 func (a *adapter[T]) jointNodes(children gorgonia.Nodes) (gorgonia.Nodes, error) {
-	picks := make([]*adapter[T], len(a.children))
+	picks := make([]*adapter[T], len(a.children)-a.constants)
 	joint, err := addNode(a.backward([]int{1}, func(_ []T, p Pass[T]) {
 		dst := make([][]T, len(picks))
 		for i, pick := range picks {
@@ -67,8 +67,8 @@ func (a *adapter[T]) jointNodes(children gorgonia.Nodes) (gorgonia.Nodes, error)
 	if err != nil {
 		return nil, err
 	}
-	gradients := make(gorgonia.Nodes, len(picks))
-	for i, input := range a.children {
+	gradients := make(gorgonia.Nodes, len(a.children))
+	for i, input := range a.children[:len(picks)] {
 		filled := Definition[T]{Name: "∂" + a.Name, Shape: slices.Clone(input.Shape()), Forward: func([]T, [][]T) error { return nil }}
 		if picks[i], err = newAdapter(filled, gorgonia.Nodes{joint}); err != nil {
 			return nil, err

@@ -35,7 +35,7 @@ func crossEntropy[T sphere.Float](logits, labels *gorgonia.Node) (*gorgonia.Node
 			}
 			var total float64
 			for i, label := range in[1] {
-				if label < 0 || label >= T(classes) || label != T(int(label)) {
+				if !isIndex(label, classes) {
 					return fmt.Errorf("label %d of the batch is %v, not a whole number from 0 to %d", i, label, classes-1)
 				}
 				scores := row(in[0], i, classes)

@@ -32,6 +32,8 @@ type Definition[T sphere.Float] struct {
 
 	// passesUpstream says that the gradient of an input of the result's shape is the upstream one itself.
 	passesUpstream bool
+	// constants is the number of last inputs that JointGradients leaves out.
+	constants int
 }
 
 // A Gradient sets dst to the gradient of the loss with respect to one input.
@@ -60,15 +62,15 @@ func Apply[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (*gorgonia
 	}
 	d.Shape = slices.Clone(d.Shape)
 	for i, input := range inputs {
-		if dtype := input.Dtype(); dtype != value.Dtype[T]() && (dtype != tensor.Int || d.differentiable(i)) {
+		if dtype := input.Dtype(); dtype != value.Dtype[T]() && (dtype != tensor.Int || d.differentiable(i, len(inputs))) {
 			return nil, fmt.Errorf("%s needs %v here, but input %d is %v", d.Name, value.Dtype[T](), i, dtype)
 		}
 	}
 	return addNode(d, inputs)
 }
 
-func (d *Definition[T]) differentiable(input int) bool {
-	return d.JointGradients != nil || input < len(d.Gradients) && d.Gradients[input] != nil
+func (d *Definition[T]) differentiable(input, inputs int) bool {
+	return d.JointGradients != nil && input < inputs-d.constants || input < len(d.Gradients) && d.Gradients[input] != nil
 }
 
 // linearMap applies a function of one input whose slope is constant, so that its backward pass is a fixed adjoint.

@@ -149,7 +149,9 @@ func TestAnyShapesAreRefusedOrDifferentiated(t *testing.T) {
 		"scale":       {[]int{5, 3}, func(_ int, in ...node) (node, error) { return ops.DegreeScale(in[0], in[1]) }},
 		"scores":      {[]int{1}, func(n int, in ...node) (node, error) { return ops.AngularScores(in[0], n) }},
 		"linear":      {[]int{1, 2, 1}, func(_ int, in ...node) (node, error) { return ops.Linear(in[0], in[1], in[2]) }},
-		"attention":   {[]int{3, 3, 3}, func(n int, in ...node) (node, error) { return ops.ScaledDotProductAttention(in[0], in[1], in[2], n) }},
+		"attention": {[]int{3, 3, 3}, func(n int, in ...node) (node, error) {
+			return ops.ScaledDotProductAttention(in[0], in[1], in[2], n, ops.AttentionOptions{})
+		}},
 		"add":         {[]int{1, 0}, func(_ int, in ...node) (node, error) { return ops.Add(in[0], in[1]) }},
 		"reshape":     {[]int{2}, func(n int, in ...node) (node, error) { return ops.Reshape(in[0], n, -1) }},
 		"transpose":   {[]int{2}, func(n int, in ...node) (node, error) { return ops.Transpose(in[0], n, 0) }},

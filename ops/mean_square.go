@@ -36,11 +36,7 @@ func SphereMeanSquare(x, target *gorgonia.Node) (*gorgonia.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := newSpectrum[float64](band)
-	weights := make([]float64, band.Size())
-	for l := range band.LMax {
-		s.fillDegree(weights, l, 1/(4*math.Pi), 2/(4*math.Pi))
-	}
+	weights := newSpectrum[float64](band).areaShares(1)
 	return byDtype(x, weightedSquares[float32], weightedSquares[float64])(op, x, target, weights)
 }
 

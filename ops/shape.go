@@ -36,6 +36,34 @@ func reshape[T sphere.Float](x *gorgonia.Node, asked []int) (*gorgonia.Node, err
 	return linearMap(op, x, shape, copyAll[T], copyAll[T])
 }
 
+// Slice keeps the places from up to, but not including, to along one axis. The axis stays, even with a length of 1.
+func Slice(x *gorgonia.Node, axis, from, to int) (*gorgonia.Node, error) {
+	return byDtype(x, slice[float32], slice[float64])(x, axis, from, to)
+}
+
+func slice[T sphere.Float](x *gorgonia.Node, axis, from, to int) (*gorgonia.Node, error) {
+	const op = "Slice"
+	if err := checkNodes(op, x); err != nil {
+		return nil, err
+	}
+	if axis < 0 || axis >= x.Dims() || from < 0 || from >= to || to > x.Shape()[axis] {
+		return nil, fmt.Errorf("%s cannot take %d to %d along axis %d of %v", op, from, to, axis, x.Shape())
+	}
+	shape, inner := x.Shape().Clone(), product(x.Shape()[axis+1:])
+	whole, part, rows := shape[axis]*inner, (to-from)*inner, product(shape[:axis])
+	shape[axis] = to - from
+	return linearMap(op, x, shape,
+		func(dst, src []T) {
+			parallel.Each(rows, part, func(i int) { copy(row(dst, i, part), src[i*whole+from*inner:]) })
+		},
+		func(dst, src []T) {
+			parallel.Each(rows, whole, func(i int) {
+				clear(row(dst, i, whole))
+				copy(dst[i*whole+from*inner:], row(src, i, part))
+			})
+		})
+}
+
 // Transpose reorders x's axes: axis i of the result is axis axes[i] of x.
 func Transpose(x *gorgonia.Node, axes ...int) (*gorgonia.Node, error) {
 	return byDtype(x, transpose[float32], transpose[float64])(x, axes)

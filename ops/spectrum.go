@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"math"
+
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/scratch"
@@ -28,6 +30,15 @@ func (s spectrum[T]) fillDegree(dst []T, l int, zeroth, higher T) {
 	entries := dst[s.Index(l, 0):s.Index(l, s.Orders(l))]
 	entries[0] = zeroth
 	fill(entries[2:], higher)
+}
+
+// areaShares returns scale times each entry's factor in a field's mean square over the sphere.
+func (s spectrum[T]) areaShares(scale float64) []T {
+	shares := make([]T, s.Size())
+	for l := range s.LMax {
+		s.fillDegree(shares, l, T(scale/(4*math.Pi)), T(2*scale/(4*math.Pi)))
+	}
+	return shares
 }
 
 // orderWeights are the factors of the entries at m = 0 and at m > 0.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/testkit"
+	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -84,32 +85,54 @@ func TestTiledAttention(t *testing.T) {
 }
 
 func tiledAttention[T sphere.Float](t *testing.T) {
-	const heads, queries, keys, d, e = 2, 150, 530, 9, 5
-	inputs := []graph.Array[T]{random[T](1, 1, queries, heads*d), random[T](2, 1, keys, heads*d), random[T](3, 1, keys, heads*e)}
-	upstream := testkit.Normal[T](4, queries*heads*e)
+	checkAttention[T](t, 150, 530, false)
+	checkAttention[T](t, 700, 720, true) // in two parts, and with keys that no query sees
+}
+
+// checkAttention with rules is causal, has a bias for each head and key, and masks the first 300 keys of every third query.
+func checkAttention[T sphere.Float](t *testing.T, queries, keys int, rules bool) {
+	const heads, d, e = 2, 9, 5
+	inputs := []graph.Array[T]{random[T](1, 1, queries, heads*d), random[T](2, 1, keys, heads*d), random[T](3, 1, keys, heads*e), random[T](5, 1, heads, 1, keys)}
+	upstream, allowed := testkit.Normal[T](4, queries*heads*e), make([]T, queries*keys)
 	wide := testkit.Convert[float64, T]
-	q, k, v, g := wide(inputs[0].Data), wide(inputs[1].Data), wide(inputs[2].Data), wide(upstream)
-	y, dq, dk, dv := make([]float64, len(g)), make([]float64, len(q)), make([]float64, len(k)), make([]float64, len(v))
+	q, k, v, bias, g := wide(inputs[0].Data), wide(inputs[1].Data), wide(inputs[2].Data), wide(inputs[3].Data), wide(upstream)
+	y, dq, dk, dv, dBias := make([]float64, len(g)), make([]float64, len(q)), make([]float64, len(k)), make([]float64, len(v)), make([]float64, len(bias))
 	for n := range heads * queries {
 		h, i := n/queries, n%queries
 		at := func(values []float64, token, width int) []float64 { return values[(token*heads+h)*width:][:width] }
 		p := make([]float64, keys)
 		for j := range p {
 			p[j] = math.Exp(floats.Dot(at(q, i, d), at(k, j, d)) / math.Sqrt(d))
+			if i%3 > 0 || j >= 300 {
+				allowed[i*keys+j] = 1
+			}
+			if rules {
+				p[j] *= math.Exp(bias[h*keys+j]) * float64(allowed[i*keys+j]) * float64(min(max(i-j+1, 0), 1))
+			}
 		}
-		floats.Scale(1/floats.Sum(p), p)
+		floats.Scale(1/max(floats.Sum(p), 1e-300), p)
 		for j := range p {
 			floats.AddScaled(at(y, i, e), p[j], at(v, j, e))
 		}
 		for j := range p {
-			slope := p[j] * (floats.Dot(at(g, i, e), at(v, j, e)) - floats.Dot(at(g, i, e), at(y, i, e))) / math.Sqrt(d)
-			floats.AddScaled(at(dq, i, d), slope, at(k, j, d))
-			floats.AddScaled(at(dk, j, d), slope, at(q, i, d))
+			slope := p[j] * (floats.Dot(at(g, i, e), at(v, j, e)) - floats.Dot(at(g, i, e), at(y, i, e)))
+			floats.AddScaled(at(dq, i, d), slope/math.Sqrt(d), at(k, j, d))
+			floats.AddScaled(at(dk, j, d), slope/math.Sqrt(d), at(q, i, d))
 			floats.AddScaled(at(dv, j, e), p[j], at(g, i, e))
+			dBias[h*keys+j] += slope
 		}
 	}
-	attend := func(in ...node) (node, error) { return ops.ScaledDotProductAttention(in[0], in[1], in[2], heads) }
-	checkOnAnyThreads(t, [][]float64{y, dq, dk, dv}, attend, upstream, inputs...)
+	want := [][]float64{y, dq, dk, dv, dBias}
+	if !rules {
+		want, inputs = want[:4], inputs[:3]
+	}
+	checkOnAnyThreads(t, want, func(in ...node) (node, error) {
+		var options ops.AttentionOptions
+		if rules {
+			options = ops.AttentionOptions{Causal: true, Bias: in[3], Allowed: value.Input(in[0].Graph(), "allowed", allowed, []int{queries, keys})}
+		}
+		return ops.ScaledDotProductAttention(in[0], in[1], in[2], heads, options)
+	}, upstream, inputs...)
 }
 
 func TestPackedAttentionAgreesWithTheSeparateOp(t *testing.T) {
@@ -125,8 +148,10 @@ func TestPackedAttentionAgreesWithTheSeparateOp(t *testing.T) {
 		return split
 	}
 	upstream := testkit.Normal[float64](2, tokens*width)
-	packed := outputAndGradients(func(in ...node) (node, error) { return ops.PackedSelfAttention(in[0], 2) }, upstream, qkv)
-	separate := outputAndGradients(func(in ...node) (node, error) { return ops.ScaledDotProductAttention(in[0], in[1], in[2], 2) },
+	packed := outputAndGradients(func(in ...node) (node, error) { return ops.PackedSelfAttention(in[0], 2, ops.AttentionOptions{}) }, upstream, qkv)
+	separate := outputAndGradients(func(in ...node) (node, error) {
+		return ops.ScaledDotProductAttention(in[0], in[1], in[2], 2, ops.AttentionOptions{})
+	},
 		upstream, parts(qkv.Data)...)
 	require.Equal(t, separate[0], packed[0])
 	for i, gradient := range parts(packed[1]) {
@@ -136,6 +161,8 @@ func TestPackedAttentionAgreesWithTheSeparateOp(t *testing.T) {
 
 func TestAttentionWithHugeScores(t *testing.T) {
 	q, k, v := graph.NewArray([]float32{1e15}, 1, 1, 1), graph.NewArray([]float32{-1e15, 3e15}, 1, 2, 1), graph.NewArray([]float32{1, 3}, 1, 2, 1)
-	got := outputAndGradients(func(in ...node) (node, error) { return ops.ScaledDotProductAttention(in[0], in[1], in[2], 1) }, []float32{1}, q, k, v)
+	got := outputAndGradients(func(in ...node) (node, error) {
+		return ops.ScaledDotProductAttention(in[0], in[1], in[2], 1, ops.AttentionOptions{})
+	}, []float32{1}, q, k, v)
 	require.Equal(t, [][]float32{{3}, {0}, {0, 0}, {0, 1}}, got)
 }

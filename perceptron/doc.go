@@ -6,5 +6,5 @@
 // holds no gradient node. All arithmetic is in float64.
 //
 // A stack of any depth is one rotation of R⁴, so it is a linear classifier of
-// points on the unit sphere S³. docs/quaternions.md derives the two rules.
+// points on the unit sphere S³. A [Product] is not linear. docs/quaternions.md derives the two rules.
 package perceptron

@@ -43,6 +43,9 @@ type Correction struct{ Bias, Action quat.Number }
 // Correct applies c, and keeps the weights at length 1. If a part of c is zero
 // or not finite, it returns an error and changes nothing.
 func (l *Layer) Correct(c Correction) error {
+	if l == nil {
+		return errors.New("perceptron: the layer is nil")
+	}
 	corrected, err := NewLayer(quat.Mul(c.Bias, l.bias), quat.Mul(l.action, c.Action))
 	if err == nil {
 		*l = *corrected

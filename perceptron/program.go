@@ -14,6 +14,7 @@ import (
 // A program is a stack's graph, with the memory of its inputs and a routine for each way to run it.
 type program struct {
 	graph           *gorgonia.ExprGraph
+	settings *Settings // which the ops read
 	x, target, miss []float64
 	biases, actions [][]float64
 
@@ -26,8 +27,12 @@ type routine struct {
 	results []float64 // their quaternions, end to end
 }
 
-func newProgram(settings Settings, depth int) (*program, error) {
+// A wiring joins the layers. It returns their output, and the stage that turns an error into their corrections.
+type wiring func(s *stages, x *gorgonia.Node) (output *gorgonia.Node, correct func(miss *gorgonia.Node) gorgonia.Nodes)
+
+func newProgram(settings Settings, w wiring, depth int) (*program, error) {
 	p, s := &program{graph: gorgonia.NewGraph()}, &stages{Settings: settings}
+	p.settings = &s.Settings
 	input := func(name string) (*gorgonia.Node, []float64) {
 		memory := make([]float64, 4)
 		return value.Input(p.graph, name, memory, []int{4}), memory
@@ -43,11 +48,10 @@ func newProgram(settings Settings, depth int) (*program, error) {
 		p.biases, p.actions = append(p.biases, biasMemory), append(p.actions, actionMemory)
 	}
 
-	outputs := s.act(x)
-	output := outputs[depth-1]
+	output, correct := w(s, x)
 	p.forward = s.routine(output)
-	p.learnMode = s.routine(s.correct(miss, outputs)...)
-	p.learnStep = s.routine(append(s.correct(s.observe(output, target), outputs), output)...)
+	p.learnMode = s.routine(correct(miss)...)
+	p.learnStep = s.routine(append(correct(s.observe(output, target)), output)...)
 	return p, s.err
 }
 

@@ -24,15 +24,20 @@ func product(a, b, c quat.Number) quat.Number { return quat.Mul(quat.Mul(a, b), 
 // conjugate returns by·q·by⁻¹, for a unit quaternion by.
 func conjugate(q, by quat.Number) quat.Number { return product(by, q, quat.Conj(by)) }
 
-// power returns that fraction of the path from 1 to the unit quaternion q.
-func power(q quat.Number, fraction float64) quat.Number {
+// logarithm returns a unit quaternion's axis times its angle from 1.
+func logarithm(q quat.Number) quat.Number {
 	axis := quat.Number{Imag: q.Imag, Jmag: q.Jmag, Kmag: q.Kmag}
-	sin, cos := math.Sincos(fraction * math.Atan2(quat.Abs(axis), q.Real))
+	angle := math.Atan2(quat.Abs(axis), q.Real)
 	if axis == (quat.Number{}) {
 		axis.Imag = 1 // Every path leads to −1, so any axis will do.
 	}
 	axis, _ = unit("", axis)
-	return quat.Add(quat.Number{Real: cos}, quat.Scale(sin, axis))
+	return quat.Scale(angle, axis)
+}
+
+// power returns that fraction of the path from 1 to the unit quaternion q.
+func power(q quat.Number, fraction float64) quat.Number {
+	return quat.Exp(quat.Scale(fraction, logarithm(q)))
 }
 
 // shorter returns whichever of ±q is nearer to 1. A tie is broken by q's other parts, so that q and −q agree.

@@ -20,13 +20,16 @@ const MaxDepth = 100
 // other than ±1, is an error that leaves the weights as they were.
 type Sequential struct {
 	layers  []*Layer
-	rule    Rule
 	program *program
 	acted   bool
 }
 
 // NewSequential stacks the layers, first to last. It keeps them, and learning changes them.
 func NewSequential(settings Settings, layers ...*Layer) (*Sequential, error) {
+	return newStack(settings, inSeries, layers)
+}
+
+func newStack(settings Settings, w wiring, layers []*Layer) (*Sequential, error) {
 	settings, err := settings.withDefaults()
 	if err != nil {
 		return nil, err
@@ -39,15 +42,32 @@ func NewSequential(settings Settings, layers ...*Layer) (*Sequential, error) {
 			return nil, fmt.Errorf("perceptron: layer %d must come from NewLayer or RandomLayers", i)
 		}
 	}
-	p, err := machine.Rebuilding(func() (*program, error) { return newProgram(settings, len(layers)) })
+	p, err := machine.Rebuilding(func() (*program, error) { return newProgram(settings, w, len(layers)) })
 	if err != nil {
 		return nil, fmt.Errorf("perceptron: %w", err)
 	}
-	return &Sequential{layers: slices.Clone(layers), rule: settings.Rule, program: p}, nil
+	return &Sequential{layers: slices.Clone(layers), program: p}, nil
 }
 
 // Graph returns the stack's op graph, for inspection.
-func (s *Sequential) Graph() *gorgonia.ExprGraph { return s.program.graph }
+func (s *Sequential) Graph() *gorgonia.ExprGraph {
+	if s == nil || s.program == nil {
+		return nil
+	}
+	return s.program.graph
+}
+
+// SetRate changes the rate, for a schedule. It must be in (0, 1].
+func (s *Sequential) SetRate(rate float64) error {
+	if s == nil || s.program == nil {
+		return errNoStack
+	}
+	err := checkRate(rate)
+	if err == nil {
+		s.program.settings.Rate = rate
+	}
+	return err
+}
 
 // Forward returns the last layer's output.
 func (s *Sequential) Forward(x quat.Number) (quat.Number, error) {
@@ -78,7 +98,7 @@ func (s *Sequential) LearnMode(miss quat.Number, optimizers []Optimizer) error {
 	if err := errors.Join(err, s.checkOptimizers(optimizers)); err != nil {
 		return err
 	}
-	if s.rule == Transport && !s.acted {
+	if s.program.settings.Rule == Transport && !s.acted {
 		return errors.New("perceptron: LearnMode needs a Forward first, to know the layers' outputs")
 	}
 	store(s.program.miss, miss)
@@ -102,7 +122,7 @@ func (s *Sequential) LearnStep(x quat.Number, label int, optimizers []Optimizer)
 	return s.program.learnStep.result(2 * len(s.layers)), err
 }
 
-var errNoStack = errors.New("perceptron: a Sequential must come from NewSequential")
+var errNoStack = errors.New("perceptron: a stack must come from NewSequential or NewProduct")
 
 func (s *Sequential) setInput(x quat.Number) error {
 	if s == nil || s.program == nil {

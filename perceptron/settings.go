@@ -26,11 +26,15 @@ type Settings struct {
 
 func (s Settings) withDefaults() (Settings, error) {
 	s.Rate = cmp.Or(s.Rate, 0.01)
-	if !(s.Rate > 0 && s.Rate <= 1) {
-		return s, fmt.Errorf("perceptron: the rate must be in (0, 1], got %v", s.Rate)
-	}
 	if s.Rule != Transport && s.Rule != Consume {
 		return s, fmt.Errorf("perceptron: there is no Rule %d", s.Rule)
 	}
-	return s, nil
+	return s, checkRate(s.Rate)
+}
+
+func checkRate(rate float64) error {
+	if !(rate > 0 && rate <= 1) {
+		return fmt.Errorf("perceptron: the rate must be in (0, 1], got %v", rate)
+	}
+	return nil
 }

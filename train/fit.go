@@ -100,6 +100,7 @@ func (r *run[T]) differentiate(batch Batch) (float64, []graph.Gradient[T], error
 			return 0, nil, err
 		}
 	}
+	r.steps[size].SetDraw(r.generator(drawStream, batch.Step).Uint64())
 	loss, err := r.steps[size].Run(r.inputs, r.targets)
 	if err != nil {
 		return 0, nil, err

@@ -23,7 +23,7 @@ type Settings struct {
 	BatchSize int
 	// ClipNorm, if positive, bounds the norm of each step's gradients.
 	ClipNorm float64
-	// Seed sets the order of the samples, and the generator that [Data] is given.
+	// Seed sets the order of the samples, dropout, and the generator that [Data] is given.
 	Seed uint64
 	// Hooks run after every step, in order.
 	Hooks []Hook
@@ -65,6 +65,7 @@ func (s Settings) Batches(samples int) (iter.Seq[Batch], error) {
 const (
 	orderStream = iota + 1
 	dataStream
+	drawStream
 )
 
 func (s Settings) generator(stream uint64, index int) *rand.Rand {

@@ -10,7 +10,7 @@ import (
 )
 
 type compareCommand struct {
-	Task       []string `default:"classify,denoise" enum:"classify,denoise" help:"Tasks to run, of: ${enum}."`
+	Task       []string `default:"classify,denoise,orientation" enum:"classify,denoise,orientation" help:"Tasks to run, of: ${enum}."`
 	Models     []string `placeholder:"MODEL" help:"Keep only these, of: smha, smha-equivariant, mha, static, wiener, quaternion-consume, quaternion-transport."`
 	Seed       uint64   `default:"1" help:"Seed of the weights, batches, noise and rotations."`
 	Epochs     int      `placeholder:"N" help:"Epochs for every task, in place of its own number."`
@@ -24,7 +24,7 @@ func (cmd compareCommand) Run(ctx context.Context, c console) error {
 		if slices.Index(cmd.Task, name) < i {
 			continue
 		}
-		load := map[string]func(bool) (experiment.Task, error){"classify": fashionTask, "denoise": windTask}[name]
+		load := map[string]func(bool) (experiment.Task, error){"classify": fashionTask, "denoise": windTask, "orientation": reliefTask}[name]
 		task, err := load(cmd.Validation)
 		if err != nil {
 			return err
@@ -68,4 +68,9 @@ func windTask(validation bool) (experiment.Task, error) {
 		training, test, err = training.Split(training.Len() - held)
 	}
 	return experiment.Denoise(training, test), err
+}
+
+func reliefTask(validation bool) (experiment.Task, error) {
+	relief, err := samples.Relief()
+	return experiment.Orientation(relief, validation), err
 }

@@ -6,7 +6,6 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/attention"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/sphere"
@@ -18,7 +17,7 @@ type gradientCase struct {
 	define func(*graph.Scope) *graph.Node
 }
 
-var gradientFree = []string{"ops.Capture", "the ops of package perceptron"}
+var gradientFree = []string{"ops.Capture", "ops.AttentionWeights", "the ops of package perceptron"}
 
 type (
 	node  = *gorgonia.Node
@@ -77,6 +76,8 @@ func transformCases() (cases []gradientCase) {
 func sphericalCases() []gradientCase {
 	fields, coeffs := shape{2, 2, 5, 7}, shape{2, 4, 4, 3, 2}
 	return []gradientCase{
+		binary("SphereNorm", ops.SphereNorm, coeffs, shape{4}),
+		unary("Invariants", ops.Invariants, coeffs),
 		unary("Laplacian", ops.Laplacian, coeffs),
 		unary("InverseLaplacian", ops.InverseLaplacian, coeffs),
 		unary("PowerSpectrum", ops.PowerSpectrum, coeffs),
@@ -111,9 +112,11 @@ func tensorCases() []gradientCase {
 		}}
 	}
 	return []gradientCase{
-		ternary("ScaledDotProductAttention", func(q, k, v node) (node, error) { return ops.ScaledDotProductAttention(q, k, v, 2) },
+		ternary("ScaledDotProductAttention", func(q, k, v node) (node, error) {
+			return ops.ScaledDotProductAttention(q, k, v, 2, ops.AttentionOptions{})
+		},
 			tokens, shape{2, 5, 6}, shape{2, 5, 4}),
-		unary("PackedSelfAttention", func(x node) (node, error) { return ops.PackedSelfAttention(x, 2) }, shape{2, 5, 18}),
+		unary("PackedSelfAttention", func(x node) (node, error) { return ops.PackedSelfAttention(x, 2, ops.AttentionOptions{}) }, shape{2, 5, 18}),
 		ternary("Linear", ops.Linear, tokens, shape{4, 6}, shape{4}),
 		ternary("LayerNorm", ops.LayerNorm, tokens, shape{6}, shape{6}),
 		batchNorm("ops.BatchNorm in training", true),
@@ -122,6 +125,15 @@ func tensorCases() []gradientCase {
 		unary("Softmax", ops.Softmax, tokens),
 		binary("Add", ops.Add, tokens, tokens),
 		binary("Add repeated", ops.Add, tokens, shape{3, 6}),
+		binary("Mul", ops.Mul, tokens, shape{3, 6}),
+		unary("Slice", func(x node) (node, error) { return ops.Slice(x, 1, 1, 3) }, tokens),
+		unary("HeadOverlap", ops.HeadOverlap, shape{2, 3, 2, 5}),
+		{"ops.Dropout", func(s *graph.Scope) *graph.Node {
+			return s.Must(ops.Dropout(s.Param("x", graph.Normal(1), tokens...).Raw(), s.Seeds(2).Raw(), 0.4))
+		}},
+		{"ops.Embedding", func(s *graph.Scope) *graph.Node {
+			return s.Must(ops.Embedding(s.Param("table", graph.Normal(1), 4, 3).Raw(), s.Constant([]float64{0, 3, 3, 1}, 2, 2).Raw()))
+		}},
 		unary("Scale", func(x node) (node, error) { return ops.Scale(x, -1.5) }, tokens),
 		unary("Reshape", func(x node) (node, error) { return ops.Reshape(x, 4, -1) }, tokens),
 		unary("Transpose", func(x node) (node, error) { return ops.Transpose(x, 2, 0, 1) }, tokens),
@@ -132,25 +144,5 @@ func tensorCases() []gradientCase {
 			labels := s.State("labels", func(rng *rand.Rand, _ int) float64 { return float64(rng.IntN(6)) }, 2, 3)
 			return graph.CrossEntropy(s.Param("x", graph.Normal(1), tokens...), labels)
 		}},
-	}
-}
-
-func layerCases() []gradientCase {
-	layer := func(name string, apply graph.Layer, input ...int) gradientCase {
-		return gradientCase{name, func(s *graph.Scope) *graph.Node { return apply(s, s.Param("x", graph.Normal(1), input...)) }}
-	}
-	elementwise := attention.SphericalMultiHeadAttention{InChannels: 4, OutChannels: 3, Heads: 2}
-	equivariant := elementwise
-	equivariant.Form = attention.Equivariant
-	return []gradientCase{
-		layer("graph.Linear", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Linear("", x, 3) }, 2, 5),
-		layer("graph.ChannelMix", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.ChannelMix("", x, 3) }, 2, 2, 3, 5),
-		layer("graph.ChannelMLP", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.ChannelMLP("", x, 4, 3) }, 2, 2, 3, 5),
-		layer("graph.DegreeMix", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.DegreeMix("", x, 3) }, 2, 2, 3, 3, 2),
-		layer("graph.LayerNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.LayerNorm("", x) }, 2, 5),
-		layer("graph.BatchNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.BatchNorm("", x) }, 6, 3),
-		layer("attention.MultiHeadAttention", attention.MultiHeadAttention{Width: 6, Heads: 2}.Apply, 2, 4, 6),
-		layer("attention.SphericalMultiHeadAttention elementwise", elementwise.Apply, 2, 4, 4, 3, 2),
-		layer("attention.SphericalMultiHeadAttention equivariant", equivariant.Apply, 2, 4, 4, 3, 2),
 	}
 }

@@ -32,7 +32,7 @@ func TestDefaultComparisonMeetsItsTargets(t *testing.T) {
 	require.Zero(t, status, log)
 	var report struct{ Results []experiment.Result }
 	require.NoError(t, json.Unmarshal([]byte(out), &report))
-	require.Len(t, report.Results, 11)
+	require.Len(t, report.Results, 17)
 	metrics, steps := map[string]map[string]float64{}, map[string]int{}
 	for _, r := range report.Results {
 		metrics[r.Task+" "+r.Model] = r.Metrics
@@ -50,6 +50,9 @@ func TestDefaultComparisonMeetsItsTargets(t *testing.T) {
 	require.LessOrEqual(t, equivariant["accuracy"]-equivariant["accuracy_rotated"], 0.02)
 	require.GreaterOrEqual(t, metrics["classify quaternion-transport"]["accuracy"], 0.45)
 	require.LessOrEqual(t, metrics["denoise smha-equivariant"]["mse"], 0.75*metrics["denoise static"]["mse"])
+	for model, least := range map[string]float64{"quaternion-transport": 0.97, "mha": 0.93, "smha": 0.93} {
+		require.GreaterOrEqual(t, metrics["orientation "+model]["accuracy"], least, model)
+	}
 }
 
 func TestTableGoesToOutputAndProgressToTheLog(t *testing.T) {
@@ -131,7 +134,7 @@ func TestGradcheckCoversEveryOpAndLayer(t *testing.T) {
 	for _, name := range gradientFree {
 		covered[name] = true
 	}
-	found := 0
+	found := map[string]bool{}
 	for _, pattern := range []string{"ops/*.go", "graph/layers.go", "attention/*.go"} {
 		files, err := filepath.Glob("../../" + pattern)
 		require.NoError(t, err)
@@ -144,13 +147,13 @@ func TestGradcheckCoversEveryOpAndLayer(t *testing.T) {
 					continue
 				}
 				name := f.Name.Name
-				if f.Recv != nil && name == "Apply" {
+				if f.Recv != nil && (name == "Apply" || name == "Attend") {
 					name = types.ExprString(f.Recv.List[0].Type)
 				}
 				require.True(t, covered[file.Name.Name+"."+name], "%s.%s has no gradient check", file.Name.Name, name)
-				found++
+				found[file.Name.Name+"."+name] = true
 			}
 		}
 	}
-	require.Len(t, covered, found+1, "a case names no op") // and the perceptron's
+	require.Len(t, covered, len(found)+2, "a case names no op") // and the perceptron's, and the diversity penalty
 }

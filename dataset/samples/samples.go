@@ -1,4 +1,4 @@
-// Package samples embeds two small real data sets, about 3 MB. NOTICE gives their sources and terms.
+// Package samples embeds three small real data sets, about 3 MB. NOTICE gives their sources and terms.
 package samples
 
 import (
@@ -16,6 +16,9 @@ var fashion embed.FS
 
 //go:embed data/zonal_wind.npy
 var zonalWind []byte
+
+//go:embed data/relief.npy
+var relief []byte
 
 // Fashion returns the first 4,000 training and 1,000 test images of
 // Fashion-MNIST (© 2017 Zalando SE, MIT licence): 28 × 28 pixels, in ten classes.
@@ -43,9 +46,15 @@ func fashionPart(name string) (part dataset.LabelledImages, err error) {
 
 // ZonalWind returns the US Navy's monthly mean eastward wind from 1982 to 1992,
 // in m/s, as the coefficients of degrees 0 to 31: (132, 1, 32, 32, 2).
-func ZonalWind() (graph.Array[float32], error) {
-	band := sphere.BandLimit(32)
-	stored, err := npy.Open(bytes.NewReader(zonalWind), int64(len(zonalWind)))
+func ZonalWind() (graph.Array[float32], error) { return analyzed(zonalWind, sphere.BandLimit(32)) }
+
+// Relief returns the height of Earth's solid surface from NOAA's ETOPO, in metres,
+// as the coefficients of degrees 0 to 63: (1, 1, 64, 64, 2).
+func Relief() (graph.Array[float32], error) { return analyzed(relief, sphere.BandLimit(64)) }
+
+// analyzed reads fields on the band's Gauss grid.
+func analyzed(file []byte, band sphere.Band) (graph.Array[float32], error) {
+	stored, err := npy.Open(bytes.NewReader(file), int64(len(file)))
 	if err != nil {
 		return graph.Array[float32]{}, err
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 func network(s *graph.Scope, rows *graph.Node) *graph.Node {
-	x := s.Linear("embed", rows, 32).Add(s.Param("positions", graph.Normal(0.5), rows.Dim(1), 32))
+	x := attention.LearnedPositions(s, s.Linear("embed", rows, 32))
 	x = x.Add(attention.MultiHeadAttention{Width: 32, Heads: 4}.Apply(s.In("attention"), s.LayerNorm("norm", x)))
 	return s.Linear("head", s.Linear("hidden", x, 64).GELU().Mean(1), 10)
 }

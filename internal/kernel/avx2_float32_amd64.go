@@ -56,6 +56,9 @@ func addProductAVX2Float32(dst []float32, x []float32, y []float32)
 func mulKeptAVX2Float32(dst []float32, x []float32, factors []float32)
 
 //go:noescape
+func keepOrAVX2Float32(dst []float32, keep []float32, other float32)
+
+//go:noescape
 func mulShiftedAVX2Float32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 
 //go:noescape
@@ -104,6 +107,7 @@ func newAVX2Float32() *Set[float32] {
 		addScaled:     addScaledAVX2Float32,
 		addProduct:    addProductAVX2Float32,
 		mulKept:       mulKeptAVX2Float32,
+		keepOr:        keepOrAVX2Float32,
 		mulShifted:    mulShiftedAVX2Float32,
 		sum:           sumAVX2Float32,
 		dot:           dotAVX2Float32,

@@ -2690,6 +2690,46 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func keepOrAVX2Float32(dst []float32, keep []float32, other float32)
+// Requires: AVX
+TEXT ·keepOrAVX2Float32(SB), NOSPLIT, $0-52
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         keep_base+24(FP), CX
+	VBROADCASTSS other+48(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done2
+
+loop1:
+	VMOVUPS   (CX)(BX*1), Y2
+	VCMPPS    $0x04, Y1, Y2, Y2
+	VMOVUPS   (AX)(BX*1), Y3
+	VBLENDVPS Y2, Y3, Y0, Y2
+	VMOVUPS   Y2, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000008, DX
+	CMPQ      DX, $0x00000008
+	JGE       loop1
+
+done2:
+	TESTQ      DX, DX
+	JZ         skip3
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y2
+	VMASKMOVPS (CX)(BX*1), Y2, Y3
+	VCMPPS     $0x04, Y1, Y3, Y1
+	VMASKMOVPS (AX)(BX*1), Y2, Y3
+	VBLENDVPS  Y1, Y3, Y0, Y0
+	VMASKMOVPS Y0, Y2, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func mulShiftedAVX2Float32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 // Requires: AVX
 TEXT ·mulShiftedAVX2Float32(SB), NOSPLIT, $0-80

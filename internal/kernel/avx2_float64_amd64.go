@@ -56,6 +56,9 @@ func addProductAVX2Float64(dst []float64, x []float64, y []float64)
 func mulKeptAVX2Float64(dst []float64, x []float64, factors []float64)
 
 //go:noescape
+func keepOrAVX2Float64(dst []float64, keep []float64, other float64)
+
+//go:noescape
 func mulShiftedAVX2Float64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 
 //go:noescape
@@ -110,6 +113,7 @@ func newAVX2Float64() *Set[float64] {
 		addScaled:     addScaledAVX2Float64,
 		addProduct:    addProductAVX2Float64,
 		mulKept:       mulKeptAVX2Float64,
+		keepOr:        keepOrAVX2Float64,
 		mulShifted:    mulShiftedAVX2Float64,
 		sum:           sumAVX2Float64,
 		dot:           dotAVX2Float64,

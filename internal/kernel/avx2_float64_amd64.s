@@ -2606,6 +2606,46 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func keepOrAVX2Float64(dst []float64, keep []float64, other float64)
+// Requires: AVX
+TEXT ·keepOrAVX2Float64(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         keep_base+24(FP), CX
+	VBROADCASTSD other+48(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done2
+
+loop1:
+	VMOVUPS   (CX)(BX*1), Y2
+	VCMPPD    $0x04, Y1, Y2, Y2
+	VMOVUPS   (AX)(BX*1), Y3
+	VBLENDVPD Y2, Y3, Y0, Y2
+	VMOVUPS   Y2, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000004, DX
+	CMPQ      DX, $0x00000004
+	JGE       loop1
+
+done2:
+	TESTQ      DX, DX
+	JZ         skip3
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y2
+	VMASKMOVPD (CX)(BX*1), Y2, Y3
+	VCMPPD     $0x04, Y1, Y3, Y1
+	VMASKMOVPD (AX)(BX*1), Y2, Y3
+	VBLENDVPD  Y1, Y3, Y0, Y0
+	VMASKMOVPD Y0, Y2, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func mulShiftedAVX2Float64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 // Requires: AVX
 TEXT ·mulShiftedAVX2Float64(SB), NOSPLIT, $0-88

@@ -56,6 +56,9 @@ func addProductAVX512Float32(dst []float32, x []float32, y []float32)
 func mulKeptAVX512Float32(dst []float32, x []float32, factors []float32)
 
 //go:noescape
+func keepOrAVX512Float32(dst []float32, keep []float32, other float32)
+
+//go:noescape
 func mulShiftedAVX512Float32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 
 //go:noescape
@@ -104,6 +107,7 @@ func newAVX512Float32() *Set[float32] {
 		addScaled:     addScaledAVX512Float32,
 		addProduct:    addProductAVX512Float32,
 		mulKept:       mulKeptAVX512Float32,
+		keepOr:        keepOrAVX512Float32,
 		mulShifted:    mulShiftedAVX512Float32,
 		sum:           sumAVX512Float32,
 		dot:           dotAVX512Float32,

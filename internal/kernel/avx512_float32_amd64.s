@@ -3669,6 +3669,47 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func keepOrAVX512Float32(dst []float32, keep []float32, other float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·keepOrAVX512Float32(SB), NOSPLIT, $0-52
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         keep_base+24(FP), CX
+	VBROADCASTSS other+48(FP), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done2
+
+loop1:
+	VMOVUPS   (CX)(BX*1), Z2
+	VCMPPS    $0x04, Z1, Z2, K1
+	VMOVUPS   (AX)(BX*1), Z2
+	VBLENDMPS Z2, Z0, K1, Z3
+	VMOVUPS   Z3, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000010, DX
+	CMPQ      DX, $0x00000010
+	JGE       loop1
+
+done2:
+	TESTQ     DX, DX
+	JZ        skip3
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z2
+	VPTESTMD  Z2, Z2, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z2
+	VCMPPS    $0x04, Z1, Z2, K2
+	VMOVUPS.Z (AX)(BX*1), K1, Z1
+	VBLENDMPS Z1, Z0, K2, Z4
+	VMOVUPS   Z4, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func mulShiftedAVX512Float32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 // Requires: AVX, AVX512F
 TEXT ·mulShiftedAVX512Float32(SB), NOSPLIT, $0-80

@@ -56,6 +56,9 @@ func addProductAVX512Float64(dst []float64, x []float64, y []float64)
 func mulKeptAVX512Float64(dst []float64, x []float64, factors []float64)
 
 //go:noescape
+func keepOrAVX512Float64(dst []float64, keep []float64, other float64)
+
+//go:noescape
 func mulShiftedAVX512Float64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 
 //go:noescape
@@ -110,6 +113,7 @@ func newAVX512Float64() *Set[float64] {
 		addScaled:     addScaledAVX512Float64,
 		addProduct:    addProductAVX512Float64,
 		mulKept:       mulKeptAVX512Float64,
+		keepOr:        keepOrAVX512Float64,
 		mulShifted:    mulShiftedAVX512Float64,
 		sum:           sumAVX512Float64,
 		dot:           dotAVX512Float64,

@@ -3485,6 +3485,47 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func keepOrAVX512Float64(dst []float64, keep []float64, other float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·keepOrAVX512Float64(SB), NOSPLIT, $0-56
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         keep_base+24(FP), CX
+	VBROADCASTSD other+48(FP), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done2
+
+loop1:
+	VMOVUPS   (CX)(BX*1), Z2
+	VCMPPD    $0x04, Z1, Z2, K1
+	VMOVUPS   (AX)(BX*1), Z2
+	VBLENDMPD Z2, Z0, K1, Z3
+	VMOVUPS   Z3, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000008, DX
+	CMPQ      DX, $0x00000008
+	JGE       loop1
+
+done2:
+	TESTQ     DX, DX
+	JZ        skip3
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000008, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z2
+	VPTESTMQ  Z2, Z2, K1
+	VMOVUPD.Z (CX)(BX*1), K1, Z2
+	VCMPPD    $0x04, Z1, Z2, K2
+	VMOVUPD.Z (AX)(BX*1), K1, Z1
+	VBLENDMPD Z1, Z0, K2, Z4
+	VMOVUPD   Z4, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func mulShiftedAVX512Float64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 // Requires: AVX, AVX512F
 TEXT ·mulShiftedAVX512Float64(SB), NOSPLIT, $0-88

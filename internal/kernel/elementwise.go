@@ -29,6 +29,12 @@ func (s *Set[T]) MulKept(dst, x, factors []T) {
 	s.mulKept(dst, x, factors)
 }
 
+// KeepOr sets dst to other wherever keep is zero.
+func (s *Set[T]) KeepOr(dst, keep []T, other T) {
+	need(keep, len(dst))
+	s.keepOr(dst, keep, other)
+}
+
 // MulShifted sets dst to x·(y − shift)·scale, the shape of a softmax's gradient.
 func (s *Set[T]) MulShifted(dst, x, y []T, shift, scale T) {
 	need(x, len(dst))

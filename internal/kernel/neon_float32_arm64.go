@@ -56,6 +56,9 @@ func addProductNEONFloat32(dst []float32, x []float32, y []float32)
 func mulKeptNEONFloat32(dst []float32, x []float32, factors []float32)
 
 //go:noescape
+func keepOrNEONFloat32(dst []float32, keep []float32, other float32)
+
+//go:noescape
 func mulShiftedNEONFloat32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 
 //go:noescape
@@ -104,6 +107,7 @@ func newNEONFloat32() *Set[float32] {
 		addScaled:     addScaledNEONFloat32,
 		addProduct:    addProductNEONFloat32,
 		mulKept:       mulKeptNEONFloat32,
+		keepOr:        keepOrNEONFloat32,
 		mulShifted:    mulShiftedNEONFloat32,
 		sum:           sumNEONFloat32,
 		dot:           dotNEONFloat32,

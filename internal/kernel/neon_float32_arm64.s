@@ -4983,6 +4983,104 @@ lanesDone93:
 skip3:
 	RET
 
+// func keepOrNEONFloat32(dst []float32, keep []float32, other float32)
+TEXT ·keepOrNEONFloat32(SB), NOSPLIT, $0-52
+	MOVD dst_base+0(FP), R0
+	MOVD keep_base+24(FP), R1
+	FMOVS other+48(FP), F31
+	VDUP V31.S[0], V0.S4
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD dst_len+8(FP), R2
+	EOR R3, R3
+	CMP $0x00000004, R2
+	BLT done2
+
+loop1:
+	ADD R3<<0, R1, R19
+	FMOVQ (R19), F2
+	WORD $0x4e21e442 // FCMEQ V1, V2, V2
+	VMOVI $255, V31.B16
+	VEOR V31.B16, V2.B16, V2.B16
+	ADD R3<<0, R0, R19
+	FMOVQ (R19), F3
+	VMOV V2.B16, V31.B16
+	VBSL V0.B16, V3.B16, V31.B16
+	VMOV V31.B16, V2.B16
+	ADD R3<<0, R0, R19
+	FMOVQ F2, (R19)
+	ADD $0x00000010, R3
+	SUBS $0x00000004, R2
+	CMP $0x00000004, R2
+	BGE loop1
+
+done2:
+	TST R2, R2
+	BEQ skip3
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R4
+	MOVD $0x00000004, R20
+	MUL R20, R2, R2
+	SUBS R2, R4
+	FMOVQ (R4), F2
+	VMOVI $0, V31.B16
+	ADD R3<<0, R1, R19
+	MOVD R19, R19
+	VMOV V2.S[0], R20
+	CBZ R20, lanesDone94
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V2.S[1], R20
+	CBZ R20, lanesDone94
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V2.S[2], R20
+	CBZ R20, lanesDone94
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V2.S[3], R20
+	CBZ R20, lanesDone94
+	VLD1.P 4(R19), V31.S[3]
+lanesDone94:
+	VMOV V31.B16, V3.B16
+	WORD $0x4e21e461 // FCMEQ V1, V3, V1
+	VMOVI $255, V31.B16
+	VEOR V31.B16, V1.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R3<<0, R0, R19
+	MOVD R19, R19
+	VMOV V2.S[0], R20
+	CBZ R20, lanesDone95
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V2.S[1], R20
+	CBZ R20, lanesDone95
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V2.S[2], R20
+	CBZ R20, lanesDone95
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V2.S[3], R20
+	CBZ R20, lanesDone95
+	VLD1.P 4(R19), V31.S[3]
+lanesDone95:
+	VMOV V31.B16, V3.B16
+	VMOV V1.B16, V31.B16
+	VBSL V0.B16, V3.B16, V31.B16
+	VMOV V31.B16, V0.B16
+	ADD R3<<0, R0, R19
+	MOVD R19, R19
+	VMOV V2.S[0], R20
+	CBZ R20, lanesDone96
+	VST1.P V0.S[0], 4(R19)
+	VMOV V2.S[1], R20
+	CBZ R20, lanesDone96
+	VST1.P V0.S[1], 4(R19)
+	VMOV V2.S[2], R20
+	CBZ R20, lanesDone96
+	VST1.P V0.S[2], 4(R19)
+	VMOV V2.S[3], R20
+	CBZ R20, lanesDone96
+	VST1.P V0.S[3], 4(R19)
+lanesDone96:
+
+skip3:
+	RET
+
 // func mulShiftedNEONFloat32(dst []float32, x []float32, y []float32, shift float32, scale float32)
 TEXT ·mulShiftedNEONFloat32(SB), NOSPLIT, $0-80
 	MOVD dst_base+0(FP), R0
@@ -5025,54 +5123,54 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[3]
-lanesDone94:
+lanesDone97:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e21dc61 // FMUL V1, V3, V1
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VLD1.P 4(R19), V31.S[3]
-lanesDone95:
+lanesDone98:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ea0d460 // FSUB V0, V3, V0
 	WORD $0x6e20dc20 // FMUL V0, V1, V0
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VST1.P V0.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VST1.P V0.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VST1.P V0.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VST1.P V0.S[3], 4(R19)
-lanesDone96:
+lanesDone99:
 
 skip3:
 	RET
@@ -5136,18 +5234,18 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[3]
-lanesDone97:
+lanesDone100:
 	VMOV V31.B16, V4.B16
 	WORD $0x4e24d400 // FADD V4, V0, V0
 
@@ -5232,35 +5330,35 @@ done4:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[3]
-lanesDone98:
+lanesDone101:
 	VMOV V31.B16, V5.B16
 	VMOVI $0, V31.B16
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VLD1.P 4(R19), V31.S[3]
-lanesDone99:
+lanesDone102:
 	VMOV V31.B16, V4.B16
 	VFMLA V4.S4, V5.S4, V0.S4
 
@@ -5334,18 +5432,18 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[3]
-lanesDone100:
+lanesDone103:
 	VMOV V31.B16, V5.B16
 	VMOV V4.B16, V31.B16
 	VBSL V0.B16, V5.B16, V31.B16
@@ -5469,18 +5567,18 @@ done2:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[3]
-lanesDone101:
+lanesDone104:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e21e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -5489,36 +5587,36 @@ lanesDone101:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VLD1.P 4(R19), V31.S[3]
-lanesDone102:
+lanesDone105:
 	VMOV V31.B16, V3.B16
 	VAND V1.B16, V3.B16, V3.B16
 	VMOVI $0, V31.B16
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[3]
-lanesDone103:
+lanesDone106:
 	VMOV V31.B16, V4.B16
 	VAND V1.B16, V4.B16, V1.B16
 	VREV64 V3.S4, V4.S4
@@ -5533,18 +5631,18 @@ lanesDone103:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VST1.P V0.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VST1.P V0.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VST1.P V0.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VST1.P V0.S[3], 4(R19)
-lanesDone104:
+lanesDone107:
 
 skip3:
 	RET
@@ -5645,18 +5743,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V3.S[0], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V3.S[1], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V3.S[2], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V3.S[3], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VLD1.P 4(R19), V31.S[3]
-lanesDone105:
+lanesDone108:
 	VMOV V31.B16, V4.B16
 	WORD $0x4ea0d480 // FSUB V0, V4, V0
 	WORD $0x6e21dc00 // FMUL V1, V0, V0
@@ -5719,18 +5817,18 @@ lanesDone105:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V3.S[0], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VST1.P V0.S[0], 4(R19)
 	VMOV V3.S[1], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VST1.P V0.S[1], 4(R19)
 	VMOV V3.S[2], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VST1.P V0.S[2], 4(R19)
 	VMOV V3.S[3], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VST1.P V0.S[3], 4(R19)
-lanesDone106:
+lanesDone109:
 	VAND V3.B16, V0.B16, V0.B16
 	WORD $0x4e20d442 // FADD V0, V2, V2
 
@@ -5894,18 +5992,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[3]
-lanesDone107:
+lanesDone110:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -6030,18 +6128,18 @@ lanesDone107:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VST1.P V1.S[3], 4(R19)
-lanesDone108:
+lanesDone111:
 
 skip3:
 	RET
@@ -6209,18 +6307,18 @@ done2:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[3]
-lanesDone109:
+lanesDone112:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -6345,35 +6443,35 @@ lanesDone109:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[3]
-lanesDone110:
+lanesDone113:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e21dc45 // FMUL V1, V2, V5
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VST1.P V5.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VST1.P V5.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VST1.P V5.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VST1.P V5.S[3], 4(R19)
-lanesDone111:
+lanesDone114:
 	MOVD $constants<>+128(SB), R19
 	VLD1R (R19), [V5.S4]
 	WORD $0x6e25dc21 // FMUL V5, V1, V1
@@ -6382,18 +6480,18 @@ lanesDone111:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VST1.P V1.S[3], 4(R19)
-lanesDone112:
+lanesDone115:
 
 skip3:
 	RET

@@ -56,6 +56,9 @@ func addProductNEONFloat64(dst []float64, x []float64, y []float64)
 func mulKeptNEONFloat64(dst []float64, x []float64, factors []float64)
 
 //go:noescape
+func keepOrNEONFloat64(dst []float64, keep []float64, other float64)
+
+//go:noescape
 func mulShiftedNEONFloat64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 
 //go:noescape
@@ -110,6 +113,7 @@ func newNEONFloat64() *Set[float64] {
 		addScaled:     addScaledNEONFloat64,
 		addProduct:    addProductNEONFloat64,
 		mulKept:       mulKeptNEONFloat64,
+		keepOr:        keepOrNEONFloat64,
 		mulShifted:    mulShiftedNEONFloat64,
 		sum:           sumNEONFloat64,
 		dot:           dotNEONFloat64,

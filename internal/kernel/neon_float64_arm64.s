@@ -4373,6 +4373,86 @@ lanesDone88:
 skip3:
 	RET
 
+// func keepOrNEONFloat64(dst []float64, keep []float64, other float64)
+TEXT ·keepOrNEONFloat64(SB), NOSPLIT, $0-56
+	MOVD dst_base+0(FP), R0
+	MOVD keep_base+24(FP), R1
+	FMOVD other+48(FP), F31
+	VDUP V31.D[0], V0.D2
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD dst_len+8(FP), R2
+	EOR R3, R3
+	CMP $0x00000002, R2
+	BLT done2
+
+loop1:
+	ADD R3<<0, R1, R19
+	FMOVQ (R19), F2
+	WORD $0x4e61e442 // FCMEQ V1, V2, V2
+	VMOVI $255, V31.B16
+	VEOR V31.B16, V2.B16, V2.B16
+	ADD R3<<0, R0, R19
+	FMOVQ (R19), F3
+	VMOV V2.B16, V31.B16
+	VBSL V0.B16, V3.B16, V31.B16
+	VMOV V31.B16, V2.B16
+	ADD R3<<0, R0, R19
+	FMOVQ F2, (R19)
+	ADD $0x00000010, R3
+	SUBS $0x00000002, R2
+	CMP $0x00000002, R2
+	BGE loop1
+
+done2:
+	TST R2, R2
+	BEQ skip3
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R4
+	MOVD $0x00000008, R20
+	MUL R20, R2, R2
+	SUBS R2, R4
+	FMOVQ (R4), F2
+	VMOVI $0, V31.B16
+	ADD R3<<0, R1, R19
+	MOVD R19, R19
+	VMOV V2.D[0], R20
+	CBZ R20, lanesDone89
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V2.D[1], R20
+	CBZ R20, lanesDone89
+	VLD1.P 8(R19), V31.D[1]
+lanesDone89:
+	VMOV V31.B16, V3.B16
+	WORD $0x4e61e461 // FCMEQ V1, V3, V1
+	VMOVI $255, V31.B16
+	VEOR V31.B16, V1.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R3<<0, R0, R19
+	MOVD R19, R19
+	VMOV V2.D[0], R20
+	CBZ R20, lanesDone90
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V2.D[1], R20
+	CBZ R20, lanesDone90
+	VLD1.P 8(R19), V31.D[1]
+lanesDone90:
+	VMOV V31.B16, V3.B16
+	VMOV V1.B16, V31.B16
+	VBSL V0.B16, V3.B16, V31.B16
+	VMOV V31.B16, V0.B16
+	ADD R3<<0, R0, R19
+	MOVD R19, R19
+	VMOV V2.D[0], R20
+	CBZ R20, lanesDone91
+	VST1.P V0.D[0], 8(R19)
+	VMOV V2.D[1], R20
+	CBZ R20, lanesDone91
+	VST1.P V0.D[1], 8(R19)
+lanesDone91:
+
+skip3:
+	RET
+
 // func mulShiftedNEONFloat64(dst []float64, x []float64, y []float64, shift float64, scale float64)
 TEXT ·mulShiftedNEONFloat64(SB), NOSPLIT, $0-88
 	MOVD dst_base+0(FP), R0
@@ -4415,36 +4495,36 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone92
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone92
 	VLD1.P 8(R19), V31.D[1]
-lanesDone89:
+lanesDone92:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e61dc61 // FMUL V1, V3, V1
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone93
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone93
 	VLD1.P 8(R19), V31.D[1]
-lanesDone90:
+lanesDone93:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ee0d460 // FSUB V0, V3, V0
 	WORD $0x6e60dc20 // FMUL V0, V1, V0
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone94
 	VST1.P V0.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone94
 	VST1.P V0.D[1], 8(R19)
-lanesDone91:
+lanesDone94:
 
 skip3:
 	RET
@@ -4508,12 +4588,12 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone95
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone95
 	VLD1.P 8(R19), V31.D[1]
-lanesDone92:
+lanesDone95:
 	VMOV V31.B16, V4.B16
 	WORD $0x4e64d400 // FADD V4, V0, V0
 
@@ -4596,23 +4676,23 @@ done4:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone96
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone96
 	VLD1.P 8(R19), V31.D[1]
-lanesDone93:
+lanesDone96:
 	VMOV V31.B16, V5.B16
 	VMOVI $0, V31.B16
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 8(R19), V31.D[1]
-lanesDone94:
+lanesDone97:
 	VMOV V31.B16, V4.B16
 	VFMLA V4.D2, V5.D2, V0.D2
 
@@ -4684,12 +4764,12 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VLD1.P 8(R19), V31.D[1]
-lanesDone95:
+lanesDone98:
 	VMOV V31.B16, V5.B16
 	VMOV V4.B16, V31.B16
 	VBSL V0.B16, V5.B16, V31.B16
@@ -4808,12 +4888,12 @@ done2:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VLD1.P 8(R19), V31.D[1]
-lanesDone96:
+lanesDone99:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e61e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -4822,24 +4902,24 @@ lanesDone96:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 8(R19), V31.D[1]
-lanesDone97:
+lanesDone100:
 	VMOV V31.B16, V3.B16
 	VAND V1.B16, V3.B16, V3.B16
 	VMOVI $0, V31.B16
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 8(R19), V31.D[1]
-lanesDone98:
+lanesDone101:
 	VMOV V31.B16, V4.B16
 	VAND V1.B16, V4.B16, V1.B16
 	VEXT $8, V3.B16, V3.B16, V4.B16
@@ -4853,12 +4933,12 @@ lanesDone98:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VST1.P V0.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VST1.P V0.D[1], 8(R19)
-lanesDone99:
+lanesDone102:
 
 skip3:
 	RET
@@ -4989,12 +5069,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V3.D[0], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V3.D[1], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 8(R19), V31.D[1]
-lanesDone100:
+lanesDone103:
 	VMOV V31.B16, V4.B16
 	WORD $0x4ee0d480 // FSUB V0, V4, V0
 	WORD $0x6e61dc00 // FMUL V1, V0, V0
@@ -5087,12 +5167,12 @@ lanesDone100:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V3.D[0], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VST1.P V0.D[0], 8(R19)
 	VMOV V3.D[1], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VST1.P V0.D[1], 8(R19)
-lanesDone101:
+lanesDone104:
 	VAND V3.B16, V0.B16, V0.B16
 	WORD $0x4e60d442 // FADD V0, V2, V2
 
@@ -5339,12 +5419,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VLD1.P 8(R19), V31.D[1]
-lanesDone102:
+lanesDone105:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -5554,12 +5634,12 @@ lanesDone102:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VST1.P V1.D[1], 8(R19)
-lanesDone103:
+lanesDone106:
 
 skip3:
 	RET
@@ -5812,12 +5892,12 @@ done2:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VLD1.P 8(R19), V31.D[1]
-lanesDone104:
+lanesDone107:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -6027,23 +6107,23 @@ lanesDone104:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VLD1.P 8(R19), V31.D[1]
-lanesDone105:
+lanesDone108:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e61dc45 // FMUL V1, V2, V5
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VST1.P V5.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VST1.P V5.D[1], 8(R19)
-lanesDone106:
+lanesDone109:
 	MOVD $constants<>+392(SB), R19
 	VLD1R (R19), [V5.D2]
 	WORD $0x6e65dc21 // FMUL V5, V1, V1
@@ -6052,12 +6132,12 @@ lanesDone106:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VST1.P V1.D[1], 8(R19)
-lanesDone107:
+lanesDone110:
 
 skip3:
 	RET

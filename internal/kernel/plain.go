@@ -27,6 +27,7 @@ func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
 		addScaled:     plainAddScaled[T],
 		addProduct:    plainAddProduct[T],
 		mulKept:       plainMulKept[T],
+		keepOr:        plainKeepOr[T],
 		mulShifted:    plainMulShifted[T],
 		sum:           plainSum[T],
 		largest:       plainLargest[T],

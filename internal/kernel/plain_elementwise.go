@@ -33,6 +33,14 @@ func plainMulKept[T Float](dst, x, factors []T) {
 	}
 }
 
+func plainKeepOr[T Float](dst, keep []T, other T) {
+	for i := range dst {
+		if keep[i] == 0 {
+			dst[i] = other
+		}
+	}
+}
+
 func plainMulShifted[T Float](dst, x, y []T, shift, scale T) {
 	for i := range dst {
 		dst[i] = x[i] * scale * (y[i] - shift)

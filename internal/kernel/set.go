@@ -35,6 +35,7 @@ type Set[T Float] struct {
 	addScaled    func(dst, x, y []T, scale T)
 	addProduct   func(dst, x, y []T)
 	mulKept      func(dst, x, factors []T)
+	keepOr       func(dst, keep []T, other T)
 	mulShifted   func(dst, x, y []T, shift, scale T)
 	sum, largest func(x []T) T
 	dot          func(x, y []T) T

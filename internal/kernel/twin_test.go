@@ -138,6 +138,7 @@ func elementwiseTrials[T Float]() map[string]func(*trial[T]) {
 				x[i], y[i] = T(math.Inf(1)), 0
 			}
 			r.MulKept(dst, x, y)
+			r.KeepOr(x, y, -3)
 		}),
 		"mulShifted":   with(func(r *trial[T], dst, x, y []T) { r.MulShifted(dst, x, y, 0.3, 1.7) }),
 		"expSum":       with(func(r *trial[T], dst, x, _ []T) { r.record(r.ExpSum(dst, x, 6, 0.4)) }),

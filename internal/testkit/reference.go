@@ -15,7 +15,7 @@ type Array struct {
 	Data  []float64
 }
 
-// Reference reads the real and complex arrays of testdata/NAME.npz, from a top-level package.
+// Reference reads the real, complex and Boolean arrays of testdata/NAME.npz, from a top-level package.
 func Reference(t testing.TB, name string) map[string]Array {
 	t.Helper()
 	file, err := npz.Open(filepath.Join("..", "testdata", name+".npz"))
@@ -35,6 +35,12 @@ func Reference(t testing.TB, name string) map[string]Array {
 			array.Shape = append(array.Shape, 2)
 			for _, v := range values {
 				array.Data = append(array.Data, real(v), imag(v))
+			}
+		case "|b1":
+			var values []bool
+			require.NoError(t, file.Read(key, &values))
+			for _, v := range values {
+				array.Data = append(array.Data, map[bool]float64{true: 1}[v])
 			}
 		default:
 			continue

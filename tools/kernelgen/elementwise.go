@@ -37,6 +37,12 @@ func (t *target) arithmetic() {
 			c.write(dst, t.keep(t.compare(factor, notEqual, zero), t.mul(c.read(x), factor)))
 		})
 	})
+	t.kernel("keepOr", "func(dst, keep []T, other T)", func() {
+		dst, keep, other, zero := sliceParam("dst"), sliceParam("keep"), t.scalarParam("other"), t.zero()
+		t.eachVector(lenParam("dst"), func(c cursor) {
+			c.write(dst, t.choose(t.compare(c.read(keep), notEqual, zero), c.read(dst), other))
+		})
+	})
 	t.kernel("mulShifted", "func(dst, x, y []T, shift, scale T)", func() {
 		dst, x, y := sliceParam("dst"), sliceParam("x"), sliceParam("y")
 		shift, scale := t.scalarParam("shift"), t.scalarParam("scale")

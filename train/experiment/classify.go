@@ -11,7 +11,6 @@ import (
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/perceptron"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
 )
@@ -61,35 +60,21 @@ func newClassification(training, test dataset.LabelledImages, seed uint64) (*cla
 	if c.training, c.upright, err = standardize(trainingCoeffs, testCoeffs); err != nil {
 		return nil, err
 	}
-	c.rotated, err = rotateEach(c.upright, rand.New(rand.NewPCG(seed, 0)))
+	rng, rotations := rand.New(rand.NewPCG(seed, 0)), make([]quat.Number, c.upright.Len())
+	for i := range rotations {
+		rotations[i] = quat.Number{Real: rng.NormFloat64(), Imag: rng.NormFloat64(), Jmag: rng.NormFloat64(), Kmag: rng.NormFloat64()}
+	}
+	c.rotated, err = rotateEach(c.upright, rotations)
 	return c, err
 }
 
-func rotateEach(fields coefficients, rng *rand.Rand) (coefficients, error) {
-	rotated := fields.scaled(0)
-	for i := range fields.Len() {
-		r, err := sphere.QuaternionRotation(quat.Number{
-			Real: rng.NormFloat64(), Imag: rng.NormFloat64(), Jmag: rng.NormFloat64(), Kmag: rng.NormFloat64(),
-		})
-		if err == nil {
-			_, err = sphere.Rotate(rotated.sample(i), fields.sample(i), fields.band(), r)
-		}
-		if err != nil {
-			return rotated, err
-		}
-	}
-	return rotated, nil
-}
-
 func (c *classification) run(ctx context.Context, model string, settings train.Settings) (result Result, err error) {
+	const channels, blocks = 32, 3
 	var score scorer
-	switch model {
-	case QuaternionConsume:
-		result, score, err = c.fitStacks(ctx, perceptron.Consume, settings)
-	case QuaternionTransport:
-		result, score, err = c.fitStacks(ctx, perceptron.Transport, settings)
-	default:
-		result, score, err = c.fitNetwork(ctx, model, settings)
+	if rule, isStack := rules[model]; isStack {
+		result, score, err = fitEncodedStacks(ctx, rule, c.training, c.trainingLabels, c.classes, settings)
+	} else {
+		result, score, err = fitClassifier(ctx, classifier(model, c.training.band(), channels, blocks, c.classes), c.training, c.trainingLabels, settings)
 	}
 	if err != nil {
 		return result, err
@@ -107,10 +92,10 @@ func (c *classification) run(ctx context.Context, model string, settings train.S
 	return result, nil
 }
 
-func (c *classification) fitNetwork(ctx context.Context, name string, settings train.Settings) (Result, scorer, error) {
-	model := graph.NewModel[float32](settings.Seed, classifier(name, c.training.band(), c.classes))
+func fitClassifier(ctx context.Context, network graph.Layer, fields coefficients, labels []int, settings train.Settings) (Result, scorer, error) {
+	model := graph.NewModel[float32](settings.Seed, network)
 	settings.Loss, settings.Optimizer, settings.ClipNorm = graph.CrossEntropy, train.AdamW{WeightDecay: 0.01}, 1
 	settings.Rate = train.OneCycle(0.01)
-	err := train.Fit(ctx, model, train.InMemory(c.training.Array, graph.Labels[float32](c.trainingLabels)), settings)
+	err := train.Fit(ctx, model, train.InMemory(fields.Array, graph.Labels[float32](labels)), settings)
 	return Result{Parameters: model.Parameters().Count()}, model.Predict, err
 }

@@ -1,12 +1,15 @@
 package experiment
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/num/quat"
 
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -65,4 +68,15 @@ func standardize(training, test graph.Array[float32]) (scaledTraining, scaledTes
 		err = errors.New("the training data is all zero")
 	}
 	return coefficients{training}.scaled(1 / math.Sqrt(square)), coefficients{test}.scaled(1 / math.Sqrt(square)), err
+}
+
+func rotateEach(fields coefficients, rotations []quat.Number) (coefficients, error) {
+	rotated, errs := fields.scaled(0), make([]error, len(rotations))
+	parallel.For(len(rotations), func(i int) {
+		var r sphere.Rotation
+		if r, errs[i] = sphere.QuaternionRotation(rotations[i]); errs[i] == nil {
+			_, errs[i] = sphere.Rotate(rotated.sample(i), fields.sample(i), fields.band(), r)
+		}
+	})
+	return rotated, cmp.Or(errs...)
 }

@@ -26,7 +26,7 @@ const (
 	QuaternionTransport = "quaternion-transport"
 )
 
-// A Task is a problem, its data and the models that compete on it. See [Classify] and [Denoise].
+// A Task is a problem, its data and the models that compete on it. See [Classify], [Denoise] and [Orientation].
 type Task struct {
 	name   string
 	models []string
@@ -115,7 +115,7 @@ func (s Settings) modelsOf(task Task) []string {
 
 func (s Settings) validate(tasks []Task) error {
 	if len(tasks) == 0 || slices.ContainsFunc(tasks, func(task Task) bool { return task.prepare == nil }) {
-		return errors.New("experiment: need at least one task, from Classify or Denoise")
+		return errors.New("experiment: need at least one task, from Classify, Denoise or Orientation")
 	}
 	if s.Epochs < 0 {
 		return fmt.Errorf("experiment: the number of epochs cannot be %d", s.Epochs)

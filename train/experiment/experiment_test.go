@@ -97,7 +97,7 @@ func TestBadData(t *testing.T) {
 		return dataset.LabelledImages{Images: dataset.Images{Height: 1, Width: 1, Pixels: []byte{1, 2}}, Labels: labels}
 	}
 	for want, task := range map[string]Task{
-		"from Classify or Denoise":       {},
+		"need at least one task":         {},
 		"all zero":                       Denoise(fields(0), fields(1)),
 		"not finite":                     Denoise(fields(1), fields(float32(math.NaN()))),
 		"got [1 1 1 1 2] and [1]":        Denoise(fields(1), graph.NewArray([]float32{1}, 1)),

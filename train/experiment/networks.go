@@ -24,14 +24,14 @@ func sphericalMixer(model string, band sphere.Band, layer attention.SphericalMul
 	}
 }
 
-func classifier(model string, band sphere.Band, classes int) graph.Layer {
+func classifier(model string, band sphere.Band, channels, blocks, classes int) graph.Layer {
 	if model == MHA {
 		return func(s *graph.Scope, x *graph.Node) *graph.Node {
 			tokens := transformer(s, patches(x.InverseSHT(band.Grid()), 4))
 			return s.Linear("head", tokens.Mean(1), classes)
 		}
 	}
-	const channels, heads, blocks = 32, 4, 3
+	const heads = 4
 	mix := sphericalMixer(model, band, attention.SphericalMultiHeadAttention{InChannels: channels, OutChannels: channels, Heads: heads})
 	return func(s *graph.Scope, x *graph.Node) *graph.Node {
 		x = s.DegreeMix("lift", x, channels)
@@ -68,11 +68,10 @@ func denoiser(model string, band sphere.Band) graph.Layer {
 // transformer embeds tokens, adds learned positions, and applies two pre-norm blocks.
 func transformer(s *graph.Scope, tokens *graph.Node) *graph.Node {
 	const width, heads, blocks = 64, 4, 2
-	x := s.Linear("embed", tokens, width).Add(s.Param("positions", graph.Normal(0.5), tokens.Dim(1), width))
+	block := attention.TransformerBlock{Attention: attention.MultiHeadAttention{Width: width, Heads: heads}, Hidden: 2 * width}
+	x := attention.LearnedPositions(s, s.Linear("embed", tokens, width))
 	for i := range blocks {
-		block := s.In(fmt.Sprint("block", i))
-		x = x.Add(attention.MultiHeadAttention{Width: width, Heads: heads}.Apply(block.In("attention"), block.LayerNorm("norm1", x)))
-		x = x.Add(block.Linear("contract", block.Linear("expand", block.LayerNorm("norm2", x), 2*width).GELU(), width))
+		x = block.Apply(s.In(fmt.Sprint("block", i)), x)
 	}
 	return s.LayerNorm("norm", x)
 }

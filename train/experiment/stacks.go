@@ -14,35 +14,49 @@ import (
 	"github.com/sphaera/sphaera/train"
 )
 
+// stackRate is where the stacks' cosine schedule starts.
+const stackRate = 0.01
+
+var rules = map[string]perceptron.Rule{QuaternionConsume: perceptron.Consume, QuaternionTransport: perceptron.Transport}
+
 // stacks classifies with one quaternion stack for each class, which learns to tell it from the rest.
 type stacks struct {
-	encoder    *encoder
 	byClass    []*perceptron.Sequential
 	optimizers [][]perceptron.Optimizer
+	waiting    [][2][]int // each stack's points to come, for the labels −1 and 1
 	rng        *rand.Rand
 }
 
-const stackDepth, layerParameters = 2, 8
-
-func (c *classification) fitStacks(ctx context.Context, rule perceptron.Rule, settings train.Settings) (Result, scorer, error) {
-	encoder, err := fitEncoder(c.training, c.trainingLabels, c.classes)
-	if err != nil {
-		return Result{}, nil, err
-	}
-	s := &stacks{encoder: encoder, rng: rand.New(rand.NewPCG(settings.Seed, 1))}
-	for range c.classes {
-		layers := perceptron.RandomLayers(s.rng.Uint64(), stackDepth)
-		stack, err := perceptron.NewSequential(perceptron.Settings{Rule: rule, Rate: 0.01}, layers...)
+// fitStacks also returns their result, with a note of what they saw.
+func fitStacks(ctx context.Context, rule perceptron.Rule, points []quat.Number, labels []int, classes int, sees string, settings train.Settings) (*stacks, Result, error) {
+	const depth, layerParameters = 2, 8
+	s := &stacks{waiting: make([][2][]int, classes), rng: rand.New(rand.NewPCG(settings.Seed, 1))}
+	for range classes {
+		layers := perceptron.RandomLayers(s.rng.Uint64(), depth)
+		stack, err := perceptron.NewSequential(perceptron.Settings{Rule: rule}, layers...)
 		if err != nil {
-			return Result{}, nil, err
+			return nil, Result{}, err
 		}
 		s.byClass, s.optimizers = append(s.byClass, stack), append(s.optimizers, perceptron.SimpleOptimizers(layers...))
 	}
-	result := Result{Parameters: encoder.parameters() + c.classes*stackDepth*layerParameters, Note: "sees three numbers of each image"}
+	result := Result{Parameters: classes * depth * layerParameters, Note: "sees " + sees}
 	if rule == perceptron.Consume {
 		result.Note += ", and its rule ignores the labels' signs"
 	}
-	return result, s.score, s.fit(ctx, encoder.encode(c.training), c.trainingLabels, settings)
+	return s, result, s.fit(ctx, points, labels, settings)
+}
+
+// fitEncodedStacks gives the stacks fields, through an encoder that is fitted on those.
+func fitEncodedStacks(ctx context.Context, rule perceptron.Rule, fields coefficients, labels []int, classes int, settings train.Settings) (Result, scorer, error) {
+	encoder, err := fitEncoder(fields, labels, classes)
+	if err != nil {
+		return Result{}, nil, err
+	}
+	s, result, err := fitStacks(ctx, rule, encoder.encode(fields), labels, classes, "three numbers of each image", settings)
+	result.Parameters += encoder.parameters()
+	return result, func(fields graph.Array[float32]) (graph.Array[float32], error) {
+		return s.score(encoder.encode(coefficients{fields}))
+	}, err
 }
 
 func (s *stacks) fit(ctx context.Context, points []quat.Number, labels []int, settings train.Settings) error {
@@ -55,7 +69,7 @@ func (s *stacks) fit(ctx context.Context, points []quat.Number, labels []int, se
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		misses, err := s.learn(points, labels, batch.Indices)
+		misses, err := s.learn(points, labels, batch.Indices, train.Cosine(stackRate)(batch.Step, batch.Steps))
 		if err != nil {
 			return err
 		}
@@ -73,34 +87,33 @@ func (s *stacks) fit(ctx context.Context, points []quat.Number, labels []int, se
 	return nil
 }
 
-// learn shows each point to its own class's stack and to one other, so that each
-// stack sees as many of either label. It returns half the number that were wrong.
-func (s *stacks) learn(points []quat.Number, classes, batch []int) (float64, error) {
-	type lesson struct{ point, label int }
-	lessons, misses := make([][]lesson, len(s.byClass)), make([]float64, len(s.byClass))
+// learn gives each point to its own class's stack and to one other, and returns half the number that
+// were wrong. A stack takes its two labels strictly in turn, since a run of one drags its boundary along.
+func (s *stacks) learn(points []quat.Number, classes, batch []int, rate float64) (float64, error) {
 	for _, i := range batch {
 		own := classes[i]
 		other := (own + 1 + s.rng.IntN(len(s.byClass)-1)) % len(s.byClass)
-		lessons[own], lessons[other] = append(lessons[own], lesson{i, 1}), append(lessons[other], lesson{i, -1})
+		s.waiting[own][1], s.waiting[other][0] = append(s.waiting[own][1], i), append(s.waiting[other][0], i)
 	}
+	misses := make([]float64, len(s.byClass))
 	err := s.eachStack(func(class int, stack *perceptron.Sequential) error {
-		for _, l := range lessons[class] {
-			output, err := stack.LearnStep(points[l.point], l.label, s.optimizers[class])
-			if err != nil {
-				return err
-			}
-			if output.Real*float64(l.label) < 0 {
-				misses[class] += 0.5
+		err := stack.SetRate(rate)
+		for queues := &s.waiting[class]; err == nil && len(queues[0]) > 0 && len(queues[1]) > 0; {
+			for side, label := range [...]int{-1, 1} {
+				output, stepErr := stack.LearnStep(points[queues[side][0]], label, s.optimizers[class])
+				if queues[side], err = queues[side][1:], cmp.Or(err, stepErr); output.Real*float64(label) < 0 {
+					misses[class] += 0.5
+				}
 			}
 		}
-		return nil
+		return err
 	})
 	return floats.Sum(misses), err
 }
 
 // score gives each class the real part of its stack's output.
-func (s *stacks) score(fields graph.Array[float32]) (graph.Array[float32], error) {
-	points, classes := s.encoder.encode(coefficients{fields}), len(s.byClass)
+func (s *stacks) score(points []quat.Number) (graph.Array[float32], error) {
+	classes := len(s.byClass)
 	scores := graph.NewArray(make([]float32, len(points)*classes), len(points), classes)
 	return scores, s.eachStack(func(class int, stack *perceptron.Sequential) error {
 		for i, point := range points {

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"github.com/sphaera/sphaera/attention"
+	"github.com/sphaera/sphaera/attention/ensemble"
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+func layerCases() []gradientCase {
+	layer := func(name string, apply graph.Layer, input ...int) gradientCase {
+		return gradientCase{name, func(s *graph.Scope) *graph.Node { return apply(s, s.Param("x", graph.Normal(1), input...)) }}
+	}
+	elementwise := attention.SphericalMultiHeadAttention{InChannels: 4, OutChannels: 3, Heads: 2}
+	equivariant := elementwise
+	equivariant.Form = attention.Equivariant
+	knotted := attention.SphericalMultiHeadAttention{InChannels: 4, OutChannels: 4, Heads: 2, Form: attention.Equivariant, Knots: 3, HeadWeights: []float64{0.7, 0.3}}
+	standard := attention.MultiHeadAttention{Width: 6, Heads: 2, HeadWidth: 4, Causal: true, Dropout: 0.25, HeadWeights: []float64{0.7, 0.3}}
+	return []gradientCase{
+		layer("graph.SphereNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.SphereNorm("", x) }, 2, 2, 3, 3, 2),
+		layer("graph.Dropout", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Dropout("", x, 0.5) }, 2, 5),
+		{"graph.Embedding", func(s *graph.Scope) *graph.Node { return s.Embedding("", s.Constant([]float64{2, 0, 2}, 3), 3, 2) }},
+		layer("graph.Linear", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Linear("", x, 3) }, 2, 5),
+		layer("graph.ChannelMix", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.ChannelMix("", x, 3) }, 2, 2, 3, 5),
+		layer("graph.ChannelMLP", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.ChannelMLP("", x, 4, 3) }, 2, 2, 3, 5),
+		layer("graph.DegreeMix", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.DegreeMix("", x, 3) }, 2, 2, 3, 3, 2),
+		layer("graph.LayerNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.LayerNorm("", x) }, 2, 5),
+		layer("graph.BatchNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.BatchNorm("", x) }, 6, 3),
+		layer("attention.MultiHeadAttention", attention.MultiHeadAttention{Width: 6, Heads: 2}.Apply, 2, 4, 6),
+		layer("attention.SphericalMultiHeadAttention elementwise", elementwise.Apply, 2, 4, 4, 3, 2),
+		layer("attention.SphericalMultiHeadAttention equivariant", equivariant.Apply, 2, 4, 4, 3, 2),
+		layer("attention.SphericalBlock with knots", attention.SphericalBlock{Attention: knotted}.Apply, 2, 4, 4, 3, 2),
+		layer("attention.InvariantReadOut", func(s *graph.Scope, x *graph.Node) *graph.Node { return attention.InvariantReadOut(s, x, 2) }, 2, 2, 3, 3, 2),
+		layer("attention.MultiHeadAttention across, masked and biased", func(s *graph.Scope, x *graph.Node) *graph.Node {
+			return standard.Attend(s, x, attention.Context{
+				Memory: s.Param("memory", graph.Normal(1), 2, 3, 6), Bias: s.Param("bias", graph.Normal(1), 1, 2, 4, 3),
+				AllowedKeys: s.Constant([]float64{1, 1, 1, 0, 1, 1}, 2, 3),
+			})
+		}, 2, 4, 6),
+		layer("attention.TransformerBlock", attention.TransformerBlock{Attention: standard, Hidden: 5, Dropout: 0.25}.Apply, 2, 4, 6),
+		layer("attention.LearnedPositions", attention.LearnedPositions, 2, 4, 3),
+		layer("attention.SinusoidalPositions", attention.SinusoidalPositions, 2, 4, 3),
+		layer("attention.AreaBias", func(s *graph.Scope, x *graph.Node) *graph.Node {
+			return attention.MultiHeadAttention{Width: 2, Heads: 1}.Attend(s, x, attention.Context{Bias: attention.AreaBias(s, sphere.DriscollHealy(4, 2))})
+		}, 1, 8, 2),
+		layer("ensemble.WithDiversity", func(s *graph.Scope, x *graph.Node) *graph.Node {
+			return ensemble.WithDiversity(graph.MeanSquare, 5)(attention.MultiHeadAttention{Width: 6, Heads: 3}.Apply(s, x), x)
+		}, 1, 2, 6),
+	}
+}
