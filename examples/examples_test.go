@@ -2,6 +2,7 @@ package examples_test
 
 import (
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func output(t *testing.T, example string) string {
+func output(t *testing.T, example string, args ...string) string {
 	t.Helper()
 	var log strings.Builder
-	command := exec.CommandContext(t.Context(), "go", "run", "./"+example)
+	command := exec.CommandContext(t.Context(), "go", append([]string{"run", "./" + example}, args...)...)
 	command.Stderr = &log
 	out, err := command.Output()
 	require.NoError(t, err, log.String())
@@ -44,4 +45,14 @@ func TestQuaternion(t *testing.T) {
 
 func TestGradcheck(t *testing.T) {
 	require.Regexp(t, `^passed: .*\nFAILED: .* input 0 at \[1 0\]`, output(t, "gradcheck"))
+}
+
+func TestCausal(t *testing.T) { require.Greater(t, accuracy(t, output(t, "causal"), "test"), 0.95) }
+
+func TestPatterns(t *testing.T) {
+	folder := t.TempDir()
+	output(t, "patterns", folder)
+	for _, name := range []string{"tokens.png", "map.png", "angles.png"} {
+		require.FileExists(t, filepath.Join(folder, name))
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -74,9 +73,7 @@ func judge[T sphere.Float](c gradientCase) verdict {
 }
 
 func writeVerdictsJSON(w io.Writer, verdicts []verdict) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return writeJSON(w, struct {
 		Results      []verdict `json:"results"`
 		GradientFree []string  `json:"gradient_free"`
 	}{verdicts, gradientFree})

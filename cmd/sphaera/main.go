@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 
 type commands struct {
 	Compare   compareCommand   `cmd:"" help:"Train every model on the embedded data, and print a table."`
+	Heads     headsCommand     `cmd:"" help:"Test the theory of heads as an ensemble, or describe a trained model's heads."`
 	Gradcheck gradcheckCommand `cmd:"" help:"Check the gradient of every op and layer against central differences."`
 
 	Analyze    analyzeCommand    `cmd:"" help:"Write the spherical harmonic coefficients of a file's fields."`
@@ -87,4 +89,10 @@ func printable(text string) string {
 		}
 		return r
 	}, text)
+}
+
+func writeJSON[Report any](w io.Writer, report Report) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
 }

@@ -2,12 +2,10 @@ package figure
 
 import (
 	"errors"
-	"fmt"
 	"image"
 	"math"
 	"sort"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/palette"
 	"gonum.org/v1/plot/palette/moreland"
 	"gonum.org/v1/plot/plotter"
@@ -30,17 +28,17 @@ type Ring struct {
 // Map draws rings, given from north to south, on axes of longitude and latitude with a colour bar.
 // Each pixel shows its nearest point. It is an error if a value is not finite.
 func Map(title string, rings []Ring) (Figure, error) {
-	colours, err := coloursFor(rings)
+	shading, err := shadingFor(rings)
 	if err != nil {
 		return Figure{}, err
 	}
 	world := newPlot(title, "longitude", "latitude")
-	world.Add(plotter.NewImage(raster(rings, colours), -180, -90, 180, 90))
+	world.Add(plotter.NewImage(raster(rings, shading), -180, -90, 180, 90))
 	world.X.Tick.Marker, world.Y.Tick.Marker = compassTicks(180, 60, "W", "E"), compassTicks(90, 30, "S", "N")
 	world.X.Padding, world.Y.Padding = 0, 0
 
 	bar := newPlot("", "", "")
-	bar.Add(&plotter.ColorBar{ColorMap: colours, Vertical: true})
+	bar.Add(&plotter.ColorBar{ColorMap: shading, Vertical: true})
 	bar.HideX()
 	bar.Y.Padding, bar.Y.Tick.Marker = 0, shortTicks{}
 	return Figure{8.4 * vg.Inch, 4.2 * vg.Inch, func(c draw.Canvas) {
@@ -55,8 +53,8 @@ func Map(title string, rings []Ring) (Figure, error) {
 	}}, nil
 }
 
-// coloursFor centres a diverging scale on zero if the values have both signs.
-func coloursFor(rings []Ring) (palette.ColorMap, error) {
+// shadingFor centres a diverging scale on zero if the values have both signs.
+func shadingFor(rings []Ring) (palette.ColorMap, error) {
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, ring := range rings {
 		for _, v := range ring.Values {
@@ -67,26 +65,26 @@ func coloursFor(rings []Ring) (palette.ColorMap, error) {
 	if !(size < 1e300) {
 		return nil, errors.New("a map needs finite values")
 	}
-	colours := moreland.Kindlmann()
+	shading := moreland.Kindlmann()
 	switch {
 	case size < 1e-300:
 		low, high = -1, 1
 	case high-low < 1e-9*size: // constant but for rounding
 		low, high = low-size/2, high+size/2
 	case low < -size/20 && high > size/20:
-		colours, low, high = moreland.SmoothBlueRed(), -size, size
+		shading, low, high = moreland.SmoothBlueRed(), -size, size
 	}
-	colours.SetMin(low)
-	colours.SetMax(high)
-	return colours, nil
+	shading.SetMin(low)
+	shading.SetMax(high)
+	return shading, nil
 }
 
-func raster(rings []Ring, colours palette.ColorMap) image.Image {
+func raster(rings []Ring, shading palette.ColorMap) image.Image {
 	const shades = 255
-	unit := colours.Max() - colours.Min()
+	unit := shading.Max() - shading.Min()
 	picture := image.NewPaletted(image.Rect(0, 0, MapColumns, MapRows), nil)
 	for i := range shades {
-		shade, _ := colours.At(colours.Min() + (float64(i)+0.5)/shades*unit)
+		shade, _ := shading.At(shading.Min() + (float64(i)+0.5)/shades*unit)
 		picture.Palette = append(picture.Palette, shade)
 	}
 	for y := range MapRows {
@@ -95,39 +93,8 @@ func raster(rings []Ring, colours palette.ColorMap) image.Image {
 		for x := range MapColumns {
 			turns := (float64(x)+0.5)/MapColumns + 0.5 - ring.Longitude/(2*math.Pi)
 			v := ring.Values[int(math.Round(turns*float64(len(ring.Values))))%len(ring.Values)]
-			picture.SetColorIndex(x, y, uint8(min((v-colours.Min())/unit*shades, shades-1)))
+			picture.SetColorIndex(x, y, uint8(min((v-shading.Min())/unit*shades, shades-1)))
 		}
 	}
 	return picture
-}
-
-func compassTicks(limit, step int, negative, positive string) (ticks plot.ConstantTicks) {
-	for degrees := -limit; degrees <= limit; degrees += step {
-		label := fmt.Sprintf("%d°", max(degrees, -degrees))
-		if degrees < 0 && degrees != -180 {
-			label += negative
-		} else if degrees > 0 && degrees != 180 {
-			label += positive
-		}
-		ticks = append(ticks, plot.Tick{Value: float64(degrees), Label: label})
-	}
-	return ticks
-}
-
-// shortTicks stand at round numbers, and keep their labels short at any scale.
-type shortTicks struct{}
-
-func (shortTicks) Ticks(low, high float64) (ticks []plot.Tick) {
-	const mostSteps = 8
-	unit := math.Pow(10, math.Floor(math.Log10((high-low)/mostSteps)))
-	step := unit
-	for _, factor := range []float64{2, 5, 10} {
-		if (high-low)/step > mostSteps {
-			step = factor * unit
-		}
-	}
-	for i := math.Ceil(low / step); i*step <= high && len(ticks) <= mostSteps; i++ {
-		ticks = append(ticks, plot.Tick{Value: i * step, Label: fmt.Sprintf("%.12g", i*step+0)})
-	}
-	return ticks
 }

@@ -1,0 +1,107 @@
+package figure
+
+import (
+	"fmt"
+	"image/color"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// A Chart is lines on common axes.
+type Chart struct {
+	Title, X, Y string
+	LogX, LogY  bool
+	// Names, if set, label the whole numbers of the x axis, and the points are then not joined.
+	Names  []string
+	Series []Series
+}
+
+// A Series is one line. Low and High, if set, are the ends of each point's error bar.
+type Series struct {
+	Name            string
+	X, Y, Low, High []float64
+}
+
+// These are Okabe and Ito's colours, which colour-blind readers can tell apart.
+var colours = []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255}}
+
+// Len returns the number of points.
+func (s Series) Len() int { return len(s.X) }
+
+// XY returns point i.
+func (s Series) XY(i int) (x, y float64) { return s.X[i], s.Y[i] }
+
+// YError returns how far the error bar reaches below and above point i.
+func (s Series) YError(i int) (below, above float64) { return s.Y[i] - s.Low[i], s.High[i] - s.Y[i] }
+
+// Figure returns an error if a value is not finite, or is not positive on a logarithmic axis.
+func (c Chart) Figure() (Figure, error) {
+	const mostDots = 40
+	p := newPlot(c.Title, c.X, c.Y)
+	grid := plotter.NewGrid()
+	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{Y: 225}, color.Gray{Y: 225}
+	p.Add(grid)
+	legend := plot.NewLegend()
+	legend.TextStyle, legend.Top, legend.Left, legend.YOffs = p.Legend.TextStyle, true, true, -24
+	var legendWidth vg.Length
+	for i, s := range c.Series {
+		line, dots, err := plotter.NewLinePoints(s)
+		if err != nil {
+			return Figure{}, err
+		}
+		colour := colours[i%len(colours)]
+		line.Color, line.Width, dots.Color, dots.Shape, dots.Radius = colour, 1.2, colour, draw.CircleGlyph{}, 2
+		if c.Names == nil {
+			p.Add(line)
+		}
+		if s.Len() <= mostDots {
+			p.Add(dots)
+		}
+		if s.Low != nil {
+			bars, err := plotter.NewYErrorBars(s)
+			if err != nil {
+				return Figure{}, err
+			}
+			bars.Color = colour
+			p.Add(bars)
+		}
+		if s.Name != "" {
+			legend.Add(s.Name, line)
+			legendWidth = max(legendWidth, legend.TextStyle.Width(s.Name)+legend.ThumbnailWidth+16)
+		}
+	}
+	if err := c.scale(p); err != nil {
+		return Figure{}, err
+	}
+	return Figure{6*vg.Inch + legendWidth, 3.8 * vg.Inch, func(canvas draw.Canvas) {
+		p.Draw(draw.Crop(canvas, 0, -legendWidth, 0, 0))
+		legend.Draw(draw.Crop(canvas, canvas.Size().X-legendWidth+10, 0, 0, 0))
+	}}, nil
+}
+
+func (c Chart) scale(p *plot.Plot) error {
+	for axis, logarithmic := range map[*plot.Axis]bool{&p.X: c.LogX, &p.Y: c.LogY} {
+		switch margin := (axis.Max - axis.Min) / 25; {
+		case logarithmic && !(axis.Min > 0):
+			return fmt.Errorf("a logarithmic axis cannot show %v", axis.Min)
+		case logarithmic:
+			axis.Scale, axis.Tick.Marker, axis.Min, axis.Max = plot.LogScale{}, decadeTicks{}, axis.Min/1.1, axis.Max*1.1
+		default:
+			if !(margin > 0) {
+				margin = 0.5
+			}
+			axis.Tick.Marker, axis.Min, axis.Max = shortTicks{}, axis.Min-margin, axis.Max+margin
+		}
+	}
+	if c.Names != nil {
+		var ticks plot.ConstantTicks
+		for i, name := range c.Names {
+			ticks = append(ticks, plot.Tick{Value: float64(i), Label: name})
+		}
+		p.X.Tick.Marker, p.X.Min, p.X.Max = ticks, -0.5, float64(len(c.Names))-0.5
+	}
+	return nil
+}
