@@ -26,8 +26,8 @@ func startOf(v *stored.Variable, strides, axes []int, i int) (start int) {
 }
 
 // arrange wraps f.read, which follows the file's order, so that it gives whole fields in the grid's.
-func (f *Fields) arrange(v *stored.Variable, gridAxes []int) error {
-	leading := slices.DeleteFunc(presented(v), func(axis int) bool { return slices.Contains(gridAxes, axis) })
+func (f *Fields) arrange() error {
+	v, gridAxes, leading := f.origin.variable, f.origin.gridAxes, f.origin.leading()
 	count := int64(1)
 	for _, axis := range leading {
 		f.shape, count = append(f.shape, v.Axes[axis].Len), stored.Times(count, int64(v.Axes[axis].Len))

@@ -3,8 +3,6 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"math"
-	"math/cmplx"
 	"slices"
 	"strings"
 	"sync"
@@ -23,6 +21,10 @@ type Fields struct {
 	band        sphere.Band
 	fill        Fill
 	read        reader // whole fields in the grid's order, with NaN where a value is missing
+
+	// A file of arrays or a table has one of these, so that results can be written in its own form.
+	origin *arrayOrigin
+	table  *tableOrigin
 
 	planLock sync.Mutex
 	plan     *sphere.Plan[float64] // the last one used
@@ -50,6 +52,14 @@ func (f *Fields) Len() int {
 		count *= n
 	}
 	return count
+}
+
+// TimeAxis returns the place in Shape of the axis that the file marks as time, or −1.
+func (f *Fields) TimeAxis() int {
+	if f.origin == nil {
+		return -1
+	}
+	return slices.IndexFunc(f.origin.leading(), f.origin.isTime)
 }
 
 // Orientation tells how the fields of Read differ from the grid. Their first
@@ -141,7 +151,7 @@ func (f *Fields) Analyze(dst []float64, first, count int, band sphere.Band) (_ [
 			Residual: max(worst.Residual, report.Residual), Iterations: max(worst.Iterations, report.Iterations), Converged: worst.Converged && report.Converged,
 		}
 	}
-	f.reorient(sphere.Complex128(dst), band)
+	f.layout.reorient(sphere.Complex128(dst), band, -1)
 	return dst, worst, nil
 }
 
@@ -155,20 +165,4 @@ func (f *Fields) planFor(band sphere.Band) (_ *sphere.Plan[float64], err error) 
 		f.plan, err = sphere.NewPlan[float64](f.Grid(), band)
 	}
 	return f.plan, err
-}
-
-func (f *Fields) reorient(coeffs []complex128, band sphere.Band) {
-	phases := make([]complex128, band.MMax)
-	for m := range phases {
-		phases[m] = cmplx.Rect(1, -float64(m)*f.layout.longitude*math.Pi/180)
-	}
-	for row := range len(coeffs) / band.MMax {
-		l := row % band.LMax
-		for m, phase := range phases[:band.Orders(l)] {
-			if f.layout.upsideDown && (l+m)%2 == 1 {
-				phase = -phase
-			}
-			coeffs[row*band.MMax+m] *= phase
-		}
-	}
 }

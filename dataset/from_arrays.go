@@ -3,6 +3,7 @@ package dataset
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -27,7 +28,8 @@ func fieldsOfArrays(all []*stored.Variable, options Options) (*Fields, error) {
 		return nil, err
 	}
 	f := &Fields{name: v.Name, units: v.Text("units"), layout: l, read: physical(v, options.Missing)}
-	return f, f.arrange(v, gridAxes)
+	f.origin = &arrayOrigin{v, gridAxes, coordinatesOf(v, all, coordinates)}
+	return f, f.arrange()
 }
 
 // chooseVariable picks among the variables that have coordinates or, if none has, among those shaped like fields.
@@ -100,6 +102,12 @@ func (p pairing) locate(kind sphere.Kind) (layout, []int, error) {
 		return l, nil, err
 	}
 	l.rows, l.cols = []int{0}, inverse(places, l.grid.Size())
+	l.repeats = maps.Collect(maps.All(l.repeats))
+	for i, place := range places {
+		if place != absent && l.cols[place] != i {
+			l.repeats[i] = place
+		}
+	}
 	return l, []int{lat.axis}, nil
 }
 

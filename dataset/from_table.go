@@ -56,6 +56,7 @@ func fieldsOfTable(text []byte, options Options) (*Fields, error) {
 			len(values)-filled, len(values), points.grid, ErrMissingValues)
 	}
 	f := &Fields{name: column.Name, layout: points.layout, read: withoutMissing(stored.InMemory(values), options.Missing)}
+	f.table = &tableOrigin{t, points, frames}
 	if count > 1 {
 		f.shape = []int{count}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/cmplx"
 	"slices"
 
 	"github.com/sphaera/sphaera/sphere"
@@ -15,6 +16,8 @@ import (
 type layout struct {
 	grid       sphere.Grid
 	rows, cols []int
+	// repeats maps the places that cols leaves out as repeats to their column.
+	repeats map[int]int
 	// longitude is that of column 0, in degrees, from 0 to one step.
 	longitude float64
 	// upsideDown marks a Driscoll–Healy grid that has the south pole in place of the north.
@@ -39,10 +42,11 @@ func counting(n int) []int {
 }
 
 func scaled(places []int, stride int) []int {
-	for i := range places {
-		places[i] *= stride
+	result := make([]int, len(places))
+	for i, place := range places {
+		result[i] = place * stride
 	}
-	return places
+	return result
 }
 
 // ascending returns the places of values from the least to the greatest.
@@ -101,5 +105,31 @@ func tolerance(coordinates []float64, step float64) float64 {
 func (l *layout) noteDeviation(coordinates string, deviation float64) {
 	if deviation > 1e-4 {
 		l.notef("%s up to %.2g° off", coordinates, deviation)
+	}
+}
+
+// columnsOf returns the column of each of the file's n places along cols, repeats too.
+func (l *layout) columnsOf(n int) []int {
+	columns := inverse(l.cols, n)
+	for place, column := range l.repeats {
+		columns[place] = column
+	}
+	return columns
+}
+
+// reorient goes from the file's orientation to the library's with a way of −1, and back with 1.
+func (l *layout) reorient(coeffs []complex128, band sphere.Band, way float64) {
+	phases := make([]complex128, band.MMax)
+	for m := range phases {
+		phases[m] = cmplx.Rect(1, way*float64(m)*l.longitude*math.Pi/180)
+	}
+	for row := range len(coeffs) / band.MMax {
+		degree := row % band.LMax
+		for m, phase := range phases[:band.Orders(degree)] {
+			if l.upsideDown && (degree+m)%2 == 1 {
+				phase = -phase
+			}
+			coeffs[row*band.MMax+m] *= phase
+		}
 	}
 }

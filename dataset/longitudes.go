@@ -47,6 +47,12 @@ func (l *layout) fitLongitudes(lons []float64) error {
 		l.notef("longitudes from %.6g°", steps*step)
 	}
 	if n < len(lons) {
+		l.repeats = map[int]int{}
+		for i, column := range inverse(l.cols, len(lons)) {
+			if column == absent {
+				l.repeats[i] = (int(math.Round((lons[i]-l.longitude)/step))%n + n) % n
+			}
+		}
 		l.notef("%d repeated longitude left out", len(lons)-n)
 	}
 	l.noteDeviation("longitudes", max(floats.Max(starts)-steps*step, steps*step-floats.Min(starts)))

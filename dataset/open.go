@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -56,16 +55,11 @@ func fieldsOf(source *file, options Options) (*Fields, error) {
 	if source.hasArrays {
 		return fieldsOfArrays(source.variables, options)
 	}
-	contents, err := decompressed(source)
+	stream, err := source.stream()
 	if err != nil {
-		return nil, fmt.Errorf("the file is cut off or damaged: %w", err)
-	}
-	stream := bufio.NewReader(contents)
-	start, _ := stream.Peek(16)
-	if err := unsupported(start); err != nil {
 		return nil, err
 	}
-	if isIDX := bytes.HasPrefix(start, []byte{0, 0}) && len(start) > 2 && start[2] >= 0x08 && start[2] <= 0x0e; isIDX {
+	if isIDX(stream) {
 		if options.Variable != "" || options.Grid != "" {
 			return nil, errors.New("IDX images have no variables and no grid to choose")
 		}
@@ -75,19 +69,35 @@ func fieldsOf(source *file, options Options) (*Fields, error) {
 		}
 		return fieldsOfImages(images)
 	}
+	text, err := readText(stream, source.size)
+	if err != nil {
+		return nil, err
+	}
+	return fieldsOfTable(text, options)
+}
 
+// stream reads a file that holds no arrays, and undoes any gzip.
+func (f *file) stream() (*bufio.Reader, error) {
+	contents, err := decompressed(f)
+	if err != nil {
+		return nil, fmt.Errorf("the file is cut off or damaged: %w", err)
+	}
+	stream := bufio.NewReader(contents)
+	start, _ := stream.Peek(16)
+	return stream, unsupported(start)
+}
+
+func readText(stream io.Reader, fileSize int64) ([]byte, error) {
 	tooLong := fmt.Errorf("a table may have up to %d bytes: convert it to NetCDF", MaxTextBytes)
-	if source.size > MaxTextBytes {
+	if fileSize > MaxTextBytes {
 		return nil, tooLong
 	}
 	switch text, err := io.ReadAll(io.LimitReader(stream, MaxTextBytes+1)); {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, stored.ErrCutOff
-	case err != nil:
-		return nil, err
 	case int64(len(text)) > MaxTextBytes:
 		return nil, tooLong
 	default:
-		return fieldsOfTable(text, options)
+		return text, err
 	}
 }

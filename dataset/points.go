@@ -9,7 +9,7 @@ import (
 )
 
 // placePoints recognises a grid from points that are listed one by one, and returns each
-// one's place in a field. That is absent for a point on a repeated longitude.
+// one's place in a field. For a point on a repeated longitude that is absent, and the layout's repeats has it.
 func placePoints(lats, lons []float64, kind sphere.Kind) (layout, []int, error) {
 	if err := checkAngles(lats, lons); err != nil {
 		return layout{}, nil, err
@@ -27,14 +27,16 @@ func placePoints(lats, lons []float64, kind sphere.Kind) (layout, []int, error) 
 	}
 	// The order of a list says nothing.
 	l.notes = slices.DeleteFunc(l.notes, func(note string) bool { return note == southFirst })
-	ringOf, columnOf := inverse(l.rows, len(distinctLats)), inverse(l.cols, len(distinctLons))
-	places := make([]int, len(lats))
+	ringOf, columnOf := inverse(l.rows, len(distinctLats)), l.columnsOf(len(distinctLons))
+	places, repeats := make([]int, len(lats)), map[int]int{}
 	for i := range places {
-		places[i] = absent
-		if column := columnOf[clusterOf(distinctLons, lons[i])]; column != absent {
-			places[i] = ringOf[clusterOf(distinctLats, lats[i])]*l.grid.NLon() + column
+		lon := clusterOf(distinctLons, lons[i])
+		places[i] = ringOf[clusterOf(distinctLats, lats[i])]*l.grid.NLon() + columnOf[lon]
+		if _, repeated := l.repeats[lon]; repeated {
+			repeats[i], places[i] = places[i], absent
 		}
 	}
+	l.repeats = repeats
 	return l, places, nil
 }
 

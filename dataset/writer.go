@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
-	"github.com/sphaera/sphaera/internal/netcdf"
 	"github.com/sphaera/sphaera/internal/npy"
 	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/sphere"
@@ -50,7 +49,12 @@ func CreateFields(path string, grid sphere.Grid, leading ...int) (*Writer, error
 	case ".npy":
 		return create(path, npy.Header(stored.Float, slices.Concat(leading, grid.Shape())), binary.LittleEndian, count)
 	case ".nc", ".cdf":
-		return create(path, netcdfStart(grid, leading), binary.BigEndian, count)
+		origin := standardOrigin(grid, leading)
+		start, err := netcdfStart(origin.coordinates, []*stored.Variable{origin.variable})
+		if err != nil {
+			return nil, err
+		}
+		return create(path, start, binary.BigEndian, count)
 	}
 	return nil, fmt.Errorf("cannot write %s: the name of a file of fields must end in .npy or .nc", path)
 }
@@ -64,47 +68,6 @@ func countOf(leading []int) (int64, error) {
 		return 0, fmt.Errorf("dataset: a file holds 1 to %d fields on up to %d leading axes, not %v", math.MaxInt32, stored.MaxAxes-2, leading)
 	}
 	return count, nil
-}
-
-// netcdfStart returns all of the file that comes before the fields.
-func netcdfStart(grid sphere.Grid, leading []int) []byte {
-	var lats, lons []float64
-	for j, ring := range grid.Rings() {
-		if grid.Kind() == sphere.KindHEALPix {
-			lats = append(lats, slices.Repeat([]float64{latitudeOf(ring)}, ring.Points-1)...)
-		}
-		lats = append(lats, latitudeOf(ring))
-		for k := 0; k < ring.Points && (j == 0 || grid.Kind() == sphere.KindHEALPix); k++ {
-			lons = append(lons, ring.Longitude*180/math.Pi+360*float64(k)/float64(ring.Points))
-		}
-	}
-	// Angles like 87.5 should read as that, and the grid's fit does not need the last digits.
-	for i, lat := range lats {
-		lats[i] = math.Round(lat*1e12) / 1e12
-	}
-	texts := func(pairs ...string) map[string]stored.Attribute {
-		attributes := map[string]stored.Attribute{}
-		for pair := range slices.Chunk(pairs, 2) {
-			attributes[pair[0]] = stored.Attribute{Text: pair[1]}
-		}
-		return attributes
-	}
-	field := &stored.Variable{Name: "field"}
-	for i, n := range leading {
-		field.Axes = append(field.Axes, stored.Axis{Name: fmt.Sprint("axis", i), Len: n})
-	}
-	axes := []stored.Axis{{Name: "lat", Len: len(lats)}, {Name: "lon", Len: len(lons)}}
-	if grid.Kind() == sphere.KindHEALPix {
-		axes, field.Attributes = []stored.Axis{{Name: "cell", Len: len(lats)}}, texts("coordinates", "lat lon", "healpix_order", "ring")
-	}
-	field.Axes = append(field.Axes, axes...)
-	variables := []*stored.Variable{
-		{Name: "lat", Axes: axes[:1], Attributes: texts("units", "degrees_north", "standard_name", "latitude")},
-		{Name: "lon", Axes: axes[len(axes)-1:], Attributes: texts("units", "degrees_east", "standard_name", "longitude")},
-		field,
-	}
-	header := netcdf.Header(netcdf.VersionFor(variables), texts("Conventions", "CF-1.8", "grid", string(grid.Kind())), variables)
-	return stored.AppendFloat64s(header, binary.BigEndian, slices.Concat(lats, lons))
 }
 
 func create(path string, start []byte, order binary.AppendByteOrder, values int64) (*Writer, error) {

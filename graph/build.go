@@ -23,6 +23,7 @@ type build[T sphere.Float] struct {
 	trained []*Parameter[T]
 	inputs  []namedInput[T]
 	drawn   []seedInput[T]
+	notes   notes
 	leaves  int
 }
 
@@ -32,7 +33,10 @@ type namedInput[T sphere.Float] struct {
 }
 
 func newBuild[T sphere.Float](parameters *Parameters[T], mode Mode) *build[T] {
-	return &build[T]{graph: gorgonia.NewGraph(), parameters: parameters, mode: mode, nodes: map[string]*gorgonia.Node{}}
+	return &build[T]{
+		graph: gorgonia.NewGraph(), parameters: parameters, mode: mode, nodes: map[string]*gorgonia.Node{},
+		notes: notes{map[string]func() *Node{}, map[*gorgonia.Node]string{}},
+	}
 }
 
 // run calls define, and turns its failure into an error. Stock ops fail by panicking too.
@@ -47,7 +51,7 @@ func (b *build[T]) run(define func(*Scope) *Node) (output *gorgonia.Node, err er
 			panic(cause)
 		}
 	}()
-	if output = define(&Scope{builder: b, exposed: map[string]func() *Node{}}).Raw(); output == nil {
+	if output = define(&Scope{builder: b, notes: &b.notes}).Raw(); output == nil {
 		return nil, errors.New("the model returned nil")
 	}
 	if output.Graph() != b.graph {

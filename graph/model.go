@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -20,9 +21,14 @@ type Model[T sphere.Float] struct {
 	parameters *Parameters[T]
 	forward    Layer
 
-	lock        sync.Mutex
-	sampleShape []int            // that the predictors were built for
-	predictors  map[int]*Step[T] // by batch size
+	lock sync.Mutex
+	idle []*predictor[T] // as many as there have been calls at once
+}
+
+// A predictor has the graphs for one shape of sample, and serves one call at a time.
+type predictor[T sphere.Float] struct {
+	sampleShape []int
+	bySize      map[int]*Step[T]
 }
 
 // NewModel returns a model whose parameters start from the seed.
@@ -31,7 +37,12 @@ func NewModel[T sphere.Float](seed uint64, forward Layer) *Model[T] {
 }
 
 // Parameters returns the model's parameters. They exist once it has been trained or has predicted.
-func (m *Model[T]) Parameters() *Parameters[T] { return m.parameters }
+func (m *Model[T]) Parameters() *Parameters[T] {
+	if m == nil {
+		return nil
+	}
+	return m.parameters
+}
 
 // Apply adds the model to a graph that is being built. It makes the Model a [Layer].
 func (m *Model[T]) Apply(s *Scope, x *Node) *Node {
@@ -75,7 +86,7 @@ func (m *Model[T]) CompileLoss(loss Loss, inputShape, targetShape []int) (*Step[
 
 // Predict returns the model's output for any number of samples. It splits them
 // into batches, so in evaluation the model must treat each sample on its own.
-// Calls from several goroutines take turns.
+// Any number of goroutines may call it at once.
 func (m *Model[T]) Predict(samples Array[T]) (Array[T], error) {
 	if m == nil || m.forward == nil {
 		return Array[T]{}, errNoModel
@@ -83,15 +94,15 @@ func (m *Model[T]) Predict(samples Array[T]) (Array[T], error) {
 	if err := samples.validateBatch(); err != nil {
 		return Array[T]{}, fmt.Errorf("graph: %w", err)
 	}
-	m.lock.Lock()
-	defer m.lock.Unlock()
+	p := m.borrow(samples.Shape[1:])
+	defer m.giveBack(p)
 
 	var all Array[T]
 	for done := 0; done < samples.Len(); {
 		// Powers of two keep the number of graphs small.
 		const largestBatch = 32
 		batch := samples.samples(done, min(largestBatch, 1<<(bits.Len(uint(samples.Len()-done))-1)))
-		output, err := m.predictBatch(batch)
+		output, err := m.predictBatch(p, batch)
 		if err != nil {
 			return Array[T]{}, err
 		}
@@ -104,11 +115,29 @@ func (m *Model[T]) Predict(samples Array[T]) (Array[T], error) {
 	return all, nil
 }
 
-func (m *Model[T]) predictBatch(batch Array[T]) (Array[T], error) {
-	if m.predictors == nil || !slices.Equal(m.sampleShape, batch.Shape[1:]) {
-		m.sampleShape, m.predictors = batch.Shape[1:], map[int]*Step[T]{}
+func (m *Model[T]) borrow(sampleShape []int) *predictor[T] {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if last := len(m.idle) - 1; last >= 0 {
+		p := m.idle[last]
+		if m.idle = m.idle[:last]; slices.Equal(p.sampleShape, sampleShape) {
+			return p
+		}
 	}
-	step := m.predictors[batch.Len()]
+	return &predictor[T]{slices.Clone(sampleShape), map[int]*Step[T]{}}
+}
+
+// giveBack keeps no more graphs than there are cores to run them.
+func (m *Model[T]) giveBack(p *predictor[T]) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if len(m.idle) < 2*runtime.GOMAXPROCS(0) {
+		m.idle = append(m.idle, p)
+	}
+}
+
+func (m *Model[T]) predictBatch(p *predictor[T], batch Array[T]) (Array[T], error) {
+	step := p.bySize[batch.Len()]
 	if step == nil {
 		var err error
 		step, err = Compile(m.parameters, Evaluation, func(s *Scope) *Node { return m.forward(s, s.Input("input", batch.Shape...)) })
@@ -119,7 +148,7 @@ func (m *Model[T]) predictBatch(batch Array[T]) (Array[T], error) {
 			return Array[T]{}, fmt.Errorf("graph: a model must keep the batch axis, but %v became %v",
 				tensor.Shape(batch.Shape), tensor.Shape(step.output.Shape))
 		}
-		m.predictors[batch.Len()] = step
+		p.bySize[batch.Len()] = step
 	}
 	return step.Run(batch)
 }

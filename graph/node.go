@@ -91,3 +91,6 @@ func (x *Node) InverseVectorSHT(grid sphere.Grid) *Node {
 
 // PowerSpectrum is [ops.PowerSpectrum].
 func (x *Node) PowerSpectrum() *Node { return x.scope.Must(ops.PowerSpectrum(x.raw)) }
+
+// Invariants is [ops.Invariants].
+func (x *Node) Invariants() *Node { return x.scope.Must(ops.Invariants(x.raw)) }

@@ -14,9 +14,15 @@ import (
 // that place. It is valid only inside the function that it was passed to.
 type Scope struct {
 	builder
-	exposed map[string]func() *Node // shared by all scopes of a build
-	path    string
-	shared  bool
+	*notes
+	path   string
+	shared bool
+}
+
+// notes are shared by all scopes of a build.
+type notes struct {
+	exposed map[string]func() *Node
+	paths   map[*gorgonia.Node]string
 }
 
 // builder is the part of a build that depends on the precision.
@@ -33,12 +39,12 @@ type buildFailure struct{ error }
 
 // In returns the scope of a part. Its parameters' names start with name and a dot.
 func (s *Scope) In(name string) *Scope {
-	return &Scope{s.builder, s.exposed, s.qualify(name), s.shared}
+	return &Scope{s.builder, s.notes, s.qualify(name), s.shared}
 }
 
 // Shared returns a scope in which a name may be asked for again, and gives the
 // same parameter. Elsewhere that is an error, so that weights are never tied by accident.
-func (s *Scope) Shared() *Scope { return &Scope{s.builder, s.exposed, s.path, true} }
+func (s *Scope) Shared() *Scope { return &Scope{s.builder, s.notes, s.path, true} }
 
 // Training reports whether the graph is built for a training step.
 func (s *Scope) Training() bool { return s.training() }
@@ -96,6 +102,9 @@ func (s *Scope) Must(node *gorgonia.Node, err error) *Node {
 	}
 	if err != nil {
 		s.Failf("%w", err)
+	}
+	if _, known := s.paths[node]; !known {
+		s.paths[node] = s.path
 	}
 	return &Node{s, node}
 }

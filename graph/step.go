@@ -26,6 +26,7 @@ const (
 // A Step is a compiled graph. It is not safe for concurrent use.
 type Step[T sphere.Float] struct {
 	machine   *machine.Machine
+	paths     map[*gorgonia.Node]string
 	inputs    []namedInput[T]
 	seeds     []seedInput[T]
 	draw      uint64
@@ -65,7 +66,7 @@ func compile[T sphere.Float](b *build[T], define func(*Scope) *Node) (*Step[T], 
 		results = append(results, gradients...)
 	}
 
-	step := &Step[T]{inputs: b.inputs, seeds: b.drawn}
+	step := &Step[T]{inputs: b.inputs, seeds: b.drawn, paths: b.notes.paths}
 	for i, result := range results {
 		var captured []T
 		if results[i], captured, err = ops.Capture[T](result); err != nil {
@@ -135,3 +136,23 @@ func (s *Step[T]) Gradients() []Gradient[T] { return s.gradients }
 // SetDraw sets the number from which the next run takes its randomness, such as
 // dropout's. It starts at 0, and goes up by one with each run.
 func (s *Step[T]) SetDraw(draw uint64) { s.draw = draw }
+
+// FirstNonFinite names the first op of the last run whose result held a NaN or an infinity,
+// with its scope. A backward op's name starts with ∂. If there was none, it says so.
+func (s *Step[T]) FirstNonFinite() string {
+	var op, leaf *gorgonia.Node
+	if s != nil && s.machine != nil {
+		op, leaf = s.machine.FirstNonFinite()
+	}
+	if op == nil {
+		return "no single op"
+	}
+	text := fmt.Sprint(op.Op())
+	if path := s.paths[op]; path != "" {
+		text += " of " + path
+	}
+	if leaf != nil {
+		text += fmt.Sprintf(", which was given such values in %q", leaf.Name())
+	}
+	return text
+}

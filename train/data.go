@@ -15,6 +15,7 @@ type Data[T sphere.Float] interface {
 	// Load sets inputs and targets to the given samples. They arrive empty or as an
 	// earlier call left them, so that their memory can be used again. Any noise or
 	// augmentation should come from rng, which depends on the seed and the step alone.
+	// Each call runs on another goroutine during the step before its own, one at a time.
 	Load(inputs, targets *graph.Array[T], indices []int, rng *rand.Rand) error
 }
 

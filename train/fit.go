@@ -4,37 +4,84 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Fit trains the model from its present parameters, with a fresh optimiser.
-//
-// It ends with an error if ctx is done, a hook fails, or a loss or gradient is
-// not finite. The parameters are then those of the last whole step.
+// Fit trains the model from its present parameters, with a fresh optimiser. It is [NewRun], then [Run.Continue].
 func Fit[T sphere.Float](ctx context.Context, model *graph.Model[T], data Data[T], settings Settings) error {
+	r, err := NewRun(model, data, settings)
+	if err != nil {
+		return err
+	}
+	return r.Continue(ctx)
+}
+
+// A Run is training that can be stopped, saved, restored and continued. However often
+// that happens, it ends with the same bits. It is not safe for concurrent use.
+type Run[T sphere.Float] struct {
+	settings Settings
+	model    *graph.Model[T]
+	data     Data[T]
+	updater  *Updater[T]
+	// A short batch gets a graph of its own size, so its loss and statistics are exact.
+	steps map[int]*graph.Step[T]
+	at    place
+	// before holds the parameters at the start of this step, and good those that last gave a finite loss.
+	before, good snapshot[T]
+	failure      error
+}
+
+// A place is how far a run has come. All its randomness follows from the seed and the step.
+type place struct {
+	done, total  int
+	epochLoss    float64 // summed over the samples
+	epochSamples int
+}
+
+// ErrNotFinite marks a loss or a gradient that is NaN or infinite.
+var ErrNotFinite = errors.New("not finite")
+
+// NewRun returns an error if a setting is out of range. It takes no step yet.
+func NewRun[T sphere.Float](model *graph.Model[T], data Data[T], settings Settings) (*Run[T], error) {
 	switch {
-	case data == nil:
-		return errors.New("train: the data is nil")
+	case model == nil || data == nil:
+		return nil, errors.New("train: the model or the data is nil")
 	case settings.Loss == nil:
-		return errors.New("train: Settings.Loss is nil: choose one, such as graph.CrossEntropy")
+		return nil, errors.New("train: Settings.Loss is nil: choose one, such as graph.CrossEntropy")
 	case !nonNegative(settings.ClipNorm):
-		return fmt.Errorf("train: ClipNorm must be finite and not negative, got %v", settings.ClipNorm)
+		return nil, fmt.Errorf("train: ClipNorm must be finite and not negative, got %v", settings.ClipNorm)
 	case settings.Rate == nil:
 		settings.Rate = Constant(1e-3)
 	}
-	batches, err := settings.Batches(data.Len())
+	plan, err := settings.plan(data.Len())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	updater, err := NewUpdater[T](settings.Optimizer)
 	if err != nil {
+		return nil, err
+	}
+	return &Run[T]{settings: settings, model: model, data: data, updater: updater, steps: map[int]*graph.Step[T]{}, at: place{total: plan.steps()}}, nil
+}
+
+var errNoRun = errors.New("train: a Run must come from NewRun")
+
+// Continue takes the remaining steps. If ctx is done or a hook fails, it returns that error
+// after a whole step, and can be called again. A hook's [ErrStop] ends it without an error.
+//
+// If a loss or a gradient is not finite, the error is [ErrNotFinite] and names the first op
+// that went wrong. The parameters go back to the last that gave a finite loss, and the run is over.
+func (r *Run[T]) Continue(ctx context.Context) error {
+	if r == nil || r.model == nil {
+		return errNoRun
+	}
+	plan, err := r.settings.plan(r.data.Len())
+	if err = errors.Join(err, r.failure); err != nil {
 		return err
 	}
-	r := &run[T]{Settings: settings, model: model, data: data, updater: updater, steps: map[int]*graph.Step[T]{}}
-	for batch := range batches {
+	for batch := range loadAhead(r.data, r.settings, plan.from(r.at.done)) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -47,38 +94,19 @@ func Fit[T sphere.Float](ctx context.Context, model *graph.Model[T], data Data[T
 	return nil
 }
 
-type run[T sphere.Float] struct {
-	Settings
-	model   *graph.Model[T]
-	data    Data[T]
-	updater *Updater[T]
-	// A short batch gets a graph of its own size, so its loss and statistics are exact.
-	steps           map[int]*graph.Step[T]
-	inputs, targets graph.Array[T]
-
-	epochLoss    float64
-	epochSamples int
-}
-
-func (r *run[T]) take(batch Batch) error {
-	loss, gradients, err := r.differentiate(batch)
+func (r *Run[T]) take(batch *loaded[T]) error {
+	progress, err := r.descend(batch)
 	if err != nil {
 		return err
 	}
-	if !finite(loss) {
-		return fmt.Errorf("train: the loss is %v: check the data, or lower the rate", loss)
-	}
-	progress := Progress{Batch: batch, Loss: loss, Rate: r.Rate(batch.Step, batch.Steps), GradientNorm: ClipNorm(gradients, r.ClipNorm)}
-	if err := r.updater.Update(gradients, progress.Rate); err != nil {
-		return err
-	}
-	r.epochLoss += loss * float64(len(batch.Indices))
-	r.epochSamples += len(batch.Indices)
-	progress.EpochLoss = r.epochLoss / float64(r.epochSamples)
+	r.at.done++
+	r.at.epochLoss += progress.Loss * float64(len(batch.Indices))
+	r.at.epochSamples += len(batch.Indices)
+	progress.EpochLoss = r.at.epochLoss / float64(r.at.epochSamples)
 	if batch.EndsEpoch {
-		r.epochLoss, r.epochSamples = 0, 0
+		r.at.epochLoss, r.at.epochSamples = 0, 0
 	}
-	for _, hook := range r.Hooks {
+	for _, hook := range r.settings.Hooks {
 		if hook == nil {
 			return errors.New("train: a hook is nil")
 		}
@@ -89,21 +117,56 @@ func (r *run[T]) take(batch Batch) error {
 	return nil
 }
 
-func (r *run[T]) differentiate(batch Batch) (float64, []graph.Gradient[T], error) {
-	size := len(batch.Indices)
-	err := r.data.Load(&r.inputs, &r.targets, slices.Clone(batch.Indices), r.generator(dataStream, batch.Step))
-	if err != nil {
-		return 0, nil, fmt.Errorf("train: %w", err)
+// descend changes the parameters, or returns an error and leaves good ones.
+func (r *Run[T]) descend(batch *loaded[T]) (p Progress, err error) {
+	if batch.err != nil {
+		return p, fmt.Errorf("train: %w", batch.err)
 	}
-	if r.steps[size] == nil {
-		if r.steps[size], err = r.model.CompileLoss(r.Loss, r.inputs.Shape, r.targets.Shape); err != nil {
-			return 0, nil, err
+	step := r.steps[len(batch.Indices)]
+	if step == nil {
+		if step, err = r.model.CompileLoss(r.settings.Loss, batch.inputs.Shape, batch.targets.Shape); err != nil {
+			return p, err
 		}
+		r.steps[len(batch.Indices)] = step
 	}
-	r.steps[size].SetDraw(r.generator(drawStream, batch.Step).Uint64())
-	loss, err := r.steps[size].Run(r.inputs, r.targets)
+	r.before.take(r.model.Parameters())
+	step.SetDraw(r.settings.generator(drawStream, batch.Step).Uint64())
+	loss, err := step.Run(batch.inputs, batch.targets)
 	if err != nil {
-		return 0, nil, err
+		r.before.restore()
+		return p, err
 	}
-	return float64(loss.Data[0]), r.steps[size].Gradients(), nil
+	p = Progress{Batch: batch.Batch, Loss: float64(loss.Data[0]), Rate: r.settings.Rate(batch.Step, batch.Steps)}
+	if p.GradientNorm = ClipNorm(step.Gradients(), r.settings.ClipNorm); !finite(p.Loss) || !finite(p.GradientNorm) {
+		r.failure = fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate", ErrNotFinite, step.FirstNonFinite())
+		r.before.restore()
+		r.good.restore()
+		return p, r.failure
+	}
+	if err := r.updater.Update(step.Gradients(), p.Rate); err != nil {
+		r.before.restore()
+		return p, err
+	}
+	r.before, r.good = r.good, r.before
+	return p, nil
+}
+
+// A snapshot is a copy of the parameters' values.
+type snapshot[T sphere.Float] struct {
+	parameters []*graph.Parameter[T]
+	values     []T
+}
+
+func (s *snapshot[T]) take(parameters *graph.Parameters[T]) {
+	s.parameters, s.values = parameters.All(), s.values[:0]
+	for _, p := range s.parameters {
+		s.values = append(s.values, p.Data...)
+	}
+}
+
+func (s *snapshot[T]) restore() {
+	values := s.values
+	for _, p := range s.parameters {
+		values = values[copy(p.Data, values):]
+	}
 }

@@ -40,25 +40,42 @@ type Batch struct {
 // Batches returns the batches that [Fit] takes from that many samples, so that
 // other learners can take the same. Each epoch has every sample once, in a new order.
 func (s Settings) Batches(samples int) (iter.Seq[Batch], error) {
+	p, err := s.plan(samples)
+	return p.from(0), err
+}
+
+// A plan is the order of a run's batches.
+type plan struct {
+	settings                        Settings
+	samples, epochs, size, perEpoch int
+}
+
+func (s Settings) plan(samples int) (plan, error) {
 	epochs, size := cmp.Or(s.Epochs, 1), min(cmp.Or(s.BatchSize, 32), samples)
 	if samples < 1 || samples > math.MaxInt32 {
-		return nil, fmt.Errorf("train: need 1 to %d samples, got %d", math.MaxInt32, samples)
+		return plan{}, fmt.Errorf("train: need 1 to %d samples, got %d", math.MaxInt32, samples)
 	}
-	if epochs < 0 || size < 0 || epochs > math.MaxInt/samples {
-		return nil, fmt.Errorf("train: cannot run %d epochs with batches of %d", s.Epochs, s.BatchSize)
+	if epochs < 0 || size < 0 || epochs > math.MaxInt32 {
+		return plan{}, fmt.Errorf("train: cannot run %d epochs with batches of %d", s.Epochs, s.BatchSize)
 	}
-	perEpoch := (samples + size - 1) / size
+	return plan{s, samples, epochs, size, (samples + size - 1) / size}, nil
+}
+
+func (p plan) steps() int { return p.epochs * p.perEpoch }
+
+func (p plan) from(first int) iter.Seq[Batch] {
 	return func(yield func(Batch) bool) {
-		for epoch := range epochs {
-			order := s.generator(orderStream, epoch).Perm(samples)
-			for i := range perEpoch {
-				indices := order[i*size : min((i+1)*size, samples)]
-				if !yield(Batch{indices, epoch, epoch*perEpoch + i, epochs * perEpoch, i == perEpoch-1}) {
-					return
-				}
+		var order []int
+		for step := first; step < p.steps(); step++ {
+			epoch, i := step/p.perEpoch, step%p.perEpoch
+			if order == nil || i == 0 {
+				order = p.settings.generator(orderStream, epoch).Perm(p.samples)
+			}
+			if !yield(Batch{order[i*p.size : min((i+1)*p.size, p.samples)], epoch, step, p.steps(), i == p.perEpoch-1}) {
+				return
 			}
 		}
-	}, nil
+	}
 }
 
 // Each use of randomness has its own generator, so that none depends on how much another drew.

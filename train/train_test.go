@@ -153,7 +153,7 @@ func TestBadRunsNameTheCauseAndKeepTheWeights(t *testing.T) {
 		data     train.Data[float64]
 		settings train.Settings
 	}{
-		"step 1 of 1: train: the loss is NaN": {towards(1, math.NaN()), train.Settings{}},
+		"step 1 of 1: train: the loss or its gradient is not finite, first in MeanSquare": {towards(1, math.NaN()), train.Settings{}},
 		"2 inputs but 1 targets":              {train.InMemory(graph.NewArray([]float64{1, 2}, 2, 1), graph.NewArray([]float64{1}, 1, 1)), train.Settings{}},
 		"got (2, 1) and (2)":                  {train.InMemory(graph.NewArray([]float64{1, 2}, 2, 1), graph.NewArray([]float64{1, 2}, 2)), train.Settings{}},
 		"samples, got 0":                      {towards(), train.Settings{}},

@@ -9,7 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
+
+const partPrefix, partSuffix = ".sphaera-", ".part"
 
 // A File is written under a temporary name beside its target.
 type File struct {
@@ -31,7 +34,7 @@ func Create(path string) (*File, error) {
 		return nil, fmt.Errorf("cannot write %s: it is read-only", path)
 	}
 	f := &File{target: path}
-	name := filepath.Join(filepath.Dir(path), ".sphaera-"+rand.Text()[:10]+".part")
+	name := filepath.Join(filepath.Dir(path), partPrefix+rand.Text()[:10]+partSuffix)
 	if f.temporary, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		return nil, f.failure(err)
 	}
@@ -57,6 +60,12 @@ func (f *File) Write(data []byte) (int, error) {
 	return n, f.failure(err)
 }
 
+// WriteAt writes at an offset from the start.
+func (f *File) WriteAt(data []byte, offset int64) (int, error) {
+	n, err := f.temporary.WriteAt(data, offset)
+	return n, f.failure(err)
+}
+
 // Commit puts the file in place, or removes it and returns the reason.
 func (f *File) Commit() error {
 	err := errors.Join(f.temporary.Sync(), f.temporary.Close())
@@ -65,6 +74,8 @@ func (f *File) Commit() error {
 	}
 	if err != nil {
 		f.Discard()
+	} else if folder, openErr := os.Open(filepath.Dir(f.target)); openErr == nil {
+		_, _ = folder.Sync(), folder.Close() // so that the new name outlasts a power cut, where the system allows
 	}
 	return f.failure(err)
 }
@@ -86,4 +97,14 @@ func Write(path string, fill func(io.Writer) error) error {
 		return err
 	}
 	return f.Commit()
+}
+
+// Sweep removes what killed writers left in a folder. No other writer may be at work there.
+func Sweep(folder string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), partPrefix) && strings.HasSuffix(entry.Name(), partSuffix) {
+			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		}
+	}
 }

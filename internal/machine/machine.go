@@ -10,7 +10,10 @@ import (
 )
 
 // A Machine computes some nodes of a graph, and nothing that they do not need.
-type Machine struct{ vm gorgonia.VM }
+type Machine struct {
+	vm    gorgonia.VM
+	graph *gorgonia.ExprGraph
+}
 
 // ErrCollision means that two nodes have one hash, which Gorgonia would miscompile.
 // Building the graph again gives the library's ops new hashes.
@@ -40,7 +43,7 @@ func Compile(roots ...*gorgonia.Node) (m *Machine, err error) {
 		}
 		seen[node.Hashcode()] = true
 	}
-	return &Machine{gorgonia.NewTapeMachine(needed, gorgonia.WithEngine(engine{}))}, nil
+	return &Machine{gorgonia.NewTapeMachine(needed, gorgonia.WithEngine(engine{})), needed}, nil
 }
 
 // Rebuilding calls build again while it meets [ErrCollision], a few times at most.

@@ -30,6 +30,8 @@ type Column struct {
 	Role stored.Role
 	// Label marks a time or a level. Its values count its distinct cells in the order that they appear.
 	Label bool
+	// Texts has a label's distinct cells.
+	Texts []string
 	// Values has NaN for a missing value.
 	Values []float64
 	// Numbers is how many cells are numbers.
@@ -117,7 +119,7 @@ func newColumn(i int, h header, rowsBefore int) *Column {
 func (c *Column) add(cell string, line int, angle bool) {
 	if c.Label {
 		if _, known := c.labels[cell]; !known {
-			c.labels[cell] = float64(len(c.labels))
+			c.labels[cell], c.Texts = float64(len(c.labels)), append(c.Texts, cell)
 		}
 		c.Values = append(c.Values, c.labels[cell])
 		return

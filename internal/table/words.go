@@ -1,0 +1,70 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Words are a column of text, named by the header or else by its number from 1.
+type Words struct {
+	Name  string
+	Cells []string
+	// Err describes the first cell that is missing.
+	Err error
+}
+
+// ParseWords reads a table that should have count rows. One row more is taken as its header.
+func ParseWords(raw []byte, count int) ([]Words, error) {
+	text, err := decode(raw)
+	if err != nil {
+		return nil, err
+	}
+	if first, rest, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "sep=") {
+		text = "\n" + rest
+	}
+	var all []row
+	for _, delimiter := range []rune{'\t', ';', ','} {
+		all = slices.DeleteFunc(slices.Collect(rows(text, delimiter)), func(r row) bool { return r.comment })
+		if len(all) == 0 || strings.ContainsRune(strings.SplitN(text, "\n", all[0].line+1)[all[0].line-1], delimiter) {
+			break
+		}
+	}
+	var names row
+	if len(all) == count+1 {
+		names, all = all[0], all[1:]
+	}
+	if len(all) != count || count == 0 {
+		return nil, fmt.Errorf("there are %d rows for %d samples: each needs one, with at most a header above them", len(all), count)
+	}
+	columns := make([]Words, min(max(len(names.cells), len(all[0].cells)), MaxColumns, 1+4*len(raw)/count))
+	for i := range columns {
+		c := &columns[i]
+		if c.Name = names.cell(i); names.cells == nil {
+			c.Name = strconv.Itoa(i + 1)
+		}
+		for _, r := range all {
+			cell := r.cell(i)
+			if n, ok := parsePlain(cell); ok && n.doubtful == 0 && n.value == float64(int32(n.value)) {
+				cell = strconv.Itoa(int(n.value)) // so that 1 and 1.0 are one class
+			}
+			switch c.Cells = append(c.Cells, cell); {
+			case c.Err != nil:
+			case cell == "" || cell == "NA" || strings.EqualFold(cell, "nan") || cell == "#N/A":
+				c.Err = fmt.Errorf("line %d has no label in column %.40q", r.line, c.Name)
+			case len(r.cells) > len(columns):
+				c.Err = fmt.Errorf("line %d has %d cells, where the first has %d", r.line, len(r.cells), len(columns))
+			}
+		}
+	}
+	return columns, nil
+}
+
+// AsText keeps a spreadsheet from running a cell as a formula. Numbers stay as they are.
+func AsText(cell string) string {
+	if _, isNumber := parsePlain(cell); !isNumber && strings.IndexAny(cell, "=+-@\t\r") == 0 {
+		return "'" + cell
+	}
+	return cell
+}
