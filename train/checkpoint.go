@@ -29,25 +29,24 @@ type runRecord struct {
 }
 
 // Checkpoint returns all that the run needs to go on: weights, optimiser, schedule, random state and place
-// in the data. Call it from a hook, or after Continue has returned. Add arrays and texts of your own, and Save it.
-func (r *Run[T]) Checkpoint() (Archive[T], error) {
+// in the data. Call it from a hook, or after Continue has returned. Add tensors and texts of your own, and Save it.
+func (r *Run[T]) Checkpoint() (Archive, error) {
 	if r == nil || r.model == nil {
-		return Archive[T]{}, errNoRun
+		return Archive{}, errNoRun
 	}
 	if r.failure != nil {
-		return Archive[T]{}, r.failure
+		return Archive{}, r.failure
 	}
-	a, record := NewArchive[T](nil), runRecord{r.describe(), r.at.done, r.at.epochLoss, r.at.epochSamples, map[string]int{}}
-	a.Add(weightsPrefix, NewArchive(r.model.Parameters()))
+	a, record := NewArchive().With(weightsPrefix, Weights(r.model.Parameters())), runRecord{r.describe(), r.at.done, r.at.epochLoss, r.at.epochSamples, map[string]int{}}
 	for p, m := range r.updater.moments {
-		record.Updates[p.Name], a.Arrays[firstPrefix+p.Name] = m.steps, graph.NewArray(slices.Clone(m.first), p.Shape...)
+		record.Updates[p.Name], a.Tensors[firstPrefix+p.Name] = m.steps, TensorOf(graph.NewArray(m.first, p.Shape...))
 		if m.second != nil {
-			a.Arrays[secondPrefix+p.Name] = graph.NewArray(slices.Clone(m.second), p.Shape...)
+			a.Tensors[secondPrefix+p.Name] = TensorOf(graph.NewArray(m.second, p.Shape...))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.Arrays)) {
-		if slices.ContainsFunc(a.Arrays[name].Data, func(v T) bool { return !finite(float64(v)) }) {
-			return Archive[T]{}, fmt.Errorf("train: %s is %w: lower the rate", name, ErrNotFinite)
+	for _, name := range slices.Sorted(maps.Keys(a.Tensors)) {
+		if slices.ContainsFunc(a.Tensors[name].Data, func(v float64) bool { return !finite(v) }) {
+			return Archive{}, fmt.Errorf("train: %s is %w: lower the rate", name, ErrNotFinite)
 		}
 	}
 	text, err := json.Marshal(record)
@@ -74,7 +73,7 @@ func (r *Run[T]) describe() map[string]string {
 
 // Restore puts the run where a Checkpoint was taken. It is an error that changes
 // nothing if that had other settings, another number of samples or another model.
-func (r *Run[T]) Restore(a Archive[T]) error {
+func (r *Run[T]) Restore(a Archive) error {
 	if r == nil || r.model == nil {
 		return errNoRun
 	}
@@ -93,12 +92,12 @@ func (r *Run[T]) Restore(a Archive[T]) error {
 	}
 	restored := map[string]*moments[T]{}
 	for name, steps := range record.Updates {
-		m, size := &moments[T]{steps, slices.Clone(a.Arrays[firstPrefix+name].Data), slices.Clone(a.Arrays[secondPrefix+name].Data)}, len(a.Arrays[weightsPrefix+name].Data)
+		m, size := &moments[T]{steps, converted[T](a.Tensors[firstPrefix+name].Data), converted[T](a.Tensors[secondPrefix+name].Data)}, len(a.Tensors[weightsPrefix+name].Data)
 		if restored[name] = m; size == 0 || len(m.first) != size || r.updater.rule.adaptive && len(m.second) != size {
 			return fmt.Errorf("train: the checkpoint is damaged: it lacks the optimiser's state for %q", name)
 		}
 	}
-	if weights := a.Within(weightsPrefix); len(weights.Arrays) > 0 || record.Step > 0 {
+	if weights := a.Within(weightsPrefix); len(weights.Tensors) > 0 || record.Step > 0 {
 		if err := r.assign(weights); err != nil {
 			return err
 		}
@@ -112,7 +111,7 @@ func (r *Run[T]) Restore(a Archive[T]) error {
 }
 
 // assign builds the model first, so that the weights are checked against its parameters.
-func (r *Run[T]) assign(weights Archive[T]) error {
+func (r *Run[T]) assign(weights Archive) error {
 	var inputs, targets graph.Array[T]
 	if err := r.data.Load(&inputs, &targets, []int{0}, r.settings.generator(dataStream, 0)); err != nil {
 		return fmt.Errorf("train: %w", err)
@@ -120,5 +119,5 @@ func (r *Run[T]) assign(weights Archive[T]) error {
 	if _, err := r.model.CompileLoss(r.settings.Loss, inputs.Shape, targets.Shape); err != nil {
 		return err
 	}
-	return weights.Assign(r.model.Parameters(), "")
+	return Assign(r.model.Parameters(), "", weights)
 }

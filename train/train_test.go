@@ -154,15 +154,15 @@ func TestBadRunsNameTheCauseAndKeepTheWeights(t *testing.T) {
 		settings train.Settings
 	}{
 		"step 1 of 1: train: the loss or its gradient is not finite, first in MeanSquare": {towards(1, math.NaN()), train.Settings{}},
-		"2 inputs but 1 targets":              {train.InMemory(graph.NewArray([]float64{1, 2}, 2, 1), graph.NewArray([]float64{1}, 1, 1)), train.Settings{}},
-		"got (2, 1) and (2)":                  {train.InMemory(graph.NewArray([]float64{1, 2}, 2, 1), graph.NewArray([]float64{1, 2}, 2)), train.Settings{}},
-		"samples, got 0":                      {towards(), train.Settings{}},
-		"the data is nil":                     {nil, train.Settings{}},
-		"batches of -1":                       {good, train.Settings{BatchSize: -1}},
-		"must be in [0, 1)":                   {good, train.Settings{Optimizer: train.SGD{Momentum: 1}}},
-		"WeightDecay must be":                 {good, train.Settings{Optimizer: train.AdamW{WeightDecay: -1}}},
-		"the rate must be":                    {good, train.Settings{Rate: train.Constant(-1)}},
-		"ClipNorm must be":                    {good, train.Settings{ClipNorm: math.NaN()}},
+		"2 inputs but 1 targets": {train.InMemory(graph.NewArray([]float64{1, 2}, 2, 1), graph.NewArray([]float64{1}, 1, 1)), train.Settings{}},
+		"got (2, 1) and (2)":     {train.InMemory(graph.NewArray([]float64{1, 2}, 2, 1), graph.NewArray([]float64{1, 2}, 2)), train.Settings{}},
+		"samples, got 0":         {towards(), train.Settings{}},
+		"the data is nil":        {nil, train.Settings{}},
+		"batches of -1":          {good, train.Settings{BatchSize: -1}},
+		"must be in [0, 1)":      {good, train.Settings{Optimizer: train.SGD{Momentum: 1}}},
+		"WeightDecay must be":    {good, train.Settings{Optimizer: train.AdamW{WeightDecay: -1}}},
+		"the rate must be":       {good, train.Settings{Rate: train.Constant(-1)}},
+		"ClipNorm must be":       {good, train.Settings{ClipNorm: math.NaN()}},
 	} {
 		model := shift()
 		require.NoError(t, model.Parameters().Set("w", graph.NewArray([]float64{7}, 1)))

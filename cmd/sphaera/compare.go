@@ -3,37 +3,50 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
-	"github.com/sphaera/sphaera/dataset/samples"
+	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/train/experiment"
 )
 
 type compareCommand struct {
-	Task       []string `default:"classify,denoise,orientation" enum:"classify,denoise,orientation" help:"Tasks to run, of: ${enum}."`
-	Models     []string `placeholder:"MODEL" help:"Keep only these, of: smha, smha-equivariant, mha, static, wiener, quaternion-consume, quaternion-transport."`
-	Seed       uint64   `default:"1" help:"Seed of the weights, batches, noise and rotations."`
-	Epochs     int      `placeholder:"N" help:"Epochs for every task, in place of its own number."`
-	Validation bool     `help:"Hold out the end of the training data and score on that, to choose settings without the test data."`
-	JSON       bool     `help:"Print JSON in place of the table."`
+	Task            []string `enum:"classify,denoise,orientation" placeholder:"TASK" help:"Tasks to run, of: ${enum}. All by default, and classify with --data."`
+	Models          []string `placeholder:"MODEL" help:"Keep only these, of: smha, smha-equivariant, mha, static, wiener, quaternion-consume, quaternion-transport."`
+	Data            string   `placeholder:"DIR" help:"Classify the IDX files in this folder, named as MNIST's are."`
+	TrainRotated    bool     `help:"Rotate classify's training images too."`
+	Seed            uint64   `default:"1" help:"Seed of the weights, batches, noise and rotations."`
+	Seeds           int      `default:"1" placeholder:"N" help:"Repeat with N seeds, for confidence intervals and paired differences."`
+	Epochs          int      `placeholder:"N" help:"Epochs for every task, in place of its own number."`
+	Bandlimit       int      `placeholder:"L" help:"Band limit of classify and orientation, in place of 16."`
+	Width           int      `placeholder:"N" help:"Channels of the spherical classifiers."`
+	Depth           int      `placeholder:"N" help:"Blocks of the spherical classifiers."`
+	MatchParameters bool     `help:"Size the gradient models to the parameter count of smha-equivariant."`
+	Validation      bool     `help:"Score on data held out from training, to choose settings without the test data."`
+	Out             string   `placeholder:"DIR" help:"Also write results.json, results.csv and report.html there."`
+	JSON            bool     `help:"Print JSON in place of the table."`
 }
 
 func (cmd compareCommand) Run(ctx context.Context, c console) error {
-	var tasks []experiment.Task
-	for i, name := range cmd.Task {
-		if slices.Index(cmd.Task, name) < i {
-			continue
-		}
-		load := map[string]func(bool) (experiment.Task, error){"classify": fashionTask, "denoise": windTask, "orientation": reliefTask}[name]
-		task, err := load(cmd.Validation)
-		if err != nil {
-			return err
-		}
-		tasks = append(tasks, task)
+	if cmd.Seeds < 1 {
+		return fmt.Errorf("--seeds must be at least 1, got %d", cmd.Seeds)
+	}
+	tasks, facts, err := cmd.tasks()
+	if err == nil && cmd.Out != "" {
+		err = os.MkdirAll(cmd.Out, 0o777)
+	}
+	if err != nil {
+		return err
 	}
 	watcher := newWatcher(c)
 	results, err := experiment.Compare(ctx, tasks, experiment.Settings{
-		Models: cmd.Models, Seed: cmd.Seed, Epochs: cmd.Epochs, OnStep: watcher.step, OnResult: watcher.result,
+		Models: cmd.Models, Seed: cmd.Seed, Seeds: cmd.Seeds, Epochs: cmd.Epochs, Bandlimit: cmd.Bandlimit, Width: cmd.Width, Depth: cmd.Depth,
+		MatchParameters: cmd.MatchParameters, TrainRotated: cmd.TrainRotated, Details: cmd.Out != "", OnStep: watcher.step, OnResult: watcher.result,
 	})
 	watcher.clear()
 	if len(results) == 0 {
@@ -43,34 +56,27 @@ func (cmd compareCommand) Run(ctx context.Context, c console) error {
 	if cmd.JSON {
 		write = experiment.WriteJSON
 	}
-	// What finished before a failure or Ctrl-C is still printed.
-	return errors.Join(err, write(c.out, results))
+	// What finished before a failure or Ctrl-C is still printed and saved.
+	if err = errors.Join(err, write(c.out, results)); cmd.Out == "" {
+		return err
+	}
+	facts = slices.Insert(facts, 0, experiment.Fact{Name: "Command", Value: commandLine(c.args)}, experiment.Fact{Name: "Seeds", Value: fmt.Sprint(cmd.Seeds, " from ", cmd.Seed)})
+	return errors.Join(err,
+		atomicfile.Write(filepath.Join(cmd.Out, "results.json"), func(w io.Writer) error { return experiment.WriteJSON(w, results) }),
+		atomicfile.Write(filepath.Join(cmd.Out, "results.csv"), func(w io.Writer) error { return experiment.WriteCSV(w, results, cmd.dataName()) }),
+		atomicfile.Write(filepath.Join(cmd.Out, "report.html"), func(w io.Writer) error { return experiment.WriteHTML(w, results, facts...) }))
 }
 
-func fashionTask(validation bool) (experiment.Task, error) {
-	const held = 800
-	training, test, err := samples.Fashion()
-	if err == nil && validation {
-		training, test, err = training.Split(training.Len() - held)
-	}
-	return experiment.Classify(training, test), err
-}
+var plainWord = regexp.MustCompile(`^[\w./,:=+-]+$`)
 
-// windTask splits by time: the last two years are for testing, and the two before for validation.
-func windTask(validation bool) (experiment.Task, error) {
-	const held = 24
-	months, err := samples.ZonalWind()
-	if err != nil {
-		return experiment.Task{}, err
+// commandLine quotes arguments for a POSIX shell.
+func commandLine(args []string) string {
+	line := "sphaera"
+	for _, arg := range args {
+		if !plainWord.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		line += " " + arg
 	}
-	training, test, err := months.Split(months.Len() - held)
-	if err == nil && validation {
-		training, test, err = training.Split(training.Len() - held)
-	}
-	return experiment.Denoise(training, test), err
-}
-
-func reliefTask(validation bool) (experiment.Task, error) {
-	relief, err := samples.Relief()
-	return experiment.Orientation(relief, validation), err
+	return line
 }

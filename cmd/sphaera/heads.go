@@ -34,6 +34,9 @@ func (cmd headsCommand) Run(ctx context.Context, c console) error {
 		}
 	}
 	find := cmd.testClaims
+	if cmd.Model != "" {
+		find = cmd.describeModel
+	}
 	report, err := find(ctx, c)
 	if err != nil {
 		return err

@@ -10,17 +10,23 @@ import (
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train/job"
 )
 
-// fieldInput is the arguments of every command that reads fields.
+// readingFlags say what a file of fields does not.
+type readingFlags struct {
+	Grid    string    `placeholder:"NAME" help:"The grid of an array without coordinates: ${grids}."`
+	Nested  bool      `help:"The HEALPix array is in nested order."`
+	Fill    string    `placeholder:"VALUE|mean" help:"Replace missing values by a number, or by the mean of the rest of their field."`
+	Missing []float64 `placeholder:"VALUE" help:"Values that stand for missing ones, if the file does not say."`
+}
+
+// fieldInput is the arguments of the commands that analyse one variable.
 type fieldInput struct {
-	File      string    `arg:"" help:"NetCDF, .npy, .npz, CSV, TSV or IDX file."`
-	Var       string    `placeholder:"NAME" help:"The variable, array or column, if there are several."`
-	Grid      string    `placeholder:"NAME" help:"The grid of an array without coordinates: ${grids}."`
-	Nested    bool      `help:"The HEALPix array is in nested order."`
-	Bandlimit *int      `placeholder:"L" help:"Keep degrees 0 to L-1. By default, all that the grid holds."`
-	Fill      string    `placeholder:"VALUE|mean" help:"Replace missing values by a number, or by the mean of the rest of their field."`
-	Missing   []float64 `placeholder:"VALUE" help:"Values that stand for missing ones, if the file does not say."`
+	File      string       `arg:"" help:"NetCDF, .npy, .npz, CSV, TSV or IDX file."`
+	Var       string       `placeholder:"NAME" help:"The variable, array or column, if there are several."`
+	Bandlimit *int         `placeholder:"L" help:"Keep degrees 0 to L-1. By default, all that the grid holds."`
+	Reading   readingFlags `embed:""`
 }
 
 func gridNames() string {
@@ -34,6 +40,12 @@ func gridNames() string {
 // remedy names the flag that would mend an error.
 func remedy(err error) string {
 	switch {
+	case errors.Is(err, job.ErrExists):
+		return " with --resume or --overwrite"
+	case errors.Is(err, dataset.ErrWhichVariable) && errors.Is(err, job.ErrInTarget):
+		return " with --target-var"
+	case errors.Is(err, dataset.ErrWhichVariable) && errors.Is(err, job.ErrInLabels):
+		return " with --label-var"
 	case errors.Is(err, dataset.ErrWhichVariable):
 		return " with --var"
 	case errors.Is(err, dataset.ErrWhichGrid):
@@ -44,8 +56,8 @@ func remedy(err error) string {
 	return ""
 }
 
-func (in fieldInput) options() (dataset.Options, error) {
-	options := dataset.Options{Variable: in.Var, Grid: sphere.Kind(in.Grid), Nested: in.Nested, Missing: in.Missing}
+func (in readingFlags) options() (dataset.Options, error) {
+	options := dataset.Options{Grid: sphere.Kind(in.Grid), Nested: in.Nested, Missing: in.Missing}
 	switch value, err := strconv.ParseFloat(in.Fill, 64); {
 	case in.Fill == "mean":
 		options.Fill = dataset.FillMean()
@@ -65,10 +77,11 @@ type analysis struct {
 
 // analyzing opens the file for as long as use runs.
 func (in fieldInput) analyzing(use func(analysis) error) error {
-	options, err := in.options()
+	options, err := in.Reading.options()
 	if err != nil {
 		return err
 	}
+	options.Variable = in.Var
 	fields, err := dataset.Open(in.File, options)
 	if err != nil {
 		return err

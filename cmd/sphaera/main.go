@@ -20,6 +20,8 @@ import (
 )
 
 type commands struct {
+	Train     trainCommand     `cmd:"" help:"Train a model on a file's fields, and report it beside a baseline."`
+	Predict   predictCommand   `cmd:"" help:"Apply a trained model to a file's fields."`
 	Compare   compareCommand   `cmd:"" help:"Train every model on the embedded data, and print a table."`
 	Heads     headsCommand     `cmd:"" help:"Test the theory of heads as an ensemble, or describe a trained model's heads."`
 	Gradcheck gradcheckCommand `cmd:"" help:"Check the gradient of every op and layer against central differences."`
@@ -30,7 +32,10 @@ type commands struct {
 }
 
 // A console takes results on out, and progress and errors on log.
-type console struct{ out, log io.Writer }
+type console struct {
+	out, log io.Writer
+	args     []string // as they were typed
+}
 
 // logf drops write errors: a run should not fail because nobody is watching.
 func (c console) logf(format string, args ...any) { _, _ = fmt.Fprintf(c.log, format+"\n", args...) }
@@ -45,13 +50,14 @@ const (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	status := run(ctx, os.Args[1:], console{os.Stdout, os.Stderr})
+	status := run(ctx, os.Args[1:], console{out: os.Stdout, log: os.Stderr})
 	stop()
 	os.Exit(status)
 }
 
 func run(ctx context.Context, args []string, c console) int {
 	helped := false
+	c.args = args
 	parser := kong.Must(&commands{}, kong.Name("sphaera"), kong.Description("Train models on the sphere."),
 		kong.Writers(c.out, c.log), kong.Exit(func(int) { helped = true }), kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.WithHyphenPrefixedParameters(true), kong.Vars{"grids": gridNames()})
@@ -79,7 +85,7 @@ func run(ctx context.Context, args []string, c console) int {
 
 // oneLine also drops the library's own prefixes, and what could steer a terminal.
 func oneLine(err error) string {
-	return printable(strings.NewReplacer("\n", "; ", "sphere: ", "", "dataset: ", "").Replace(err.Error()))
+	return printable(strings.NewReplacer("\n", "; ", "sphere: ", "", "dataset: ", "", "train: ", "", "experiment: ", "", "job: ", "").Replace(err.Error()))
 }
 
 func printable(text string) string {

@@ -20,7 +20,7 @@ import (
 
 func invoke(ctx context.Context, args string) (status int, out, log string) {
 	var outText, logText strings.Builder
-	status = run(ctx, strings.Fields(args), console{&outText, &logText})
+	status = run(ctx, strings.Fields(args), console{out: &outText, log: &logText})
 	return status, outText.String(), logText.String()
 }
 
@@ -65,7 +65,7 @@ func TestTableGoesToOutputAndProgressToTheLog(t *testing.T) {
 
 func TestFailuresTakeOneLine(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                     `expected one of "compare"`,
+		"":                     `expected one of "train"`,
 		"compar":               `did you mean "compare"`,
 		"compare --task sort":  `must be one of "classify","denoise"`,
 		"compare --models mah": `no model "mah" here: classify has smha`,

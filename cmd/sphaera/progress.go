@@ -24,18 +24,21 @@ func newWatcher(c console) *watcher {
 	return &watcher{console: c, terminal: ok && term.IsTerminal(int(file.Fd()))}
 }
 
-func (w *watcher) step(task, model string, p train.Progress) {
+func (w *watcher) step(task, model string, p train.Progress) { w.show(task+" "+model, p, "") }
+
+func (w *watcher) show(name string, p train.Progress, more string) {
 	if !w.terminal {
 		if 4*(p.Step+1)/p.Steps > 4*p.Step/p.Steps {
-			w.logf("%s %s: step %d of %d, loss %.3f", task, model, p.Step+1, p.Steps, p.EpochLoss)
+			w.logf("%s: step %d of %d, loss %.3f%s", name, p.Step+1, p.Steps, p.EpochLoss, more)
 		}
 		return
 	}
 	if w.bar == nil {
-		w.bar = progressbar.NewOptions(p.Steps, progressbar.OptionSetWriter(w.log), progressbar.OptionSetWidth(20),
+		// A resumed run's bar has only the steps that are left, so that its estimate of the time is right.
+		w.bar = progressbar.NewOptions(p.Steps-p.Step, progressbar.OptionSetWriter(w.log), progressbar.OptionSetWidth(15),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	}
-	w.bar.Describe(fmt.Sprintf("%s %s, loss %.3f", task, model, p.EpochLoss))
+	w.bar.Describe(fmt.Sprintf("%s, loss %.3f%s", name, p.EpochLoss, more))
 	_ = w.bar.Add(1)
 }
 

@@ -33,22 +33,29 @@ func Supports(path string) bool {
 
 // Save writes a PNG or an SVG file, as the name says, whole or not at all.
 func (f Figure) Save(path string) error {
-	const dotsPerInch, margin = 150, 8
 	if !Supports(path) {
 		return fmt.Errorf("cannot draw %s: the name must end in .png or .svg", path)
 	}
-	var canvas vg.CanvasWriterTo = vgsvg.New(f.width, f.height)
 	if strings.EqualFold(filepath.Ext(path), ".png") {
-		canvas = vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(f.width, f.height), vgimg.UseDPI(dotsPerInch))}
+		return atomicfile.Write(path, f.WritePNG)
 	}
+	return atomicfile.Write(path, func(w io.Writer) error { return f.write(w, vgsvg.New(f.width, f.height)) })
+}
+
+// WritePNG writes the figure as a PNG file.
+func (f Figure) WritePNG(w io.Writer) error {
+	const dotsPerInch = 150
+	return f.write(w, vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(f.width, f.height), vgimg.UseDPI(dotsPerInch))})
+}
+
+func (f Figure) write(w io.Writer, canvas vg.CanvasWriterTo) error {
+	const margin = 8
 	whole := draw.New(canvas)
 	whole.SetColor(color.White)
 	whole.Fill(whole.Path())
 	f.draw(draw.Crop(whole, margin, -margin, margin, -margin))
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := canvas.WriteTo(w)
-		return err
-	})
+	_, err := canvas.WriteTo(w)
+	return err
 }
 
 func newPlot(title, x, y string) *plot.Plot {

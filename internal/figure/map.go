@@ -28,7 +28,19 @@ type Ring struct {
 // Map draws rings, given from north to south, on axes of longitude and latitude with a colour bar.
 // Each pixel shows its nearest point. It is an error if a value is not finite.
 func Map(title string, rings []Ring) (Figure, error) {
-	shading, err := shadingFor(rings)
+	return mapOf(title, rings, rings, 8.4*vg.Inch, 4.2*vg.Inch)
+}
+
+// SmallMap is for comparing: it takes its colours from other rings, and clips what lies beyond them.
+func SmallMap(title string, rings, colouredAs []Ring) (Figure, error) {
+	if _, err := shadingFor(rings); err != nil {
+		return Figure{}, err
+	}
+	return mapOf(title, rings, colouredAs, 5*vg.Inch, 2.8*vg.Inch)
+}
+
+func mapOf(title string, rings, colouredAs []Ring, width, height vg.Length) (Figure, error) {
+	shading, err := shadingFor(colouredAs)
 	if err != nil {
 		return Figure{}, err
 	}
@@ -41,7 +53,7 @@ func Map(title string, rings []Ring) (Figure, error) {
 	bar.Add(&plotter.ColorBar{ColorMap: shading, Vertical: true})
 	bar.HideX()
 	bar.Y.Padding, bar.Y.Tick.Marker = 0, shortTicks{}
-	return Figure{8.4 * vg.Inch, 4.2 * vg.Inch, func(c draw.Canvas) {
+	return Figure{width, height, func(c draw.Canvas) {
 		const barWidth, gap = 14, 12
 		labels := bar.DataCanvas(c).Min.X - c.Min.X
 		left := draw.Crop(c, 0, -(barWidth + labels + gap), 0, 0)
@@ -93,7 +105,7 @@ func raster(rings []Ring, shading palette.ColorMap) image.Image {
 		for x := range MapColumns {
 			turns := (float64(x)+0.5)/MapColumns + 0.5 - ring.Longitude/(2*math.Pi)
 			v := ring.Values[int(math.Round(turns*float64(len(ring.Values))))%len(ring.Values)]
-			picture.SetColorIndex(x, y, uint8(min((v-shading.Min())/unit*shades, shades-1)))
+			picture.SetColorIndex(x, y, uint8(min(max((v-shading.Min())/unit*shades, 0), shades-1)))
 		}
 	}
 	return picture

@@ -98,6 +98,7 @@ func (t Tensor) appendTo(raw []byte) []byte {
 }
 
 // Load reads a file, and checks its checksum if it has one. It leaves out tensors that are not floats.
+// With a wrong checksum, it still returns the metadata.
 func Load(path string) (File, error) {
 	const maxBytes = 16 << 30
 	if info, err := os.Stat(path); err != nil {
@@ -111,7 +112,7 @@ func Load(path string) (File, error) {
 	}
 	f, err := Parse(raw)
 	if err != nil {
-		return File{}, fmt.Errorf("%s is damaged, or is not a safetensors file: %w", path, err)
+		return File{Metadata: f.Metadata}, fmt.Errorf("%s is damaged, or is not a safetensors file: %w", path, err)
 	}
 	return f, nil
 }
@@ -140,7 +141,7 @@ func Parse(raw []byte) (File, error) {
 		}
 	}
 	if digits, has := f.Metadata[ChecksumKey]; has && digits != checksum(bytes.Replace(head, checksumEntry(digits), checksumEntry(blankChecksum), 1), data) {
-		return File{}, errors.New("its checksum does not match")
+		return f, errors.New("its checksum does not match")
 	}
 	return f, nil
 }

@@ -1,9 +1,11 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -13,17 +15,18 @@ import (
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/zoo"
 )
 
-// Classify projects images onto the sphere and trains on them upright. Its metrics are
-// "accuracy" on the test images, and "accuracy_rotated" with each turned by a uniformly random rotation.
+// Classify projects images onto the sphere and trains on them upright, unless the settings say otherwise. Its metrics
+// are "accuracy" on the test images, and "accuracy_rotated" with each turned by a uniformly random rotation.
 func Classify(training, test dataset.LabelledImages) Task {
 	return Task{
 		name:   "classify",
 		models: []string{SMHA, SMHAEquivariant, MHA, Static, QuaternionConsume, QuaternionTransport},
 		epochs: 4,
-		prepare: func(seed uint64) (contest, error) {
-			c, err := newClassification(training, test, seed)
+		prepare: func(s Settings, seed uint64) (contest, error) {
+			c, err := newClassification(training, test, s, seed)
 			return c.run, err
 		},
 	}
@@ -32,15 +35,14 @@ func Classify(training, test dataset.LabelledImages) Task {
 const classifyDegrees, mostClasses = 16, 1000
 
 type classification struct {
+	lineup
 	training, upright, rotated coefficients
 	trainingLabels, testLabels []int
 	classes                    int
 }
 
-// A scorer returns a score for each sample and class.
-type scorer func(graph.Array[float32]) (graph.Array[float32], error)
-
-func newClassification(training, test dataset.LabelledImages, seed uint64) (*classification, error) {
+func newClassification(training, test dataset.LabelledImages, s Settings, seed uint64) (*classification, error) {
+	const width, depth = 32, 3
 	if err := errors.Join(training.Validate(), test.Validate()); err != nil {
 		return nil, err
 	}
@@ -49,53 +51,92 @@ func newClassification(training, test dataset.LabelledImages, seed uint64) (*cla
 		return nil, fmt.Errorf("need 2 to %d classes, and none in the test images alone: the largest labels are %d and %d",
 			mostClasses, last, slices.Max(test.Labels))
 	}
-	band := sphere.BandLimit(classifyDegrees)
+	band := sphere.BandLimit(cmp.Or(s.Bandlimit, classifyDegrees))
 	trainingCoeffs, trainingErr := dataset.Project[float32](training.Images, band)
 	testCoeffs, testErr := dataset.Project[float32](test.Images, band)
 	err := errors.Join(trainingErr, testErr)
 	if err != nil {
 		return nil, err
 	}
-	c := &classification{trainingLabels: training.Labels, testLabels: test.Labels, classes: last + 1}
+	c := &classification{lineup: s.classifiers(band, width, depth, last+1), trainingLabels: training.Labels, testLabels: test.Labels, classes: last + 1}
 	if c.training, c.upright, err = standardize(trainingCoeffs, testCoeffs); err != nil {
 		return nil, err
 	}
-	rng, rotations := rand.New(rand.NewPCG(seed, 0)), make([]quat.Number, c.upright.Len())
-	for i := range rotations {
-		rotations[i] = quat.Number{Real: rng.NormFloat64(), Imag: rng.NormFloat64(), Jmag: rng.NormFloat64(), Kmag: rng.NormFloat64()}
+	rng := rand.New(rand.NewPCG(seed, 0))
+	uniform := func(int) quat.Number {
+		return quat.Number{Real: rng.NormFloat64(), Imag: rng.NormFloat64(), Jmag: rng.NormFloat64(), Kmag: rng.NormFloat64()}
 	}
-	c.rotated, err = rotateEach(c.upright, rotations)
+	if c.rotated, err = rotateEach(c.upright, uniform); err == nil && s.TrainRotated {
+		c.training, err = rotateEach(c.training, uniform)
+	}
 	return c, err
 }
 
+func isStacks(model string) bool {
+	_, is := zoo.Rules[model]
+	return is
+}
+
 func (c *classification) run(ctx context.Context, model string, settings train.Settings) (result Result, err error) {
-	const channels, blocks = 32, 3
 	var score scorer
-	if rule, isStack := rules[model]; isStack {
-		result, score, err = fitEncodedStacks(ctx, rule, c.training, c.trainingLabels, c.classes, settings)
+	if isStacks(model) {
+		result, score, err = c.fitStacks(ctx, model, settings)
 	} else {
-		result, score, err = fitClassifier(ctx, classifier(model, c.training.band(), channels, blocks, c.classes), c.training, c.trainingLabels, settings)
+		result, score, err = c.fitClassifier(ctx, model, c.training, c.trainingLabels, settings)
 	}
 	if err != nil {
 		return result, err
 	}
-	result.Metrics = map[string]float64{}
-	for metric, images := range map[string]coefficients{"accuracy": c.upright, "accuracy_rotated": c.rotated} {
-		scores, err := score(images.Array)
-		if err == nil {
-			result.Metrics[metric], err = train.Accuracy(scores, c.testLabels)
-		}
-		if err != nil {
-			return result, err
-		}
-	}
-	return result, nil
+	upright, uprightErr := score.accuracy(c.upright, c.testLabels)
+	rotated, rotatedErr := score.accuracy(c.rotated, c.testLabels)
+	result.Metrics = map[string]float64{"accuracy": upright, "accuracy_rotated": rotated}
+	result.measureDetails = func(r *Result) error { return c.measureTilts(r, score) }
+	return result, errors.Join(uprightErr, rotatedErr)
 }
 
-func fitClassifier(ctx context.Context, network graph.Layer, fields coefficients, labels []int, settings train.Settings) (Result, scorer, error) {
-	model := graph.NewModel[float32](settings.Seed, network)
-	settings.Loss, settings.Optimizer, settings.ClipNorm = graph.CrossEntropy, train.AdamW{WeightDecay: 0.01}, 1
-	settings.Rate = train.OneCycle(0.01)
-	err := train.Fit(ctx, model, train.InMemory(fields.Array, graph.Labels[float32](labels)), settings)
-	return Result{Parameters: model.Parameters().Count()}, model.Predict, err
+func (score scorer) accuracy(fields coefficients, labels []int) (float64, error) {
+	scores, err := score(fields.Array)
+	if err != nil {
+		return 0, err
+	}
+	return train.Accuracy(scores, labels)
+}
+
+func (c *classification) fitStacks(ctx context.Context, model string, settings train.Settings) (Result, scorer, error) {
+	spectra := zoo.LogSpectra(c.training.Array)
+	encoder, err := zoo.FitEncoder(spectra, c.trainingLabels, c.classes)
+	if err != nil {
+		return Result{}, nil, err
+	}
+	stacks, result, err := fitStacks(ctx, model, encoder.Encode(spectra), c.trainingLabels, c.classes, "three numbers of each image", settings)
+	result.Parameters += encoder.Parameters()
+	return result, func(fields graph.Array[float32]) (graph.Array[float32], error) {
+		return stacks.Score(encoder.Encode(zoo.LogSpectra(fields)))
+	}, err
+}
+
+// tilts are the angles, in degrees, at which the report shows the accuracy.
+var tilts = []float64{0, 15, 30, 60, 90, 135, 180}
+
+func (c *classification) measureTilts(r *Result, score scorer) error {
+	const mostImages = 1000
+	count, band := min(c.upright.Len(), mostImages), c.upright.band()
+	images := coefficients{graph.NewArray(c.upright.Data[:count*band.Size()], count, 1, band.LMax, band.MMax, 2)}
+	for _, degrees := range tilts {
+		rng := rand.New(rand.NewPCG(r.Seed, 2))
+		turned, err := rotateEach(images, func(int) quat.Number {
+			axis := quat.Number{Imag: rng.NormFloat64(), Jmag: rng.NormFloat64(), Kmag: rng.NormFloat64()}
+			return quat.Exp(quat.Scale(degrees*math.Pi/360/quat.Abs(axis), axis))
+		})
+		if err != nil {
+			return err
+		}
+		accuracy, err := score.accuracy(turned, c.testLabels[:count])
+		if err != nil {
+			return err
+		}
+		r.byTilt = append(r.byTilt, accuracy)
+	}
+	r.maps = []fieldMap{c.upright.mapOf(0, "a test image, upright"), c.rotated.mapOf(0, "the same image, rotated")}
+	return nil
 }

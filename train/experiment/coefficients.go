@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/num/quat"
@@ -11,6 +12,7 @@ import (
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train/internal/zoo"
 )
 
 // coefficients are single-channel fields, (samples, 1, LMax, MMax, 2).
@@ -20,32 +22,11 @@ func (c coefficients) band() sphere.Band { return sphere.Band{LMax: c.Shape[2], 
 
 func (c coefficients) sample(i int) []float32 { return c.Data[i*c.band().Size():][:c.band().Size()] }
 
-// degreeEntries returns the places of degree l's real parameters, with their weights in Parseval's sum.
-func degreeEntries(band sphere.Band, l int) func(yield func(index int, weight float64) bool) {
-	return func(yield func(int, float64) bool) {
-		more := yield(band.Index(l, 0), 1)
-		for i := band.Index(l, 1); more && i < band.Index(l, band.Orders(l)); i++ {
-			more = yield(i, 2)
-		}
-	}
-}
-
-// degreeSquares returns each degree's share of one field's mean square over the sphere.
-func degreeSquares(field []float32, band sphere.Band) []float64 {
-	squares := make([]float64, band.LMax)
-	for l := range squares {
-		for i, weight := range degreeEntries(band, l) {
-			squares[l] += weight * float64(field[i]) * float64(field[i]) / (4 * math.Pi)
-		}
-	}
-	return squares
-}
-
-// meanDegreeSquares averages degreeSquares over the samples.
+// meanDegreeSquares averages each degree's share of the mean square over the samples.
 func (c coefficients) meanDegreeSquares() []float64 {
 	mean := make([]float64, c.band().LMax)
 	for i := range c.Len() {
-		floats.AddScaled(mean, 1/float64(c.Len()), degreeSquares(c.sample(i), c.band()))
+		floats.AddScaled(mean, 1/float64(c.Len()), zoo.DegreeSquares(c.sample(i), c.band()))
 	}
 	return mean
 }
@@ -70,8 +51,16 @@ func standardize(training, test graph.Array[float32]) (scaledTraining, scaledTes
 	return coefficients{training}.scaled(1 / math.Sqrt(square)), coefficients{test}.scaled(1 / math.Sqrt(square)), err
 }
 
-func rotateEach(fields coefficients, rotations []quat.Number) (coefficients, error) {
-	rotated, errs := fields.scaled(0), make([]error, len(rotations))
+func (c coefficients) mapOf(i int, title string) fieldMap {
+	return fieldMap{title, slices.Clone(c.sample(i)), c.band()}
+}
+
+// rotateEach asks for the samples' rotations in turn.
+func rotateEach(fields coefficients, rotationOf func(sample int) quat.Number) (coefficients, error) {
+	rotated, errs, rotations := fields.scaled(0), make([]error, fields.Len()), make([]quat.Number, fields.Len())
+	for i := range rotations {
+		rotations[i] = rotationOf(i)
+	}
 	parallel.For(len(rotations), func(i int) {
 		var r sphere.Rotation
 		if r, errs[i] = sphere.QuaternionRotation(rotations[i]); errs[i] == nil {

@@ -1,9 +1,11 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/zoo"
 )
 
 // Denoise takes coefficients (samples, 1, LMax, MMax, 2), scales them to unit mean
@@ -21,8 +24,8 @@ func Denoise(training, test graph.Array[float32]) Task {
 		name:   "denoise",
 		models: []string{SMHA, SMHAEquivariant, MHA, Static, Wiener},
 		epochs: 300,
-		prepare: func(seed uint64) (contest, error) {
-			d, err := newDenoising(training, test, seed)
+		prepare: func(s Settings, seed uint64) (contest, error) {
+			d, err := newDenoising(training, test, s, seed)
 			return d.run, err
 		},
 	}
@@ -32,12 +35,13 @@ func Denoise(training, test graph.Array[float32]) Task {
 const testDraws = 64
 
 type denoising struct {
+	lineup
 	training     coefficients
 	clean, noisy coefficients // for testing
 	levels       []float64    // of the noise in noisy
 }
 
-func newDenoising(training, test graph.Array[float32], seed uint64) (*denoising, error) {
+func newDenoising(training, test graph.Array[float32], s Settings, seed uint64) (*denoising, error) {
 	if err := errors.Join(training.Validate(), test.Validate()); err != nil {
 		return nil, err
 	}
@@ -53,7 +57,9 @@ func newDenoising(training, test graph.Array[float32], seed uint64) (*denoising,
 	for i := range repeats {
 		repeats[i] = i % test.Len()
 	}
-	d := &denoising{training: scaledTraining}
+	const headsOfOneChannel = 8
+	spherical := zoo.Architecture{Band: scaledTraining.band(), Width: headsOfOneChannel, Heads: headsOfOneChannel}
+	d := &denoising{lineup: lineup{spherical, zoo.Architecture.Denoiser, s.MatchParameters}, training: scaledTraining}
 	if d.clean.Array, err = scaledTest.Gather(nil, repeats); err != nil {
 		return nil, err
 	}
@@ -74,12 +80,33 @@ func (d *denoising) Load(inputs, targets *graph.Array[float32], indices []int, r
 	return nil
 }
 
+// addNoise returns the level that each field got.
+func addNoise(fields coefficients, rng *rand.Rand) []float64 {
+	levels := make([]float64, fields.Len())
+	for i := range levels {
+		levels[i] = zoo.AddNoise(fields.sample(i), fields.band(), zoo.UsualNoise, rng)
+	}
+	return levels
+}
+
+func wienerFilter(noisy coefficients, signal, levels []float64) coefficients {
+	filtered := noisy.scaled(1)
+	for i, level := range levels {
+		zoo.Shrink(filtered.sample(i), noisy.band(), signal, level*level)
+	}
+	return filtered
+}
+
 func (d *denoising) run(ctx context.Context, name string, settings train.Settings) (Result, error) {
 	if name == Wiener {
-		filtered := wienerFilter(d.noisy, d.training.meanDegreeSquares(), d.levels)
-		return Result{Parameters: d.training.band().LMax, Metrics: d.metrics(filtered), Note: "is told each sample's noise level, and takes no steps"}, nil
+		result := d.judge(name, wienerFilter(d.noisy, d.training.meanDegreeSquares(), d.levels))
+		result.Parameters, result.Note = d.training.band().LMax, "is told each sample's noise level, and takes no steps"
+		return result, nil
 	}
-	model := graph.NewModel[float32](settings.Seed, denoiser(name, d.training.band()))
+	model, err := d.model(name, settings.Seed)
+	if err != nil {
+		return Result{}, err
+	}
 	settings.Loss, settings.Optimizer, settings.ClipNorm = graph.SphereMeanSquare, train.AdamW{}, 1
 	settings.Rate = train.OneCycle(0.02)
 	if err := train.Fit(ctx, model, d, settings); err != nil {
@@ -89,13 +116,20 @@ func (d *denoising) run(ctx context.Context, name string, settings train.Setting
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{Parameters: model.Parameters().Count(), Metrics: d.metrics(coefficients{denoised})}, nil
+	result := d.judge(name, coefficients{denoised})
+	result.Parameters = model.Parameters().Count()
+	return result, nil
 }
 
-func (d *denoising) metrics(denoised coefficients) map[string]float64 {
+func (d *denoising) judge(name string, denoised coefficients) Result {
 	errs := denoised.scaled(1)
 	for i, v := range d.clean.Data {
 		errs.Data[i] -= v
 	}
-	return map[string]float64{"mse": floats.Sum(errs.meanDegreeSquares())}
+	// The maps show a sample whose noise is about as strong as its signal.
+	shown := slices.Index(d.levels, slices.MinFunc(d.levels, func(a, b float64) int { return cmp.Compare(math.Abs(a-1), math.Abs(b-1)) }))
+	return Result{
+		Metrics: map[string]float64{"mse": floats.Sum(errs.meanDegreeSquares())},
+		maps:    []fieldMap{d.clean.mapOf(shown, "truth"), d.noisy.mapOf(shown, "input"), denoised.mapOf(shown, "output of "+name)},
+	}
 }

@@ -13,17 +13,18 @@ import (
 	"time"
 
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/zoo"
 )
 
 // The models. Each task has those that apply to it.
 const (
-	SMHA                = "smha"
-	SMHAEquivariant     = "smha-equivariant"
-	MHA                 = "mha"
-	Static              = "static"
+	SMHA                = zoo.SMHA
+	SMHAEquivariant     = zoo.SMHAEquivariant
+	MHA                 = zoo.MHA
+	Static              = zoo.Static
 	Wiener              = "wiener"
-	QuaternionConsume   = "quaternion-consume"
-	QuaternionTransport = "quaternion-transport"
+	QuaternionConsume   = zoo.QuaternionConsume
+	QuaternionTransport = zoo.QuaternionTransport
 )
 
 // A Task is a problem, its data and the models that compete on it. See [Classify], [Denoise] and [Orientation].
@@ -32,30 +33,42 @@ type Task struct {
 	models []string
 	epochs int
 	// prepare does the work that the models share.
-	prepare func(seed uint64) (contest, error)
+	prepare func(s Settings, seed uint64) (contest, error)
 }
 
-// A contest trains and tests one model. It fills in the result's Parameters, Metrics and Note.
+// A contest trains and tests one model. It fills in the result's Parameters, Metrics, Note and details.
 type contest func(ctx context.Context, model string, settings train.Settings) (Result, error)
 
-// Settings chooses what to compare. The zero value runs every model for its task's usual length.
+// Settings chooses what to compare. The zero value runs every model once, at its task's usual size and length.
 type Settings struct {
 	// Models keeps only these. Each must belong to one of the tasks.
 	Models []string
 	// Seed sets the starting weights, the batches, the noise and the test rotations.
 	Seed uint64
+	// Seeds, if above 1, repeats everything with the seeds that follow.
+	Seeds int
 	// Epochs, if positive, replaces each task's own number.
 	Epochs int
+	// Bandlimit, Width and Depth, if positive, replace the classifiers' own. Width and Depth are those of the spherical ones.
+	Bandlimit, Width, Depth int
+	// MatchParameters changes each gradient model's width, to bring its parameter count nearest to that of smha-equivariant.
+	MatchParameters bool
+	// TrainRotated gives each of Classify's training images a random rotation.
+	TrainRotated bool
+	// Details also measures, for the first seed, what only the HTML report shows.
+	Details bool
+
 	// OnStep, if set, is called after each training step. A gradient-free model's Loss is its error rate.
 	OnStep func(task, model string, progress train.Progress)
 	// OnResult, if set, is called as each model finishes.
 	OnResult func(Result)
 }
 
-// A Result is one model's showing on one task.
+// A Result is one model's showing on one task, with one seed.
 type Result struct {
 	Task  string `json:"task"`
 	Model string `json:"model"`
+	Seed  uint64 `json:"seed"`
 	// Parameters counts the stored numbers that were fitted.
 	Parameters int `json:"parameters"`
 	Steps      int `json:"steps"`
@@ -64,6 +77,12 @@ type Result struct {
 	Metrics map[string]float64 `json:"metrics"`
 	// Note is what a reader must know to compare the model fairly.
 	Note string `json:"note,omitempty"`
+
+	losses []float64 // of each step
+	// measureDetails adds the rest, off the clock.
+	measureDetails func(*Result) error
+	byTilt         []float64
+	maps           []fieldMap
 }
 
 // Compare runs the models on the tasks, one at a time. With an error, it also returns the results so far.
@@ -72,17 +91,18 @@ func Compare(ctx context.Context, tasks []Task, settings Settings) ([]Result, er
 		return nil, err
 	}
 	var results []Result
-	for _, task := range tasks {
+	for i := range max(settings.Seeds, 1) * len(tasks) {
+		seed, task := settings.Seed+uint64(i/len(tasks)), tasks[i%len(tasks)]
 		models := settings.modelsOf(task)
 		if len(models) == 0 {
 			continue
 		}
-		run, err := task.prepare(settings.Seed)
+		run, err := task.prepare(settings, seed)
 		if err != nil {
 			return results, fmt.Errorf("%s: %w", task.name, err)
 		}
 		for _, model := range models {
-			result, err := settings.measure(ctx, task, model, run)
+			result, err := settings.measure(ctx, task, model, seed, run)
 			if err != nil {
 				return results, fmt.Errorf("%s, %s: %w", task.name, model, err)
 			}
@@ -94,17 +114,22 @@ func Compare(ctx context.Context, tasks []Task, settings Settings) ([]Result, er
 	return results, nil
 }
 
-func (s Settings) measure(ctx context.Context, task Task, model string, run contest) (Result, error) {
-	steps, start := 0, time.Now()
+func (s Settings) measure(ctx context.Context, task Task, model string, seed uint64, run contest) (Result, error) {
+	var losses []float64
 	watch := func(progress train.Progress) error {
-		if steps++; s.OnStep != nil {
+		if losses = append(losses, progress.Loss); s.OnStep != nil {
 			s.OnStep(task.name, model, progress)
 		}
 		return nil
 	}
-	result, err := run(ctx, model, train.Settings{Epochs: cmp.Or(s.Epochs, task.epochs), Seed: s.Seed, Hooks: []train.Hook{watch}})
-	result.Task, result.Model, result.Steps, result.Seconds = task.name, model, steps, time.Since(start).Seconds()
-	return result, err
+	start := time.Now()
+	r, err := run(ctx, model, train.Settings{Epochs: cmp.Or(s.Epochs, task.epochs), Seed: seed, Hooks: []train.Hook{watch}})
+	r.Task, r.Model, r.Seed, r.Steps, r.Seconds, r.losses = task.name, model, seed, len(losses), time.Since(start).Seconds(), losses
+	if err == nil && s.Details && seed == s.Seed && r.measureDetails != nil {
+		err = r.measureDetails(&r)
+	}
+	r.measureDetails = nil // which holds on to the model
+	return r, err
 }
 
 func (s Settings) modelsOf(task Task) []string {
@@ -114,11 +139,17 @@ func (s Settings) modelsOf(task Task) []string {
 }
 
 func (s Settings) validate(tasks []Task) error {
-	if len(tasks) == 0 || slices.ContainsFunc(tasks, func(task Task) bool { return task.prepare == nil }) {
+	const mostSeeds, mostDegrees, mostWidth, mostDepth = 1000, 128, 1024, 100
+	switch {
+	case len(tasks) == 0 || slices.ContainsFunc(tasks, func(task Task) bool { return task.prepare == nil }):
 		return errors.New("experiment: need at least one task, from Classify, Denoise or Orientation")
-	}
-	if s.Epochs < 0 {
+	case s.Epochs < 0:
 		return fmt.Errorf("experiment: the number of epochs cannot be %d", s.Epochs)
+	case s.Seeds < 0 || s.Seeds > mostSeeds:
+		return fmt.Errorf("experiment: the number of seeds must be from 1 to %d, got %d", mostSeeds, s.Seeds)
+	case min(s.Bandlimit, s.Width, s.Depth) < 0 || s.Bandlimit > mostDegrees || s.Width > mostWidth || s.Depth > mostDepth || s.Width%heads != 0:
+		return fmt.Errorf("experiment: the band limit goes up to %d, the depth to %d, and the width to %d in steps of %d: got %d, %d and %d",
+			mostDegrees, mostDepth, mostWidth, heads, s.Bandlimit, s.Depth, s.Width)
 	}
 	for _, model := range s.Models {
 		if !slices.ContainsFunc(tasks, func(task Task) bool { return slices.Contains(task.models, model) }) {

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,6 +17,7 @@ import (
 	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/zoo"
 )
 
 func smallTasks(t *testing.T) []Task {
@@ -68,10 +70,10 @@ func TestStaticFilterIsTrainedToConvergence(t *testing.T) {
 	results, err := Compare(t.Context(), []Task{Denoise(training, test)}, Settings{Models: []string{Static}, Seed: 1})
 	require.NoError(t, err)
 
-	d, err := newDenoising(training, test, 1)
+	d, err := newDenoising(training, test, Settings{}, 1)
 	require.NoError(t, err)
-	level := math.Sqrt((mostNoise*mostNoise - leastNoise*leastNoise) / (2 * math.Log(mostNoise/leastNoise)))
-	best := d.metrics(wienerFilter(d.noisy, d.training.meanDegreeSquares(), slices.Repeat([]float64{level}, d.noisy.Len())))["mse"]
+	level := math.Sqrt(zoo.UsualNoise.MeanSquare())
+	best := d.judge("", wienerFilter(d.noisy, d.training.meanDegreeSquares(), slices.Repeat([]float64{level}, d.noisy.Len()))).Metrics["mse"]
 	t.Log("trained", results[0].Metrics["mse"], "closed form", best)
 	require.InEpsilon(t, best, results[0].Metrics["mse"], 0.005)
 }
@@ -82,7 +84,7 @@ func TestNoiseIsWhiteAndHasItsLevel(t *testing.T) {
 	levels := addNoise(noise, rand.New(rand.NewPCG(1, 1)))
 	shares := make([]float64, band.LMax)
 	for i, level := range levels {
-		floats.AddScaled(shares, 1/(4000*level*level), degreeSquares(noise.sample(i), band))
+		floats.AddScaled(shares, 1/(4000*level*level), zoo.DegreeSquares(noise.sample(i), band))
 	}
 	for l, share := range shares {
 		require.InEpsilon(t, float64(2*min(l, 8)+1)/132, share, 0.06, l)
@@ -107,4 +109,42 @@ func TestBadData(t *testing.T) {
 		_, err := Compare(t.Context(), []Task{task}, Settings{})
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestMatchedModelsHaveSimilarCounts(t *testing.T) {
+	results, err := Compare(t.Context(), smallTasks(t)[:1], Settings{
+		Models: []string{SMHA, SMHAEquivariant, MHA, Static}, Epochs: 1, Bandlimit: 8, Depth: 2, MatchParameters: true, TrainRotated: true,
+	})
+	require.NoError(t, err)
+	for _, r := range results {
+		require.InEpsilon(t, results[1].Parameters, r.Parameters, 0.1, r.Model)
+	}
+}
+
+func TestDifferencesArePairedBySeed(t *testing.T) {
+	var results []Result
+	for seed, level := range []float64{0.2, 0.5, 0.8} {
+		for model, gain := range map[string]float64{Static: 0, MHA: 0.01 * float64(seed+1)} {
+			results = append(results, Result{Task: "t", Model: model, Seed: uint64(seed), Metrics: map[string]float64{"a": level + gain}})
+		}
+	}
+	var text strings.Builder
+	require.NoError(t, WriteTable(&text, results))
+	// Student's t with two degrees of freedom is 4.303.
+	require.Regexp(t, `mha +0.520 ± 0.770 +\+0.020 ± 0.025`, text.String())
+}
+
+func TestNamesStayTextInThePageAndTheCSV(t *testing.T) {
+	results, err := Compare(t.Context(), smallTasks(t), Settings{Models: []string{Static}, Epochs: 1, Seeds: 2, Bandlimit: 4, Details: true})
+	require.NoError(t, err)
+	const name = `=1+1"><script>alert(1)</script>`
+	var page, rows strings.Builder
+	require.NoError(t, WriteHTML(&page, results, Fact{"Data", name}))
+	require.NotContains(t, page.String(), "<script")
+	require.Contains(t, page.String(), "&lt;script&gt;alert(1)")
+	for _, caption := range []string{"Training loss", "Accuracy against rotation", "truth", "input", "output of static"} {
+		require.Contains(t, page.String(), `<img alt="`+caption+`" src="data:image/png;base64,`)
+	}
+	require.NoError(t, WriteCSV(&rows, results, name))
+	require.Equal(t, 6, strings.Count(rows.String(), "\n\"'=1+1\"\">"))
 }

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,8 +23,8 @@ func Orientation(field graph.Array[float32], validation bool) Task {
 		name:   "orientation",
 		models: []string{SMHA, SMHAEquivariant, MHA, Static, QuaternionConsume, QuaternionTransport},
 		epochs: 3,
-		prepare: func(seed uint64) (contest, error) {
-			o, err := newOrientation(field, seed, validation)
+		prepare: func(s Settings, seed uint64) (contest, error) {
+			o, err := newOrientation(field, s, seed, validation)
 			return o.run, err
 		},
 	}
@@ -36,14 +37,17 @@ type turned struct {
 	labels    []int
 }
 
-type orientation struct{ training, test turned }
+type orientation struct {
+	lineup
+	training, test turned
+}
 
-func newOrientation(field graph.Array[float32], seed uint64, validation bool) (*orientation, error) {
-	const trainingSamples, testSamples = 2000, 2000
+func newOrientation(field graph.Array[float32], s Settings, seed uint64, validation bool) (*orientation, error) {
+	const trainingSamples, testSamples, width, depth = 2000, 2000, 16, 2
 	if shape := field.Shape; field.Validate() != nil || len(shape) != 5 || shape[0]*shape[1] != 1 || shape[4] != 2 {
 		return nil, fmt.Errorf("need the coefficients of one field, (1, 1, LMax, MMax, 2), got %v", shape)
 	}
-	band := sphere.BandLimit(classifyDegrees)
+	band := sphere.BandLimit(cmp.Or(s.Bandlimit, classifyDegrees))
 	kept, err := sphere.Resize(nil, field.Data, coefficients{field}.band(), band)
 	if err != nil {
 		return nil, err
@@ -59,7 +63,7 @@ func newOrientation(field graph.Array[float32], seed uint64, validation bool) (*
 	}
 	training, trainingErr := turn(scaled, trainingSamples, rand.New(rand.NewPCG(seed, 0)))
 	test, testErr := turn(scaled, testSamples, rand.New(rand.NewPCG(seed, testStream)))
-	return &orientation{training, test}, errors.Join(trainingErr, testErr)
+	return &orientation{s.classifiers(band, width, depth, 2), training, test}, errors.Join(trainingErr, testErr)
 }
 
 func turn(field coefficients, count int, rng *rand.Rand) (t turned, err error) {
@@ -71,7 +75,7 @@ func turn(field coefficients, count int, rng *rand.Rand) (t turned, err error) {
 		}
 	}
 	if t.fields.Array, err = field.Gather(nil, make([]int, count)); err == nil {
-		t.fields, err = rotateEach(t.fields, t.rotations)
+		t.fields, err = rotateEach(t.fields, func(i int) quat.Number { return t.rotations[i] })
 	}
 	return t, err
 }
@@ -83,20 +87,19 @@ func (o *orientation) run(ctx context.Context, model string, settings train.Sett
 	}
 	accuracy, err := train.Accuracy(scores, o.test.labels)
 	result.Metrics = map[string]float64{"accuracy": accuracy}
+	result.maps = []fieldMap{o.test.fields.mapOf(0, "a test sample")}
 	return result, err
 }
 
 func (o *orientation) scores(ctx context.Context, model string, settings train.Settings) (result Result, scores graph.Array[float32], err error) {
-	const channels, blocks, classes = 16, 2, 2
-	if rule, isStack := rules[model]; isStack {
-		s, result, err := fitStacks(ctx, rule, o.training.rotations, o.training.labels, classes, "the rotation's quaternion, not the field", settings)
+	if isStacks(model) {
+		s, result, err := fitStacks(ctx, model, o.training.rotations, o.training.labels, 2, "the rotation's quaternion, not the field", settings)
 		if err == nil {
-			scores, err = s.score(o.test.rotations)
+			scores, err = s.Score(o.test.rotations)
 		}
 		return result, scores, err
 	}
-	fields := o.training.fields
-	result, score, err := fitClassifier(ctx, classifier(model, fields.band(), channels, blocks, classes), fields, o.training.labels, settings)
+	result, score, err := o.fitClassifier(ctx, model, o.training.fields, o.training.labels, settings)
 	if err == nil {
 		scores, err = score(o.test.fields.Array)
 	}

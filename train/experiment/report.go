@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -8,24 +9,44 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/sphaera/sphaera/internal/table"
 )
 
-// WriteJSON writes {"results": [...]}.
+// WriteJSON writes {"results": [...]}, with a [Summary] for each task and model.
 func WriteJSON(w io.Writer, results []Result) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(map[string][]Result{"results": append([]Result{}, results...)})
+	return encoder.Encode(map[string][]Summary{"results": Summarize(results)})
+}
+
+// WriteCSV writes a row for each run and metric. data names the data set in each.
+func WriteCSV(w io.Writer, results []Result, data string) error {
+	rows := [][]string{{"data", "task", "model", "seed", "parameters", "steps", "seconds", "metric", "value"}}
+	for _, r := range results {
+		for _, metric := range slices.Sorted(maps.Keys(r.Metrics)) {
+			rows = append(rows, []string{
+				table.AsText(data), table.AsText(r.Task), table.AsText(r.Model), fmt.Sprint(r.Seed), fmt.Sprint(r.Parameters), fmt.Sprint(r.Steps),
+				fmt.Sprintf("%.2f", r.Seconds), table.AsText(metric), fmt.Sprint(r.Metrics[metric]),
+			})
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
 }
 
 // WriteTable writes a table for each task, with the models' notes below it.
 func WriteTable(w io.Writer, results []Result) error {
 	var tables []string
-	for len(results) > 0 {
-		end := 1
-		for end < len(results) && results[end].Task == results[0].Task {
-			end++
+	for _, task := range byTask(Summarize(results)) {
+		rows, notes := taskTable(task)
+		var text strings.Builder
+		for _, row := range rows {
+			text.WriteString(strings.Join(row, "\t") + "\n")
 		}
-		tables, results = append(tables, taskTable(results[:end])), results[end:]
+		for _, note := range notes {
+			text.WriteString("  " + note + "\n")
+		}
+		tables = append(tables, text.String())
 	}
 	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if _, err := io.WriteString(aligned, strings.Join(tables, "\n")); err != nil {
@@ -34,19 +55,38 @@ func WriteTable(w io.Writer, results []Result) error {
 	return aligned.Flush()
 }
 
-func taskTable(results []Result) string {
-	var table, notes strings.Builder
-	metrics := slices.Sorted(maps.Keys(results[0].Metrics))
-	fmt.Fprintf(&table, "%s\t%s\tparameters\tsteps\tseconds\n", results[0].Task, strings.Join(metrics, "\t"))
-	for _, r := range results {
-		table.WriteString(r.Model)
-		for _, metric := range metrics {
-			fmt.Fprintf(&table, "\t%.3f", r.Metrics[metric])
-		}
-		fmt.Fprintf(&table, "\t%10d\t%5d\t%7.1f\n", r.Parameters, r.Steps, r.Seconds)
-		if r.Note != "" {
-			fmt.Fprintf(&notes, "  %s %s.\n", r.Model, r.Note)
+// taskTable compares each model with the static one, or else with the first.
+func taskTable(task []Summary) (rows [][]string, notes []string) {
+	reference := task[max(slices.IndexFunc(task, func(s Summary) bool { return s.Model == Static }), 0)]
+	metrics, paired := task[0].metricNames(), len(reference.Differences) > 0
+	heading := []string{task[0].Task}
+	for _, metric := range metrics {
+		if heading = append(heading, metric); paired {
+			heading = append(heading, "less "+reference.Model)
 		}
 	}
-	return table.String() + notes.String()
+	rows = [][]string{append(heading, "parameters", "steps", "seconds")}
+	for _, s := range task {
+		row := []string{s.Model}
+		for _, metric := range metrics {
+			mean, has := s.Intervals[metric]
+			if !has {
+				mean.Mean = s.Metrics[metric]
+			}
+			row = append(row, mean.String())
+			if difference, has := s.Differences[reference.Model][metric]; has {
+				row = append(row, fmt.Sprintf("%+.3f ± %.3f", difference.Mean, difference.High-difference.Mean))
+			} else if paired {
+				row = append(row, "")
+			}
+		}
+		rows = append(rows, append(row, fmt.Sprintf("%10d", s.Parameters), fmt.Sprintf("%5d", s.Steps), fmt.Sprintf("%7.1f", s.Seconds)))
+		if s.Note != "" {
+			notes = append(notes, s.Model+" "+s.Note+".")
+		}
+	}
+	if seeds := len(task[0].Runs); seeds > 1 {
+		notes = append(notes, fmt.Sprintf("Means over %d seeds, with 95%% confidence intervals. Differences are paired by seed.", seeds))
+	}
+	return rows, notes
 }

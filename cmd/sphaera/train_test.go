@@ -1,0 +1,150 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/sphaera/sphaera/train/job"
+)
+
+// TestMain lets a test start the command as a process of its own.
+func TestMain(m *testing.M) {
+	if os.Getenv("SPHAERA_TEST_AS_COMMAND") != "" {
+		main()
+	}
+	m.Run()
+}
+
+func windFile(t *testing.T) string {
+	path, err := filepath.Abs("../../dataset/samples/data/zonal_wind.npy")
+	require.NoError(t, err)
+	return path + " --grid gauss"
+}
+
+func TestTrainPredictAndDescribeHeads(t *testing.T) {
+	winds := windFile(t)
+	inFolder(t)
+	const small = " --task forecast --bandlimit 4 --width 4 --depth 1 --heads 2 --epochs 2 --out run"
+	out, _ := succeed(t, "train "+winds+small)
+	require.Regexp(t, `(?s)^forecast +mse +rmse field\nsmha-equivariant .*\npersistence .*\nmean .*On 20 held-out examples`, out)
+	succeed(t, "predict run "+strings.Fields(winds)[0]+" -o next.npy")
+	succeed(t, "predict run files/south_first_odd_names.nc -o next.nc")
+	_, log := succeed(t, "spectrum next.nc")
+	require.Contains(t, log, `"t" on a 6 × 12 equiangular-centres grid, longitudes from 20.5°, south first`)
+	out, _ = succeed(t, "heads run --out heads")
+	require.Regexp(t, `block0.mix +3 +\d\.\d{3} .*°\nblock0.mix +all`, out)
+	require.FileExists(t, "heads/index.png")
+
+	for args, want := range map[string]string{
+		"train " + winds + small:                                           "run already holds a run: resume or overwrite it with --resume or --overwrite",
+		"train " + winds + small + " --resume --seed 2":                    "its seed is 1, not 2",
+		"train " + winds + " --task regress --out new":                     "regress needs --target",
+		"train " + winds + " --task denoise --heads 3 --width 4 --out new": "multiple of the heads",
+		"train files/cdf1.nc --task denoise --out new":                     "needs at least 4 samples",
+		"predict files files/cdf1.nc -o new.nc":                            "model.safetensors",
+		"predict run files/half.npy -o new.npy":                            "choose a grid with --grid",
+		"compare --data files":                                             "has no IDX file of images",
+	} {
+		status, _, log := invoke(t.Context(), args)
+		assert.Equal(t, failed, status, args)
+		assert.Contains(t, log, want)
+		assert.Equal(t, 1, strings.Count(log[strings.Index(log, "sphaera: "):], "\n"), log)
+	}
+	require.NoDirExists(t, "new")
+}
+
+func TestSignalsAndAFullDiskLoseNothing(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs signals and a shell")
+	}
+	args := "train " + windFile(t) + " --task denoise --bandlimit 4 --width 4 --depth 1 --heads 2 --epochs 100 --patience 100 --resume --out "
+	self, err := os.Executable()
+	require.NoError(t, err)
+	t.Chdir(t.TempDir())
+	succeed(t, args+"straight")
+	start := func(limit string) *exec.Cmd {
+		process := exec.CommandContext(t.Context(), "sh", append([]string{"-c", limit + `exec "$0" "$@"`, self}, strings.Fields(args+"stopped --checkpoint-every 1ns")...)...)
+		process.Env = append(os.Environ(), "SPHAERA_TEST_AS_COMMAND=1")
+		require.NoError(t, process.Start())
+		return process
+	}
+	checkpoint := func() string {
+		contents, _ := os.ReadFile("stopped/" + job.CheckpointFile)
+		return string(contents)
+	}
+	for _, signal := range []os.Signal{os.Kill, os.Interrupt, os.Kill, os.Kill} {
+		before, process := checkpoint(), start("")
+		require.Eventually(t, func() bool { return checkpoint() != before }, time.Minute, time.Millisecond)
+		require.NoError(t, process.Process.Signal(signal))
+		require.Error(t, process.Wait())
+		if signal == os.Interrupt {
+			require.Equal(t, interrupted, process.ProcessState.ExitCode())
+		}
+	}
+	// A limit on the size of files fails a write half way, as a full disk does.
+	before := checkpoint()
+	require.Error(t, start("trap '' XFSZ; ulimit -f 4; ").Wait())
+	require.Equal(t, before, checkpoint())
+
+	succeed(t, args+"stopped")
+	for _, name := range []string{job.ModelFile, job.CheckpointFile} {
+		want, err := os.ReadFile("straight/" + name)
+		require.NoError(t, err)
+		got, err := os.ReadFile("stopped/" + name)
+		require.NoError(t, err)
+		require.Equal(t, want, got, name)
+	}
+	entries, err := os.ReadDir("stopped")
+	require.NoError(t, err)
+	require.Len(t, entries, 5)
+}
+
+func TestCompareOnOwnImagesWritesItsReport(t *testing.T) {
+	images, err := filepath.Abs("../../dataset/samples/data/fashion")
+	require.NoError(t, err)
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.CopyFS("=my<data>", os.DirFS(images)))
+	out, _ := succeed(t, "compare --data =my<data> --models static --epochs 1 --bandlimit 4 --width 4 --depth 1 --seeds 2 --out out")
+	require.Regexp(t, `static +0\.\d{3} ± `, out)
+	for name, want := range map[string]string{"results.json": `"intervals"`, "results.csv": "\n'=my<data>,classify,static,2,", "report.html": "--data &#39;=my&lt;data&gt;&#39;"} {
+		contents, err := os.ReadFile("out/" + name)
+		require.NoError(t, err)
+		require.Contains(t, string(contents), want)
+	}
+}
+
+func TestHeadsJudgesEveryClaim(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
+	t.Chdir(t.TempDir())
+	out, _ := succeed(t, "heads --trials 2 --json --out out")
+	var report claimsReport
+	require.NoError(t, json.Unmarshal([]byte(out), &report))
+	require.Len(t, report.Claims, 4)
+	for _, claim := range report.Claims {
+		require.FileExists(t, "out/"+claim.Name+".png")
+		require.Contains(t, claim.Finding, "±")
+	}
+}
+
+func TestForecastOfRealWindsBeatsPersistence(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
+	out, _ := succeed(t, "train "+windFile(t)+" --task forecast --json --out "+t.TempDir())
+	var report job.Report
+	require.NoError(t, json.Unmarshal([]byte(out), &report))
+	for _, baseline := range report.Results[1:] {
+		require.Less(t, report.Results[0].Metrics["mse"], baseline.Metrics["mse"], baseline.Model)
+	}
+}

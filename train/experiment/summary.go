@@ -1,0 +1,94 @@
+package experiment
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sphaera/sphaera/internal/interval"
+)
+
+// An Interval is a mean over the seeds, with its 95% confidence interval.
+type Interval = interval.Mean
+
+// A Summary is one model's results on one task, over all seeds.
+type Summary struct {
+	Task       string `json:"task"`
+	Model      string `json:"model"`
+	Parameters int    `json:"parameters"`
+	Steps      int    `json:"steps"`
+	// Seconds and Metrics are means.
+	Seconds   float64             `json:"seconds"`
+	Metrics   map[string]float64  `json:"metrics"`
+	Intervals map[string]Interval `json:"intervals,omitempty"`
+	// Differences has, for each other model and each metric, this model's less that one's, paired by seed.
+	Differences map[string]map[string]Interval `json:"differences,omitempty"`
+	Note        string                         `json:"note,omitempty"`
+	// Runs has each seed's result.
+	Runs []Result `json:"runs"`
+}
+
+// Summarize groups results by task and model, in the order of their first runs. Intervals and differences need two seeds.
+func Summarize(results []Result) []Summary {
+	summaries := []Summary{}
+	for _, r := range results {
+		i := slices.IndexFunc(summaries, func(s Summary) bool { return s.Task == r.Task && s.Model == r.Model })
+		if i < 0 {
+			i, summaries = len(summaries), append(summaries, Summary{Task: r.Task, Model: r.Model, Parameters: r.Parameters, Steps: r.Steps, Note: r.Note})
+		}
+		summaries[i].Runs = append(summaries[i].Runs, r)
+	}
+	for i := range summaries {
+		summaries[i].measure(summaries)
+	}
+	return summaries
+}
+
+func (s *Summary) metricNames() []string { return slices.Sorted(maps.Keys(s.Runs[0].Metrics)) }
+
+func (s *Summary) measure(all []Summary) {
+	s.Metrics = map[string]float64{}
+	if len(s.Runs) > 1 {
+		s.Intervals, s.Differences = map[string]Interval{}, map[string]map[string]Interval{}
+	}
+	for _, r := range s.Runs {
+		s.Seconds += r.Seconds / float64(len(s.Runs))
+	}
+	for _, metric := range s.metricNames() {
+		values, _ := s.paired(s, metric)
+		mean := interval.Of(values)
+		if s.Metrics[metric] = mean.Mean; len(s.Runs) == 1 {
+			continue
+		}
+		s.Intervals[metric] = mean
+		for _, other := range all {
+			if own, theirs := s.paired(&other, metric); other.Task == s.Task && other.Model != s.Model && len(own) > 1 {
+				if s.Differences[other.Model] == nil {
+					s.Differences[other.Model] = map[string]Interval{}
+				}
+				s.Differences[other.Model][metric] = interval.Paired(own, theirs)
+			}
+		}
+	}
+}
+
+// paired returns a metric of both for the seeds that both have run.
+func (s *Summary) paired(other *Summary, metric string) (own, theirs []float64) {
+	for _, r := range s.Runs {
+		if i := slices.IndexFunc(other.Runs, func(o Result) bool { return o.Seed == r.Seed }); i >= 0 {
+			own, theirs = append(own, r.Metrics[metric]), append(theirs, other.Runs[i].Metrics[metric])
+		}
+	}
+	return own, theirs
+}
+
+// byTask splits summaries into one run for each task.
+func byTask(summaries []Summary) (tasks [][]Summary) {
+	for _, s := range summaries {
+		i := slices.IndexFunc(tasks, func(task []Summary) bool { return task[0].Task == s.Task })
+		if i < 0 {
+			i, tasks = len(tasks), append(tasks, nil)
+		}
+		tasks[i] = append(tasks[i], s)
+	}
+	return tasks
+}

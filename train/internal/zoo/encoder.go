@@ -1,0 +1,96 @@
+package zoo
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/num/quat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// An Encoder reduces a field to a unit quaternion without gradients: its log
+// power spectrum, three linear discriminants, then inverse stereographic projection.
+type Encoder struct {
+	Centre     []float64
+	Directions *mat.Dense // (degrees, 3)
+}
+
+const encoderAxes = 3
+
+// LogSpectra returns what an Encoder takes: a row for each sample of coefficients (samples, channels, LMax, MMax, 2).
+func LogSpectra[T sphere.Float](fields graph.Array[T]) *mat.Dense {
+	const floor = 1e-12 // for a blank image
+	band := sphere.Band{LMax: fields.Shape[2], MMax: fields.Shape[3]}
+	var logs []float64
+	for field := range slices.Chunk(fields.Data, band.Size()) {
+		for _, square := range DegreeSquares(field, band) {
+			logs = append(logs, math.Log(square+floor))
+		}
+	}
+	return mat.NewDense(fields.Len(), len(logs)/fields.Len(), logs)
+}
+
+// FitEncoder needs at least three columns.
+func FitEncoder(spectra *mat.Dense, labels []int, classes int) (*Encoder, error) {
+	samples, degrees := spectra.Dims()
+	if samples < 2 || degrees < encoderAxes {
+		return nil, fmt.Errorf("the quaternion stacks need 2 samples and %d degrees at least", encoderAxes)
+	}
+	e, means, counts := &Encoder{Centre: make([]float64, degrees)}, mat.NewDense(classes, degrees, nil), make([]float64, classes)
+	for _, label := range labels {
+		counts[label]++
+	}
+	for i, label := range labels {
+		floats.AddScaled(means.RawRowView(label), 1/counts[label], spectra.RawRowView(i))
+		floats.AddScaled(e.Centre, 1/float64(samples), spectra.RawRowView(i))
+	}
+
+	// The discriminants maximise the variance between classes against the total.
+	var total, between mat.SymDense
+	stat.CovarianceMatrix(&total, spectra, nil)
+	stat.CovarianceMatrix(&between, means, counts)
+	for l := range degrees {
+		const ridge = 1e-6
+		total.SetSym(l, l, total.At(l, l)+ridge)
+	}
+	var whiten mat.SymDense
+	if err := whiten.PowPSD(&total, -0.5); err != nil {
+		return nil, err
+	}
+	var whitened, vectors mat.Dense
+	whitened.Product(&whiten, &between, &whiten)
+	var eigen mat.EigenSym
+	if !eigen.Factorize(mat.NewSymDense(degrees, whitened.RawMatrix().Data), true) {
+		return nil, errors.New("the training samples have no linear discriminants")
+	}
+	eigen.VectorsTo(&vectors)
+	e.Directions = &mat.Dense{}
+	e.Directions.Mul(&whiten, vectors.Slice(0, degrees, degrees-encoderAxes, degrees))
+	// At a typical length of 1, the points spread over all of S³.
+	e.Directions.Scale(1/math.Sqrt(encoderAxes), e.Directions)
+	return e, nil
+}
+
+// Parameters counts the fitted numbers.
+func (e *Encoder) Parameters() int { return (1 + encoderAxes) * len(e.Centre) }
+
+// Encode returns a point for each row.
+func (e *Encoder) Encode(spectra *mat.Dense) []quat.Number {
+	var centred, reduced mat.Dense
+	centred.Apply(func(_, l int, v float64) float64 { return v - e.Centre[l] }, spectra)
+	reduced.Mul(&centred, e.Directions)
+	points := make([]quat.Number, spectra.RawMatrix().Rows)
+	for i := range points {
+		v := reduced.RawRowView(i)
+		square := floats.Dot(v, v)
+		points[i] = quat.Scale(1/(1+square), quat.Number{Real: 1 - square, Imag: 2 * v[0], Jmag: 2 * v[1], Kmag: 2 * v[2]})
+	}
+	return points
+}

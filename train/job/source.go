@@ -1,0 +1,158 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// A source gives the variables of a file as samples of coefficients (channels, LMax, MMax, 2).
+type source struct {
+	fields    []*dataset.Fields
+	variables []Variable
+	// inner has, for each variable, the number of fields between one sample and the next.
+	inner   []int
+	samples int
+	band    sphere.Band
+	cache   []float64
+}
+
+// openSource takes the time axis, or else the first, to count the samples. A model that has
+// been trained knows its channels, so for it a file may also have no such axis, or several.
+func openSource(in Input, trained []Variable) (_ *source, err error) {
+	s, names := &source{}, in.Variables
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.close())
+		}
+	}()
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	for i, name := range names {
+		in.Options.Variable = name
+		f, err := dataset.Open(in.File, in.Options)
+		if err != nil {
+			return nil, err
+		}
+		s.fields = append(s.fields, f)
+		samples, inner := countSamples(f)
+		if trained != nil && (trained[i].Channels == 1 || trained[i].Channels == f.Len()) {
+			samples, inner = f.Len()/trained[i].Channels, trained[i].Channels
+		}
+		v := Variable{f.Name(), f.Units(), f.Len() / samples}
+		switch {
+		case i > 0 && samples != s.samples:
+			return nil, fmt.Errorf("%s: %q has %d samples, but %q has %d", in.File, v.Name, samples, s.variables[0].Name, s.samples)
+		case trained != nil && v.Channels != trained[i].Channels:
+			return nil, fmt.Errorf("%s: %q has %d fields in each sample, and the model was trained on %d", in.File, v.Name, v.Channels, trained[i].Channels)
+		case slices.ContainsFunc(s.variables, func(earlier Variable) bool { return earlier.Name == v.Name }):
+			return nil, fmt.Errorf("%s: %q is asked for twice", in.File, v.Name)
+		}
+		s.samples, s.variables, s.inner = samples, append(s.variables, v), append(s.inner, inner)
+	}
+	return s, nil
+}
+
+func sampleAxis(f *dataset.Fields) int { return max(f.TimeAxis(), 0) }
+
+func countSamples(f *dataset.Fields) (samples, inner int) {
+	shape := f.Shape()
+	if len(shape) == 0 {
+		return 1, 1
+	}
+	inner = 1
+	for _, n := range shape[sampleAxis(f)+1:] {
+		inner *= n
+	}
+	return shape[sampleAxis(f)], inner
+}
+
+func (s *source) close() (err error) {
+	for _, f := range s.fields {
+		err = errors.Join(err, f.Close())
+	}
+	return err
+}
+
+// mostDegrees returns the largest band limit that all variables hold, and their usual one.
+func (s *source) mostDegrees() (most, usual int) {
+	most, usual = MaxBandlimit, MaxBandlimit
+	for _, f := range s.fields {
+		most, usual = min(most, f.Grid().MaxBand().MMax), min(usual, f.Band().MMax)
+	}
+	return most, usual
+}
+
+func (s *source) sampleSize() int { return channelsOf(s.variables) * s.band.Size() }
+
+// fieldOf returns the number, in its file, of one channel of a variable.
+func (s *source) fieldOf(variable, sample, channel int) int {
+	inner := s.inner[variable]
+	return (channel/inner*s.samples+sample)*inner + channel%inner
+}
+
+// read fills dst with samples from first on.
+func (s *source) read(dst []float64, first int) error {
+	size, one := s.sampleSize(), s.band.Size()
+	if s.cache != nil {
+		copy(dst, s.cache[first*size:])
+		return nil
+	}
+	count, offset := len(dst)/size, 0
+	for i, f := range s.fields {
+		for channel := 0; channel < s.variables[i].Channels; channel += s.inner[i] {
+			coeffs, _, err := f.Analyze(nil, s.fieldOf(i, first, channel), count*s.inner[i], s.band)
+			if err != nil {
+				return err
+			}
+			for sample := range count {
+				copy(dst[sample*size+offset:][:s.inner[i]*one], coeffs[sample*s.inner[i]*one:])
+			}
+			offset += s.inner[i] * one
+		}
+	}
+	return nil
+}
+
+// each goes through all samples in order, a batch at a time.
+func (s *source) each(ctx context.Context, visit func(first int, batch []float64) error) error {
+	const batchValues = 1 << 19
+	size := s.sampleSize()
+	count := min(s.samples, max(1, batchValues/size))
+	memory := make([]float64, count*size)
+	for first := 0; first < s.samples; first += count {
+		batch := memory[:min(count, s.samples-first)*size]
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := s.read(batch, first); err != nil {
+			return err
+		}
+		if err := visit(first, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keep reads all coefficients into memory if they fit in that many bytes, and returns the bytes that it took.
+func (s *source) keep(ctx context.Context, memory int64) (int64, error) {
+	bytes := 8 * int64(s.samples) * int64(s.sampleSize())
+	if bytes > memory {
+		return 0, nil
+	}
+	cache := make([]float64, 0, bytes/8)
+	err := s.each(ctx, func(_ int, batch []float64) error {
+		cache = append(cache, batch...)
+		return nil
+	})
+	if err == nil {
+		s.cache = cache
+	}
+	return bytes, err
+}
