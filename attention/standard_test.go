@@ -23,12 +23,12 @@ func must[V any](v V, err error) V {
 	return v
 }
 
-func normal(seed uint64, shape ...int) graph.Array[float64] {
+func normal(shape ...int) graph.Array[float64] {
 	size := 1
 	for _, n := range shape {
 		size *= n
 	}
-	return graph.NewArray(testkit.Normal[float64](seed, size), shape...)
+	return graph.NewArray(testkit.Normal[float64](1, size), shape...)
 }
 
 // twoKeys attends with equal scores to the values 1 and 3, and returns the result, the weights and all gradients.
@@ -71,7 +71,7 @@ func TestAQueryWithEveryKeyMaskedGetsZeros(t *testing.T) {
 }
 
 func TestDropoutIsSeededAndOffInEvaluation(t *testing.T) {
-	x, layer := normal(1, 3, 20, 4), standard{Width: 4, Heads: 2, Dropout: 0.3}
+	x, layer := normal(3, 20, 4), standard{Width: 4, Heads: 2, Dropout: 0.3}
 	plain := must(graph.NewModel[float64](1, standard{Width: 4, Heads: 2}.Apply).Predict(x))
 	require.Equal(t, plain, must(graph.NewModel[float64](1, layer.Apply).Predict(x)))
 
@@ -119,7 +119,7 @@ func TestAreaBiasMakesAttentionAnIntegral(t *testing.T) {
 		return must(graph.NewModel[float64](1, func(s *graph.Scope, x *graph.Node) *graph.Node {
 			memory := s.Constant(points, 1, grid.Size(), 3)
 			return standard{Width: 3, Heads: 2, HeadWidth: 5}.Attend(s, x, attention.Context{Memory: memory, Bias: attention.AreaBias(s, grid)})
-		}).Predict(normal(1, 1, 4, 3))).Data
+		}).Predict(normal(1, 4, 3))).Data
 	}
 	testkit.Close(t, at(sphere.Gauss(12, 24)), at(sphere.DriscollHealy(30, 21)), 1e-12)
 }
@@ -127,13 +127,13 @@ func TestAreaBiasMakesAttentionAnIntegral(t *testing.T) {
 func TestPatternsExplainTheOutput(t *testing.T) {
 	// A causal layer's pattern is a lower triangle whose rows sum to 1.
 	model := graph.NewModel[float64](1, attention.TransformerBlock{Attention: standard{Width: 4, Heads: 2, Causal: true}}.Apply)
-	pattern := must(model.Probe("attention.pattern").Predict(normal(1, 3, 5, 4)))
+	pattern := must(model.Probe("attention.pattern").Predict(normal(3, 5, 4)))
 	require.Equal(t, []int{3, 2, 5, 5}, pattern.Shape)
 	for i := range len(pattern.Data) / 5 {
 		require.InDelta(t, 1, floats.Sum(pattern.Data[5*i:][:i%5+1]), 1e-15)
 		require.Zero(t, floats.Sum(pattern.Data[5*i+i%5+1:5*i+5]))
 	}
-	_, err := model.Probe("pattern").Predict(normal(1, 3, 5, 4))
+	_, err := model.Probe("pattern").Predict(normal(3, 5, 4))
 	require.ErrorContains(t, err, `"attention.pattern"`)
 
 	// With one channel and k_v = k_o = 1, a spherical layer filters its input by its pattern.
@@ -184,7 +184,7 @@ func TestKnotsKeepTheParametersAsTheBandGrows(t *testing.T) {
 		}
 		require.NoError(t, dense.Parameters().Set(name, graph.NewArray(filter, 5, 4, 4)))
 	}
-	x := normal(1, 1, 4, 5, 5, 2)
+	x := normal(1, 4, 5, 5, 2)
 	testkit.Close(t, must(dense.Predict(x)).Data, must(model.Predict(x)).Data, 1e-14)
 }
 
@@ -199,7 +199,7 @@ func TestBlockAndReadOutIgnoreRotations(t *testing.T) {
 	model := graph.NewModel[float64](1, func(s *graph.Scope, x *graph.Node) *graph.Node {
 		return attention.InvariantReadOut(s, s.SphereNorm("norm", x), 3)
 	})
-	x := normal(1, 2, 4, 5, 5, 2)
+	x := normal(2, 4, 5, 5, 2)
 	testkit.Close(t, must(model.Predict(x)).Data, must(model.Predict(graph.NewArray(must(sphere.Rotate(nil, x.Data, band, r)), x.Shape...))).Data, 1e-13)
 
 	normed := must(graph.NewModel[float64](1, func(s *graph.Scope, x *graph.Node) *graph.Node {
@@ -216,7 +216,7 @@ func TestHeadWeightsMixTheHeads(t *testing.T) {
 		},
 	} {
 		with := func(w ...float64) []float64 {
-			return must(graph.NewModel[float64](1, weighted(w)).Predict(normal(1, *shape...))).Data
+			return must(graph.NewModel[float64](1, weighted(w)).Predict(normal(*shape...))).Data
 		}
 		require.Equal(t, with(), with(0.5, 0.5))
 		first, want := with(1, 0), with(0, 1)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/kernel"
@@ -20,9 +21,16 @@ func sum[T sphere.Float](x *gorgonia.Node) (*gorgonia.Node, error) {
 	if err := checkNodes(op, x); err != nil {
 		return nil, err
 	}
-	k := kernel.Active[T]()
+	const piece = 1 << 16
+	k, sums := kernel.Active[T](), make([]float64, (product(x.Shape())+piece-1)/piece)
 	return linearMap(op, x, nil,
-		func(dst, src []T) { dst[0] = T(longSum(len(src), func(from, to int) T { return k.Sum(src[from:to]) })) },
+		func(dst, src []T) {
+			parallel.For(len(sums), func(i int) {
+				part := src[i*piece : min((i+1)*piece, len(src))]
+				sums[i] = longSum(len(part), func(from, to int) T { return k.Sum(part[from:to]) })
+			})
+			dst[0] = T(floats.Sum(sums))
+		},
 		func(dst, src []T) { parallel.Ranges(len(dst), 1, func(from, to int) { fill(dst[from:to], src[0]) }) })
 }
 

@@ -14,7 +14,7 @@ import (
 // A program is a stack's graph, with the memory of its inputs and a routine for each way to run it.
 type program struct {
 	graph           *gorgonia.ExprGraph
-	settings *Settings // which the ops read
+	settings        *Settings // which the ops read
 	x, target, miss []float64
 	biases, actions [][]float64
 

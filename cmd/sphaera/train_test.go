@@ -57,7 +57,8 @@ func TestTrainPredictAndDescribeHeads(t *testing.T) {
 		status, _, log := invoke(t.Context(), args)
 		assert.Equal(t, failed, status, args)
 		assert.Contains(t, log, want)
-		assert.Equal(t, 1, strings.Count(log[strings.Index(log, "sphaera: "):], "\n"), log)
+		_, message, _ := strings.Cut(log, "sphaera: ")
+		assert.Equal(t, 1, strings.Count(message, "\n"), log)
 	}
 	require.NoDirExists(t, "new")
 }

@@ -31,5 +31,5 @@ func holdsNonFinite(n *gorgonia.Node) bool { return nonFinite[float32](n) || non
 
 func nonFinite[T kernel.Float](n *gorgonia.Node) bool {
 	values, _ := value.Floats[T](n.Value()) // none, if they have another type
-	return slices.ContainsFunc(values, func(v T) bool { return math.IsNaN(float64(v - v)) })
+	return slices.ContainsFunc(values, func(v T) bool { return math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) })
 }
