@@ -50,6 +50,17 @@ func mean[T sphere.Float](x *gorgonia.Node, axis int) (*gorgonia.Node, error) {
 	k, count, inner := kernel.Active[T](), x.Shape()[axis], product(x.Shape()[axis+1:])
 	return linearMap(op, x, slices.Delete(x.Shape().Clone(), axis, axis+1),
 		func(dst, src []T) {
+			const fewRows, wideRows = 32, 16 // so few that rounding does not add up
+			if count <= fewRows && inner >= wideRows {
+				parallel.Each(len(dst)/inner, count*inner, func(i int) {
+					mean := row(dst, i, inner)
+					clear(mean)
+					for j := range count {
+						k.AddScaled(mean, mean, row(src, i*count+j, inner), 1/T(count))
+					}
+				})
+				return
+			}
 			parallel.Each(len(dst), count, func(i int) {
 				var sum float64
 				for j, first := 0, i/inner*count*inner+i%inner; j < count; j++ {

@@ -39,6 +39,8 @@ func TestSmallCasesByHand(t *testing.T) {
 	check([]float64{-2, -4, -6, -8, -10, -12}, func(in ...node) (node, error) { return ops.Scale(in[0], -2) }, x)
 	check([]float64{1, 4, 2, 5, 3, 6}, func(in ...node) (node, error) { return ops.Transpose(in[0], 1, 0) }, x)
 	check([]float64{2.5, 3.5, 4.5}, func(in ...node) (node, error) { return ops.Mean(in[0], 0) }, x)
+	rows := array([]int{2, 16}, slices.Concat(slices.Repeat([]float64{1, 2}, 8), slices.Repeat([]float64{3, 6}, 8))...)
+	check(slices.Repeat([]float64{2, 4}, 8), func(in ...node) (node, error) { return ops.Mean(in[0], 0) }, rows)
 	check([]float64{2, 5}, func(in ...node) (node, error) { return ops.Mean(in[0], 1) }, x)
 	check([]float64{10, 40, 90, 40, 100, 180}, binary(ops.Mul), x, array([]int{3}, 10, 20, 30))
 	check([]float64{2, 3, 5, 6}, func(in ...node) (node, error) { return ops.Slice(in[0], 1, 1, 3) }, x)

@@ -29,11 +29,6 @@ func pairAt[T Float](pairs []T, at int) complex128 {
 	return complex(float64(pairs[at]), float64(pairs[at+1]))
 }
 
-func addPair[T Float](pairs []T, at int, v complex128) {
-	pairs[at] += T(real(v))
-	pairs[at+1] += T(imag(v))
-}
-
 // setEntry stores a coefficient of order m, which is real at m = 0.
 func setEntry[T Float](pair []T, m int, first, second T) {
 	if m == 0 {

@@ -2,7 +2,6 @@ package sphere
 
 import (
 	"math"
-	"math/cmplx"
 	"sync"
 
 	"github.com/sphaera/sphaera/internal/kernel"
@@ -57,15 +56,21 @@ const partsPerItem = 4
 func (e *ladder[T]) toFields(vectors, coeffs []T, count int, w weighting) {
 	e.inChunks(vectors, coeffs, count, func(vectors, coeffs, parts, partCoeffs []T, count int) {
 		clear(partCoeffs)
-		e.eachRung(count, w, func(r rung) {
-			a := pairAt(coeffs, r.source)
-			if r.fromZeroth {
-				a = complex(real(a), 0)
-			} else if r.toZeroth {
-				a *= 2 // the scalar transform does not add the conjugate at order 0
+		e.eachDegree(coeffs, partCoeffs, count, w, func(coeffs, cosParts, sinParts []T, rungs []rung[T]) {
+			for i := range rungs {
+				r := &rungs[i]
+				re, im := coeffs[r.source], coeffs[r.source+1]
+				if r.fromZeroth {
+					im = 0
+				} else if r.toZeroth {
+					re, im = 2*re, 2*im // the scalar transform does not add the conjugate at order 0
+				}
+				re, im = re*r.re-im*r.im, re*r.im+im*r.re
+				cosParts[r.target] += re
+				cosParts[r.target+1] += im
+				sinParts[r.target] += r.way * im
+				sinParts[r.target+1] -= r.way * re
 			}
-			addPair(partCoeffs, r.target, a*r.factor)
-			addPair(partCoeffs, r.target+e.wide.Size(), a*r.factor*complex(0, -r.way))
 		})
 		e.scalar.toFields(parts, partCoeffs, partsPerItem*count, weighting{w.quadrature, 1})
 		e.eachRing(vectors, parts, count, func(component, cosPart, sinPart []T, ring ringTurns[T]) {
@@ -83,12 +88,17 @@ func (e *ladder[T]) toCoefficients(coeffs, vectors []T, count int, w weighting) 
 		})
 		e.scalar.toCoefficients(partCoeffs, parts, partsPerItem*count, weighting{w.quadrature, 1})
 		clear(coeffs)
-		e.eachRung(count, w, func(r rung) {
-			a := cmplx.Conj(r.factor) * (pairAt(partCoeffs, r.target) + complex(0, r.way)*pairAt(partCoeffs, r.target+e.wide.Size()))
-			if r.fromZeroth {
-				a = complex(2*real(a), 0) // the rung down to order −1 gives the conjugate
+		e.eachDegree(coeffs, partCoeffs, count, w, func(coeffs, cosParts, sinParts []T, rungs []rung[T]) {
+			for i := range rungs {
+				r := &rungs[i]
+				re, im := cosParts[r.target]-r.way*sinParts[r.target+1], cosParts[r.target+1]+r.way*sinParts[r.target]
+				re, im = re*r.re+im*r.im, im*r.re-re*r.im
+				if r.fromZeroth {
+					re, im = 2*re, 0 // the rung down to order −1 gives the conjugate
+				}
+				coeffs[r.source] += re
+				coeffs[r.source+1] += im
 			}
-			addPair(coeffs, r.source, a)
 		})
 	})
 }
@@ -111,39 +121,46 @@ func (e *ladder[T]) eachRing(vectors, parts []T, count int, visit func(component
 	})
 }
 
-// A rung links a coefficient of the vorticity or divergence to one of a C part.
-type rung struct {
+// A rung links a coefficient of an item's vorticity or divergence to one of a C part, by a complex factor.
+type rung[T Float] struct {
 	source, target       int
-	way                  float64 // 1 for up an order, and −1 for down
-	factor               complex128
+	re, im               T
+	way                  T // 1 for up an order, and −1 for down
 	fromZeroth, toZeroth bool
 }
 
-func (e *ladder[T]) eachRung(count int, w weighting, visit func(rung)) {
-	parallel.Each(count, e.band.Size(), func(i int) {
+// eachDegree visits each item with each degree's rungs. A group of items shares the work of finding those.
+func (e *ladder[T]) eachDegree(coeffs, partCoeffs []T, count int, w weighting, visit func(coeffs, cosParts, sinParts []T, rungs []rung[T])) {
+	const mostInGroup, mostPerOrder = 32, 8
+	group := min(mostInGroup, (count+parallel.Workers()-1)/parallel.Workers())
+	parallel.For((count+group-1)/group, func(g int) {
+		rungs := make([]rung[T], 0, mostPerOrder*e.band.MMax)
 		for l := 1; l < e.band.LMax; l++ {
 			// Synthesis first undoes the Laplacian. In analysis that cancels against the vector harmonics' norm.
 			scale := -1.0
 			if !w.quadrature {
 				scale = inverseLaplacianGain(l)
 			}
-			e.climb(i, l, 0, 1, scale, visit)
+			rungs = e.climb(rungs[:0], l, 0, 1, scale)
 			for m := 1; m < e.band.Orders(l); m++ {
-				e.climb(i, l, m, 1, scale*w.higherOrders, visit)
-				e.climb(i, l, m, -1, scale*w.higherOrders, visit)
+				rungs = e.climb(e.climb(rungs, l, m, 1, scale*w.higherOrders), l, m, -1, scale*w.higherOrders)
+			}
+			for i := g * group; i < min((g+1)*group, count); i++ {
+				parts := item(partCoeffs, i, partsPerItem*e.wide.Size())
+				visit(item(coeffs, i, 2*e.band.Size()), parts, parts[e.wide.Size():], rungs)
 			}
 		}
 	})
 }
 
-// climb visits the rungs of item i that lead one way from (l, m).
-func (e *ladder[T]) climb(i, l, m, way int, scale float64, visit func(rung)) {
+// climb appends the rungs that lead one way from (l, m).
+func (e *ladder[T]) climb(rungs []rung[T], l, m, way int, scale float64) []rung[T] {
 	const psi, chi, u, v = 0, 1, 0, 1
 	link := func(source, component, degree int, factor complex128) {
 		if m+way <= degree {
-			visit(rung{
-				(2*i+source)*e.band.Size() + e.band.Index(l, m), (partsPerItem*i+2*component)*e.wide.Size() + e.wide.Index(degree, m+way),
-				float64(way), factor, m == 0, m+way == 0,
+			rungs = append(rungs, rung[T]{
+				source*e.band.Size() + e.band.Index(l, m), 2*component*e.wide.Size() + e.wide.Index(degree, m+way),
+				T(real(factor)), T(imag(factor)), T(way), m == 0, m+way == 0,
 			})
 		}
 	}
@@ -154,4 +171,5 @@ func (e *ladder[T]) climb(i, l, m, way int, scale float64, visit func(rung)) {
 	link(chi, v, l, -southward)
 	link(chi, u, l-1, eastward)
 	link(psi, v, l-1, eastward)
+	return rungs
 }

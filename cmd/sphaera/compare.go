@@ -26,6 +26,7 @@ type compareCommand struct {
 	Bandlimit       int      `placeholder:"L" help:"Band limit of classify and orientation, in place of 16."`
 	Width           int      `placeholder:"N" help:"Channels of the spherical classifiers."`
 	Depth           int      `placeholder:"N" help:"Blocks of the spherical classifiers."`
+	Vectors         bool     `help:"Give those blocks a layer of tangent vector fields: slower, and better on images."`
 	MatchParameters bool     `help:"Size the gradient models to the parameter count of smha-equivariant."`
 	Validation      bool     `help:"Score on data held out from training, to choose settings without the test data."`
 	Out             string   `placeholder:"DIR" help:"Also write results.json, results.csv and report.html there."`
@@ -46,7 +47,7 @@ func (cmd compareCommand) Run(ctx context.Context, c console) error {
 	watcher := newWatcher(c)
 	results, err := experiment.Compare(ctx, tasks, experiment.Settings{
 		Models: cmd.Models, Seed: cmd.Seed, Seeds: cmd.Seeds, Epochs: cmd.Epochs, Bandlimit: cmd.Bandlimit, Width: cmd.Width, Depth: cmd.Depth,
-		MatchParameters: cmd.MatchParameters, TrainRotated: cmd.TrainRotated, Details: cmd.Out != "", OnStep: watcher.step, OnResult: watcher.result,
+		Vectors: cmd.Vectors, MatchParameters: cmd.MatchParameters, TrainRotated: cmd.TrainRotated, Details: cmd.Out != "", OnStep: watcher.step, OnResult: watcher.result,
 	})
 	watcher.clear()
 	if len(results) == 0 {

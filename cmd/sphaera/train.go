@@ -32,6 +32,7 @@ type trainCommand struct {
 	Width     int    `group:"The model" placeholder:"N" help:"Channels. The default is 16, or 32 for classify, or 64 for mha."`
 	Depth     int    `group:"The model" placeholder:"N" help:"Blocks. The default is 2, or 3 for the spherical classifiers."`
 	Heads     int    `group:"The model" placeholder:"N" help:"Attention heads. The default is 4."`
+	Vectors   bool   `group:"The model" help:"Give each spherical block a layer of tangent vector fields: slower, and better on images."`
 	Dtype     string `group:"The model" default:"float32" enum:"float32,float64" help:"One of: ${enum}."`
 
 	Epochs          int           `group:"The run" placeholder:"N" help:"The default gives about 600 steps, or 1500 for denoise, in 5 to 500 epochs."`
@@ -51,7 +52,7 @@ func (cmd trainCommand) settings() (job.Settings, error) {
 		Input: job.Input{File: cmd.File, Variables: cmd.Var, Options: options}, Task: job.Task(cmd.Task), Folder: cmd.Out,
 		Target: job.Input{File: cmd.Target, Variables: cmd.TargetVar, Options: options}, Labels: cmd.Labels, LabelVariable: cmd.LabelVar,
 		Split: cmd.Split, Memory: max(min(cmd.Memory, 1<<40)<<20, 1),
-		Model: cmd.Model, Bandlimit: cmd.Bandlimit, Width: cmd.Width, Depth: cmd.Depth, Heads: cmd.Heads, Dtype: cmd.Dtype,
+		Model: cmd.Model, Bandlimit: cmd.Bandlimit, Width: cmd.Width, Depth: cmd.Depth, Heads: cmd.Heads, Vectors: cmd.Vectors, Dtype: cmd.Dtype,
 		Epochs: cmd.Epochs, BatchSize: cmd.Batch, Rate: cmd.Rate, Patience: cmd.Patience, Seed: cmd.Seed,
 		Resume: cmd.Resume, Overwrite: cmd.Overwrite, CheckpointEvery: cmd.CheckpointEvery,
 	}

@@ -51,6 +51,8 @@ type Settings struct {
 	Epochs int
 	// Bandlimit, Width and Depth, if positive, replace the classifiers' own. Width and Depth are those of the spherical ones.
 	Bandlimit, Width, Depth int
+	// Vectors gives the spherical classifiers' blocks a layer of tangent vector fields. It is slower, and better on images.
+	Vectors bool
 	// MatchParameters changes each gradient model's width, to bring its parameter count nearest to that of smha-equivariant.
 	MatchParameters bool
 	// TrainRotated gives each of Classify's training images a random rotation.

@@ -25,7 +25,7 @@ type lineup struct {
 
 func (s Settings) classifiers(band sphere.Band, width, depth, classes int) lineup {
 	return lineup{
-		zoo.Architecture{Band: band, Width: cmp.Or(s.Width, width), Depth: cmp.Or(s.Depth, depth), Heads: heads},
+		zoo.Architecture{Band: band, Width: cmp.Or(s.Width, width), Depth: cmp.Or(s.Depth, depth), Heads: heads, Vectors: s.Vectors},
 		func(a zoo.Architecture) graph.Layer { return a.Classifier(classes) }, s.MatchParameters,
 	}
 }

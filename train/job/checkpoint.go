@@ -39,7 +39,7 @@ func (p *problem) describe(s train.Settings, patience int) map[string]string {
 	_, _ = fmt.Fprint(labels, p.Classes, p.labels)
 	return map[string]string{
 		"task": string(p.Task), "model": p.Model, "dtype": p.Dtype, "band limit": fmt.Sprint(p.Bandlimit),
-		"width": fmt.Sprint(p.Width), "depth": fmt.Sprint(p.Depth), "number of heads": fmt.Sprint(p.Heads),
+		"width": fmt.Sprint(p.Width), "depth": fmt.Sprint(p.Depth), "number of heads": fmt.Sprint(p.Heads), "use of vectors": fmt.Sprint(p.Vectors),
 		"input": fmt.Sprint(p.Inputs), "output": fmt.Sprint(p.Outputs), "number of samples": fmt.Sprint(p.input.samples),
 		"labels' hash": fmt.Sprintf("%x", labels.Sum64()), "split": p.split, "noise": fmt.Sprint(p.noise),
 		"number of epochs": fmt.Sprint(s.Epochs), "batch size": fmt.Sprint(s.BatchSize), "seed": fmt.Sprint(s.Seed),

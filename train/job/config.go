@@ -18,6 +18,7 @@ type Config struct {
 	Width     int    `json:"width"`
 	Depth     int    `json:"depth"`
 	Heads     int    `json:"heads"`
+	Vectors   bool   `json:"vectors,omitempty"`
 
 	Inputs []Variable `json:"inputs"`
 	// Outputs is empty for Classify, and Classes for the other tasks.
@@ -65,6 +66,8 @@ func (c Config) validateModel() error {
 		return fmt.Errorf("there is no task %q: the tasks are %v", c.Task, tasks)
 	case !slices.Contains(models, c.Model):
 		return fmt.Errorf("there is no model %q for the task %s: its models are %v", c.Model, c.Task, models)
+	case c.Vectors && (c.Model == zoo.MHA || c.isStacks()):
+		return fmt.Errorf("vector fields are for the spherical models, not for %s", c.Model)
 	case c.Dtype != "float32" && c.Dtype != "float64":
 		return fmt.Errorf("the dtype is float32 or float64, got %q", c.Dtype)
 	case c.Bandlimit < 1 || c.Bandlimit > MaxBandlimit || c.Depth < 1 || c.Depth > MaxDepth:
@@ -91,7 +94,7 @@ func (c Config) validate() error {
 }
 
 func (c Config) network() graph.Layer {
-	a := zoo.Architecture{Model: c.Model, Band: c.band(), Width: c.Width, Depth: c.Depth, Heads: c.Heads}
+	a := zoo.Architecture{Model: c.Model, Band: c.band(), Width: c.Width, Depth: c.Depth, Heads: c.Heads, Vectors: c.Vectors}
 	switch c.Task {
 	case Classify:
 		return a.Classifier(len(c.Classes))

@@ -55,6 +55,8 @@ type Settings struct {
 	// Bandlimit is what the grid holds by default, up to 32.
 	Bandlimit           int
 	Width, Depth, Heads int
+	// Vectors gives a spherical model's blocks a layer of tangent vector fields. It is slower, and better on images.
+	Vectors bool
 	// Dtype is float32 (the default) or float64.
 	Dtype string
 
@@ -125,7 +127,7 @@ func (s Settings) validate() error {
 
 // config has all but what depends on the data.
 func (s Settings) config() Config {
-	c := Config{Task: s.Task, Model: cmp.Or(s.Model, zoo.SMHAEquivariant), Dtype: cmp.Or(s.Dtype, "float32"), Heads: cmp.Or(s.Heads, 4)}
+	c := Config{Task: s.Task, Model: cmp.Or(s.Model, zoo.SMHAEquivariant), Dtype: cmp.Or(s.Dtype, "float32"), Heads: cmp.Or(s.Heads, 4), Vectors: s.Vectors}
 	width, depth := 16, 2
 	switch {
 	case c.isStacks():

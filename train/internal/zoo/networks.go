@@ -27,6 +27,8 @@ type Architecture struct {
 	Model               string
 	Band                sphere.Band
 	Width, Depth, Heads int
+	// Vectors gives each spherical block a layer of tangent vector fields, and a finer grid.
+	Vectors bool
 }
 
 // mixer returns the layer that sets the three spherical models apart.
@@ -50,13 +52,35 @@ func (a Architecture) mixer(out int) graph.Layer {
 func (a Architecture) blocks(s *graph.Scope, x *graph.Node, mixFirst bool) *graph.Node {
 	x = s.DegreeMix("lift", x, a.Width)
 	for i := range a.Depth {
-		block, grid := s.In(fmt.Sprint("block", i)), a.Band.Grid()
+		block, grid := s.In(fmt.Sprint("block", i)), a.grid()
 		if i > 0 || mixFirst {
 			x = x.Add(a.mixer(a.Width)(block.In("mix"), x))
+		}
+		if a.Vectors {
+			x = x.Add(a.vectorSquares(block.In("vectors"), x))
 		}
 		x = x.Add(block.ChannelMLP("", x.InverseSHT(grid), 2*a.Width, a.Width).SHT(grid, a.Band))
 	}
 	return x
+}
+
+// grid is where the blocks act point by point. On the band's own grid, long training learns to read an image's orientation from the aliasing.
+func (a Architecture) grid() sphere.Grid {
+	if rings := (5*a.Band.LMax + 3) / 4; a.Vectors {
+		return sphere.Gauss(rings, 2*rings)
+	}
+	return a.Band.Grid()
+}
+
+// vectorSquares filters x into the vorticity and divergence of vector fields, and filters their squared lengths back.
+// Those hold the dot and cross products of gradients, so they see edges and tell a shape from its mirror image.
+func (a Architecture) vectorSquares(s *graph.Scope, x *graph.Node) *graph.Node {
+	const damping = 0.3
+	count, grid := (a.Width+1)/2, a.grid()
+	sources := s.DegreeMix("sources", s.SphereNorm("norm", x), 2*count).Reshape(x.Dim(0), count, 2, a.Band.LMax, a.Band.MMax, 2)
+	// A vector field of degree l is about l times smaller than its sources.
+	vectors := sources.Scale(float64(a.Band.LMax) / 2).InverseVectorSHT(grid)
+	return s.DegreeMix("back", vectors.Mul(vectors).Mean(2).SHT(grid, a.Band).Scale(damping), a.Width)
 }
 
 // Classifier maps coefficients to a score for each class.
