@@ -35,7 +35,7 @@ type namedInput[T sphere.Float] struct {
 func newBuild[T sphere.Float](parameters *Parameters[T], mode Mode) *build[T] {
 	return &build[T]{
 		graph: gorgonia.NewGraph(), parameters: parameters, mode: mode, nodes: map[string]*gorgonia.Node{},
-		notes: notes{map[string]func() *Node{}, map[*gorgonia.Node]string{}},
+		notes: notes{exposed: map[string]func() *Node{}, paths: map[*gorgonia.Node]string{}},
 	}
 }
 
@@ -115,7 +115,7 @@ func (b *build[T]) seeds(name string, batch int) (*gorgonia.Node, error) {
 	node, data, err := b.leaf(name, []int{batch})
 	// The count tells apart the uses of one scope.
 	input := seedInput[T]{data, b.parameters.seed ^ hashOf(fmt.Sprint(name, len(b.drawn)))}
-	input.draw(0)
+	input.draw(0, 0)
 	b.drawn = append(b.drawn, input)
 	return node, err
 }
@@ -125,9 +125,12 @@ type seedInput[T sphere.Float] struct {
 	stream uint64
 }
 
-func (s seedInput[T]) draw(number uint64) {
+func (s seedInput[T]) draw(number uint64, skipped int) {
 	const exactInFloat32 = 1 << 24
 	source := rand.NewPCG(s.stream, number)
+	for range skipped {
+		source.Uint64()
+	}
 	for i := range s.data {
 		s.data[i] = T(source.Uint64() % exactInFloat32)
 	}

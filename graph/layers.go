@@ -62,7 +62,8 @@ func (s *Scope) BatchNorm(name string, x *Node) *Node {
 	gain, bias := s.gainAndBias(channels)
 	zerosThenOnes := func(_ *rand.Rand, i int) float64 { return float64(i / channels) }
 	running := s.State("running", zerosThenOnes, 2, channels)
-	return s.Must(ops.BatchNorm(x.raw, gain.raw, bias.raw, running.raw, s.Training()))
+	options := ops.BatchNormOptions{Training: s.Training(), Pool: func(sums []float64) { s.share.pool(s.path, sums) }}
+	return s.Must(ops.BatchNorm(x.raw, gain.raw, bias.raw, running.raw, options))
 }
 
 // SphereNorm is [ops.SphereNorm], the norm for coefficients that commutes with rotations. Its parameter is weight.

@@ -23,6 +23,7 @@ type Scope struct {
 type notes struct {
 	exposed map[string]func() *Node
 	paths   map[*gorgonia.Node]string
+	share   Share
 }
 
 // builder is the part of a build that depends on the precision.

@@ -30,6 +30,7 @@ type Step[T sphere.Float] struct {
 	inputs    []namedInput[T]
 	seeds     []seedInput[T]
 	draw      uint64
+	share     *Share
 	output    Array[T]
 	gradients []Gradient[T]
 }
@@ -66,7 +67,7 @@ func compile[T sphere.Float](b *build[T], define func(*Scope) *Node) (*Step[T], 
 		results = append(results, gradients...)
 	}
 
-	step := &Step[T]{inputs: b.inputs, seeds: b.drawn, paths: b.notes.paths}
+	step := &Step[T]{inputs: b.inputs, seeds: b.drawn, paths: b.notes.paths, share: &b.notes.share}
 	for i, result := range results {
 		var captured []T
 		if results[i], captured, err = ops.Capture[T](result); err != nil {
@@ -101,11 +102,13 @@ func differentiate[T sphere.Float](b *build[T], loss *gorgonia.Node) (gorgonia.N
 	return gradients, err
 }
 
+var errNoStep = errors.New("graph: a Step must come from Compile")
+
 // Run computes the step from one array for each [Scope.Input], in the order
 // they were declared. The result and the gradients are overwritten by the next run.
 func (s *Step[T]) Run(inputs ...Array[T]) (Array[T], error) {
 	if s == nil || s.machine == nil {
-		return Array[T]{}, errors.New("graph: a Step must come from Compile")
+		return Array[T]{}, errNoStep
 	}
 	if len(inputs) != len(s.inputs) {
 		return Array[T]{}, fmt.Errorf("graph: the step takes %d inputs, got %d", len(s.inputs), len(inputs))
@@ -120,7 +123,7 @@ func (s *Step[T]) Run(inputs ...Array[T]) (Array[T], error) {
 		copy(input.Data, inputs[i].Data)
 	}
 	for _, seeds := range s.seeds {
-		seeds.draw(s.draw)
+		seeds.draw(s.draw, s.share.before(len(seeds.data)))
 	}
 	s.draw++
 	if err := s.machine.Run(); err != nil {
@@ -138,14 +141,14 @@ func (s *Step[T]) Gradients() []Gradient[T] { return s.gradients }
 func (s *Step[T]) SetDraw(draw uint64) { s.draw = draw }
 
 // FirstNonFinite names the first op of the last run whose result held a NaN or an infinity,
-// with its scope. A backward op's name starts with ∂. If there was none, it says so.
+// with its scope. A backward op's name starts with ∂. If there was none, it is empty.
 func (s *Step[T]) FirstNonFinite() string {
 	var op, leaf *gorgonia.Node
 	if s != nil && s.machine != nil {
 		op, leaf = s.machine.FirstNonFinite()
 	}
 	if op == nil {
-		return "no single op"
+		return ""
 	}
 	text := fmt.Sprint(op.Op())
 	if path := s.paths[op]; path != "" {

@@ -103,7 +103,9 @@ func TestSphericalMeansAgreeWithQuadrature(t *testing.T) {
 
 func TestBatchNormKeepsRunningStatistics(t *testing.T) {
 	normalize := func(training bool) opFn {
-		return func(in ...node) (node, error) { return ops.BatchNorm(in[0], in[1], in[2], in[3], training) }
+		return func(in ...node) (node, error) {
+			return ops.BatchNorm(in[0], in[1], in[2], in[3], ops.BatchNormOptions{Training: training})
+		}
 	}
 	x, gain, bias, running := random[float64](1, 5, 1, 4), array([]int{1}, 2), array([]int{1}, 3), array([]int{2, 1}, 0, 1)
 	want := func(x []float64, mean, variance float64) []float64 {

@@ -113,7 +113,7 @@ func (r *Run[T]) Restore(a Archive) error {
 // assign builds the model first, so that the weights are checked against its parameters.
 func (r *Run[T]) assign(weights Archive) error {
 	var inputs, targets graph.Array[T]
-	if err := r.data.Load(&inputs, &targets, []int{0}, r.settings.generator(dataStream, 0)); err != nil {
+	if err := r.data.Load(&inputs, &targets, []Sample{{0, r.settings.generator(dataStream, 0)}}); err != nil {
 		return fmt.Errorf("train: %w", err)
 	}
 	if _, err := r.model.CompileLoss(r.settings.Loss, inputs.Shape, targets.Shape); err != nil {

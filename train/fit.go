@@ -7,6 +7,7 @@ import (
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train/internal/team"
 )
 
 // Fit trains the model from its present parameters, with a fresh optimiser. It is [NewRun], then [Run.Continue].
@@ -25,6 +26,9 @@ type Run[T sphere.Float] struct {
 	model    *graph.Model[T]
 	data     Data[T]
 	updater  *Updater[T]
+	team     *team.Team
+	aligned  bool
+	exchange []T
 	// A short batch gets a graph of its own size, so its loss and statistics are exact.
 	steps map[int]*graph.Step[T]
 	at    place
@@ -63,7 +67,11 @@ func NewRun[T sphere.Float](model *graph.Model[T], data Data[T], settings Settin
 	if err != nil {
 		return nil, err
 	}
-	return &Run[T]{settings: settings, model: model, data: data, updater: updater, steps: map[int]*graph.Step[T]{}, at: place{total: plan.steps()}}, nil
+	ranks, err := team.Of(settings.Group)
+	if err != nil {
+		return nil, fmt.Errorf("train: %w", err)
+	}
+	return &Run[T]{settings: settings, model: model, data: data, updater: updater, team: ranks, steps: map[int]*graph.Step[T]{}, at: place{total: plan.steps()}}, nil
 }
 
 var errNoRun = errors.New("train: a Run must come from NewRun")
@@ -81,14 +89,25 @@ func (r *Run[T]) Continue(ctx context.Context) error {
 	if err = errors.Join(err, r.failure); err != nil {
 		return err
 	}
-	for batch := range loadAhead(r.data, r.settings, plan.from(r.at.done)) {
+	r.team.Regroup()
+	r.aligned = false
+	if err := r.team.Meet(fmt.Sprintf("step %d of %v", r.at.done, r.describe()), nil); err != nil {
+		return fmt.Errorf("train: %w", err)
+	}
+	for batch := range loadAhead(r.data, r.samplesOf, plan.from(r.at.done)) {
 		if err := ctx.Err(); err != nil {
-			return err
+			return r.team.Meet("an interruption", err)
 		}
-		if err := r.take(batch); errors.Is(err, ErrStop) {
-			return nil
-		} else if err != nil {
+		err := r.take(batch)
+		stops := errors.Is(err, ErrStop)
+		if stops {
+			err = nil
+		}
+		switch stopper, err := r.team.Vote("the end of a step", stops, err); {
+		case err != nil:
 			return fmt.Errorf("step %d of %d: %w", batch.Step+1, batch.Steps, err)
+		case stopper >= 0:
+			return nil
 		}
 	}
 	return nil
@@ -117,28 +136,44 @@ func (r *Run[T]) take(batch *loaded[T]) error {
 	return nil
 }
 
-// descend changes the parameters, or returns an error and leaves good ones.
-func (r *Run[T]) descend(batch *loaded[T]) (p Progress, err error) {
+// stepFor returns the graph for a batch, with the parameters that all ranks share.
+func (r *Run[T]) stepFor(batch *loaded[T]) (step *graph.Step[T], err error) {
 	if batch.err != nil {
-		return p, fmt.Errorf("train: %w", batch.err)
+		return nil, fmt.Errorf("train: %w", batch.err)
 	}
-	step := r.steps[len(batch.Indices)]
-	if step == nil {
-		if step, err = r.model.CompileLoss(r.settings.Loss, batch.inputs.Shape, batch.targets.Shape); err != nil {
-			return p, err
+	if step = r.steps[len(batch.Indices)]; step == nil {
+		if step, err = r.compile(batch); err != nil {
+			return nil, err
 		}
 		r.steps[len(batch.Indices)] = step
 	}
+	if !r.aligned {
+		r.aligned, err = true, r.align()
+	}
+	return step, err
+}
+
+// descend changes the parameters, or returns an error and leaves good ones.
+func (r *Run[T]) descend(batch *loaded[T]) (p Progress, err error) {
+	step, err := r.stepFor(batch)
+	if err != nil {
+		return p, err
+	}
 	r.before.take(r.model.Parameters())
 	step.SetDraw(r.settings.generator(drawStream, batch.Step).Uint64())
-	loss, err := step.Run(batch.inputs, batch.targets)
+	var loss T
+	own, err := step.Run(batch.inputs, batch.targets)
+	if err == nil {
+		loss, err = r.combine(step.Gradients(), own.Data[0], len(batch.Indices))
+	}
 	if err != nil {
 		r.before.restore()
 		return p, err
 	}
-	p = Progress{Batch: batch.Batch, Loss: float64(loss.Data[0]), Rate: r.settings.Rate(batch.Step, batch.Steps)}
+	p = Progress{Batch: batch.Batch, Loss: float64(loss), Rate: r.settings.Rate(batch.Step, batch.Steps)}
 	if p.GradientNorm = ClipNorm(step.Gradients(), r.settings.ClipNorm); !finite(p.Loss) || !finite(p.GradientNorm) {
-		r.failure = fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate", ErrNotFinite, step.FirstNonFinite())
+		op, err := r.firstNonFinite(step)
+		r.failure = errors.Join(fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate", ErrNotFinite, op), err)
 		r.before.restore()
 		r.good.restore()
 		return p, r.failure

@@ -2,7 +2,7 @@ package train
 
 import (
 	"iter"
-	"slices"
+	"math/rand/v2"
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/machine"
@@ -15,8 +15,20 @@ type loaded[T sphere.Float] struct {
 	err             error
 }
 
+// samplesOf returns this rank's share of a batch.
+func (r *Run[T]) samplesOf(batch Batch) []Sample {
+	own, seeds := shareOf(r.team, len(batch.Indices)), r.settings.generator(dataStream, batch.Step)
+	samples := make([]Sample, 0, own.to-own.from)
+	for place, index := range batch.Indices[:own.to] {
+		if first, second := seeds.Uint64(), seeds.Uint64(); place >= own.from {
+			samples = append(samples, Sample{index, rand.New(rand.NewPCG(first, second))})
+		}
+	}
+	return samples
+}
+
 // loadAhead loads each batch while the one before it is in use. No Load is under way once it has ended.
-func loadAhead[T sphere.Float](data Data[T], settings Settings, batches iter.Seq[Batch]) iter.Seq[*loaded[T]] {
+func loadAhead[T sphere.Float](data Data[T], samplesOf func(Batch) []Sample, batches iter.Seq[Batch]) iter.Seq[*loaded[T]] {
 	return func(yield func(*loaded[T]) bool) {
 		var slots [2]loaded[T]
 		var ready *loaded[T]
@@ -26,7 +38,7 @@ func loadAhead[T sphere.Float](data Data[T], settings Settings, batches iter.Seq
 			go func() {
 				defer close(done)
 				defer machine.Recover(&next.err)
-				next.err = data.Load(&next.inputs, &next.targets, slices.Clone(batch.Indices), settings.generator(dataStream, batch.Step))
+				next.err = data.Load(&next.inputs, &next.targets, samplesOf(batch))
 			}()
 			more := ready == nil || yield(ready)
 			if <-done; !more {

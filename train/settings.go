@@ -23,10 +23,13 @@ type Settings struct {
 	BatchSize int
 	// ClipNorm, if positive, bounds the norm of each step's gradients.
 	ClipNorm float64
-	// Seed sets the order of the samples, dropout, and the generator that [Data] is given.
+	// Seed sets the order of the samples, dropout, and the generators that [Data] is given.
 	Seed uint64
 	// Hooks run after every step, in order.
 	Hooks []Hook
+	// Group, if set, shares each batch among processes. BatchSize is then the whole batch's, and
+	// Loss must be a mean over the samples. Hooks run on every rank, and an error of one ends the run on all.
+	Group Group
 }
 
 // A Batch is the samples of one step, and its place in the run. Epoch and Step count from 0.

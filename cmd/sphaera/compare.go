@@ -13,6 +13,7 @@ import (
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/train/experiment"
+	"github.com/sphaera/sphaera/train/mpi"
 )
 
 type compareCommand struct {
@@ -36,6 +37,9 @@ type compareCommand struct {
 func (cmd compareCommand) Run(ctx context.Context, c console) error {
 	if cmd.Seeds < 1 {
 		return fmt.Errorf("--seeds must be at least 1, got %d", cmd.Seeds)
+	}
+	if mpi.Ranks() > 1 {
+		return fmt.Errorf("compare runs in one process, not on %d ranks: only train can use them", mpi.Ranks())
 	}
 	tasks, facts, err := cmd.tasks()
 	if err == nil && cmd.Out != "" {

@@ -108,7 +108,7 @@ func tensorCases() []gradientCase {
 	batchNorm := func(name string, training bool) gradientCase {
 		return gradientCase{name, func(s *graph.Scope) *graph.Node {
 			x, gain, bias := s.Param("x", graph.Normal(1), tokens...), s.Param("gain", graph.Normal(1), 3), s.Param("bias", graph.Normal(1), 3)
-			return s.Must(ops.BatchNorm(x.Raw(), gain.Raw(), bias.Raw(), s.State("running", graph.Constant(0.7), 2, 3).Raw(), training))
+			return s.Must(ops.BatchNorm(x.Raw(), gain.Raw(), bias.Raw(), s.State("running", graph.Constant(0.7), 2, 3).Raw(), ops.BatchNormOptions{Training: training}))
 		}}
 	}
 	return []gradientCase{

@@ -85,7 +85,7 @@ func run(ctx context.Context, args []string, c console) int {
 
 // oneLine also drops the library's own prefixes, and what could steer a terminal.
 func oneLine(err error) string {
-	return printable(strings.NewReplacer("\n", "; ", "sphere: ", "", "dataset: ", "", "train: ", "", "experiment: ", "", "job: ", "").Replace(err.Error()))
+	return printable(strings.NewReplacer("\n", "; ", "sphere: ", "", "dataset: ", "", "train: ", "", "experiment: ", "", "job: ", "", "mpi: ", "").Replace(err.Error()))
 }
 
 func printable(text string) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/mpi"
 )
 
 type trainCommand struct {
@@ -76,6 +77,17 @@ func (cmd trainCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
+	return mpi.Run(func(group train.Group) error {
+		if s.Group = group; group.Rank() == 0 {
+			return cmd.lead(ctx, s, c)
+		}
+		// Rank 0 reports every rank's error. If this one failed too, mpirun could end the job before it has.
+		_, _ = job.Train(ctx, s)
+		return nil
+	})
+}
+
+func (cmd trainCommand) lead(ctx context.Context, s job.Settings, c console) error {
 	watcher, validation := newWatcher(c), ""
 	s.OnNote = func(note string) {
 		watcher.clear()

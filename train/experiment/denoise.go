@@ -71,12 +71,13 @@ func newDenoising(training, test graph.Array[float32], s Settings, seed uint64) 
 // Len and Load make the task its own training data, with fresh noise at every step.
 func (d *denoising) Len() int { return d.training.Len() }
 
-func (d *denoising) Load(inputs, targets *graph.Array[float32], indices []int, rng *rand.Rand) (err error) {
-	if *targets, err = d.training.Gather(targets.Data, indices); err != nil {
+func (d *denoising) Load(inputs, targets *graph.Array[float32], samples []train.Sample) error {
+	if err := train.InMemory(d.training.Array, d.training.Array).Load(inputs, targets, samples); err != nil {
 		return err
 	}
-	*inputs = graph.NewArray(append(inputs.Data[:0], targets.Data...), targets.Shape...)
-	addNoise(coefficients{*inputs}, rng)
+	for i, sample := range samples {
+		zoo.AddNoise(coefficients{*inputs}.sample(i), d.training.band(), zoo.UsualNoise, sample.Rand)
+	}
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/team"
 )
 
 // The texts and the prefixes of tensors that a job adds to its files.
@@ -59,6 +60,9 @@ func (t *trainer) withConfig(a train.Archive) train.Archive {
 
 // save writes the checkpoint, and then what follows from it.
 func (t *trainer) save() error {
+	if !t.problem.team.Leads() {
+		return nil
+	}
 	a, err := t.learner.Checkpoint()
 	if err != nil {
 		return err
@@ -84,7 +88,7 @@ func (t *trainer) save() error {
 // writeResults without replace only makes up for files that a crash kept from being written.
 func (t *trainer) writeResults(replace bool) (err error) {
 	wanted := func(name string) bool {
-		return err == nil && (replace || !t.folder.has(ReportFile) || !t.folder.has(name))
+		return err == nil && t.problem.team.Leads() && (replace || !t.folder.has(ReportFile) || !t.folder.has(name))
 	}
 	if len(t.best.Tensors) > 0 && wanted(ModelFile) {
 		err = t.withConfig(t.best).Save(t.folder.path(ModelFile))
@@ -102,9 +106,15 @@ func (t *trainer) writeResults(replace bool) (err error) {
 	return err
 }
 
-func (t *trainer) restore() error {
+func (t *trainer) restore() (err error) {
+	var a train.Archive
 	path := t.folder.path(CheckpointFile)
-	a, err := train.ReadArchive(path)
+	if t.problem.team.Leads() {
+		a, err = train.ReadArchive(path)
+	}
+	if err == nil {
+		a, err = team.Tell(t.problem.team, "the checkpoint", a, 0)
+	}
 	if err != nil {
 		return err
 	}

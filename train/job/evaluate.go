@@ -3,12 +3,12 @@ package job
 import (
 	"cmp"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/train/internal/team"
 	"github.com/sphaera/sphaera/train/internal/zoo"
 )
 
@@ -73,9 +73,9 @@ func (p *problem) evaluate(examples []int, enough int, rivals ...rival) ([]Resul
 		means[i] = make([]float64, max(channelsOf(p.Outputs), 2))
 	}
 	var inputs, targets graph.Array[float64]
-	rng := rand.New(rand.NewPCG(0, uint64(enough)))
-	for part := range slices.Chunk(examples, batch) {
-		if err := p.load(&inputs, &targets, part, rng); err != nil {
+	from, to := p.team.Share(len(examples))
+	for part := range slices.Chunk(withNoise(examples, uint64(enough))[from:to], batch) {
+		if err := p.load(&inputs, &targets, part); err != nil {
 			return nil, 0, err
 		}
 		for i, r := range rivals {
@@ -83,11 +83,17 @@ func (p *problem) evaluate(examples []int, enough int, rivals ...rival) ([]Resul
 			if err != nil {
 				return nil, 0, err
 			}
-			p.score(means[i], outputs.Data, targets.Data, 1/float64(len(examples)))
+			p.score(means[i], outputs.Data, targets.Data)
 		}
 	}
 	results := make([]Result, len(rivals))
 	for i, r := range rivals {
+		if err := team.Sum(p.team, "the scores", means[i]); err != nil {
+			return nil, 0, err
+		}
+		for j := range means[i] {
+			means[i][j] /= float64(len(examples))
+		}
 		results[i] = p.resultOf(r.name, means[i])
 	}
 	if p.Task == Classify {
@@ -97,27 +103,27 @@ func (p *problem) evaluate(examples []int, enough int, rivals ...rival) ([]Resul
 	return results, results[0].Metrics["mse"], nil
 }
 
-func (p *problem) score(means, outputs, targets []float64, share float64) {
+func (p *problem) score(sums, outputs, targets []float64) {
 	if p.Task == Classify {
 		for i, label := range targets {
 			scores := outputs[i*len(p.Classes):][:len(p.Classes)]
 			if floats.MaxIdx(scores) == int(label) {
-				means[0] += share
+				sums[0]++
 			}
-			means[1] += share * (floats.LogSumExp(scores) - scores[int(label)])
+			sums[1] += floats.LogSumExp(scores) - scores[int(label)]
 		}
 		return
 	}
 	miss := make([]float64, p.band().Size())
 	for i := range len(targets) / len(miss) {
 		floats.SubTo(miss, outputs[i*len(miss):][:len(miss)], targets[i*len(miss):][:len(miss)])
-		means[i%channelsOf(p.Outputs)] += share * floats.Sum(zoo.DegreeSquares(miss, p.band()))
+		sums[i%channelsOf(p.Outputs)] += floats.Sum(zoo.DegreeSquares(miss, p.band()))
 	}
 }
 
 func (p *problem) resultOf(name string, means []float64) Result {
 	if p.Task == Classify {
-		return Result{name, map[string]float64{"accuracy": min(means[0], 1)}}
+		return Result{name, map[string]float64{"accuracy": means[0]}}
 	}
 	mse := floats.Sum(means) / float64(channelsOf(p.Outputs))
 	r, first := Result{name, map[string]float64{"mse": mse}}, 0

@@ -79,7 +79,10 @@ type Settings struct {
 	// CheckpointEvery is the longest time between checkpoints: a minute by default.
 	CheckpointEvery time.Duration
 
-	// OnNote, OnStep and OnEpoch, if set, are told what happens.
+	// Group, if set, shares the work among processes, which must all read the files. Only rank 0 uses the Folder.
+	Group train.Group
+
+	// OnNote, OnStep and OnEpoch, if set, are told what happens, on every rank.
 	OnNote  func(string)
 	OnStep  func(train.Progress)
 	OnEpoch func(Epoch)
@@ -148,11 +151,13 @@ func (s Settings) training(samples int) (settings train.Settings, patience int) 
 	if s.Task == Denoise {
 		steps, rate = 1500, 0.01 // fresh noise on every step keeps it from overfitting
 	}
+	// Adam divides by this where a gradient is only rounding, as a bias before a norm has. The usual 1e-8 lets such weights drift.
+	const epsilon = 1e-6
 	size := min(cmp.Or(s.BatchSize, 32), samples)
 	perEpoch := (samples + size - 1) / size
 	settings = train.Settings{
 		Epochs: cmp.Or(s.Epochs, min(max(steps/perEpoch, leastEpochs), mostEpochs)), BatchSize: size, Seed: s.Seed,
-		Optimizer: train.AdamW{WeightDecay: 0.01}, Rate: train.Cosine(cmp.Or(s.Rate, rate)).WarmUp(warmUp), ClipNorm: 1,
+		Optimizer: train.AdamW{WeightDecay: 0.01, Epsilon: epsilon}, Rate: train.Cosine(cmp.Or(s.Rate, rate)).WarmUp(warmUp), ClipNorm: 1,
 	}
 	return settings, cmp.Or(s.Patience, max(leastEpochs, settings.Epochs/3))
 }

@@ -285,6 +285,7 @@ func TestFormatVersion1StillOpens(t *testing.T) {
 		model string
 	}{{job.Forecast, "smha-equivariant"}, {job.Denoise, "smha"}, {job.Forecast, "mha"}, {job.Classify, "static"}, {job.Classify, "quaternion-transport"}} {
 		s, stored := small(t, c.task), filepath.Join("testdata", "format1", string(c.task)+"-"+c.model)
+		s.Vectors = c.model == "static"
 		if s.Model, s.Epochs, s.Width, s.Resume = c.model, 3, 2, true; c.task == job.Classify {
 			s = withLabels(t, s)
 		}

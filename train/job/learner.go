@@ -79,13 +79,13 @@ func newStackLearner(p *problem, settings train.Settings) (learner, error) {
 	var spectra []float64
 	var labels []int
 	var inputs, targets graph.Array[float64]
-	for part := range slices.Chunk(p.training, 256) {
-		if err := p.load(&inputs, &targets, part, nil); err != nil {
+	for part := range slices.Chunk(withNoise(p.training, 0), 256) {
+		if err := p.load(&inputs, &targets, part); err != nil {
 			return nil, err
 		}
 		spectra = append(spectra, zoo.LogSpectra(inputs).RawMatrix().Data...)
 		for _, example := range part {
-			labels = append(labels, p.labels[example])
+			labels = append(labels, p.labels[example.Index])
 		}
 	}
 	rows := mat.NewDense(len(labels), len(spectra)/len(labels), spectra)

@@ -12,6 +12,7 @@ import (
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/team"
 	"github.com/sphaera/sphaera/train/internal/zoo"
 )
 
@@ -25,33 +26,37 @@ type normalization struct {
 }
 
 // fitNormalization uses the marked samples alone. With flat, the mean is a constant, so that no direction is special.
-func fitNormalization(ctx context.Context, s *source, training []bool, flat bool) (*normalization, error) {
+func fitNormalization(ctx context.Context, ranks *team.Team, s *source, training []bool, flat bool) (*normalization, error) {
 	size, one, count := s.sampleSize(), s.band.Size(), 0.0
 	for _, marked := range training {
 		if marked {
 			count++
 		}
 	}
-	eachMarked := func(visit func(sample []float64)) error {
-		return s.each(ctx, func(first int, batch []float64) error {
+	sumMarked := func(sums []float64, add func(sample []float64)) error {
+		if err := s.each(ctx, ranks, func(first int, batch []float64) error {
 			for i := range len(batch) / size {
 				if training[first+i] {
-					visit(batch[i*size:][:size])
+					add(batch[i*size:][:size])
 				}
 			}
 			return nil
-		})
+		}); err != nil {
+			return err
+		}
+		return team.Sum(ranks, "the normalisation", sums)
 	}
-	n := &normalization{band: s.band, mean: make([]float64, size)}
-	if err := eachMarked(func(sample []float64) { floats.AddScaled(n.mean, 1/count, sample) }); err != nil {
+	n, spectra := &normalization{band: s.band, mean: make([]float64, size)}, make([]float64, size/one*s.band.LMax)
+	if err := sumMarked(n.mean, func(sample []float64) { floats.AddScaled(n.mean, 1/count, sample) }); err != nil {
 		return nil, err
 	}
 	for field := range slices.Chunk(n.mean, one) {
-		if n.spectra = append(n.spectra, make([]float64, s.band.LMax)); flat {
+		if flat {
 			clear(field[1:])
 		}
 	}
-	if err := eachMarked(func(sample []float64) {
+	n.spectra = slices.Collect(slices.Chunk(spectra, s.band.LMax))
+	if err := sumMarked(spectra, func(sample []float64) {
 		floats.Sub(sample, n.mean)
 		for c, spectrum := range n.spectra {
 			floats.AddScaled(spectrum, 1/count, zoo.DegreeSquares(sample[c*one:], s.band))

@@ -21,6 +21,7 @@ import (
 	"github.com/sphaera/sphaera/internal/npy"
 	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/internal/table"
+	"github.com/sphaera/sphaera/train/internal/team"
 )
 
 // PredictFile writes a prediction for every sample of the input, whole or not at all. The input may have any
@@ -48,7 +49,7 @@ func (m *Model) PredictFile(ctx context.Context, in Input, output string) (notes
 		}
 	}
 	each := func(visit func(sample int, prediction []float64) error) error {
-		return s.each(ctx, func(first int, batch []float64) error {
+		return s.each(ctx, &team.Team{Group: team.Alone{}}, func(first int, batch []float64) error {
 			count := len(batch) / s.sampleSize()
 			outputs, err := m.Predict(graph.NewArray(batch, m.config.shapeOf(count, m.config.Inputs)...))
 			for i := 0; i < count && err == nil; i++ {

@@ -13,6 +13,8 @@ import (
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/team"
 	"github.com/sphaera/sphaera/train/internal/zoo"
 )
 
@@ -24,12 +26,13 @@ type problem struct {
 	noise         zoo.Noise
 	in, out       *normalization
 	split         string
+	team          *team.Team
 
 	training, validation, test []int
 }
 
-func newProblem(ctx context.Context, s Settings) (_ *problem, err error) {
-	p := &problem{Config: s.config(), noise: cmp.Or(zoo.Noise{Least: s.Noise[0], Most: s.Noise[1]}, zoo.UsualNoise)}
+func newProblem(ctx context.Context, s Settings, ranks *team.Team) (_ *problem, err error) {
+	p := &problem{Config: s.config(), team: ranks, noise: cmp.Or(zoo.Noise{Least: s.Noise[0], Most: s.Noise[1]}, zoo.UsualNoise)}
 	if p.input, err = openSource(s.Input, nil); err != nil {
 		return nil, err
 	}
@@ -139,14 +142,14 @@ func (p *problem) normalize(ctx context.Context, s Settings) error {
 		marked[i] = true
 	}
 	fit := func(from *source) (*normalization, error) {
-		taken, err := from.keep(ctx, memory)
+		taken, err := from.keep(ctx, p.team, memory)
 		if memory -= taken; err != nil {
 			return nil, err
 		}
 		for _, f := range from.fields {
 			s.notef("Found %v%s.", f, map[bool]string{true: ", to be streamed from the file"}[from.cache == nil])
 		}
-		return fitNormalization(ctx, from, marked, p.Task == Classify)
+		return fitNormalization(ctx, p.team, from, marked, p.Task == Classify)
 	}
 	var err error
 	p.in, err = fit(p.input)
@@ -157,12 +160,12 @@ func (p *problem) normalize(ctx context.Context, s Settings) error {
 }
 
 // load gives the normalised inputs and targets of some examples, as [train.Data] does.
-func (p *problem) load(inputs, targets *graph.Array[float64], examples []int, rng *rand.Rand) error {
+func (p *problem) load(inputs, targets *graph.Array[float64], examples []train.Sample) error {
 	gather := func(dst *graph.Array[float64], from *source, n *normalization, later int) error {
 		size := from.sampleSize()
 		*dst = graph.NewArray(slices.Grow(dst.Data[:0], len(examples)*size)[:len(examples)*size], p.shapeOf(len(examples), from.variables)...)
 		for i, example := range examples {
-			if err := from.read(dst.Data[i*size:][:size], example+later); err != nil {
+			if err := from.read(dst.Data[i*size:][:size], example.Index+later); err != nil {
 				return err
 			}
 		}
@@ -179,16 +182,25 @@ func (p *problem) load(inputs, targets *graph.Array[float64], examples []int, rn
 		return gather(targets, p.target, p.out, 0)
 	case Denoise:
 		*targets = graph.NewArray(append(targets.Data[:0], inputs.Data...), inputs.Shape...)
-		for sample := range slices.Chunk(inputs.Data, p.input.sampleSize()) {
-			zoo.AddNoise(sample, p.band(), p.noise, rng)
+		for i, example := range examples {
+			zoo.AddNoise(inputs.Data[i*p.input.sampleSize():][:p.input.sampleSize()], p.band(), p.noise, example.Rand)
 		}
 	default:
 		*targets = graph.NewArray(targets.Data[:0], len(examples))
 		for _, example := range examples {
-			targets.Data = append(targets.Data, float64(p.labels[example]))
+			targets.Data = append(targets.Data, float64(p.labels[example.Index]))
 		}
 	}
 	return nil
+}
+
+// withNoise gives each example a generator that depends on the stream and its place.
+func withNoise(examples []int, stream uint64) []train.Sample {
+	samples, seeds := make([]train.Sample, len(examples)), rand.NewPCG(0, stream)
+	for i, example := range examples {
+		samples[i] = train.Sample{Index: example, Rand: rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64()))}
+	}
+	return samples
 }
 
 // trainingData is the training examples in the model's precision.
@@ -199,11 +211,11 @@ type trainingData[T sphere.Float] struct {
 
 func (d *trainingData[T]) Len() int { return len(d.training) }
 
-func (d *trainingData[T]) Load(inputs, targets *graph.Array[T], indices []int, rng *rand.Rand) error {
-	for i, index := range indices {
-		indices[i] = d.training[index]
+func (d *trainingData[T]) Load(inputs, targets *graph.Array[T], samples []train.Sample) error {
+	for i, sample := range samples {
+		samples[i].Index = d.training[sample.Index]
 	}
-	err := d.load(&d.inputs, &d.targets, indices, rng)
+	err := d.load(&d.inputs, &d.targets, samples)
 	*inputs, *targets = convert(inputs.Data, d.inputs), convert(targets.Data, d.targets)
 	return err
 }

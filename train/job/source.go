@@ -8,6 +8,7 @@ import (
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train/internal/team"
 )
 
 // A source gives the variables of a file as samples of coefficients (channels, LMax, MMax, 2).
@@ -119,14 +120,14 @@ func (s *source) read(dst []float64, first int) error {
 	return nil
 }
 
-// each goes through all samples in order, a batch at a time.
-func (s *source) each(ctx context.Context, visit func(first int, batch []float64) error) error {
+// each goes through this rank's share of the samples in order, a batch at a time.
+func (s *source) each(ctx context.Context, ranks *team.Team, visit func(first int, batch []float64) error) error {
 	const batchValues = 1 << 19
 	size := s.sampleSize()
 	count := min(s.samples, max(1, batchValues/size))
 	memory := make([]float64, count*size)
-	for first := 0; first < s.samples; first += count {
-		batch := memory[:min(count, s.samples-first)*size]
+	for first, end := ranks.Share(s.samples); first < end; first += count {
+		batch := memory[:min(count, end-first)*size]
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -141,18 +142,18 @@ func (s *source) each(ctx context.Context, visit func(first int, batch []float64
 }
 
 // keep reads all coefficients into memory if they fit in that many bytes, and returns the bytes that it took.
-func (s *source) keep(ctx context.Context, memory int64) (int64, error) {
+func (s *source) keep(ctx context.Context, ranks *team.Team, memory int64) (int64, error) {
 	bytes := 8 * int64(s.samples) * int64(s.sampleSize())
 	if bytes > memory {
 		return 0, nil
 	}
-	cache := make([]float64, 0, bytes/8)
-	err := s.each(ctx, func(_ int, batch []float64) error {
-		cache = append(cache, batch...)
+	cache := make([]float64, bytes/8)
+	if err := s.each(ctx, ranks, func(first int, batch []float64) error {
+		copy(cache[first*s.sampleSize():], batch)
 		return nil
-	})
-	if err == nil {
-		s.cache = cache
+	}); err != nil {
+		return 0, err
 	}
-	return bytes, err
+	s.cache = cache
+	return bytes, team.Sum(ranks, "the coefficients", cache)
 }

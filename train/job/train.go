@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/team"
 )
 
 // Train runs a job to its end, and returns its report. Resuming a run that is complete only returns that again.
@@ -16,10 +17,24 @@ import (
 // When ctx is done it saves a checkpoint and returns ctx's error. Whatever
 // stops it, the folder keeps the last good checkpoint and the best weights so far.
 func Train(ctx context.Context, s Settings) (report Report, err error) {
-	if err := cmp.Or(s.validate(), checkFolder(s)); err != nil {
+	ranks, err := team.Of(s.Group)
+	if err != nil {
 		return report, err
 	}
-	p, err := newProblem(ctx, s)
+	defer func() { err = ranks.Meet("the end of the job", err) }()
+	if err := s.validate(); err != nil {
+		return report, err
+	}
+	if ranks.Size() > 1 && s.config().isStacks() {
+		return report, fmt.Errorf("%s learns from one sample at a time, so it cannot use %d ranks", s.Model, ranks.Size())
+	}
+	if ranks.Leads() {
+		err = checkFolder(s)
+	}
+	if err := ranks.Meet("the start of a job", err); err != nil {
+		return report, err
+	}
+	p, err := newProblem(ctx, s, ranks)
 	if err != nil {
 		return report, err
 	}
@@ -49,14 +64,19 @@ type trainer struct {
 func run(ctx context.Context, s Settings, p *problem, newLearner func(*problem, train.Settings) (learner, error)) (_ Report, err error) {
 	settings, patience := s.training(len(p.training))
 	t := &trainer{settings: s, problem: p, patience: patience}
-	t.Job, settings.Hooks = p.describe(settings, patience), []train.Hook{t.afterStep}
+	t.Job, settings.Hooks, settings.Group = p.describe(settings, patience), []train.Hook{t.afterStep}, p.team
 	if t.learner, err = newLearner(p, settings); err != nil {
 		return Report{}, err
 	}
-	if t.folder, err = claimFolder(s); err != nil {
+	if err := p.team.Meet(fmt.Sprint("the job ", t.Job), nil); err != nil {
 		return Report{}, err
 	}
-	defer func() { err = errors.Join(err, t.folder.release()) }()
+	if t.folder.dir = s.Folder; p.team.Leads() {
+		if t.folder, err = claimFolder(s); err != nil {
+			return Report{}, err
+		}
+		defer func() { err = errors.Join(err, t.folder.release()) }()
+	}
 
 	if err := t.begin(); err != nil {
 		return Report{}, err
@@ -76,8 +96,12 @@ func run(ctx context.Context, s Settings, p *problem, newLearner func(*problem, 
 }
 
 func (t *trainer) begin() error {
-	if t.settings.Resume && t.folder.has(CheckpointFile) {
+	leads := t.problem.team.Leads()
+	switch holder, err := t.problem.team.Vote("a checkpoint", leads && t.settings.Resume && t.folder.has(CheckpointFile), nil); {
+	case holder >= 0:
 		return t.restore()
+	case err != nil || !leads:
+		return err
 	}
 	if err := t.folder.empty(); err != nil {
 		return err
@@ -134,7 +158,7 @@ func (t *trainer) stalled() bool { return t.BestEpoch > 0 && len(t.History)-t.Be
 // stop keeps what can be kept after a failure or an interruption.
 func (t *trainer) stop(cause error) error {
 	switch {
-	case errors.Is(cause, context.Canceled) || errors.Is(cause, context.DeadlineExceeded):
+	case team.Interrupted(cause):
 		if err := t.save(); err != nil {
 			return fmt.Errorf("the run was interrupted, and its checkpoint could not be saved: %w", err)
 		}
