@@ -3,7 +3,7 @@ GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The peers' Python: docs/performance.md says how to set one up.
 PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python3)
 
-.PHONY: test test-arm64 lint bench bench-peers generate
+.PHONY: test test-arm64 test-mpi test-race test-binary test-module cross release api lint bench bench-peers generate
 
 test:
 	go test ./...
@@ -12,10 +12,38 @@ test:
 test-arm64:
 	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 -skip /plain ./internal/kernel ./internal/fft ./internal/linalg ./sphere
 
+# Real ranks on this machine. It needs Debian's libopenmpi-dev and openmpi-bin.
+test-mpi:
+	go test -tags mpi -run 'MPI|Rank' ./cmd/sphaera ./train/mpi
+
+test-race:
+	go test -race -short ./...
+
+test-binary:
+	tools/outside/binary.sh $(COMPARE_FLAGS)
+
+test-module:
+	tools/outside/module.sh
+
+cross:
+	set -e; for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64; do \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build ./...; \
+	done
+
+release: lint test test-arm64 test-mpi test-race test-binary test-module cross
+	CGO_ENABLED=0 go test -short ./...
+
+# Adds what has been newly exported to the record in api/.
+api:
+	RECORD_API=1 go test -count 1 -run 'KeepsItsRecorded' ./api ./cmd/sphaera
+
+# It checks the MPI binding too, and so needs its headers.
 lint: $(GOLANGCI_LINT)
 	go vet ./...
+	go vet -tags mpi ./train/mpi ./cmd/sphaera
 	go -C tools vet ./...
 	$(GOLANGCI_LINT) run ./...
+	$(GOLANGCI_LINT) run --build-tags mpi ./train/mpi ./cmd/sphaera
 	cd tools && $(GOLANGCI_LINT) run ./...
 
 bench:

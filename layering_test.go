@@ -12,7 +12,7 @@ import (
 const module = "github.com/sphaera/sphaera/"
 
 func TestPackagesImportOnlyEarlierOnes(t *testing.T) {
-	order := []string{"internal", "sphere", "ops", "graph", "attention", "perceptron", "dataset", "train", "cmd", "examples"}
+	order := []string{"internal", "sphere", "ops", "graph", "attention", "perceptron", "dataset", "train", "cmd", "examples", "api"}
 	rank := func(path string) int {
 		top, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
 		require.Contains(t, order, top)

@@ -13,7 +13,7 @@ func ExampleOpen() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	coeffs, _, err := fields.Analyze(nil, 0, fields.Len(), fields.Band())
+	coeffs, _, err := fields.Analyze(nil, 0, fields.Len(), fields.UsualBand())
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -30,25 +30,32 @@ type Fields struct {
 	plan     *sphere.Plan[float64] // the last one used
 }
 
+func (f *Fields) orEmpty() *Fields {
+	if f == nil {
+		return &Fields{}
+	}
+	return f
+}
+
 // Name returns the variable's name, which may be empty.
-func (f *Fields) Name() string { return f.name }
+func (f *Fields) Name() string { return f.orEmpty().name }
 
 // Units returns the units that the file gives, which may be empty.
-func (f *Fields) Units() string { return f.units }
+func (f *Fields) Units() string { return f.orEmpty().units }
 
 // Grid returns the grid that was found.
-func (f *Fields) Grid() sphere.Grid { return f.layout.grid }
+func (f *Fields) Grid() sphere.Grid { return f.orEmpty().layout.grid }
 
-// Band returns the band to use when nothing else is known.
-func (f *Fields) Band() sphere.Band { return f.band }
+// UsualBand returns the band to use when nothing else is known.
+func (f *Fields) UsualBand() sphere.Band { return f.orEmpty().band }
 
 // Shape returns the other axes, such as time and level, in the file's order. Fields count through them row by row.
-func (f *Fields) Shape() []int { return slices.Clone(f.shape) }
+func (f *Fields) Shape() []int { return slices.Clone(f.orEmpty().shape) }
 
 // Len returns the number of fields.
 func (f *Fields) Len() int {
 	count := 1
-	for _, n := range f.shape {
+	for _, n := range f.orEmpty().shape {
 		count *= n
 	}
 	return count
@@ -56,7 +63,7 @@ func (f *Fields) Len() int {
 
 // TimeAxis returns the place in Shape of the axis that the file marks as time, or −1.
 func (f *Fields) TimeAxis() int {
-	if f.origin == nil {
+	if f.orEmpty().origin == nil {
 		return -1
 	}
 	return slices.IndexFunc(f.origin.leading(), f.origin.isTime)
@@ -66,7 +73,7 @@ func (f *Fields) TimeAxis() int {
 // column lies at longitude, in degrees, which is less than one step east of 0.
 // They are upside down, with the south pole first, if the file has that pole and not the north.
 func (f *Fields) Orientation() (longitude float64, upsideDown bool) {
-	return f.layout.longitude, f.layout.upsideDown
+	return f.orEmpty().layout.longitude, f.orEmpty().layout.upsideDown
 }
 
 // String says what was found.
@@ -75,10 +82,10 @@ func (f *Fields) String() string {
 	if f.Len() > 1 {
 		text = fmt.Sprint(f.Len(), " fields")
 	}
-	if f.name != "" {
+	if f.orEmpty().name != "" {
 		text += fmt.Sprintf(" of %q", f.name)
 	}
-	return strings.Join(append([]string{fmt.Sprintf("%s on a %v", text, f.Grid())}, f.layout.notes...), ", ")
+	return strings.Join(append([]string{fmt.Sprintf("%s on a %v", text, f.Grid())}, f.orEmpty().layout.notes...), ", ")
 }
 
 // Close closes the file.
@@ -107,7 +114,7 @@ func (f *Fields) Read(dst []float64, first, count int) ([]float64, error) {
 }
 
 func (f *Fields) destination(dst []float64, first, count, itemSize int) ([]float64, error) {
-	if f.source == nil {
+	if f.orEmpty().source == nil {
 		return nil, errors.New("dataset: Fields must come from Open")
 	}
 	if first < 0 || count < 1 || count > f.Len()-first {
@@ -156,11 +163,11 @@ func (f *Fields) Analyze(dst []float64, first, count int, band sphere.Band) (_ [
 }
 
 func (f *Fields) planFor(band sphere.Band) (_ *sphere.Plan[float64], err error) {
-	f.planLock.Lock()
-	defer f.planLock.Unlock()
 	if err := f.Grid().CheckBand(band); err != nil {
 		return nil, err
 	}
+	f.planLock.Lock()
+	defer f.planLock.Unlock()
 	if f.plan.Band() != band {
 		f.plan, err = sphere.NewPlan[float64](f.Grid(), band)
 	}

@@ -1,14 +1,18 @@
 package graph
 
 import (
+	"math"
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/sphaera/sphaera/internal/value"
 )
 
 // An Init gives a parameter its first values. It is called for each element in
 // row-major order, with a generator seeded by the model's seed and the parameter's name.
+// A NaN from it is an error.
 type Init func(rng *rand.Rand, index int) float64
 
 // Constant starts every element at v.
@@ -27,6 +31,9 @@ func Uniform(bound float64) Init {
 // Orthogonal starts each matrix (rows, cols) of a parameter as gain times one with
 // random orthonormal rows, or with orthonormal columns if it has more rows than those.
 func Orthogonal(gain float64, rows, cols int) Init {
+	if _, err := value.Size([]int{rows, cols}); err != nil {
+		return Constant(math.NaN())
+	}
 	var matrix mat.Matrix
 	return func(rng *rand.Rand, i int) float64 {
 		if matrix == nil || i%(rows*cols) == 0 {

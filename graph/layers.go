@@ -95,7 +95,7 @@ func (s *Scope) gainAndBias(n int) (gain, bias *Node) {
 
 // dim is x.Dim, with errors in the layer's name.
 func (s *Scope) dim(x *Node, axis int) int {
-	if x == nil {
+	if x.Raw() == nil {
 		s.Failf("the input is nil")
 	}
 	return (&Node{s, x.raw}).Dim(axis)

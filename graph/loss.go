@@ -7,15 +7,15 @@ type Loss func(output, target *Node) *Node
 
 // CrossEntropy is [ops.CrossEntropy] as a [Loss].
 func CrossEntropy(logits, labels *Node) *Node {
-	return logits.scope.Must(ops.CrossEntropy(logits.raw, labels.Raw()))
+	return logits.Scope().Must(ops.CrossEntropy(logits.Raw(), labels.Raw()))
 }
 
 // MeanSquare is [ops.MeanSquare] as a [Loss].
 func MeanSquare(output, target *Node) *Node {
-	return output.scope.Must(ops.MeanSquare(output.raw, target.Raw()))
+	return output.Scope().Must(ops.MeanSquare(output.Raw(), target.Raw()))
 }
 
 // SphereMeanSquare is [ops.SphereMeanSquare] as a [Loss].
 func SphereMeanSquare(output, target *Node) *Node {
-	return output.scope.Must(ops.SphereMeanSquare(output.raw, target.Raw()))
+	return output.Scope().Must(ops.SphereMeanSquare(output.Raw(), target.Raw()))
 }

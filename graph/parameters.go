@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -37,6 +38,9 @@ func NewParameters[T sphere.Float](seed uint64) *Parameters[T] { return &Paramet
 
 // All lists the parameters in the order they were made.
 func (p *Parameters[T]) All() []*Parameter[T] {
+	if p == nil {
+		return nil
+	}
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	return slices.Clone(p.all)
@@ -44,9 +48,7 @@ func (p *Parameters[T]) All() []*Parameter[T] {
 
 // Get returns the named parameter, or nil.
 func (p *Parameters[T]) Get(name string) *Parameter[T] {
-	p.lock.Lock()
-	defer p.lock.Unlock()
-	return p.find(name)
+	return find(p.All(), name)
 }
 
 // Count returns the number of trainable values.
@@ -62,6 +64,9 @@ func (p *Parameters[T]) Count() (count int) {
 // Set copies values into the named parameter, which it makes if need be. It is
 // an error if the parameter exists with another shape.
 func (p *Parameters[T]) Set(name string, values Array[T]) error {
+	if p == nil {
+		return errors.New("graph: the parameters are nil")
+	}
 	if err := values.Validate(); err != nil {
 		return fmt.Errorf("parameter %q: %w", name, err)
 	}
@@ -72,9 +77,9 @@ func (p *Parameters[T]) Set(name string, values Array[T]) error {
 	return err
 }
 
-func (p *Parameters[T]) find(name string) *Parameter[T] {
-	if i := slices.IndexFunc(p.all, func(parameter *Parameter[T]) bool { return parameter.Name == name }); i >= 0 {
-		return p.all[i]
+func find[T sphere.Float](all []*Parameter[T], name string) *Parameter[T] {
+	if i := slices.IndexFunc(all, func(parameter *Parameter[T]) bool { return parameter.Name == name }); i >= 0 {
+		return all[i]
 	}
 	return nil
 }
@@ -82,7 +87,7 @@ func (p *Parameters[T]) find(name string) *Parameter[T] {
 func (p *Parameters[T]) obtain(name string, init Init, shape []int) (*Parameter[T], error) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	if parameter := p.find(name); parameter != nil {
+	if parameter := find(p.all, name); parameter != nil {
 		if !slices.Equal(parameter.Shape, shape) {
 			return nil, fmt.Errorf("parameter %q has shape %v, not %v", name, tensor.Shape(parameter.Shape), tensor.Shape(shape))
 		}
@@ -97,7 +102,9 @@ func (p *Parameters[T]) obtain(name string, init Init, shape []int) (*Parameter[
 	}
 	rng, data := rand.New(rand.NewPCG(p.seed, hashOf(name))), scratch.Aligned[T](size)
 	for i := range data {
-		data[i] = T(init(rng, i))
+		if data[i] = T(init(rng, i)); math.IsNaN(float64(data[i])) {
+			return nil, fmt.Errorf("parameter %q: its Init gave NaN: check the numbers that it was made from", name)
+		}
 	}
 	parameter := &Parameter[T]{Name: name, Array: Array[T]{slices.Clone(shape), data}, Trainable: true}
 	p.all = append(p.all, parameter)

@@ -113,7 +113,7 @@ func (s *Scope) Must(node *gorgonia.Node, err error) *Node {
 // Failf ends the build with an error that names the scope. It does not return.
 func (s *Scope) Failf(format string, args ...any) {
 	err := fmt.Errorf(format, args...)
-	if s.path != "" {
+	if s != nil && s.path != "" {
 		err = fmt.Errorf("%s: %w", s.path, err)
 	}
 	panic(buildFailure{err})

@@ -134,11 +134,20 @@ func (s *Step[T]) Run(inputs ...Array[T]) (Array[T], error) {
 
 // Gradients returns those of the last run, one for each trainable parameter of
 // the graph. The caller may change their values. In evaluation there are none.
-func (s *Step[T]) Gradients() []Gradient[T] { return s.gradients }
+func (s *Step[T]) Gradients() []Gradient[T] {
+	if s == nil {
+		return nil
+	}
+	return s.gradients
+}
 
 // SetDraw sets the number from which the next run takes its randomness, such as
 // dropout's. It starts at 0, and goes up by one with each run.
-func (s *Step[T]) SetDraw(draw uint64) { s.draw = draw }
+func (s *Step[T]) SetDraw(draw uint64) {
+	if s != nil {
+		s.draw = draw
+	}
+}
 
 // FirstNonFinite names the first op of the last run whose result held a NaN or an infinity,
 // with its scope. A backward op's name starts with ∂. If there was none, it is empty.

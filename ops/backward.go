@@ -45,7 +45,7 @@ func (a *adapter[T]) SymDiff(inputs gorgonia.Nodes, output, upstream *gorgonia.N
 	return gradients, nil
 }
 
-func (a *adapter[T]) backward(shape []int, gradient Gradient[T]) Definition[T] {
+func (a *adapter[T]) backward(shape []int, gradient GradientFunc[T]) Definition[T] {
 	n := len(a.children)
 	return Definition[T]{Name: "∂" + a.Name, Shape: slices.Clone(shape), Forward: func(dst []T, in [][]T) error {
 		gradient(dst, Pass[T]{Inputs: in[:n], Output: in[n], Upstream: in[n+1]})

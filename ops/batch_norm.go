@@ -43,7 +43,7 @@ func batchNorm[T sphere.Float](x, gain, bias, running *gorgonia.Node, options Ba
 	n.means, n.inverseDeviations = make([]float64, n.channels), make([]float64, n.channels)
 	return Apply(Definition[T]{
 		Name: op, Shape: x.Shape(), Forward: n.forward,
-		Gradients: []Gradient[T]{
+		Gradients: []GradientFunc[T]{
 			n.inputGradient,
 			func(dst []T, p Pass[T]) {
 				parallel.Each(n.channels, n.count, func(c int) { dst[c] = T(n.alongInput(c, p)) })

@@ -30,7 +30,7 @@ func channelMix[T sphere.Float](x, weight, bias *gorgonia.Node) (*gorgonia.Node,
 	shape[1] = m.out
 	return Apply(Definition[T]{
 		Name: op, Shape: shape, Forward: m.forward,
-		Gradients: []Gradient[T]{m.inputGradient, m.weightGradient, m.biasGradient}[:len(inputs)],
+		Gradients: []GradientFunc[T]{m.inputGradient, m.weightGradient, m.biasGradient}[:len(inputs)],
 	}, inputs...)
 }
 

@@ -58,7 +58,7 @@ func complexProduct[T sphere.Float](op string, x, y *gorgonia.Node, conjugate bo
 			multiply(dst, in[0], in[1], sign)
 			return nil
 		},
-		Gradients: []Gradient[T]{
+		Gradients: []GradientFunc[T]{
 			func(dst []T, p Pass[T]) { multiply(dst, p.Upstream, p.Inputs[1], -sign) },
 			func(dst []T, p Pass[T]) {
 				if !shared {

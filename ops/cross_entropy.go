@@ -45,7 +45,7 @@ func crossEntropy[T sphere.Float](logits, labels *gorgonia.Node) (*gorgonia.Node
 			dst[0] = T(total / float64(count))
 			return nil
 		},
-		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
+		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) {
 			share := p.Upstream[0] / T(count)
 			k.Affine(dst, probabilities, share, 0)
 			for i, label := range p.Inputs[1] {

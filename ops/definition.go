@@ -26,7 +26,7 @@ type Definition[T sphere.Float] struct {
 	// Gradients has, for each input, the function that computes its gradient.
 	// Only those that the graph needs are run. An input whose entry is nil or
 	// missing gets no gradient, and may hold ints, which arrive converted.
-	Gradients []Gradient[T]
+	Gradients []GradientFunc[T]
 	// JointGradients takes the place of Gradients when the inputs' gradients share work.
 	JointGradients func(dst [][]T, p Pass[T])
 
@@ -36,8 +36,8 @@ type Definition[T sphere.Float] struct {
 	constants int
 }
 
-// A Gradient sets dst to the gradient of the loss with respect to one input.
-type Gradient[T sphere.Float] func(dst []T, p Pass[T])
+// A GradientFunc sets dst to the gradient of the loss with respect to one input.
+type GradientFunc[T sphere.Float] func(dst []T, p Pass[T])
 
 // A Pass is what a backward pass may read.
 type Pass[T sphere.Float] struct {
@@ -81,6 +81,6 @@ func linearMap[T sphere.Float](op string, x *gorgonia.Node, shape []int, forward
 			forward(dst, in[0])
 			return nil
 		},
-		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) { adjoint(dst, p.Upstream) }},
+		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) { adjoint(dst, p.Upstream) }},
 	}, x)
 }

@@ -37,7 +37,7 @@ func degreeCorrelation[T sphere.Float](q, k *gorgonia.Node, heads int) (*gorgoni
 			s.dotDegrees(dst, in[0], in[1], weights)
 			return nil
 		},
-		Gradients: []Gradient[T]{
+		Gradients: []GradientFunc[T]{
 			func(dst []T, p Pass[T]) { s.scaleDegrees(dst, p.Inputs[1], p.Upstream, weights) },
 			func(dst []T, p Pass[T]) { s.scaleDegrees(dst, p.Inputs[0], p.Upstream, weights) },
 		},
@@ -66,7 +66,7 @@ func degreeScale[T sphere.Float](x, gains *gorgonia.Node) (*gorgonia.Node, error
 			s.scaleDegrees(dst, in[0], in[1], weights)
 			return nil
 		},
-		Gradients: []Gradient[T]{
+		Gradients: []GradientFunc[T]{
 			func(dst []T, p Pass[T]) { s.scaleDegrees(dst, p.Upstream, p.Inputs[1], weights) },
 			func(dst []T, p Pass[T]) { s.dotDegrees(dst, p.Upstream, p.Inputs[0], weights) },
 		},

@@ -40,7 +40,7 @@ func degreeMix[T sphere.Float](x, filter *gorgonia.Node) (*gorgonia.Node, error)
 			mix(dst, values[0], func(l int) linalg.Matrix[T] { return filterAt(values[1], l, out, in).T() })
 			return nil
 		},
-		Gradients: []Gradient[T]{
+		Gradients: []GradientFunc[T]{
 			func(dst []T, p Pass[T]) {
 				mix(dst, p.Upstream, func(l int) linalg.Matrix[T] { return filterAt(p.Inputs[1], l, out, in) })
 			},

@@ -37,7 +37,7 @@ func dropout[T sphere.Float](x, seeds *gorgonia.Node, share float64) (*gorgonia.
 			drop(dst, in[0], in[1])
 			return nil
 		},
-		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) { drop(dst, p.Upstream, p.Inputs[1]) }},
+		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) { drop(dst, p.Upstream, p.Inputs[1]) }},
 	}, x, seeds)
 }
 

@@ -25,7 +25,7 @@ func gelu[T sphere.Float](x *gorgonia.Node) (*gorgonia.Node, error) {
 			parallel.Ranges(len(dst), cost, func(from, to int) { k.GELU(dst[from:to], in[0][from:]) })
 			return nil
 		},
-		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
+		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) {
 			parallel.Ranges(len(dst), cost, func(from, to int) { k.GELUBackward(dst[from:to], dst[from:], p.Inputs[0][from:], p.Upstream[from:]) })
 		}},
 	}, x)
@@ -50,7 +50,7 @@ func add[T sphere.Float](x, y *gorgonia.Node) (*gorgonia.Node, error) {
 			eachPeriod(len(dst), period, func(from, to int) { k.AddScaled(dst[from:to], in[0][from:], in[1][from%period:], 1) })
 			return nil
 		},
-		Gradients: []Gradient[T]{gradient, gradient}, passesUpstream: true,
+		Gradients: []GradientFunc[T]{gradient, gradient}, passesUpstream: true,
 	}, x, y)
 }
 
@@ -74,7 +74,7 @@ func mul[T sphere.Float](x, y *gorgonia.Node) (*gorgonia.Node, error) {
 			multiply(dst, in[0], in[1])
 			return nil
 		},
-		Gradients: []Gradient[T]{
+		Gradients: []GradientFunc[T]{
 			func(dst []T, p Pass[T]) { multiply(dst, p.Upstream, p.Inputs[1]) },
 			func(dst []T, p Pass[T]) {
 				accumulate(k, dst, len(p.Upstream)/period, period, func(sum []T, i int) {

@@ -36,7 +36,7 @@ func embedding[T sphere.Float](table, tokens *gorgonia.Node) (*gorgonia.Node, er
 			}
 			return nil
 		},
-		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
+		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) {
 			clear(dst)
 			for i, token := range p.Inputs[1] {
 				sum := row(dst, int(token), width)

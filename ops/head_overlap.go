@@ -51,7 +51,7 @@ func headOverlap[T sphere.Float](keys *gorgonia.Node) (*gorgonia.Node, error) {
 			dst[0] = T(scale * total)
 			return nil
 		},
-		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
+		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) {
 			for i, v := range gradient {
 				dst[i] = v * p.Upstream[0]
 			}

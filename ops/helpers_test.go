@@ -75,7 +75,7 @@ func outputAndGradients[T sphere.Float](op opFn, upstream []T, inputs ...graph.A
 	cost := must(ops.Apply(ops.Definition[T]{
 		Name:      "upstream",
 		Forward:   func([]T, [][]T) error { return nil },
-		Gradients: []ops.Gradient[T]{func(dst []T, _ ops.Pass[T]) { copy(dst, upstream) }},
+		Gradients: []ops.GradientFunc[T]{func(dst []T, _ ops.Pass[T]) { copy(dst, upstream) }},
 	}, output))
 	return must(run[T](append(gorgonia.Nodes{output}, must(gorgonia.Grad(cost, nodes...))...)...))
 }

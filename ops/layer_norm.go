@@ -47,7 +47,7 @@ func layerNorm[T sphere.Float](x, gain, bias *gorgonia.Node) (*gorgonia.Node, er
 			})
 			return nil
 		},
-		Gradients: []Gradient[T]{
+		Gradients: []GradientFunc[T]{
 			func(dst []T, p Pass[T]) {
 				parallel.Ranges(rows, n, func(from, to int) {
 					clear(dst[from*n : to*n])

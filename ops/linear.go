@@ -35,7 +35,7 @@ func linear[T sphere.Float](x, weight, bias *gorgonia.Node) (*gorgonia.Node, err
 			timesMatrix(k, dst, values[0], linalg.Dense(values[1], out, in).T(), start)
 			return nil
 		},
-		Gradients: []Gradient[T]{
+		Gradients: []GradientFunc[T]{
 			func(dst []T, p Pass[T]) {
 				timesMatrix(k, dst, p.Upstream, linalg.Dense(p.Inputs[1], out, in), linalg.Matrix[T]{})
 			},

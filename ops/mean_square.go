@@ -77,7 +77,7 @@ func weightedSquares[T sphere.Float](op string, x, target *gorgonia.Node, weight
 		k.AddScaled(dst, row(in[0], i, size), row(in[1], i, size), -1)
 		k.MulKept(dst, dst, roots)
 	}
-	gradient := func(sign T) Gradient[T] {
+	gradient := func(sign T) GradientFunc[T] {
 		return func(dst []T, p Pass[T]) {
 			parallel.Each(rows, size, func(i int) {
 				slope := row(dst, i, size)
@@ -99,6 +99,6 @@ func weightedSquares[T sphere.Float](op string, x, target *gorgonia.Node, weight
 			dst[0] = T(total / float64(rows))
 			return nil
 		},
-		Gradients: []Gradient[T]{gradient(1), gradient(-1)},
+		Gradients: []GradientFunc[T]{gradient(1), gradient(-1)},
 	}, x, target)
 }

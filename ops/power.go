@@ -28,7 +28,7 @@ func crossSpectrum[T sphere.Float](op string, inputs ...*gorgonia.Node) (*gorgon
 		return nil, shapeError(op, "coefficients (..., LMax, MMax, 2) of one shape", inputs...)
 	}
 	s, uses := newSpectrum[T](band), T(2-last)
-	var gradients []Gradient[T]
+	var gradients []GradientFunc[T]
 	for i := range inputs {
 		gradients = append(gradients, func(dst []T, p Pass[T]) {
 			gains := scratch.Get[T](len(p.Upstream))

@@ -34,7 +34,7 @@ func softmax[T sphere.Float](op, needs string, x *gorgonia.Node, axes int) (*gor
 			parallel.Each(len(dst)/size, size, func(i int) { softmaxRow(k, row(dst, i, size), row(in[0], i, size)) })
 			return nil
 		},
-		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
+		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) {
 			parallel.Each(len(dst)/size, size, func(i int) {
 				softmaxBackward(k, row(dst, i, size), row(p.Output, i, size), row(p.Upstream, i, size))
 			})

@@ -93,7 +93,7 @@ func invariants[T sphere.Float](coeffs *gorgonia.Node) (*gorgonia.Node, error) {
 			}
 			return nil
 		},
-		Gradients: []Gradient[T]{func(dst []T, p Pass[T]) {
+		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) {
 			w := workspace[T]{kernels: s.Set}
 			defer w.release()
 			gains := w.values(len(p.Output))

@@ -35,7 +35,12 @@ func RandomLayers(seed uint64, depth int) []*Layer {
 }
 
 // Weights returns B and A.
-func (l *Layer) Weights() (bias, action quat.Number) { return l.bias, l.action }
+func (l *Layer) Weights() (bias, action quat.Number) {
+	if l == nil {
+		return bias, action
+	}
+	return l.bias, l.action
+}
 
 // A Correction turns a layer's weights: B ← Bias·B and A ← A·Action.
 type Correction struct{ Bias, Action quat.Number }

@@ -2,8 +2,8 @@ package sphere
 
 import "fmt"
 
-// MaxDegrees is the largest LMax.
-const MaxDegrees = 8192
+// MaxBandLimit is the largest LMax.
+const MaxBandLimit = 8192
 
 // A Band is a set of coefficients: degrees 0 to LMax−1 and orders 0 to MMax−1.
 // Both are counts, and MMax ≤ LMax.
@@ -24,10 +24,10 @@ func (b Band) Orders(l int) int { return min(l+1, b.MMax) }
 // Grid returns the usual grid for the band: Gauss, LMax × 2·MMax.
 func (b Band) Grid() Grid { return Gauss(b.LMax, 2*b.MMax) }
 
-// Validate returns an error unless 1 ≤ MMax ≤ LMax ≤ [MaxDegrees].
+// Validate returns an error unless 1 ≤ MMax ≤ LMax ≤ [MaxBandLimit].
 func (b Band) Validate() error {
-	if b.MMax < 1 || b.MMax > b.LMax || b.LMax > MaxDegrees {
-		return fmt.Errorf("sphere: a band needs 1 ≤ MMax ≤ LMax ≤ %d, got LMax %d and MMax %d", MaxDegrees, b.LMax, b.MMax)
+	if b.MMax < 1 || b.MMax > b.LMax || b.LMax > MaxBandLimit {
+		return fmt.Errorf("sphere: a band needs 1 ≤ MMax ≤ LMax ≤ %d, got LMax %d and MMax %d", MaxBandLimit, b.LMax, b.MMax)
 	}
 	return nil
 }

@@ -94,9 +94,9 @@ func (g Grid) Validate() error {
 func (g Grid) MaxBand() Band {
 	if g.kind == KindHEALPix {
 		// Past degree √6·nside the polar rings alias, and soon the fit is too ill-conditioned to converge.
-		return BandLimit(min(3*g.nside(), int(math.Sqrt(6)*float64(g.nside()))+12, MaxDegrees))
+		return BandLimit(min(3*g.nside(), int(math.Sqrt(6)*float64(g.nside()))+12, MaxBandLimit))
 	}
-	lmax := min(g.nlat-g.kind.spareRings(), MaxDegrees)
+	lmax := min(g.nlat-g.kind.spareRings(), MaxBandLimit)
 	return Band{lmax, min(lmax, (g.nlon+1)/2)}
 }
 
@@ -104,7 +104,7 @@ func (g Grid) MaxBand() Band {
 // except on HEALPix, where the fit is far quicker and steadier up to degree 2·nside.
 func (g Grid) UsualBand() Band {
 	if g.kind == KindHEALPix {
-		return BandLimit(min(2*g.nside()+1, MaxDegrees))
+		return BandLimit(min(2*g.nside()+1, MaxBandLimit))
 	}
 	return g.MaxBand()
 }

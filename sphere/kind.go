@@ -35,7 +35,7 @@ func (k Kind) GridFor(band Band) Grid {
 	switch k {
 	case KindHEALPix:
 		nside := 1
-		for 2*nside < min(band.LMax, MaxDegrees) {
+		for 2*nside < min(band.LMax, MaxBandLimit) {
 			nside *= 2
 		}
 		return HEALPix(nside)

@@ -29,7 +29,7 @@ func RandomCoefficients[T Float](seed uint64, count int, band Band, power []floa
 	for i := range count {
 		for l, p := range power {
 			// Neighbouring seeds give related streams, so each degree's is scrambled first.
-			mixer.Seed(seed, uint64(i)*MaxDegrees+uint64(l))
+			mixer.Seed(seed, uint64(i)*MaxBandLimit+uint64(l))
 			source.Seed(mixer.Uint64(), mixer.Uint64())
 			entries := item(coeffs, i, band.Size())[band.Index(l, 0):band.Index(l, band.Orders(l))]
 			entries[0] = T(math.Sqrt(p) * rng.NormFloat64())

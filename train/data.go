@@ -1,6 +1,7 @@
 package train
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 
@@ -35,6 +36,9 @@ type inMemory[T sphere.Float] struct{ inputs, targets graph.Array[T] }
 func (d inMemory[T]) Len() int { return d.inputs.Len() }
 
 func (d inMemory[T]) Load(inputs, targets *graph.Array[T], samples []Sample) (err error) {
+	if inputs == nil || targets == nil {
+		return errors.New("there are no arrays to load into")
+	}
 	indices := make([]int, len(samples))
 	for i, sample := range samples {
 		indices[i] = sample.Index

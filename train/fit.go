@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
@@ -56,8 +57,10 @@ func NewRun[T sphere.Float](model *graph.Model[T], data Data[T], settings Settin
 		return nil, errors.New("train: Settings.Loss is nil: choose one, such as graph.CrossEntropy")
 	case !nonNegative(settings.ClipNorm):
 		return nil, fmt.Errorf("train: ClipNorm must be finite and not negative, got %v", settings.ClipNorm)
+	case slices.ContainsFunc(settings.Hooks, func(hook Hook) bool { return hook == nil }):
+		return nil, errors.New("train: a hook is nil, or was made from nil")
 	case settings.Rate == nil:
-		settings.Rate = Constant(1e-3)
+		settings.Rate = usualRate
 	}
 	plan, err := settings.plan(data.Len())
 	if err != nil {
@@ -84,6 +87,9 @@ var errNoRun = errors.New("train: a Run must come from NewRun")
 func (r *Run[T]) Continue(ctx context.Context) error {
 	if r == nil || r.model == nil {
 		return errNoRun
+	}
+	if ctx == nil {
+		return errors.New("train: the context is nil")
 	}
 	plan, err := r.settings.plan(r.data.Len())
 	if err = errors.Join(err, r.failure); err != nil {
@@ -126,9 +132,6 @@ func (r *Run[T]) take(batch *loaded[T]) error {
 		r.at.epochLoss, r.at.epochSamples = 0, 0
 	}
 	for _, hook := range r.settings.Hooks {
-		if hook == nil {
-			return errors.New("train: a hook is nil")
-		}
 		if err := hook(progress); err != nil {
 			return err
 		}

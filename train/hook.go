@@ -24,6 +24,9 @@ var ErrStop = errors.New("train: stopped by a hook")
 
 // EachEpoch runs hook only at the end of each epoch.
 func EachEpoch(hook Hook) Hook {
+	if hook == nil {
+		return nil
+	}
 	return func(p Progress) error {
 		if !p.EndsEpoch {
 			return nil
@@ -34,6 +37,9 @@ func EachEpoch(hook Hook) Hook {
 
 // LogEpochs writes a line with each epoch's mean loss.
 func LogEpochs(w io.Writer) Hook {
+	if w == nil {
+		return nil
+	}
 	return EachEpoch(func(p Progress) error {
 		_, err := fmt.Fprintf(w, "epoch %d: loss %.4g\n", p.Epoch+1, p.EpochLoss)
 		return err

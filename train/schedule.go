@@ -8,6 +8,8 @@ type Schedule func(step, steps int) float64
 // Constant keeps one rate.
 func Constant(rate float64) Schedule { return func(int, int) float64 { return rate } }
 
+var usualRate = Constant(1e-3)
+
 // Cosine falls from the peak towards zero along half a cosine wave.
 func Cosine(peak float64) Schedule {
 	return func(step, steps int) float64 { return ease(peak, 0, float64(step)/float64(steps)) }
@@ -37,6 +39,9 @@ func StepDecay(rate, factor float64, every int) Schedule {
 
 // WarmUp ramps the schedule up linearly over its first steps.
 func (s Schedule) WarmUp(ramp int) Schedule {
+	if s == nil {
+		s = usualRate
+	}
 	return func(step, steps int) float64 { return s(step, steps) * min(1, float64(step+1)/float64(max(ramp, 1))) }
 }
 

@@ -11,11 +11,14 @@ import (
 	"github.com/sphaera/sphaera/internal/kernel"
 )
 
-// A Kernel returns the logarithm of a key's weight for a query.
+// A Kernel returns the logarithm of a key's weight for a query. Those here give NaN if the lengths differ.
 type Kernel func(query, key []float64) float64
 
 // DotProduct is the kernel of an attention head, exp(q·k/√d).
 func DotProduct(query, key []float64) float64 {
+	if len(query) != len(key) {
+		return math.NaN()
+	}
 	return floats.Dot(query, key) / math.Sqrt(float64(len(key)))
 }
 
@@ -23,6 +26,9 @@ func DotProduct(query, key []float64) float64 {
 // h² = √d it gives the estimates of [DotProduct], but only if all keys are equally long.
 func Gaussian(bandwidth float64) Kernel {
 	return func(query, key []float64) float64 {
+		if len(query) != len(key) {
+			return math.NaN()
+		}
 		distance := floats.Distance(query, key, 2) / bandwidth
 		return -distance * distance / 2
 	}

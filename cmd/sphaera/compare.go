@@ -24,7 +24,7 @@ type compareCommand struct {
 	Seed            uint64   `default:"1" help:"Seed of the weights, batches, noise and rotations."`
 	Seeds           int      `default:"1" placeholder:"N" help:"Repeat with N seeds, for confidence intervals and paired differences."`
 	Epochs          int      `placeholder:"N" help:"Epochs for every task, in place of its own number."`
-	Bandlimit       int      `placeholder:"L" help:"Band limit of classify and orientation, in place of 16."`
+	BandLimit       int      `name:"bandlimit" placeholder:"L" help:"Band limit of classify and orientation, in place of 16."`
 	Width           int      `placeholder:"N" help:"Channels of the spherical classifiers."`
 	Depth           int      `placeholder:"N" help:"Blocks of the spherical classifiers."`
 	Vectors         bool     `help:"Give those blocks a layer of tangent vector fields: slower, and better on images."`
@@ -50,7 +50,7 @@ func (cmd compareCommand) Run(ctx context.Context, c console) error {
 	}
 	watcher := newWatcher(c)
 	results, err := experiment.Compare(ctx, tasks, experiment.Settings{
-		Models: cmd.Models, Seed: cmd.Seed, Seeds: cmd.Seeds, Epochs: cmd.Epochs, Bandlimit: cmd.Bandlimit, Width: cmd.Width, Depth: cmd.Depth,
+		Models: cmd.Models, Seed: cmd.Seed, Seeds: cmd.Seeds, Epochs: cmd.Epochs, BandLimit: cmd.BandLimit, Width: cmd.Width, Depth: cmd.Depth,
 		Vectors: cmd.Vectors, MatchParameters: cmd.MatchParameters, TrainRotated: cmd.TrainRotated, Details: cmd.Out != "", OnStep: watcher.step, OnResult: watcher.result,
 	})
 	watcher.clear()

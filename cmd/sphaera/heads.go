@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sphaera/sphaera/cmd/sphaera/internal/claims"
 	"github.com/sphaera/sphaera/dataset/samples"
 	"github.com/sphaera/sphaera/internal/atomicfile"
-	"github.com/sphaera/sphaera/train/experiment/claims"
 )
 
 type headsCommand struct {

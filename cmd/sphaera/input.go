@@ -25,7 +25,7 @@ type readingFlags struct {
 type fieldInput struct {
 	File      string       `arg:"" help:"NetCDF, .npy, .npz, CSV, TSV or IDX file."`
 	Var       string       `placeholder:"NAME" help:"The variable, array or column, if there are several."`
-	Bandlimit *int         `placeholder:"L" help:"Keep degrees 0 to L-1. By default, all that the grid holds."`
+	BandLimit *int         `name:"bandlimit" placeholder:"L" help:"Keep degrees 0 to L-1. By default, all that the grid holds."`
 	Reading   readingFlags `embed:""`
 }
 
@@ -86,9 +86,9 @@ func (in fieldInput) analyzing(use func(analysis) error) error {
 	if err != nil {
 		return err
 	}
-	degrees, most := fields.Band().MMax, fields.Grid().MaxBand().MMax
-	if in.Bandlimit != nil {
-		degrees = *in.Bandlimit
+	degrees, most := fields.UsualBand().MMax, fields.Grid().MaxBand().MMax
+	if in.BandLimit != nil {
+		degrees = *in.BandLimit
 	}
 	if degrees < 1 || degrees > most {
 		err = fmt.Errorf("a %v holds band limits from 1 to %d, so --bandlimit cannot be %d", fields.Grid(), most, degrees)

@@ -117,7 +117,7 @@ func TestGradcheckFailsOnAWrongGradient(t *testing.T) {
 		return ops.Apply(ops.Definition[float64]{
 			Name:      "Wrong",
 			Forward:   func(dst []float64, in [][]float64) error { dst[0] = in[0][0]; return nil },
-			Gradients: []ops.Gradient[float64]{func(dst []float64, p ops.Pass[float64]) { dst[0] = p.Upstream[0] / 2 }},
+			Gradients: []ops.GradientFunc[float64]{func(dst []float64, p ops.Pass[float64]) { dst[0] = p.Upstream[0] / 2 }},
 		}, x)
 	}, shape{1})
 	var out strings.Builder

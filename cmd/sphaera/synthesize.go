@@ -18,7 +18,7 @@ type synthesizeCommand struct {
 	Nlat      *int   `placeholder:"N" help:"Rings. By default, enough for the coefficients."`
 	Nlon      *int   `placeholder:"N" help:"Points on a ring. By default, about twice the rings."`
 	Nside     *int   `placeholder:"N" help:"The resolution of a healpix grid."`
-	Bandlimit *int   `placeholder:"L" help:"Use degrees 0 to L-1 only."`
+	BandLimit *int   `name:"bandlimit" placeholder:"L" help:"Use degrees 0 to L-1 only."`
 	Index     *int   `placeholder:"I" help:"Take only this field, counted from 0. A map shows the first by default."`
 	Output    string `short:"o" required:"" placeholder:"FILE" help:"Fields as .npy or .nc, or a map as .png or .svg."`
 }
@@ -73,13 +73,13 @@ func (cmd synthesizeCommand) coefficients(c console) (coeffs []float64, band sph
 		c.logf("Drawing the first of %d fields. --index picks another.", count)
 		coeffs = coeffs[:band.Size()]
 	}
-	if cmd.Bandlimit == nil {
+	if cmd.BandLimit == nil {
 		return coeffs, band, leading, nil
 	}
-	if *cmd.Bandlimit < 1 {
-		return nil, band, nil, fmt.Errorf("--bandlimit must be positive, not %d", *cmd.Bandlimit)
+	if *cmd.BandLimit < 1 {
+		return nil, band, nil, fmt.Errorf("--bandlimit must be positive, not %d", *cmd.BandLimit)
 	}
-	kept := sphere.Band{LMax: min(band.LMax, *cmd.Bandlimit), MMax: min(band.MMax, *cmd.Bandlimit)}
+	kept := sphere.Band{LMax: min(band.LMax, *cmd.BandLimit), MMax: min(band.MMax, *cmd.BandLimit)}
 	coeffs, err = sphere.Resize(nil, coeffs, band, kept)
 	return coeffs, kept, leading, err
 }

@@ -29,7 +29,7 @@ type trainCommand struct {
 	Memory    int64     `group:"The tasks' data" default:"1024" placeholder:"MIB" help:"Data with more coefficients than this streams from the file."`
 
 	Model     string `group:"The model" placeholder:"NAME" help:"smha-equivariant (the default), smha, mha or static. For classify, also quaternion-transport and quaternion-consume."`
-	Bandlimit int    `group:"The model" placeholder:"L" help:"Use degrees 0 to L-1. The default is what the grid holds, up to 32."`
+	BandLimit int    `name:"bandlimit" group:"The model" placeholder:"L" help:"Use degrees 0 to L-1. The default is what the grid holds, up to 32."`
 	Width     int    `group:"The model" placeholder:"N" help:"Channels. The default is 16, or 32 for classify, or 64 for mha."`
 	Depth     int    `group:"The model" placeholder:"N" help:"Blocks. The default is 2, or 3 for the spherical classifiers."`
 	Heads     int    `group:"The model" placeholder:"N" help:"Attention heads. The default is 4."`
@@ -53,7 +53,7 @@ func (cmd trainCommand) settings() (job.Settings, error) {
 		Input: job.Input{File: cmd.File, Variables: cmd.Var, Options: options}, Task: job.Task(cmd.Task), Folder: cmd.Out,
 		Target: job.Input{File: cmd.Target, Variables: cmd.TargetVar, Options: options}, Labels: cmd.Labels, LabelVariable: cmd.LabelVar,
 		Split: cmd.Split, Memory: max(min(cmd.Memory, 1<<40)<<20, 1),
-		Model: cmd.Model, Bandlimit: cmd.Bandlimit, Width: cmd.Width, Depth: cmd.Depth, Heads: cmd.Heads, Vectors: cmd.Vectors, Dtype: cmd.Dtype,
+		Model: cmd.Model, BandLimit: cmd.BandLimit, Width: cmd.Width, Depth: cmd.Depth, Heads: cmd.Heads, Vectors: cmd.Vectors, Dtype: cmd.Dtype,
 		Epochs: cmd.Epochs, BatchSize: cmd.Batch, Rate: cmd.Rate, Patience: cmd.Patience, Seed: cmd.Seed,
 		Resume: cmd.Resume, Overwrite: cmd.Overwrite, CheckpointEvery: cmd.CheckpointEvery,
 	}

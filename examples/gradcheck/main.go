@@ -22,7 +22,7 @@ func cube(x *gorgonia.Node, slope func(float64) float64) (*gorgonia.Node, error)
 			}
 			return nil
 		},
-		Gradients: []ops.Gradient[float64]{func(dst []float64, p ops.Pass[float64]) {
+		Gradients: []ops.GradientFunc[float64]{func(dst []float64, p ops.Pass[float64]) {
 			for i, v := range p.Inputs[0] {
 				dst[i] = p.Upstream[i] * slope(v)
 			}

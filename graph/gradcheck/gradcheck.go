@@ -73,6 +73,9 @@ func Op[T sphere.Float](op func(inputs ...*gorgonia.Node) (*gorgonia.Node, error
 // Layer checks what define builds, in training mode, with respect to every
 // trainable parameter that it uses. Make its input a Param to check that too.
 func Layer[T sphere.Float](parameters *graph.Parameters[T], define func(*graph.Scope) *graph.Node, settings Settings) (Report, error) {
+	if define == nil {
+		return Report{}, errors.New("gradcheck: Layer needs a function")
+	}
 	var output *gorgonia.Node
 	step, err := graph.Compile(parameters, graph.Training, func(s *graph.Scope) *graph.Node {
 		result := define(s)

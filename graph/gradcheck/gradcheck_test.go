@@ -27,7 +27,7 @@ func checkSine[T sphere.Float](offset T, spoil func(gradient []T), settings grad
 				}
 				return nil
 			},
-			Gradients: []ops.Gradient[T]{func(dst []T, p ops.Pass[T]) {
+			Gradients: []ops.GradientFunc[T]{func(dst []T, p ops.Pass[T]) {
 				for i, x := range p.Inputs[0] {
 					dst[i] = p.Upstream[i] * T(math.Cos(float64(x)))
 				}

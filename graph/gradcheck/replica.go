@@ -127,7 +127,7 @@ func (r *replica[T]) weigh(x *gorgonia.Node, rng *rand.Rand) (*gorgonia.Node, er
 			}
 			return nil
 		},
-		Gradients: []ops.Gradient[T]{func(dst []T, p ops.Pass[T]) {
+		Gradients: []ops.GradientFunc[T]{func(dst []T, p ops.Pass[T]) {
 			for i, w := range r.weights {
 				dst[i] = w * p.Upstream[0]
 			}

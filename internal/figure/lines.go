@@ -46,6 +46,7 @@ func (c Chart) Figure() (Figure, error) {
 	p.Add(grid)
 	legend := plot.NewLegend()
 	legend.TextStyle, legend.Top, legend.Left, legend.YOffs = p.Legend.TextStyle, true, true, -24
+	legend.Padding = 3
 	var legendWidth vg.Length
 	for i, s := range c.Series {
 		line, dots, err := plotter.NewLinePoints(s)

@@ -51,7 +51,7 @@ func newClassification(training, test dataset.LabelledImages, s Settings, seed u
 		return nil, fmt.Errorf("need 2 to %d classes, and none in the test images alone: the largest labels are %d and %d",
 			mostClasses, last, slices.Max(test.Labels))
 	}
-	band := sphere.BandLimit(cmp.Or(s.Bandlimit, classifyDegrees))
+	band := sphere.BandLimit(cmp.Or(s.BandLimit, classifyDegrees))
 	trainingCoeffs, trainingErr := dataset.Project[float32](training.Images, band)
 	testCoeffs, testErr := dataset.Project[float32](test.Images, band)
 	err := errors.Join(trainingErr, testErr)

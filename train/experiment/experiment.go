@@ -16,7 +16,7 @@ import (
 	"github.com/sphaera/sphaera/train/internal/zoo"
 )
 
-// The models. Each task has those that apply to it.
+// The models, under their names on the command line. Each task has those that apply to it.
 const (
 	SMHA                = zoo.SMHA
 	SMHAEquivariant     = zoo.SMHAEquivariant
@@ -49,8 +49,8 @@ type Settings struct {
 	Seeds int
 	// Epochs, if positive, replaces each task's own number.
 	Epochs int
-	// Bandlimit, Width and Depth, if positive, replace the classifiers' own. Width and Depth are those of the spherical ones.
-	Bandlimit, Width, Depth int
+	// BandLimit, Width and Depth, if positive, replace the classifiers' own. Width and Depth are those of the spherical ones.
+	BandLimit, Width, Depth int
 	// Vectors gives the spherical classifiers' blocks a layer of tangent vector fields. It is slower, and better on images.
 	Vectors bool
 	// MatchParameters changes each gradient model's width, to bring its parameter count nearest to that of smha-equivariant.
@@ -89,6 +89,9 @@ type Result struct {
 
 // Compare runs the models on the tasks, one at a time. With an error, it also returns the results so far.
 func Compare(ctx context.Context, tasks []Task, settings Settings) ([]Result, error) {
+	if ctx == nil {
+		return nil, errors.New("experiment: the context is nil")
+	}
 	if err := settings.validate(tasks); err != nil {
 		return nil, err
 	}
@@ -149,9 +152,9 @@ func (s Settings) validate(tasks []Task) error {
 		return fmt.Errorf("experiment: the number of epochs cannot be %d", s.Epochs)
 	case s.Seeds < 0 || s.Seeds > mostSeeds:
 		return fmt.Errorf("experiment: the number of seeds must be from 1 to %d, got %d", mostSeeds, s.Seeds)
-	case min(s.Bandlimit, s.Width, s.Depth) < 0 || s.Bandlimit > mostDegrees || s.Width > mostWidth || s.Depth > mostDepth || s.Width%heads != 0:
+	case min(s.BandLimit, s.Width, s.Depth) < 0 || s.BandLimit > mostDegrees || s.Width > mostWidth || s.Depth > mostDepth || s.Width%heads != 0:
 		return fmt.Errorf("experiment: the band limit goes up to %d, the depth to %d, and the width to %d in steps of %d: got %d, %d and %d",
-			mostDegrees, mostDepth, mostWidth, heads, s.Bandlimit, s.Depth, s.Width)
+			mostDegrees, mostDepth, mostWidth, heads, s.BandLimit, s.Depth, s.Width)
 	}
 	for _, model := range s.Models {
 		if !slices.ContainsFunc(tasks, func(task Task) bool { return slices.Contains(task.models, model) }) {

@@ -113,7 +113,7 @@ func TestBadData(t *testing.T) {
 
 func TestMatchedModelsHaveSimilarCounts(t *testing.T) {
 	results, err := Compare(t.Context(), smallTasks(t)[:1], Settings{
-		Models: []string{SMHA, SMHAEquivariant, MHA, Static}, Epochs: 1, Bandlimit: 8, Depth: 2, MatchParameters: true, TrainRotated: true,
+		Models: []string{SMHA, SMHAEquivariant, MHA, Static}, Epochs: 1, BandLimit: 8, Depth: 2, MatchParameters: true, TrainRotated: true,
 	})
 	require.NoError(t, err)
 	for _, r := range results {
@@ -135,7 +135,7 @@ func TestDifferencesArePairedBySeed(t *testing.T) {
 }
 
 func TestNamesStayTextInThePageAndTheCSV(t *testing.T) {
-	results, err := Compare(t.Context(), smallTasks(t), Settings{Models: []string{Static}, Epochs: 1, Seeds: 2, Bandlimit: 4, Details: true})
+	results, err := Compare(t.Context(), smallTasks(t), Settings{Models: []string{Static}, Epochs: 1, Seeds: 2, BandLimit: 4, Details: true})
 	require.NoError(t, err)
 	const name = `=1+1"><script>alert(1)</script>`
 	var page, rows strings.Builder

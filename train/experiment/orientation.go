@@ -47,7 +47,7 @@ func newOrientation(field graph.Array[float32], s Settings, seed uint64, validat
 	if shape := field.Shape; field.Validate() != nil || len(shape) != 5 || shape[0]*shape[1] != 1 || shape[4] != 2 {
 		return nil, fmt.Errorf("need the coefficients of one field, (1, 1, LMax, MMax, 2), got %v", shape)
 	}
-	band := sphere.BandLimit(cmp.Or(s.Bandlimit, classifyDegrees))
+	band := sphere.BandLimit(cmp.Or(s.BandLimit, classifyDegrees))
 	kept, err := sphere.Resize(nil, field.Data, coefficients{field}.band(), band)
 	if err != nil {
 		return nil, err

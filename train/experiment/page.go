@@ -46,6 +46,9 @@ type fieldMap struct {
 // WriteHTML writes one page that needs no other file: the tables, the learning curves and, for results
 // that were measured with Settings.Details, accuracy against rotation and maps. It adds the machine's facts to those given.
 func WriteHTML(w io.Writer, results []Result, facts ...Fact) error {
+	if w == nil {
+		return errNoWriter
+	}
 	page, err := template.New("page").Parse(pageSource)
 	if err != nil {
 		return err
@@ -99,14 +102,15 @@ func learningCurves(task []Summary) figure.Chart {
 	const points = 50
 	chart := figure.Chart{Title: "Training loss", X: "step", Y: "loss", LogY: true}
 	for _, s := range task {
-		line, run := figure.Series{Name: s.Model}, (s.Steps+points-1)/points
-		for first := 0; first < s.Steps && !isStacks(s.Model); first += run {
+		steps := len(s.Runs[0].losses)
+		line, run := figure.Series{Name: s.Model}, (steps+points-1)/points
+		for first := 0; first < steps && !isStacks(s.Model); first += run {
 			var losses []float64
 			for _, r := range s.Runs {
 				losses = append(losses, r.losses[min(first, len(r.losses)):min(first+run, len(r.losses))]...)
 			}
 			if mean := stat.Mean(losses, nil); mean > 0 {
-				line.X, line.Y = append(line.X, float64(min(first+run, s.Steps))), append(line.Y, mean)
+				line.X, line.Y = append(line.X, float64(min(first+run, steps))), append(line.Y, mean)
 			}
 		}
 		if line.Len() > 0 {

@@ -3,6 +3,7 @@ package experiment
 import (
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -13,8 +14,13 @@ import (
 	"github.com/sphaera/sphaera/internal/table"
 )
 
+var errNoWriter = errors.New("experiment: the writer is nil")
+
 // WriteJSON writes {"results": [...]}, with a [Summary] for each task and model.
 func WriteJSON(w io.Writer, results []Result) error {
+	if w == nil {
+		return errNoWriter
+	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(map[string][]Summary{"results": Summarize(results)})
@@ -22,6 +28,9 @@ func WriteJSON(w io.Writer, results []Result) error {
 
 // WriteCSV writes a row for each run and metric. data names the data set in each.
 func WriteCSV(w io.Writer, results []Result, data string) error {
+	if w == nil {
+		return errNoWriter
+	}
 	rows := [][]string{{"data", "task", "model", "seed", "parameters", "steps", "seconds", "metric", "value"}}
 	for _, r := range results {
 		for _, metric := range slices.Sorted(maps.Keys(r.Metrics)) {
@@ -36,6 +45,9 @@ func WriteCSV(w io.Writer, results []Result, data string) error {
 
 // WriteTable writes a table for each task, with the models' notes below it.
 func WriteTable(w io.Writer, results []Result) error {
+	if w == nil {
+		return errNoWriter
+	}
 	var tables []string
 	for _, task := range byTask(Summarize(results)) {
 		rows, notes := taskTable(task)

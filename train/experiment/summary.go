@@ -7,7 +7,7 @@ import (
 	"github.com/sphaera/sphaera/internal/interval"
 )
 
-// An Interval is a mean over the seeds, with its 95% confidence interval.
+// An Interval is a mean over the seeds, with its 95% confidence interval. Its fields are Mean, Low, High and Trials.
 type Interval = interval.Mean
 
 // A Summary is one model's results on one task, over all seeds.

@@ -39,7 +39,7 @@ func (p *problem) describe(s train.Settings, patience int) map[string]string {
 	labels := fnv.New64a()
 	_, _ = fmt.Fprint(labels, p.Classes, p.labels)
 	return map[string]string{
-		"task": string(p.Task), "model": p.Model, "dtype": p.Dtype, "band limit": fmt.Sprint(p.Bandlimit),
+		"task": string(p.Task), "model": p.Model, "dtype": p.Dtype, "band limit": fmt.Sprint(p.BandLimit),
 		"width": fmt.Sprint(p.Width), "depth": fmt.Sprint(p.Depth), "number of heads": fmt.Sprint(p.Heads), "use of vectors": fmt.Sprint(p.Vectors),
 		"input": fmt.Sprint(p.Inputs), "output": fmt.Sprint(p.Outputs), "number of samples": fmt.Sprint(p.input.samples),
 		"labels' hash": fmt.Sprintf("%x", labels.Sum64()), "split": p.split, "noise": fmt.Sprint(p.noise),

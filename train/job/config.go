@@ -14,7 +14,7 @@ type Config struct {
 	Task      Task   `json:"task"`
 	Model     string `json:"model"`
 	Dtype     string `json:"dtype"`
-	Bandlimit int    `json:"bandlimit"`
+	BandLimit int    `json:"bandlimit"`
 	Width     int    `json:"width"`
 	Depth     int    `json:"depth"`
 	Heads     int    `json:"heads"`
@@ -44,11 +44,11 @@ func channelsOf(variables []Variable) (channels int) {
 	return channels
 }
 
-func (c Config) band() sphere.Band { return sphere.BandLimit(c.Bandlimit) }
+func (c Config) band() sphere.Band { return sphere.BandLimit(c.BandLimit) }
 
 // shapeOf returns that of a batch of coefficients.
 func (c Config) shapeOf(samples int, variables []Variable) []int {
-	return []int{samples, channelsOf(variables), c.Bandlimit, c.Bandlimit, 2}
+	return []int{samples, channelsOf(variables), c.BandLimit, c.BandLimit, 2}
 }
 
 func (c Config) isStacks() bool {
@@ -70,8 +70,8 @@ func (c Config) validateModel() error {
 		return fmt.Errorf("vector fields are for the spherical models, not for %s", c.Model)
 	case c.Dtype != "float32" && c.Dtype != "float64":
 		return fmt.Errorf("the dtype is float32 or float64, got %q", c.Dtype)
-	case c.Bandlimit < 1 || c.Bandlimit > MaxBandlimit || c.Depth < 1 || c.Depth > MaxDepth:
-		return fmt.Errorf("the band limit must be from 1 to %d and the depth from 1 to %d, got %d and %d", MaxBandlimit, MaxDepth, c.Bandlimit, c.Depth)
+	case c.BandLimit < 1 || c.BandLimit > MaxBandLimit || c.Depth < 1 || c.Depth > MaxDepth:
+		return fmt.Errorf("the band limit must be from 1 to %d and the depth from 1 to %d, got %d and %d", MaxBandLimit, MaxDepth, c.BandLimit, c.Depth)
 	case c.Heads < 1 || c.Width < 1 || c.Width > MaxWidth || c.Width%c.Heads != 0:
 		return fmt.Errorf("the width must be a multiple of the heads, from 1 to %d, got width %d and %d heads", MaxWidth, c.Width, c.Heads)
 	}

@@ -52,8 +52,8 @@ type Settings struct {
 
 	// Model is smha-equivariant (the default), smha, mha or static, or for Classify quaternion-transport or quaternion-consume.
 	Model string
-	// Bandlimit is what the grid holds by default, up to 32.
-	Bandlimit           int
+	// BandLimit is what the grid holds by default, up to 32.
+	BandLimit           int
 	Width, Depth, Heads int
 	// Vectors gives a spherical model's blocks a layer of tangent vector fields. It is slower, and better on images.
 	Vectors bool
@@ -90,7 +90,7 @@ type Settings struct {
 
 // The limits of a job.
 const (
-	MaxBandlimit = 1024
+	MaxBandLimit = 1024
 	MaxWidth     = 4096
 	MaxDepth     = 100
 	MaxChannels  = 4096
@@ -116,7 +116,7 @@ func (s Settings) validate() error {
 		return errors.New("the task classify, and only that, takes labels")
 	case s.Noise != [2]float64{} && (s.Task != Denoise || !(s.Noise[0] > 0 && s.Noise[0] <= s.Noise[1] && s.Noise[1] < 1e6)):
 		return fmt.Errorf("only the task denoise takes noise levels, which must be positive and in order, got %v", s.Noise)
-	case min(s.Bandlimit, s.Epochs, s.BatchSize, s.Patience) < 0 || s.Memory < 0 || s.CheckpointEvery < 0:
+	case min(s.BandLimit, s.Epochs, s.BatchSize, s.Patience) < 0 || s.Memory < 0 || s.CheckpointEvery < 0:
 		return errors.New("the band limit, epochs, batch size, patience, memory and time between checkpoints cannot be negative")
 	case !(s.Rate >= 0) || math.IsInf(s.Rate, 0):
 		return fmt.Errorf("the rate must be positive and finite, got %v", s.Rate)
@@ -124,7 +124,7 @@ func (s Settings) validate() error {
 		return fmt.Errorf("the split is order or random, and a forecast's is always order, got %q", s.Split)
 	}
 	c := s.config()
-	c.Bandlimit = cmp.Or(s.Bandlimit, 1)
+	c.BandLimit = cmp.Or(s.BandLimit, 1)
 	return c.validateModel()
 }
 

@@ -251,7 +251,7 @@ func TestAFolderIsNeverLost(t *testing.T) {
 		"its number of epochs is 2, not 3":      func(s *job.Settings) { s.Epochs = 3 },
 		"trained on other data":                 func(s *job.Settings) { s.Input.File = saveFields(t, shifted, band.Grid(), samples) },
 		`no model "mah"`:                        func(s *job.Settings) { s.Model, s.Resume, s.Overwrite = "mah", false, true },
-		"holds a band limit of up to 4":         func(s *job.Settings) { s.Bandlimit, s.Resume, s.Overwrite = 5, false, true },
+		"holds a band limit of up to 4":         func(s *job.Settings) { s.BandLimit, s.Resume, s.Overwrite = 5, false, true },
 		"its checksum does not match":           replace(checkpoint[len(checkpoint)-12:], "twelve bytes"),
 		"cut off":                               replace(checkpoint[len(checkpoint)-12:], ""),
 		"format version 2, and this release":    replace(`"sphaera.format":"1"`, `"sphaera.format":"2"`),

@@ -120,7 +120,7 @@ func (s encodedStacks) weights() train.Archive {
 
 func encodedStacksFrom(weights train.Archive, c Config) (s encodedStacks, err error) {
 	centre, directions, stacks := weights.Tensors["encoder.centre"], weights.Tensors["encoder.directions"], weights.Tensors["stacks"]
-	features := channelsOf(c.Inputs) * c.Bandlimit
+	features := channelsOf(c.Inputs) * c.BandLimit
 	if len(centre.Data) != features || !slices.Equal(directions.Shape, []int{features, 3}) || stacks.Len() != len(c.Classes) {
 		return s, errors.New("its weights do not match its configuration")
 	}

@@ -114,7 +114,7 @@ func (m *Model) Layers() ([]ensemble.Layer, error) {
 	return m.layers()
 }
 
-// Predict takes coefficients (samples, channels, Bandlimit, Bandlimit, 2) in the data's own units, and
+// Predict takes coefficients (samples, channels, BandLimit, BandLimit, 2) in the data's own units, and
 // returns the same. For Classify it returns (samples, classes): the softmax of the model's scores.
 func (m *Model) Predict(coeffs graph.Array[float64]) (graph.Array[float64], error) {
 	if m == nil || m.predict == nil {

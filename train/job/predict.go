@@ -38,8 +38,8 @@ func (m *Model) PredictFile(ctx context.Context, in Input, output string) (notes
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
-	if most, _ := s.mostDegrees(); most < m.config.Bandlimit {
-		return nil, fmt.Errorf("%s: its grid holds a band limit of up to %d, and the model needs %d", in.File, most, m.config.Bandlimit)
+	if most, _ := s.mostDegrees(); most < m.config.BandLimit {
+		return nil, fmt.Errorf("%s: its grid holds a band limit of up to %d, and the model needs %d", in.File, most, m.config.BandLimit)
 	}
 	s.band = m.config.band()
 	for i, f := range s.fields {

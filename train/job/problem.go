@@ -106,8 +106,8 @@ func (p *problem) chooseBand(s Settings) error {
 	const usualDegrees = 32
 	most, usual := p.input.mostDegrees()
 	targetMost, targetUsual := p.target.mostDegrees()
-	if p.Bandlimit = cmp.Or(s.Bandlimit, min(usual, targetUsual, usualDegrees)); p.Bandlimit > min(most, targetMost) {
-		return fmt.Errorf("the grid holds a band limit of up to %d, not %d", min(most, targetMost), p.Bandlimit)
+	if p.BandLimit = cmp.Or(s.BandLimit, min(usual, targetUsual, usualDegrees)); p.BandLimit > min(most, targetMost) {
+		return fmt.Errorf("the grid holds a band limit of up to %d, not %d", min(most, targetMost), p.BandLimit)
 	}
 	grid := p.input.fields[0].Grid()
 	p.input.band, p.target.band, p.Grid, p.NLat, p.NLon = p.band(), p.band(), grid.Kind(), grid.NLat(), grid.NLon()

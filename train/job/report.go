@@ -2,6 +2,7 @@ package job
 
 import (
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -45,6 +46,9 @@ type Report struct {
 
 // WriteTable writes the results for people to read.
 func (r Report) WriteTable(w io.Writer) error {
+	if w == nil {
+		return errors.New("job: the writer is nil")
+	}
 	var text strings.Builder
 	var metrics []string
 	if len(r.Results) > 0 {

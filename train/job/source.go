@@ -82,9 +82,9 @@ func (s *source) close() (err error) {
 
 // mostDegrees returns the largest band limit that all variables hold, and their usual one.
 func (s *source) mostDegrees() (most, usual int) {
-	most, usual = MaxBandlimit, MaxBandlimit
+	most, usual = MaxBandLimit, MaxBandLimit
 	for _, f := range s.fields {
-		most, usual = min(most, f.Grid().MaxBand().MMax), min(usual, f.Band().MMax)
+		most, usual = min(most, f.Grid().MaxBand().MMax), min(usual, f.UsualBand().MMax)
 	}
 	return most, usual
 }
@@ -123,6 +123,9 @@ func (s *source) read(dst []float64, first int) error {
 // each goes through this rank's share of the samples in order, a batch at a time.
 func (s *source) each(ctx context.Context, ranks *team.Team, visit func(first int, batch []float64) error) error {
 	const batchValues = 1 << 19
+	if ctx == nil {
+		return errors.New("job: the context is nil")
+	}
 	size := s.sampleSize()
 	count := min(s.samples, max(1, batchValues/size))
 	memory := make([]float64, count*size)

@@ -86,7 +86,7 @@ func run(ctx context.Context, s Settings, p *problem, newLearner func(*problem, 
 		return *t.Report, t.writeResults(false)
 	}
 	s.notef("Training %s with %d parameters on %d examples, at band limit %d, for up to %d epochs.",
-		p.Model, t.learner.parameters(), len(p.training), p.Bandlimit, settings.Epochs)
+		p.Model, t.learner.parameters(), len(p.training), p.BandLimit, settings.Epochs)
 	if !t.stalled() {
 		if err := t.learner.Continue(ctx); err != nil {
 			return Report{}, t.stop(err)

@@ -54,7 +54,7 @@ func curveOf(name string, xs []float64, trials [][]float64) Curve {
 
 // Plot draws the curves as a PNG or an SVG file.
 func (v Verdict) Plot(path string) error {
-	chart := figure.Chart{Title: v.Claim, X: v.X, Y: v.Y, LogX: v.logarithmic}
+	chart := figure.Chart{Title: map[bool]string{true: "Held: ", false: "Did not hold: "}[v.Held] + v.Claim, X: v.X, Y: v.Y, LogX: v.logarithmic}
 	for _, curve := range v.Curves {
 		s := figure.Series{Name: curve.Name}
 		for _, p := range curve.Points {

@@ -1,0 +1,263 @@
+package api
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path"
+	"reflect"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/num/quat"
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/sphaera/sphaera/attention"
+	"github.com/sphaera/sphaera/attention/ensemble"
+	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/dataset/samples"
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/graph/gradcheck"
+	"github.com/sphaera/sphaera/internal/testkit"
+	"github.com/sphaera/sphaera/ops"
+	"github.com/sphaera/sphaera/perceptron"
+	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/experiment"
+	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/mpi"
+)
+
+// Generic code is the same in both precisions, so one is enough.
+var functions = []any{
+	sphere.BandLimit, sphere.Complex128, sphere.Complex64, sphere.CrossSpectrum[float64], sphere.DriscollHealy, sphere.EquiangularCentres,
+	sphere.EquiangularPoles, sphere.Evaluate[float64], sphere.Filter[float64], sphere.Gauss, sphere.HEALPix, sphere.InverseLaplacian[float64], sphere.Kinds,
+	sphere.Laplacian[float64], sphere.LatLon, sphere.Lobatto, sphere.NestedToRing[float64], sphere.NewPlan[float64], sphere.NewVectorPlan[float64], sphere.Pack[float64],
+	sphere.Pairs128, sphere.Pairs64, sphere.PowerSpectrum[float64], sphere.QuaternionRotation, sphere.RandomCoefficients[float64], sphere.Renormalize[float64],
+	sphere.Resample[float64], sphere.Resize[float64], sphere.RingToNested[float64], sphere.Rotate[float64], sphere.Smooth[float64], sphere.Unpack[float64],
+	ops.Add, ops.AngularGains, ops.AngularScores, ops.Apply[float64], ops.AttentionWeights, ops.BatchNorm, ops.Capture[float64], ops.ChannelMLP,
+	ops.ChannelMix, ops.CrossEntropy, ops.CrossSpectrum, ops.DegreeCorrelation, ops.DegreeMix, ops.DegreeScale, ops.Dropout,
+	ops.ElementwiseAttention, ops.Embedding, ops.EquivariantAttention, ops.FieldMeanSquare, ops.GELU, ops.HeadOverlap, ops.Invariants,
+	ops.InverseLaplacian, ops.InverseSHT, ops.InverseVectorSHT, ops.Laplacian, ops.LayerNorm, ops.Linear, ops.Mean, ops.MeanSquare, ops.Mul,
+	ops.PackedSelfAttention, ops.PowerSpectrum, ops.Reshape, ops.SHT, ops.Scale, ops.ScaledDotProductAttention, ops.Slice, ops.Softmax,
+	ops.SpectralConvolution, ops.SpectralCorrelation, ops.SphereGradient, ops.SphereMean, ops.SphereMeanSquare, ops.SphereNorm,
+	ops.SphereSoftmax, ops.Sum, ops.Transpose, ops.VectorSHT,
+	gradcheck.Graph, gradcheck.Layer[float64], gradcheck.Op[float64],
+	graph.Compile[float64], graph.Constant, graph.CrossEntropy, graph.Labels[float64], graph.MeanSquare, graph.NewArray[float64], graph.NewModel[float64],
+	graph.NewParameters[float64], graph.Normal, graph.Orthogonal, graph.SphereMeanSquare, graph.Uniform,
+	ensemble.DotProduct, ensemble.FibonacciWeights, ensemble.Gaussian, ensemble.GeometricWeights, ensemble.LayersOf[float64], ensemble.Measure,
+	ensemble.NadarayaWatson, ensemble.NewHeads, ensemble.UniformWeights, ensemble.WithDiversity,
+	attention.AreaBias, attention.InvariantReadOut, attention.LearnedPositions, attention.SinusoidalPositions,
+	perceptron.BatchOptimizers, perceptron.NewLayer, perceptron.NewProduct, perceptron.NewSequential, perceptron.RandomLayers,
+	perceptron.SimpleOptimizers,
+	dataset.CreateCoefficients, dataset.CreateFields, dataset.FillMean, dataset.FillValue, dataset.Open, dataset.Project[float64],
+	dataset.ReadCoefficients, dataset.ReadIDXImages, dataset.ReadIDXLabels, dataset.ReadLabels,
+	samples.Fashion, samples.Relief, samples.ZonalWind,
+	train.Accuracy[float64], train.Assign[float64], train.ClipNorm[float64], train.Constant, train.Cosine, train.EachEpoch, train.Fit[float64], train.InMemory[float64],
+	train.LogEpochs, train.NewArchive, train.NewRun[float64], train.NewUpdater[float64], train.OneCycle, train.ReadArchive, train.StepDecay,
+	train.TensorOf[float64], train.Weights[float64],
+	job.Load, job.Train,
+	experiment.Classify, experiment.Compare, experiment.Denoise, experiment.Orientation, experiment.Summarize, experiment.WriteCSV,
+	experiment.WriteHTML, experiment.WriteJSON, experiment.WriteTable,
+	mpi.Ranks, mpi.Run,
+}
+
+func must[V any](v V, err error) V {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// valid returns a working value of each type, so that bad arguments also meet good ones.
+func valid(t *testing.T) []any {
+	band, layers := sphere.BandLimit(2), perceptron.RandomLayers(1, 2)
+	x, labels := graph.NewArray(testkit.Normal[float64](1, 8), 4, 2), graph.Labels[float64]([]int{0, 1, 0, 1})
+	line := graph.Layer(func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Linear("a", x, 2) })
+	model, settings := graph.NewModel[float64](1, line), train.Settings{Loss: graph.CrossEntropy}
+	step := must(model.CompileLoss(graph.CrossEntropy, x.Shape, labels.Shape))
+	require.NoError(t, must(dataset.CreateFields("fields.nc", band.Grid(), 8)).Write(testkit.Normal[float64](1, 8*8)))
+	require.NoError(t, train.Weights(model.Parameters()).Save("weights"))
+	input := job.Input{File: "fields.nc"}
+	work := job.Settings{Input: input, Task: job.Forecast, Folder: "run", Width: 2, Heads: 1, Depth: 1, Epochs: 1, Overwrite: true}
+	images := dataset.LabelledImages{Images: dataset.Images{Height: 2, Width: 1, Pixels: []uint8{1, 2, 3, 9, 5, 0, 7, 7}}, Labels: []int{0, 1, 0, 1}}
+	coeffs := graph.NewArray(testkit.Normal[float32](1, 2*8), 2, 1, 2, 2, 2)
+	tasks := []experiment.Task{experiment.Denoise(coeffs, coeffs)}
+	quick := experiment.Settings{Models: []string{experiment.Static}, Epochs: 1, BandLimit: 4, Width: 4, Depth: 1}
+	keys, fields, run := mat.NewDense(2, 2, []float64{1, 0, 1, 2}), must(dataset.Open("fields.nc", dataset.Options{})), must(train.NewRun(model, train.InMemory(x, labels), settings))
+	spherical, standard := attention.SphericalMultiHeadAttention{InChannels: 2, OutChannels: 2, Heads: 2}, attention.MultiHeadAttention{Width: 2, Heads: 2}
+	return []any{
+		t.Context(), &bytes.Buffer{}, rand.New(rand.NewPCG(1, 1)), testkit.Normal[float64](1, 8), []int{2, 2}, []float64{0.5, 0.5},
+		band, sphere.Band{LMax: 2, MMax: 1}, band.Grid(), sphere.HEALPix(1), sphere.EquiangularPoles(3, 4), sphere.DriscollHealy(4, 3), sphere.KindLobatto, sphere.KindHEALPix,
+		must(sphere.NewPlan[float64](band.Grid(), band)), must(sphere.NewVectorPlan[float64](sphere.HEALPix(1), band)), sphere.Rotation{Beta: 1}, quat.Number{Real: 1, Jmag: 2},
+		x, labels, coeffs, graph.NewArray(testkit.Normal[float64](1, 8), 2, 2, 2), graph.NewArray(testkit.Normal[float64](1, 8), 1, 1, 2, 2, 2),
+		line, graph.Loss(graph.MeanSquare), graph.Normal(1), model, model.Parameters(), model.Parameters().All()[0], step, step.Gradients(),
+		func(s *graph.Scope) *graph.Node { return s.Param("w", graph.Normal(1), 2).Sum() }, graph.Share{Count: 1, Pool: func(string, []float64) {}},
+		func(in ...*gorgonia.Node) (*gorgonia.Node, error) { return ops.Sum(append(in, nil)[0]) }, ops.AttentionOptions{Causal: true},
+		spherical, attention.SphericalMultiHeadAttention{InChannels: 2, OutChannels: 2, Heads: 1, Form: attention.Equivariant}, standard,
+		attention.SphericalBlock{Attention: spherical}, attention.TransformerBlock{Attention: standard},
+		keys, must(ensemble.NewHeads(keys, keys)), must(ensemble.Measure(graph.NewArray(testkit.Normal[float64](1, 8), 2, 2, 2), []float64{0, 1})),
+		ensemble.Kernel(ensemble.DotProduct), ensemble.ScalingLaw{Constant: 1}, ensemble.Layer{Name: "a"}, gradcheck.Report{Checked: 1},
+		layers[0], layers, perceptron.SimpleOptimizers(layers...), must(perceptron.BatchOptimizers(2, layers...))[0],
+		must(perceptron.NewSequential(perceptron.Settings{}, layers...)), must(perceptron.NewProduct(perceptron.Settings{}, layers...)),
+		fields, must(dataset.CreateFields("more.nc", band.Grid(), 4)), must(fields.CreateLike("like.nc", []dataset.Variable{{Name: "a"}})), images, images.Images,
+		settings, train.InMemory(x, labels), train.SGD{Momentum: 0.5}, train.AdamW{Beta1: 0.5}, train.Constant(0.1), run, must(train.NewUpdater[float64](nil)), must(run.Checkpoint()),
+		train.TensorOf(x), experiment.Interval{Trials: 2}, work, input, must(job.Train(t.Context(), work)), must(job.Load("run")), tasks, quick, must(experiment.Compare(t.Context(), tasks, quick)),
+	}
+}
+
+var shapes = [][]int{{2}, {2, 2}, {2, 2, 2}, {2, 2, 2, 2}, {2, 2, 2, 2, 2}, {2, 2, 2, 4}}
+
+// A prober calls functions with arguments from its stock, and notes what went wrong in each.
+type prober struct {
+	stock
+	faults map[string]string
+}
+
+func nameOf(f reflect.Value) string {
+	return path.Base(strings.TrimSuffix(runtime.FuncForPC(f.Pointer()).Name(), "[...]"))
+}
+
+func (p *prober) replace(values ...any) {
+	for _, v := range values {
+		if _, known := p.kept[reflect.TypeOf(v)]; known {
+			p.kept[reflect.TypeOf(v)] = []reflect.Value{}
+		}
+	}
+	for _, v := range values {
+		p.keep(reflect.ValueOf(v))
+	}
+}
+
+// probe calls f inside a model's function if it needs a scope or its nodes, and then runs that model.
+func (p *prober) probe(name string, f reflect.Value) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.faults[name] = fmt.Sprint(cause, "\n", string(debug.Stack()))
+		}
+	}()
+	inModel := slices.ContainsFunc(slices.Collect(f.Type().Ins()), func(t reflect.Type) bool {
+		return t == reflect.TypeFor[*graph.Scope]() || t == reflect.TypeFor[*graph.Node]()
+	})
+	if !inModel {
+		g, nodes := gorgonia.NewGraph(), []any{gorgonia.NewScalar(gorgonia.NewGraph(), tensor.Float64)}
+		for i, shape := range shapes {
+			dtype := map[bool]tensor.Dtype{true: tensor.Float64, false: tensor.Float32}[p.IntN(10) > 0]
+			nodes = append(nodes, gorgonia.NewTensor(g, dtype, len(shape), gorgonia.WithShape(shape...), gorgonia.WithName(fmt.Sprint(i))))
+		}
+		p.replace(nodes...)
+		p.call(name, f)
+		return
+	}
+	step, err := graph.Compile(graph.NewParameters[float64](1), graph.Training, func(s *graph.Scope) *graph.Node {
+		var nodes, raw []any
+		for i, shape := range shapes {
+			node := s.Param(fmt.Sprint(i), graph.Constant(1), shape...)
+			nodes, raw = append(nodes, node), append(raw, node.Raw())
+		}
+		p.replace(slices.Concat(nodes, raw, []any{s})...)
+		total := nodes[0].(*graph.Node).Sum()
+		for _, result := range p.call(name, f) {
+			nodes = append(nodes, result.Interface())
+		}
+		for _, node := range nodes {
+			if node, is := node.(*graph.Node); is && node.Raw() != nil {
+				total = total.Add(node.Sum())
+			}
+		}
+		return total
+	})
+	if err == nil {
+		_, err = step.Run()
+	}
+	p.judge(name, err)
+}
+
+// judge also counts a panic that was turned into an error, since that names no cause.
+func (p *prober) judge(name string, err error) {
+	if err != nil && strings.Contains(err.Error(), "panic") {
+		p.faults[name] = err.Error()
+	}
+}
+
+func (p *prober) call(name string, f reflect.Value) (results []reflect.Value) {
+	var arguments []reflect.Value
+	odds := pick(&p.stock, 1, 3, 3, 8)
+	for t := range f.Type().Ins() {
+		argument := p.draw(t, odds)
+		// Only the library makes these, so a program never holds a bad one.
+		if t == reflect.TypeFor[*graph.Scope]() || t == reflect.TypeFor[*graph.Parameter[float64]]() || strings.HasSuffix(t.String(), "batchOptimizer") {
+			argument = p.kept[t][0]
+		}
+		arguments = append(arguments, argument)
+	}
+	if f.Type().IsVariadic() {
+		results = f.CallSlice(arguments)
+	} else {
+		results = f.Call(arguments)
+	}
+	if len(results) > 0 {
+		if err, failed := results[len(results)-1].Interface().(error); failed {
+			p.judge(name, err)
+			return nil
+		}
+	}
+	for _, result := range results {
+		if result.Kind() == reflect.Interface && !result.IsNil() {
+			result = result.Elem()
+		}
+		if own(result.Type()) && result.Type() != reflect.TypeFor[*graph.Scope]() {
+			p.keep(result)
+		}
+	}
+	return results
+}
+
+func probeAll(t *testing.T, seed uint64) (called map[string]bool) {
+	const rounds = 30
+	t.Chdir(t.TempDir())
+	p, called := &prober{stock{Rand: rand.New(rand.NewPCG(seed, 0)), kept: map[reflect.Type][]reflect.Value{}}, map[string]string{}}, map[string]bool{}
+	p.replace(valid(t)...)
+	for round := range rounds {
+		for _, f := range functions {
+			called[nameOf(reflect.ValueOf(f))] = true
+			p.probe(nameOf(reflect.ValueOf(f)), reflect.ValueOf(f))
+		}
+		for _, kind := range slices.Clone(p.types) {
+			for method := range kind.Methods() {
+				if own(kind) && (method.Name != "Close" || round == rounds-1) {
+					name, _, _ := strings.Cut(strings.TrimPrefix(kind.String(), "*"), "[")
+					name = strings.Replace(name, "interval.Mean", "experiment.Interval", 1)
+					called[name+"."+method.Name] = true
+					p.probe(name+"."+method.Name, method.Func)
+				}
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.faults)) {
+		t.Errorf("%s: %s", name, p.faults[name])
+	}
+	return called
+}
+
+func TestNothingPanicsOnBadInput(t *testing.T) {
+	record, seed := string(must(os.ReadFile("library.txt"))), uint64(1)
+	if text := os.Getenv("SEED"); text != "" {
+		must(fmt.Sscan(text, &seed))
+	}
+	called := probeAll(t, seed)
+	for _, match := range regexp.MustCompile(`(\w+): (?:func |method \(\*?(\w+)\) )(\w+)`).FindAllStringSubmatch(record, -1) {
+		name := strings.Join(slices.DeleteFunc(match[1:], func(part string) bool { return part == "" }), ".")
+		assert.True(t, called[name], "%s was never called: add it to functions, or a value to valid", name)
+	}
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/sphaera/sphaera/internal/testkit"
+)
+
+func TestTheCommandKeepsItsRecordedFlags(t *testing.T) {
+	var lines []string
+	for _, command := range kong.Must(&commands{}, kong.Vars{"grids": gridNames()}).Model.Children {
+		// One line for all that is needed, since a new need breaks scripts.
+		usage := command.Name
+		for _, argument := range command.Positional {
+			usage += " " + argument.Summary()
+		}
+		for _, flag := range command.Flags {
+			name := command.Name + " --" + flag.Name
+			if lines = append(lines, fmt.Sprint(name, " ", flag.Target.Type())); flag.Required {
+				usage += " --" + flag.Name
+			}
+			if flag.Short != 0 {
+				lines = append(lines, fmt.Sprintf("%s is also -%c", name, flag.Short))
+			}
+			if flag.Default != "" {
+				lines = append(lines, name+" is "+flag.Default+" by default")
+			}
+			for _, choice := range strings.FieldsFunc(flag.Enum, func(r rune) bool { return r == ',' }) {
+				lines = append(lines, name+" takes "+strings.TrimSpace(choice))
+			}
+		}
+		lines = append(lines, usage)
+	}
+	testkit.RequireRecord(t, "../../api/command.txt", lines)
+}
