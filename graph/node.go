@@ -55,7 +55,19 @@ func (x *Node) Add(y *Node) *Node { return x.Scope().Must(ops.Add(x.Raw(), y.Raw
 func (x *Node) Mul(y *Node) *Node { return x.Scope().Must(ops.Mul(x.Raw(), y.Raw())) }
 
 // Slice is [ops.Slice].
-func (x *Node) Slice(axis, from, to int) *Node { return x.Scope().Must(ops.Slice(x.Raw(), axis, from, to)) }
+func (x *Node) Slice(axis, from, to int) *Node {
+	return x.Scope().Must(ops.Slice(x.Raw(), axis, from, to))
+}
+
+// Concat is [ops.Concat].
+func (x *Node) Concat(y *Node, axis int) *Node {
+	return x.Scope().Must(ops.Concat(x.Raw(), y.Raw(), axis))
+}
+
+// Map is [ops.Map].
+func (x *Node) Map(name string, f, slope func(float64) float64) *Node {
+	return x.Scope().Must(ops.Map(x.Raw(), name, f, slope))
+}
 
 // Scale is [ops.Scale].
 func (x *Node) Scale(factor float64) *Node { return x.Scope().Must(ops.Scale(x.Raw(), factor)) }
@@ -87,7 +99,9 @@ func (x *Node) SHT(grid sphere.Grid, band sphere.Band) *Node {
 }
 
 // InverseSHT is [ops.InverseSHT].
-func (x *Node) InverseSHT(grid sphere.Grid) *Node { return x.Scope().Must(ops.InverseSHT(x.Raw(), grid)) }
+func (x *Node) InverseSHT(grid sphere.Grid) *Node {
+	return x.Scope().Must(ops.InverseSHT(x.Raw(), grid))
+}
 
 // VectorSHT is [ops.VectorSHT].
 func (x *Node) VectorSHT(grid sphere.Grid, band sphere.Band) *Node {

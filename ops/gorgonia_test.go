@@ -153,6 +153,7 @@ func TestAnyShapesAreRefusedOrDifferentiated(t *testing.T) {
 			return ops.ScaledDotProductAttention(in[0], in[1], in[2], n, ops.AttentionOptions{})
 		}},
 		"add":         {[]int{1, 0}, func(_ int, in ...node) (node, error) { return ops.Add(in[0], in[1]) }},
+		"concat":      {[]int{2, 2}, func(n int, in ...node) (node, error) { return ops.Concat(in[0], in[1], n) }},
 		"reshape":     {[]int{2}, func(n int, in ...node) (node, error) { return ops.Reshape(in[0], n, -1) }},
 		"transpose":   {[]int{2}, func(n int, in ...node) (node, error) { return ops.Transpose(in[0], n, 0) }},
 		"mean":        {[]int{2}, func(n int, in ...node) (node, error) { return ops.Mean(in[0], n) }},

@@ -41,6 +41,8 @@ func TestSmallCasesByHand(t *testing.T) {
 	check([]float64{2.5, 3.5, 4.5}, func(in ...node) (node, error) { return ops.Mean(in[0], 0) }, x)
 	rows := array([]int{2, 16}, slices.Concat(slices.Repeat([]float64{1, 2}, 8), slices.Repeat([]float64{3, 6}, 8))...)
 	check(slices.Repeat([]float64{2, 4}, 8), func(in ...node) (node, error) { return ops.Mean(in[0], 0) }, rows)
+	check([]float64{1, 2, 3, 7, 4, 5, 6, 8}, func(in ...node) (node, error) { return ops.Concat(in[0], in[1], 1) }, x, array([]int{2, 1}, 7, 8))
+	check([]float64{0, math.Ln2}, func(in ...node) (node, error) { return ops.Map(in[0], "Log", math.Log, math.Exp) }, array([]int{2}, 1, 2))
 	check([]float64{2, 5}, func(in ...node) (node, error) { return ops.Mean(in[0], 1) }, x)
 	check([]float64{10, 40, 90, 40, 100, 180}, binary(ops.Mul), x, array([]int{3}, 10, 20, 30))
 	check([]float64{2, 3, 5, 6}, func(in ...node) (node, error) { return ops.Slice(in[0], 1, 1, 3) }, x)

@@ -12,7 +12,8 @@ import (
 
 func TestTheCommandKeepsItsRecordedFlags(t *testing.T) {
 	var lines []string
-	for _, command := range kong.Must(&commands{}, kong.Vars{"grids": gridNames()}).Model.Children {
+	model := kong.Must(&commands{}, kong.Name("sphaera"), kong.Vars{"grids": gridNames()}).Model
+	for _, command := range append(model.Children, model.Node) {
 		// One line for all that is needed, since a new need breaks scripts.
 		usage := command.Name
 		for _, argument := range command.Positional {

@@ -22,11 +22,11 @@ type compareCommand struct {
 	Data            string   `placeholder:"DIR" help:"Classify the IDX files in this folder, named as MNIST's are."`
 	TrainRotated    bool     `help:"Rotate classify's training images too."`
 	Seed            uint64   `default:"1" help:"Seed of the weights, batches, noise and rotations."`
-	Seeds           int      `default:"1" placeholder:"N" help:"Repeat with N seeds, for confidence intervals and paired differences."`
-	Epochs          int      `placeholder:"N" help:"Epochs for every task, in place of its own number."`
-	BandLimit       int      `name:"bandlimit" placeholder:"L" help:"Band limit of classify and orientation, in place of 16."`
-	Width           int      `placeholder:"N" help:"Channels of the spherical classifiers."`
-	Depth           int      `placeholder:"N" help:"Blocks of the spherical classifiers."`
+	Seeds           int      `default:"1" placeholder:"N" positive:"" help:"Repeat with N seeds, for confidence intervals and paired differences."`
+	Epochs          int      `placeholder:"N" positive:"" help:"Epochs for every task, in place of its own number."`
+	BandLimit       int      `name:"bandlimit" placeholder:"L" positive:"" help:"Band limit of classify and orientation, in place of 16."`
+	Width           int      `placeholder:"N" positive:"" help:"Channels of the spherical classifiers."`
+	Depth           int      `placeholder:"N" positive:"" help:"Blocks of the spherical classifiers."`
 	Vectors         bool     `help:"Give those blocks a layer of tangent vector fields: slower, and better on images."`
 	MatchParameters bool     `help:"Size the gradient models to the parameter count of smha-equivariant."`
 	Validation      bool     `help:"Score on data held out from training, to choose settings without the test data."`
@@ -35,9 +35,6 @@ type compareCommand struct {
 }
 
 func (cmd compareCommand) Run(ctx context.Context, c console) error {
-	if cmd.Seeds < 1 {
-		return fmt.Errorf("--seeds must be at least 1, got %d", cmd.Seeds)
-	}
 	if mpi.Ranks() > 1 {
 		return fmt.Errorf("compare runs in one process, not on %d ranks: only train can use them", mpi.Ranks())
 	}

@@ -28,6 +28,8 @@ func (cmd compareCommand) tasks() (tasks []experiment.Task, facts []experiment.F
 		names = []string{"classify", "denoise", "orientation"}
 	case !slices.Contains(names, "classify") && (cmd.Data != "" || cmd.TrainRotated):
 		return nil, nil, errors.New("--data and --train-rotated are for the task classify")
+	case !slices.Contains(names, "classify") && !slices.Contains(names, "orientation") && (cmd.Vectors || cmd.BandLimit+cmd.Width+cmd.Depth > 0):
+		return nil, nil, errors.New("--bandlimit, --width, --depth and --vectors are for the tasks classify and orientation")
 	}
 	facts = []experiment.Fact{{Name: "Data", Value: cmd.dataName()}}
 	for i, name := range names {

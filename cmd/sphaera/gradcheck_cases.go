@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -127,6 +128,8 @@ func tensorCases() []gradientCase {
 		binary("Add repeated", ops.Add, tokens, shape{3, 6}),
 		binary("Mul", ops.Mul, tokens, shape{3, 6}),
 		unary("Slice", func(x node) (node, error) { return ops.Slice(x, 1, 1, 3) }, tokens),
+		binary("Concat", func(x, y node) (node, error) { return ops.Concat(x, y, 1) }, tokens, shape{2, 1, 6}),
+		unary("Map", func(x node) (node, error) { return ops.Map(x, "Sine", math.Sin, math.Cos) }, tokens),
 		unary("HeadOverlap", ops.HeadOverlap, shape{2, 3, 2, 5}),
 		{"ops.Dropout", func(s *graph.Scope) *graph.Node {
 			return s.Must(ops.Dropout(s.Param("x", graph.Normal(1), tokens...).Raw(), s.Seeds(2).Raw(), 0.4))

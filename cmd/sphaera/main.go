@@ -20,6 +20,8 @@ import (
 )
 
 type commands struct {
+	Version kong.VersionFlag `help:"Print the version and the build tags."`
+
 	Train     trainCommand     `cmd:"" help:"Train a model on a file's fields, and report it beside a baseline."`
 	Predict   predictCommand   `cmd:"" help:"Apply a trained model to a file's fields."`
 	Compare   compareCommand   `cmd:"" help:"Train every model on the embedded data, and print a table."`
@@ -60,13 +62,16 @@ func run(ctx context.Context, args []string, c console) int {
 	c.args = args
 	parser := kong.Must(&commands{}, kong.Name("sphaera"), kong.Description("Train models on the sphere."),
 		kong.Writers(c.out, c.log), kong.Exit(func(int) { helped = true }), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.WithHyphenPrefixedParameters(true), kong.Vars{"grids": gridNames()})
+		kong.WithHyphenPrefixedParameters(true), kong.Vars{"grids": gridNames(), "version": version()})
 	command, err := parser.Parse(args)
+	if err == nil {
+		err = checkPositive(command)
+	}
 	switch {
 	case helped:
 		return 0
 	case err != nil:
-		c.logf("sphaera: %s (see sphaera --help)", oneLine(err))
+		c.logf("sphaera: %s (see %s)", oneLine(err), helpFor(command, err))
 		return misused
 	}
 	if err = kernel.CheckEnvironment(); err == nil {

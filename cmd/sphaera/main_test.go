@@ -70,7 +70,9 @@ func TestFailuresTakeOneLine(t *testing.T) {
 		"compare --task sort":  `must be one of "classify","denoise"`,
 		"compare --models mah": `no model "mah" here: classify has smha`,
 		"compare --task classify --models wiener": `no model "wiener"`,
-		"compare --epochs=-1":                     "epochs cannot be -1",
+		"compare --epochs=-1":                     "--epochs must be positive, got -1 (see sphaera compare --help)",
+		"train a --task denoise --out b --rate 0": "--rate must be positive",
+		"compare --task denoise --vectors":        "are for the tasks classify and orientation",
 		"compare --seed x":                        "--seed",
 	} {
 		status, out, log := invoke(t.Context(), args)

@@ -29,21 +29,21 @@ type trainCommand struct {
 	Memory    int64     `group:"The tasks' data" default:"1024" placeholder:"MIB" help:"Data with more coefficients than this streams from the file."`
 
 	Model     string `group:"The model" placeholder:"NAME" help:"smha-equivariant (the default), smha, mha or static. For classify, also quaternion-transport and quaternion-consume."`
-	BandLimit int    `name:"bandlimit" group:"The model" placeholder:"L" help:"Use degrees 0 to L-1. The default is what the grid holds, up to 32."`
-	Width     int    `group:"The model" placeholder:"N" help:"Channels. The default is 16, or 32 for classify, or 64 for mha."`
-	Depth     int    `group:"The model" placeholder:"N" help:"Blocks. The default is 2, or 3 for the spherical classifiers."`
-	Heads     int    `group:"The model" placeholder:"N" help:"Attention heads. The default is 4."`
+	BandLimit int    `name:"bandlimit" group:"The model" placeholder:"L" positive:"" help:"Use degrees 0 to L-1. The default is what the grid holds, up to 32."`
+	Width     int    `group:"The model" placeholder:"N" positive:"" help:"Channels. The default is 16, or 32 for classify, or 64 for mha."`
+	Depth     int    `group:"The model" placeholder:"N" positive:"" help:"Blocks. The default is 2, or 3 for the spherical classifiers."`
+	Heads     int    `group:"The model" placeholder:"N" positive:"" help:"Attention heads. The default is 4."`
 	Vectors   bool   `group:"The model" help:"Give each spherical block a layer of tangent vector fields: slower, and better on images."`
 	Dtype     string `group:"The model" default:"float32" enum:"float32,float64" help:"One of: ${enum}."`
 
-	Epochs          int           `group:"The run" placeholder:"N" help:"The default gives about 600 steps, or 1500 for denoise, in 5 to 500 epochs."`
-	Batch           int           `group:"The run" placeholder:"N" help:"Samples in a step. The default is 32."`
-	Rate            float64       `group:"The run" placeholder:"R" help:"The peak learning rate. The default is 0.005, or 0.01 for denoise."`
-	Patience        int           `group:"The run" placeholder:"N" help:"Stop after N epochs without a better validation score. The default is a third of the epochs, and at least 5."`
+	Epochs          int           `group:"The run" placeholder:"N" positive:"" help:"The default gives about 600 steps, or 1500 for denoise, in 5 to 500 epochs."`
+	Batch           int           `group:"The run" placeholder:"N" positive:"" help:"Samples in a step. The default is 32."`
+	Rate            float64       `group:"The run" placeholder:"R" positive:"" help:"The peak learning rate. The default is 0.005, or 0.01 for denoise."`
+	Patience        int           `group:"The run" placeholder:"N" positive:"" help:"Stop after N epochs without a better validation score. The default is a third of the epochs, and at least 5."`
 	Seed            uint64        `group:"The run" default:"1" help:"Seed of the weights, batches and noise."`
 	Resume          bool          `group:"The run" help:"Go on from the folder's checkpoint. It starts afresh if there is none, and does nothing if the run is complete."`
 	Overwrite       bool          `group:"The run" help:"Replace the run in the folder."`
-	CheckpointEvery time.Duration `group:"The run" default:"1m" help:"The longest time between checkpoints."`
+	CheckpointEvery time.Duration `group:"The run" default:"1m" positive:"" help:"The longest time between checkpoints."`
 	JSON            bool          `group:"The run" help:"Print JSON in place of the table."`
 }
 

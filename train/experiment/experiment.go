@@ -152,9 +152,12 @@ func (s Settings) validate(tasks []Task) error {
 		return fmt.Errorf("experiment: the number of epochs cannot be %d", s.Epochs)
 	case s.Seeds < 0 || s.Seeds > mostSeeds:
 		return fmt.Errorf("experiment: the number of seeds must be from 1 to %d, got %d", mostSeeds, s.Seeds)
-	case min(s.BandLimit, s.Width, s.Depth) < 0 || s.BandLimit > mostDegrees || s.Width > mostWidth || s.Depth > mostDepth || s.Width%heads != 0:
-		return fmt.Errorf("experiment: the band limit goes up to %d, the depth to %d, and the width to %d in steps of %d: got %d, %d and %d",
-			mostDegrees, mostDepth, mostWidth, heads, s.BandLimit, s.Depth, s.Width)
+	case s.BandLimit < 0 || s.BandLimit > mostDegrees:
+		return fmt.Errorf("experiment: the band limit goes up to %d, got %d", mostDegrees, s.BandLimit)
+	case s.Depth < 0 || s.Depth > mostDepth:
+		return fmt.Errorf("experiment: the depth goes up to %d, got %d", mostDepth, s.Depth)
+	case s.Width < 0 || s.Width > mostWidth || s.Width%heads != 0:
+		return fmt.Errorf("experiment: the width goes up to %d in steps of %d, got %d", mostWidth, heads, s.Width)
 	}
 	for _, model := range s.Models {
 		if !slices.ContainsFunc(tasks, func(task Task) bool { return slices.Contains(task.models, model) }) {

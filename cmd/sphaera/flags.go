@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"runtime/debug"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+// checkPositive refuses a zero in a flag tagged positive, which the library would take to mean its default.
+func checkPositive(command *kong.Context) error {
+	for _, given := range command.Path {
+		if flag := given.Flag; flag != nil && flag.Tag.Has("positive") && !(flag.Target.Convert(reflect.TypeFor[float64]()).Float() > 0) {
+			return fmt.Errorf("--%s must be positive, got %v", flag.Name, flag.Target)
+		}
+	}
+	return nil
+}
+
+// helpFor returns the command line that explains a misuse.
+func helpFor(command *kong.Context, err error) string {
+	if failure := (*kong.ParseError)(nil); errors.As(err, &failure) {
+		command = failure.Context
+	}
+	if command == nil || command.Selected() == nil {
+		return "sphaera --help"
+	}
+	return "sphaera " + command.Selected().Name + " --help"
+}
+
+func version() string {
+	info, known := debug.ReadBuildInfo()
+	if !known {
+		return "sphaera"
+	}
+	parts := []string{"sphaera", info.Main.Version, info.GoVersion}
+	for _, setting := range info.Settings {
+		if setting.Key == "-tags" {
+			parts = append(parts, "with tags "+setting.Value)
+		}
+	}
+	return strings.Join(parts, " ")
+}
