@@ -95,7 +95,10 @@ func TestLabels(t *testing.T) {
 	}
 	require.Equal(t, []string{"9", "200"}, must(dataset.ReadLabels(saved(t, []byte{0, 0, 8, 1, 0, 0, 0, 2, 9, 200}), "", 2)))
 	require.Equal(t, []string{"0", "1", "2"}, must(dataset.ReadLabels("testdata/cdf2_records.nc", "time", 3)))
-	for want, text := range map[string]string{"5 rows for 3 samples": "a\nb\nc\nd\ne", "line 2 has no label": "a\nNA\nb", `"a", "b"`: "a,b\n1,2\n1,2\n1,2"} {
+	for want, text := range map[string]string{
+		"5 rows for 3 samples": "a\nb\nc\nd\ne", "line 2 has no label": "a\nNA\nb", `"a", "b"`: "a,b\n1,2\n1,2\n1,2",
+		"looks like a header": "label\n1\n\n2", "looks like a label": "a\nb\na\nb",
+	} {
 		_, err := dataset.ReadLabels(saved(t, []byte(text)), "", 3)
 		assert.ErrorContains(t, err, want)
 	}

@@ -45,7 +45,7 @@ func ParseWords(raw []byte, count int) ([]Words, error) {
 			c.Name = strconv.Itoa(i + 1)
 		}
 		for _, r := range all {
-			cell := r.cell(i)
+			cell := strings.Join(strings.Fields(r.cell(i)), " ")
 			if n, ok := parsePlain(cell); ok && n.doubtful == 0 && n.value == float64(int32(n.value)) {
 				cell = strconv.Itoa(int(n.value)) // so that 1 and 1.0 are one class
 			}
@@ -57,8 +57,35 @@ func ParseWords(raw []byte, count int) ([]Words, error) {
 				c.Err = fmt.Errorf("line %d has %d cells, where the first has %d", r.line, len(r.cells), len(columns))
 			}
 		}
+		switch {
+		case c.Err != nil:
+		case names.cells == nil && standsApart(c.Cells):
+			c.Err = fmt.Errorf("%.40q looks like a header, which leaves %d labels for %d samples: add the missing one, or a header", c.Cells[0], count-1, count)
+		case len(names.cells) == 1 && slices.Contains(c.Cells, c.Name):
+			c.Err = fmt.Errorf("%.40q looks like a label, which makes %d for %d samples: remove one, or rename the header", c.Name, count+1, count)
+		}
 	}
 	return columns, nil
+}
+
+// standsApart reports whether the first cell is the only word among numbers, or the only one of many that is not repeated.
+func standsApart(cells []string) bool {
+	const many = 10
+	counts, words := map[string]int{}, 0
+	for _, cell := range cells {
+		counts[cell]++
+		if _, isNumber := parsePlain(cell); !isNumber {
+			words++
+		}
+	}
+	singles := 0
+	for _, count := range counts {
+		if count == 1 {
+			singles++
+		}
+	}
+	_, isNumber := parsePlain(cells[0])
+	return !isNumber && counts[cells[0]] == 1 && len(cells) > 1 && (words == 1 || singles == 1 && len(cells) >= many)
 }
 
 // AsText keeps a spreadsheet from running a cell as a formula. Numbers stay as they are.
