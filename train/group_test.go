@@ -37,8 +37,8 @@ func (d *noisy) Load(inputs, targets *graph.Array[float64], samples []train.Samp
 }
 
 // mingling has all that depends on the rest of the batch: dropout, and batch norms in a row and side by side.
-func mingling(seed uint64) *graph.Model[float64] {
-	return graph.NewModel[float64](seed, func(s *graph.Scope, x *graph.Node) *graph.Node {
+func mingling() *graph.Model[float64] {
+	return graph.NewModel[float64](1, func(s *graph.Scope, x *graph.Node) *graph.Node {
 		x = attention.TransformerBlock{Attention: attention.MultiHeadAttention{Width: 4, Heads: 2, Dropout: 0.2}, Dropout: 0.2}.Apply(s, x)
 		x = s.BatchNorm("left", x.GELU()).Mul(s.BatchNorm("right", s.Dropout("rows", x.Reshape(-1, 4), 0.3).Reshape(-1, 3, 4)))
 		return s.Linear("head", s.BatchNorm("last", x.Mean(1)), 3)
@@ -51,12 +51,12 @@ func sevens(group train.Group, hooks ...train.Hook) train.Settings {
 }
 
 func TestRanksGiveTheWeightsOfOneProcess(t *testing.T) {
-	alone := mingling(1)
+	alone := mingling()
 	require.NoError(t, train.Fit(t.Context(), alone, &noisy{}, sevens(nil)))
 	for size, firstShare := range map[int]int{2: 4, 3: 3, 8: 1} {
 		models, data := make([]*graph.Model[float64], size), make([]noisy, size)
 		require.NoError(t, errors.Join(testkit.OnRanks(size, func(r testkit.Rank) error {
-			models[r.Rank()] = mingling(1)
+			models[r.Rank()] = mingling()
 			if r.Rank() > 0 {
 				require.NoError(t, models[r.Rank()].Parameters().Set("head.bias", graph.NewArray([]float64{9, 9, 9}, 3)))
 			}
@@ -81,7 +81,7 @@ func TestOneRanksTroubleEndsTheRunOnAll(t *testing.T) {
 			if r.Rank() == 1 {
 				data.spoil = spoil
 			}
-			return train.Fit(t.Context(), mingling(1), data, sevens(r))
+			return train.Fit(t.Context(), mingling(), data, sevens(r))
 		}) {
 			require.ErrorContains(t, err, want)
 		}
@@ -89,19 +89,19 @@ func TestOneRanksTroubleEndsTheRunOnAll(t *testing.T) {
 	for _, err := range testkit.OnRanks(2, func(r testkit.Rank) error {
 		settings := sevens(r)
 		settings.Seed = uint64(r.Rank())
-		return train.Fit(t.Context(), mingling(1), &noisy{}, settings)
+		return train.Fit(t.Context(), mingling(), &noisy{}, settings)
 	}) {
 		require.ErrorContains(t, err, "the ranks are not doing the same")
 	}
 }
 
 func TestRanksStopAndGoOnTogether(t *testing.T) {
-	alone := mingling(1)
+	alone := mingling()
 	require.NoError(t, train.Fit(t.Context(), alone, &noisy{}, sevens(nil)))
 	require.NoError(t, errors.Join(testkit.OnRanks(3, func(r testkit.Rank) error {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		model, steps := mingling(1), 0
+		model, steps := mingling(), 0
 		run := must(train.NewRun(model, &noisy{}, sevens(r, func(p train.Progress) error {
 			switch steps++; {
 			case r.Rank() == 1 && p.Step == 2:
