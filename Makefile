@@ -20,7 +20,7 @@ test-race:
 	go test -race -short ./...
 
 test-binary:
-	tools/outside/binary.sh $(COMPARE_FLAGS)
+	tools/outside/binary.sh
 
 test-module:
 	tools/outside/module.sh

@@ -24,23 +24,40 @@ func invoke(ctx context.Context, args string) (status int, out, log string) {
 	return status, outText.String(), logText.String()
 }
 
-func TestDefaultComparisonMeetsItsTargets(t *testing.T) {
-	if testing.Short() || kernel.ActiveLevel().Name == "plain" {
-		t.Skip("takes over a minute on vector kernels, and far longer without")
-	}
-	status, out, log := invoke(t.Context(), "compare --json")
-	require.Zero(t, status, log)
+func compared(t *testing.T, flags string) []experiment.Result {
+	t.Helper()
+	out, _ := succeed(t, "compare --json "+flags)
 	var report struct{ Results []experiment.Result }
 	require.NoError(t, json.Unmarshal([]byte(out), &report))
-	require.Len(t, report.Results, 17)
-	metrics, steps := map[string]map[string]float64{}, map[string]int{}
-	for _, r := range report.Results {
-		metrics[r.Task+" "+r.Model] = r.Metrics
+	return report.Results
+}
+
+func TestEveryModelOfATaskTakesTheSameSteps(t *testing.T) {
+	results, steps := compared(t, "--epochs 1 --bandlimit 6 --width 4 --depth 2"), map[string]int{}
+	require.Len(t, results, 17)
+	for _, r := range results {
 		if steps[r.Task] == 0 {
 			steps[r.Task] = r.Steps
 		}
 		if r.Model != experiment.Wiener {
 			require.Equal(t, steps[r.Task], r.Steps, r.Model)
+		}
+	}
+}
+
+func TestDefaultComparisonMeetsItsTargets(t *testing.T) {
+	if testing.Short() || kernel.ActiveLevel().Name == "plain" {
+		t.Skip("takes up to a minute or two on vector kernels, and far longer without")
+	}
+	metrics := map[string]map[string]float64{}
+	// A model's result does not depend on the others, so those without a target are left out.
+	for _, flags := range []string{
+		"--task classify --models smha,smha-equivariant,mha,quaternion-transport",
+		"--task denoise --models smha-equivariant,static",
+		"--task orientation --models smha,mha,quaternion-transport",
+	} {
+		for _, r := range compared(t, flags) {
+			metrics[r.Task+" "+r.Model] = r.Metrics
 		}
 	}
 	for _, model := range []string{"smha", "smha-equivariant", "mha"} {
@@ -49,6 +66,7 @@ func TestDefaultComparisonMeetsItsTargets(t *testing.T) {
 	equivariant := metrics["classify smha-equivariant"]
 	require.LessOrEqual(t, equivariant["accuracy"]-equivariant["accuracy_rotated"], 0.02)
 	require.GreaterOrEqual(t, metrics["classify quaternion-transport"]["accuracy"], 0.45)
+	require.Positive(t, metrics["denoise smha-equivariant"]["mse"])
 	require.LessOrEqual(t, metrics["denoise smha-equivariant"]["mse"], 0.75*metrics["denoise static"]["mse"])
 	for model, least := range map[string]float64{"quaternion-transport": 0.97, "mha": 0.93, "smha": 0.93} {
 		require.GreaterOrEqual(t, metrics["orientation "+model]["accuracy"], least, model)
