@@ -29,12 +29,14 @@ func ReadCoefficients(path, variable string) (graph.Array[float64], error) {
 }
 
 func coefficientsOf(source *file, variable string) (coeffs graph.Array[float64], err error) {
-	if len(source.variables) == 0 {
-		return coeffs, errors.New("coefficients must be an array in a .npy or .npz file")
+	candidates := source.variables
+	if variable == "" {
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(v *stored.Variable) bool {
+			return v.Type.Kind != stored.Complex && (len(v.Axes) < 3 || v.Axes[presented(v)[len(v.Axes)-1]].Len != 2)
+		})
 	}
-	candidates := slices.DeleteFunc(slices.Clone(source.variables), func(v *stored.Variable) bool { return v.Type.Kind != stored.Complex })
-	if variable != "" || len(candidates) == 0 {
-		candidates = source.variables
+	if len(candidates) == 0 {
+		return coeffs, errors.New("there are no coefficients: they must be complex (..., LMax, MMax) in a .npy or .npz file, as analysis writes them")
 	}
 	v, err := choose(candidates, nameOf, variable)
 	if err != nil {

@@ -115,7 +115,7 @@ func TestFileFailuresNameTheRemedyAndLeaveNoTrace(t *testing.T) {
 		"synthesize kept.npy --nlat 99999999 -o new.nc":   "1 to 16384 rings",
 		"synthesize kept.npy --grid cube -o new.nc":       `no grid of kind "cube"`,
 		"synthesize kept.npy --index 1 -o new.png":        "--index must be from 0 to 0",
-		"synthesize files/cdf1.nc -o new.nc":              "several variables",
+		"synthesize files/cdf1.nc -o new.nc":              "there are no coefficients",
 	} {
 		status, out, log := invoke(t.Context(), args)
 		assert.Equal(t, failed, status, args)
