@@ -58,6 +58,7 @@ generate:
 		go -C tools run ./kernelgen -isa $$isa -bits $$bits -pkg kernel -out $$file.s -stubs $$file.go; \
 	done; done
 
+# Optimising its many linters would take longer than running them.
 $(GOLANGCI_LINT):
-	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	GOBIN=$(CURDIR)/bin go install -gcflags 'github.com/...=-N -l -dwarf=false' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	mv bin/golangci-lint $@
