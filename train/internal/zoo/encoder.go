@@ -66,6 +66,9 @@ func FitEncoder(spectra *mat.Dense, labels []int, classes int) (*Encoder, error)
 	}
 	var whitened, vectors mat.Dense
 	whitened.Product(&whiten, &between, &whiten)
+	// Fewer than four classes leave axes over. Those go to the greatest variance, or rounding would choose them.
+	tieBreak := 1e-6 / total.Trace()
+	whitened.Apply(func(i, j int, v float64) float64 { return v + tieBreak*total.At(i, j) }, &whitened)
 	var eigen mat.EigenSym
 	if !eigen.Factorize(mat.NewSymDense(degrees, whitened.RawMatrix().Data), true) {
 		return nil, errors.New("the training samples have no linear discriminants")
@@ -73,8 +76,12 @@ func FitEncoder(spectra *mat.Dense, labels []int, classes int) (*Encoder, error)
 	eigen.VectorsTo(&vectors)
 	e.Directions = &mat.Dense{}
 	e.Directions.Mul(&whiten, vectors.Slice(0, degrees, degrees-encoderAxes, degrees))
-	// At a typical length of 1, the points spread over all of S³.
-	e.Directions.Scale(1/math.Sqrt(encoderAxes), e.Directions)
+	for axis := range encoderAxes {
+		// At a typical length of 1, the points spread over all of S³. The sign makes the largest entry positive.
+		direction := mat.Col(nil, axis, e.Directions)
+		floats.Scale(math.Copysign(1/math.Sqrt(encoderAxes), floats.Max(direction)+floats.Min(direction)), direction)
+		e.Directions.SetCol(axis, direction)
+	}
 	return e, nil
 }
 
