@@ -85,37 +85,143 @@ func geluAVX2Float32(dst []float32, x []float32)
 //go:noescape
 func geluBackwardAVX2Float32(dst []float32, values []float32, x []float32, upstream []float32)
 
+//go:noescape
+func applyAbsAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySqrtAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyExpAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLogAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLog1pAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySinAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyCosAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyTanhAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySigmoidAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySoftplusAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyAddAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySubAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyMulAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyDivAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyMinimumAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyMaximumAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLessAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLessEqualAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyEqualAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyNotEqualAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyKeepAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyDropAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyTanhSlopeAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySigmoidSlopeAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyGELUSlopeAVX2Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func addCompensatedAVX2Float32(sums []float32, lost []float32, x []float32)
+
 func newAVX2Float32() *Set[float32] {
 	return &Set[float32]{
-		Lanes:         8,
-		PanelWidth:    16,
-		ChunkVectors:  2,
-		product:       productAVX2Float32,
-		transpose:     transposeAVX2Float32,
-		transposeEdge: transposeEdgeAVX2Float32,
-		copyRows:      copyRowsAVX2Float32,
-		scaleColumns:  scaleColumnsAVX2Float32,
-		dotColumns:    dotColumnsAVX2Float32,
-		radix2:        radix2AVX2Float32,
-		radix3:        radix3AVX2Float32,
-		radix4:        radix4AVX2Float32,
-		radix5:        radix5AVX2Float32,
-		twist:         twistAVX2Float32,
-		fold:          foldAVX2Float32,
-		unfold:        unfoldAVX2Float32,
-		affine:        affineAVX2Float32,
-		addScaled:     addScaledAVX2Float32,
-		addProduct:    addProductAVX2Float32,
-		mulKept:       mulKeptAVX2Float32,
-		keepOr:        keepOrAVX2Float32,
-		mulShifted:    mulShiftedAVX2Float32,
-		sum:           sumAVX2Float32,
-		dot:           dotAVX2Float32,
-		largest:       largestAVX2Float32,
-		peak:          peakAVX2Float32,
-		mulPairs:      mulPairsAVX2Float32,
-		expSum:        expSumAVX2Float32,
-		gelu:          geluAVX2Float32,
-		geluBackward:  geluBackwardAVX2Float32,
+		Lanes:          8,
+		PanelWidth:     16,
+		ChunkVectors:   2,
+		product:        productAVX2Float32,
+		transpose:      transposeAVX2Float32,
+		transposeEdge:  transposeEdgeAVX2Float32,
+		copyRows:       copyRowsAVX2Float32,
+		scaleColumns:   scaleColumnsAVX2Float32,
+		dotColumns:     dotColumnsAVX2Float32,
+		radix2:         radix2AVX2Float32,
+		radix3:         radix3AVX2Float32,
+		radix4:         radix4AVX2Float32,
+		radix5:         radix5AVX2Float32,
+		twist:          twistAVX2Float32,
+		fold:           foldAVX2Float32,
+		unfold:         unfoldAVX2Float32,
+		affine:         affineAVX2Float32,
+		addScaled:      addScaledAVX2Float32,
+		addProduct:     addProductAVX2Float32,
+		mulKept:        mulKeptAVX2Float32,
+		keepOr:         keepOrAVX2Float32,
+		mulShifted:     mulShiftedAVX2Float32,
+		sum:            sumAVX2Float32,
+		dot:            dotAVX2Float32,
+		largest:        largestAVX2Float32,
+		peak:           peakAVX2Float32,
+		mulPairs:       mulPairsAVX2Float32,
+		expSum:         expSumAVX2Float32,
+		gelu:           geluAVX2Float32,
+		geluBackward:   geluBackwardAVX2Float32,
+		addCompensated: addCompensatedAVX2Float32,
+		functions: [functionCount]func(dst, x, y []float32){
+			Abs:          applyAbsAVX2Float32,
+			Sqrt:         applySqrtAVX2Float32,
+			Exp:          applyExpAVX2Float32,
+			Log:          applyLogAVX2Float32,
+			Log1p:        applyLog1pAVX2Float32,
+			Sin:          applySinAVX2Float32,
+			Cos:          applyCosAVX2Float32,
+			Tanh:         applyTanhAVX2Float32,
+			Sigmoid:      applySigmoidAVX2Float32,
+			Softplus:     applySoftplusAVX2Float32,
+			Add:          applyAddAVX2Float32,
+			Sub:          applySubAVX2Float32,
+			Mul:          applyMulAVX2Float32,
+			Div:          applyDivAVX2Float32,
+			Minimum:      applyMinimumAVX2Float32,
+			Maximum:      applyMaximumAVX2Float32,
+			Less:         applyLessAVX2Float32,
+			LessEqual:    applyLessEqualAVX2Float32,
+			Equal:        applyEqualAVX2Float32,
+			NotEqual:     applyNotEqualAVX2Float32,
+			Keep:         applyKeepAVX2Float32,
+			Drop:         applyDropAVX2Float32,
+			TanhSlope:    applyTanhSlopeAVX2Float32,
+			SigmoidSlope: applySigmoidSlopeAVX2Float32,
+			GELUSlope:    applyGELUSlopeAVX2Float32,
+		},
 	}
 }

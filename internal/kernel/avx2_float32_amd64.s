@@ -3516,6 +3516,3329 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func applyAbsAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyAbsAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySqrtAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applySqrtAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS (CX)(BX*1), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, DX
+	CMPQ    DX, $0x00000008
+	JGE     loop1
+
+done2:
+	TESTQ      DX, DX
+	JZ         skip3
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPS (CX)(BX*1), Y0, Y1
+	VSQRTPS    Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyExpAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyExpAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSS constants<>+132(SB), Y1
+	VBROADCASTSS constants<>+136(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+36(SB), Y1
+	VBROADCASTSS constants<>+40(SB), Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+44(SB), Y3
+	VFNMADD231PS Y3, Y1, Y0
+	VBROADCASTSS constants<>+48(SB), Y3
+	VFNMADD231PS Y3, Y1, Y0
+	VBROADCASTSS constants<>+36(SB), Y1
+	VSUBPS       Y1, Y2, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VFMADD213PS  Y1, Y4, Y3
+	VSUBPS       Y1, Y3, Y1
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+52(SB), Y2
+	VBROADCASTSS constants<>+56(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+60(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+64(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y0, Y2
+	VPSLLD       $0x17, Y3, Y0
+	VMULPS       Y0, Y2, Y0
+	VPSLLD       $0x17, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSS constants<>+132(SB), Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+36(SB), Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+44(SB), Y4
+	VFNMADD231PS Y4, Y2, Y1
+	VBROADCASTSS constants<>+48(SB), Y4
+	VFNMADD231PS Y4, Y2, Y1
+	VBROADCASTSS constants<>+36(SB), Y2
+	VSUBPS       Y2, Y3, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VFMADD213PS  Y2, Y5, Y4
+	VSUBPS       Y2, Y4, Y2
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VBROADCASTSS constants<>+56(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+60(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+72(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y1, Y3
+	VPSLLD       $0x17, Y4, Y1
+	VMULPS       Y1, Y3, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyLogAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyLogAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSS constants<>+140(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+148(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+152(SB), Y3
+	VANDPS       Y3, Y2, Y3
+	VPSRLD       $0x17, Y3, Y4
+	VBROADCASTSS constants<>+144(SB), Y5
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+156(SB), Y5
+	VSUBPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y4, Y1
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+160(SB), Y3
+	VCMPPS       $0x11, Y2, Y3, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VANDPS       Y3, Y4, Y3
+	VADDPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+76(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y2, Y3, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VBROADCASTSS constants<>+168(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+172(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+176(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS constants<>+180(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS constants<>+152(SB), Y3
+	VCMPPS       $0x11, Y3, Y0, Y3
+	VBLENDVPS    Y3, Y2, Y0, Y2
+	VCMPPS       $0x11, Y1, Y0, Y3
+	VBROADCASTSS constants<>+188(SB), Y4
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VBROADCASTSS constants<>+192(SB), Y1
+	VBLENDVPS    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSS constants<>+140(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+152(SB), Y4
+	VANDPS       Y4, Y3, Y4
+	VPSRLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+156(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VSUBPS       Y2, Y5, Y2
+	VXORPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VXORPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	VCMPPS       $0x11, Y3, Y4, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VANDPS       Y4, Y5, Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS constants<>+164(SB), Y5
+	VBROADCASTSS constants<>+168(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+172(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+176(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+180(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+184(SB), Y4
+	VFMADD231PS  Y4, Y2, Y3
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS constants<>+152(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VCMPPS       $0x11, Y2, Y1, Y4
+	VBROADCASTSS constants<>+188(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VBROADCASTSS constants<>+192(SB), Y2
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyLog1pAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyLog1pAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VADDPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VSUBPS       Y2, Y1, Y2
+	VSUBPS       Y2, Y0, Y0
+	VDIVPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VXORPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VANDPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+140(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y2
+	VBROADCASTSS constants<>+144(SB), Y3
+	VMULPS       Y3, Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VANDPS       Y2, Y4, Y2
+	VBROADCASTSS constants<>+152(SB), Y4
+	VANDPS       Y4, Y3, Y4
+	VPSRLD       $0x17, Y4, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+156(SB), Y6
+	VSUBPS       Y6, Y5, Y5
+	VSUBPS       Y2, Y5, Y2
+	VXORPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VXORPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+160(SB), Y4
+	VCMPPS       $0x11, Y3, Y4, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VANDPS       Y4, Y5, Y4
+	VADDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VMULPS       Y3, Y3, Y4
+	VBROADCASTSS constants<>+164(SB), Y5
+	VBROADCASTSS constants<>+168(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+172(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+176(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS constants<>+180(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+184(SB), Y4
+	VFMADD231PS  Y4, Y2, Y3
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS constants<>+152(SB), Y4
+	VCMPPS       $0x11, Y4, Y1, Y4
+	VBLENDVPS    Y4, Y3, Y1, Y3
+	VCMPPS       $0x11, Y2, Y1, Y4
+	VBROADCASTSS constants<>+188(SB), Y5
+	VBLENDVPS    Y4, Y5, Y3, Y3
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VBROADCASTSS constants<>+192(SB), Y2
+	VBLENDVPS    Y1, Y3, Y2, Y1
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VSUBPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VXORPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VANDPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+140(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VANDPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+152(SB), Y5
+	VANDPS       Y5, Y4, Y5
+	VPSRLD       $0x17, Y5, Y6
+	VBROADCASTSS constants<>+144(SB), Y7
+	VXORPS       Y7, Y6, Y6
+	VBROADCASTSS constants<>+156(SB), Y7
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y6, Y3
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+160(SB), Y5
+	VCMPPS       $0x11, Y4, Y5, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMULPS       Y6, Y4, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VBROADCASTSS constants<>+76(SB), Y6
+	VANDPS       Y5, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VADDPS       Y6, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VMULPS       Y4, Y4, Y5
+	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+168(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+172(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+176(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+180(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VMULPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+184(SB), Y5
+	VFMADD231PS  Y5, Y3, Y4
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS constants<>+152(SB), Y5
+	VCMPPS       $0x11, Y5, Y2, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y4
+	VCMPPS       $0x11, Y3, Y2, Y5
+	VBROADCASTSS constants<>+188(SB), Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS constants<>+192(SB), Y3
+	VBLENDVPS    Y2, Y4, Y3, Y2
+	VADDPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySinAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applySinAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+200(SB), Y2
+	VBROADCASTSS constants<>+204(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VADDPS       Y1, Y2, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+204(SB), Y3
+	VSUBPS       Y3, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VADDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+208(SB), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VBROADCASTSS constants<>+216(SB), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VMULPS       Y3, Y3, Y1
+	VBROADCASTSS constants<>+220(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+228(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+232(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+60(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VMULPS       Y3, Y4, Y1
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+240(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y3, Y1
+	VPSLLD       $0x1f, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VXORPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+244(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSS constants<>+196(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
+	VBROADCASTSS constants<>+204(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VADDPS       Y2, Y3, Y3
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+204(SB), Y4
+	VSUBPS       Y4, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y4, Y1, Y4
+	VBROADCASTSS constants<>+208(SB), Y5
+	VFNMADD231PS Y5, Y2, Y4
+	VBROADCASTSS constants<>+212(SB), Y5
+	VFNMADD231PS Y5, Y2, Y4
+	VBROADCASTSS constants<>+216(SB), Y5
+	VFNMADD231PS Y5, Y2, Y4
+	VMULPS       Y4, Y4, Y2
+	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+228(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+232(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+60(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+236(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VMULPS       Y4, Y5, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y2, Y4, Y2
+	VPSLLD       $0x1f, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VXORPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+244(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyCosAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyCosAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSS constants<>+196(SB), Y1
+	VBROADCASTSS constants<>+200(SB), Y2
+	VBROADCASTSS constants<>+72(SB), Y3
+	VFMADD213PS  Y3, Y0, Y2
+	VADDPS       Y1, Y2, Y2
+	VSUBPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+72(SB), Y3
+	VSUBPS       Y3, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VADDPS       Y3, Y0, Y3
+	VBROADCASTSS constants<>+208(SB), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VBROADCASTSS constants<>+216(SB), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VMULPS       Y3, Y3, Y1
+	VBROADCASTSS constants<>+220(SB), Y4
+	VBROADCASTSS constants<>+224(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+228(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+232(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+60(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+236(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VMULPS       Y3, Y4, Y1
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBROADCASTSS constants<>+240(SB), Y4
+	VMAXPS       Y1, Y4, Y1
+	VMINPS       Y1, Y3, Y1
+	VPSLLD       $0x1f, Y2, Y2
+	VXORPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VXORPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+244(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSS constants<>+196(SB), Y2
+	VBROADCASTSS constants<>+200(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VADDPS       Y2, Y3, Y3
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VSUBPS       Y4, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VADDPS       Y4, Y1, Y4
+	VBROADCASTSS constants<>+208(SB), Y5
+	VFNMADD231PS Y5, Y2, Y4
+	VBROADCASTSS constants<>+212(SB), Y5
+	VFNMADD231PS Y5, Y2, Y4
+	VBROADCASTSS constants<>+216(SB), Y5
+	VFNMADD231PS Y5, Y2, Y4
+	VMULPS       Y4, Y4, Y2
+	VBROADCASTSS constants<>+220(SB), Y5
+	VBROADCASTSS constants<>+224(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+228(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+232(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+60(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+236(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VFMADD213PS  Y6, Y2, Y5
+	VMULPS       Y4, Y5, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VBROADCASTSS constants<>+240(SB), Y5
+	VMAXPS       Y2, Y5, Y2
+	VMINPS       Y2, Y4, Y2
+	VPSLLD       $0x1f, Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VXORPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+244(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyTanhAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyTanhAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VXORPS       Y1, Y0, Y0
+	VBROADCASTSS constants<>+248(SB), Y2
+	VMULPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+32(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+36(SB), Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VFMADD213PS  Y2, Y0, Y3
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+44(SB), Y4
+	VFNMADD231PS Y4, Y2, Y0
+	VBROADCASTSS constants<>+48(SB), Y4
+	VFNMADD231PS Y4, Y2, Y0
+	VPSLLD       $0x17, Y3, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VBROADCASTSS constants<>+56(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS constants<>+60(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS constants<>+64(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y0, Y3
+	VMULPS       Y0, Y3, Y0
+	VBROADCASTSS constants<>+76(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VFMADD213PS  Y3, Y2, Y0
+	VBROADCASTSS constants<>+180(SB), Y2
+	VADDPS       Y2, Y0, Y2
+	VDIVPS       Y2, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y2
+	VANDPS       Y2, Y0, Y2
+	VXORPS       Y2, Y0, Y0
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VXORPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+248(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+32(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+36(SB), Y3
+	VBROADCASTSS constants<>+40(SB), Y4
+	VFMADD213PS  Y3, Y1, Y4
+	VSUBPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+44(SB), Y5
+	VFNMADD231PS Y5, Y3, Y1
+	VBROADCASTSS constants<>+48(SB), Y5
+	VFNMADD231PS Y5, Y3, Y1
+	VPSLLD       $0x17, Y4, Y3
+	VBROADCASTSS constants<>+52(SB), Y4
+	VBROADCASTSS constants<>+56(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+60(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+64(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+72(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y1, Y4
+	VMULPS       Y1, Y4, Y1
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VFMADD213PS  Y4, Y3, Y1
+	VBROADCASTSS constants<>+180(SB), Y3
+	VADDPS       Y3, Y1, Y3
+	VDIVPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VXORPS       Y3, Y1, Y1
+	VXORPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySigmoidAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applySigmoidAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VXORPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+32(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+36(SB), Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+44(SB), Y4
+	VFNMADD231PS Y4, Y2, Y1
+	VBROADCASTSS constants<>+48(SB), Y4
+	VFNMADD231PS Y4, Y2, Y1
+	VBROADCASTSS constants<>+52(SB), Y2
+	VBROADCASTSS constants<>+56(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+60(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+64(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VPSLLD       $0x17, Y3, Y1
+	VMULPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VADDPS       Y2, Y1, Y1
+	VDIVPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VXORPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+32(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+36(SB), Y3
+	VBROADCASTSS constants<>+40(SB), Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VSUBPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+44(SB), Y5
+	VFNMADD231PS Y5, Y3, Y2
+	VBROADCASTSS constants<>+48(SB), Y5
+	VFNMADD231PS Y5, Y3, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VBROADCASTSS constants<>+56(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+60(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+72(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VPSLLD       $0x17, Y4, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VADDPS       Y3, Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySoftplusAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applySoftplusAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VXORPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+32(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+36(SB), Y2
+	VBROADCASTSS constants<>+40(SB), Y3
+	VFMADD213PS  Y2, Y1, Y3
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+44(SB), Y4
+	VFNMADD231PS Y4, Y2, Y1
+	VBROADCASTSS constants<>+48(SB), Y4
+	VFNMADD231PS Y4, Y2, Y1
+	VBROADCASTSS constants<>+52(SB), Y2
+	VBROADCASTSS constants<>+56(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+60(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+64(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+68(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+72(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y4
+	VFMADD213PS  Y4, Y1, Y2
+	VPSLLD       $0x17, Y3, Y1
+	VMULPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VADDPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VSUBPS       Y3, Y2, Y3
+	VSUBPS       Y3, Y1, Y1
+	VDIVPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VANDPS       Y3, Y1, Y3
+	VXORPS       Y3, Y1, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y3
+	VANDPS       Y3, Y1, Y1
+	VBROADCASTSS constants<>+140(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VMULPS       Y4, Y2, Y4
+	VBLENDVPS    Y3, Y4, Y2, Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VANDPS       Y3, Y5, Y3
+	VBROADCASTSS constants<>+152(SB), Y5
+	VANDPS       Y5, Y4, Y5
+	VPSRLD       $0x17, Y5, Y6
+	VBROADCASTSS constants<>+144(SB), Y7
+	VXORPS       Y7, Y6, Y6
+	VBROADCASTSS constants<>+156(SB), Y7
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y6, Y3
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VXORPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+160(SB), Y5
+	VCMPPS       $0x11, Y4, Y5, Y5
+	VBROADCASTSS constants<>+72(SB), Y6
+	VMULPS       Y6, Y4, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VBROADCASTSS constants<>+76(SB), Y6
+	VANDPS       Y5, Y6, Y5
+	VADDPS       Y5, Y3, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VSUBPS       Y5, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VADDPS       Y6, Y4, Y4
+	VDIVPS       Y4, Y5, Y4
+	VMULPS       Y4, Y4, Y5
+	VBROADCASTSS constants<>+164(SB), Y6
+	VBROADCASTSS constants<>+168(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+172(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+176(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VBROADCASTSS constants<>+180(SB), Y7
+	VFMADD213PS  Y7, Y5, Y6
+	VMULPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+184(SB), Y5
+	VFMADD231PS  Y5, Y3, Y4
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSS constants<>+152(SB), Y5
+	VCMPPS       $0x11, Y5, Y2, Y5
+	VBLENDVPS    Y5, Y4, Y2, Y4
+	VCMPPS       $0x11, Y3, Y2, Y5
+	VBROADCASTSS constants<>+188(SB), Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
+	VCMPPS       $0x04, Y3, Y2, Y2
+	VBROADCASTSS constants<>+192(SB), Y3
+	VBLENDVPS    Y2, Y4, Y3, Y2
+	VADDPS       Y1, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPS       Y0, Y2, Y0
+	VADDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPS   (CX)(BX*1), Y0, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VXORPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VXORPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+32(SB), Y3
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+36(SB), Y3
+	VBROADCASTSS constants<>+40(SB), Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VSUBPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+44(SB), Y5
+	VFNMADD231PS Y5, Y3, Y2
+	VBROADCASTSS constants<>+48(SB), Y5
+	VFNMADD231PS Y5, Y3, Y2
+	VBROADCASTSS constants<>+52(SB), Y3
+	VBROADCASTSS constants<>+56(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+60(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+64(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+68(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+72(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VFMADD213PS  Y5, Y2, Y3
+	VPSLLD       $0x17, Y4, Y2
+	VMULPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VBROADCASTSS constants<>+76(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VSUBPS       Y4, Y2, Y2
+	VDIVPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+80(SB), Y4
+	VANDPS       Y4, Y2, Y4
+	VXORPS       Y4, Y2, Y4
+	VBROADCASTSS constants<>+76(SB), Y5
+	VCMPPS       $0x11, Y5, Y4, Y4
+	VANDPS       Y4, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y4
+	VCMPPS       $0x11, Y4, Y3, Y4
+	VBROADCASTSS constants<>+144(SB), Y5
+	VMULPS       Y5, Y3, Y5
+	VBLENDVPS    Y4, Y5, Y3, Y5
+	VBROADCASTSS constants<>+148(SB), Y6
+	VANDPS       Y4, Y6, Y4
+	VBROADCASTSS constants<>+152(SB), Y6
+	VANDPS       Y6, Y5, Y6
+	VPSRLD       $0x17, Y6, Y7
+	VBROADCASTSS constants<>+144(SB), Y8
+	VXORPS       Y8, Y7, Y7
+	VBROADCASTSS constants<>+156(SB), Y8
+	VSUBPS       Y8, Y7, Y7
+	VSUBPS       Y4, Y7, Y4
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+76(SB), Y6
+	VXORPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+160(SB), Y6
+	VCMPPS       $0x11, Y5, Y6, Y6
+	VBROADCASTSS constants<>+72(SB), Y7
+	VMULPS       Y7, Y5, Y7
+	VBLENDVPS    Y6, Y7, Y5, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VANDPS       Y6, Y7, Y6
+	VADDPS       Y6, Y4, Y4
+	VBROADCASTSS constants<>+76(SB), Y6
+	VSUBPS       Y6, Y5, Y6
+	VBROADCASTSS constants<>+76(SB), Y7
+	VADDPS       Y7, Y5, Y5
+	VDIVPS       Y5, Y6, Y5
+	VMULPS       Y5, Y5, Y6
+	VBROADCASTSS constants<>+164(SB), Y7
+	VBROADCASTSS constants<>+168(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS constants<>+172(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS constants<>+176(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VBROADCASTSS constants<>+180(SB), Y8
+	VFMADD213PS  Y8, Y6, Y7
+	VMULPS       Y5, Y7, Y5
+	VBROADCASTSS constants<>+184(SB), Y6
+	VFMADD231PS  Y6, Y4, Y5
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSS constants<>+152(SB), Y6
+	VCMPPS       $0x11, Y6, Y3, Y6
+	VBLENDVPS    Y6, Y5, Y3, Y5
+	VCMPPS       $0x11, Y4, Y3, Y6
+	VBROADCASTSS constants<>+188(SB), Y7
+	VBLENDVPS    Y6, Y7, Y5, Y5
+	VCMPPS       $0x04, Y4, Y3, Y3
+	VBROADCASTSS constants<>+192(SB), Y4
+	VBLENDVPS    Y3, Y5, Y4, Y3
+	VADDPS       Y2, Y3, Y2
+	VXORPS       Y3, Y3, Y3
+	VMAXPS       Y1, Y3, Y1
+	VADDPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyAddAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyAddAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (DX)(BX*1), Y1, Y2
+	VADDPS     Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, DX
+	CMPQ    DX, $0x00000008
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(BX*1), Y1, Y2
+	VADDPS     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMASKMOVPS (DX)(SI*1), Y0, Y2
+	VADDPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applySubAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applySubAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (DX)(BX*1), Y1, Y2
+	VSUBPS     Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, DX
+	CMPQ    DX, $0x00000008
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(BX*1), Y1, Y2
+	VSUBPS     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMASKMOVPS (DX)(SI*1), Y0, Y2
+	VSUBPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyMulAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyMulAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (DX)(BX*1), Y1, Y2
+	VMULPS     Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, DX
+	CMPQ    DX, $0x00000008
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(BX*1), Y1, Y2
+	VMULPS     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMASKMOVPS (DX)(SI*1), Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyDivAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyDivAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VDIVPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (DX)(BX*1), Y1, Y2
+	VDIVPS     Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VDIVPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, DX
+	CMPQ    DX, $0x00000008
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(BX*1), Y1, Y2
+	VDIVPS     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMASKMOVPS (DX)(SI*1), Y0, Y2
+	VDIVPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyMinimumAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyMinimumAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Y1
+	VMINPS    Y1, Y0, Y1
+	VCMPPS    $0x04, Y0, Y0, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000008, CX
+	CMPQ      CX, $0x00000008
+	JGE       loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (DX)(BX*1), Y1, Y2
+	VMINPS     Y2, Y0, Y2
+	VCMPPS     $0x04, Y0, Y0, Y3
+	VBLENDVPS  Y3, Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Y1
+	VMINPS    Y0, Y1, Y2
+	VCMPPS    $0x04, Y1, Y1, Y3
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000008, DX
+	CMPQ      DX, $0x00000008
+	JGE       loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(BX*1), Y1, Y2
+	VMINPS     Y0, Y2, Y0
+	VCMPPS     $0x04, Y2, Y2, Y3
+	VBLENDVPS  Y3, Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   (DX)(SI*1), Y1
+	VMINPS    Y1, Y0, Y1
+	VCMPPS    $0x04, Y0, Y0, Y2
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000008, BX
+	CMPQ      BX, $0x00000008
+	JGE       loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMASKMOVPS (DX)(SI*1), Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCMPPS     $0x04, Y1, Y1, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyMaximumAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyMaximumAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Y1
+	VMAXPS    Y1, Y0, Y1
+	VCMPPS    $0x04, Y0, Y0, Y2
+	VBLENDVPS Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000008, CX
+	CMPQ      CX, $0x00000008
+	JGE       loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (DX)(BX*1), Y1, Y2
+	VMAXPS     Y2, Y0, Y2
+	VCMPPS     $0x04, Y0, Y0, Y3
+	VBLENDVPS  Y3, Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Y1
+	VMAXPS    Y0, Y1, Y2
+	VCMPPS    $0x04, Y1, Y1, Y3
+	VBLENDVPS Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000008, DX
+	CMPQ      DX, $0x00000008
+	JGE       loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(BX*1), Y1, Y2
+	VMAXPS     Y0, Y2, Y0
+	VCMPPS     $0x04, Y2, Y2, Y3
+	VBLENDVPS  Y3, Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   (DX)(SI*1), Y1
+	VMAXPS    Y1, Y0, Y1
+	VCMPPS    $0x04, Y0, Y0, Y2
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000008, BX
+	CMPQ      BX, $0x00000008
+	JGE       loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMASKMOVPS (DX)(SI*1), Y0, Y2
+	VMAXPS     Y2, Y1, Y2
+	VCMPPS     $0x04, Y1, Y1, Y3
+	VBLENDVPS  Y3, Y1, Y2, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyLessAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyLessAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, CX
+	CMPQ         CX, $0x00000008
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (DX)(BX*1), Y1, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VCMPPS       $0x11, Y0, Y1, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VCMPPS       $0x11, Y0, Y2, Y0
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VANDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyLessEqualAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyLessEqualAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VCMPPS       $0x04, Y1, Y0, Y2
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+76(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, CX
+	CMPQ         CX, $0x00000008
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (DX)(BX*1), Y1, Y2
+	VCMPPS       $0x04, Y2, Y0, Y3
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+76(SB), Y2
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VCMPPS       $0x04, Y0, Y1, Y2
+	VCMPPS       $0x11, Y0, Y1, Y1
+	VBROADCASTSS constants<>+76(SB), Y3
+	VANDPS       Y1, Y3, Y1
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VCMPPS       $0x04, Y0, Y2, Y3
+	VCMPPS       $0x11, Y0, Y2, Y0
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+76(SB), Y2
+	VBLENDVPS    Y3, Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VCMPPS       $0x04, Y1, Y0, Y2
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VANDPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VCMPPS       $0x04, Y2, Y1, Y3
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyEqualAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyEqualAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, CX
+	CMPQ         CX, $0x00000008
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (DX)(BX*1), Y1, Y2
+	VCMPPS       $0x04, Y2, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VCMPPS       $0x04, Y0, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VCMPPS       $0x04, Y0, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VBLENDVPS    Y1, Y2, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyNotEqualAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyNotEqualAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VCMPPS       $0x04, Y1, Y0, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, CX
+	CMPQ         CX, $0x00000008
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (DX)(BX*1), Y1, Y2
+	VCMPPS       $0x04, Y2, Y0, Y0
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VCMPPS       $0x04, Y0, Y1, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VCMPPS       $0x04, Y0, Y2, Y0
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VCMPPS       $0x04, Y1, Y0, Y0
+	VBROADCASTSS constants<>+76(SB), Y1
+	VANDPS       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VCMPPS       $0x04, Y2, Y1, Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VANDPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyKeepAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyKeepAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y1
+	VANDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (DX)(BX*1), Y1, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VANDPS     Y2, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y0, Y2
+	VANDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, DX
+	CMPQ    DX, $0x00000008
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(BX*1), Y1, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VANDPS     Y0, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPS  $0x04, Y2, Y1, Y1
+	VANDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000008, BX
+	CMPQ    BX, $0x00000008
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMASKMOVPS (DX)(SI*1), Y0, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VANDPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyDropAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applyDropAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x04, Y2, Y1, Y1
+	VBLENDVPS Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000008, CX
+	CMPQ      CX, $0x00000008
+	JGE       loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (DX)(BX*1), Y1, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y0, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x04, Y2, Y0, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000008, DX
+	CMPQ      DX, $0x00000008
+	JGE       loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000004, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (CX)(BX*1), Y1, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x04, Y3, Y0, Y0
+	VBLENDVPS  Y0, Y3, Y2, Y0
+	VMASKMOVPS Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   (DX)(SI*1), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x04, Y2, Y1, Y1
+	VBLENDVPS Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000008, BX
+	CMPQ      BX, $0x00000008
+	JGE       loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000004, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPS (CX)(SI*1), Y0, Y1
+	VMASKMOVPS (DX)(SI*1), Y0, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPS     $0x04, Y3, Y2, Y2
+	VBLENDVPS  Y2, Y3, Y1, Y1
+	VMASKMOVPS Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyTanhSlopeAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, FMA3
+TEXT ·applyTanhSlopeAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VFNMADD231PS Y1, Y1, Y2
+	VMULPS       Y2, Y0, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, CX
+	CMPQ         CX, $0x00000008
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (DX)(BX*1), Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFNMADD231PS Y2, Y2, Y3
+	VMULPS       Y3, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VFNMADD231PS Y0, Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFNMADD231PS Y0, Y0, Y3
+	VMULPS       Y3, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VFNMADD231PS Y1, Y1, Y2
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VFNMADD231PS Y2, Y2, Y3
+	VMULPS       Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applySigmoidSlopeAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX
+TEXT ·applySigmoidSlopeAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y1, Y0, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, CX
+	CMPQ         CX, $0x00000008
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (DX)(BX*1), Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VSUBPS       Y0, Y2, Y2
+	VMULPS       Y2, Y0, Y2
+	VMULPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VSUBPS       Y0, Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	VMULPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VSUBPS       Y1, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VBROADCASTSS constants<>+76(SB), Y3
+	VSUBPS       Y2, Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyGELUSlopeAVX2Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyGELUSlopeAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000008
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y2, Y1, Y2
+	VMAXPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y1, Y1, Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+32(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+36(SB), Y5
+	VBROADCASTSS constants<>+40(SB), Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VSUBPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+44(SB), Y7
+	VFNMADD231PS Y7, Y5, Y4
+	VBROADCASTSS constants<>+48(SB), Y7
+	VFNMADD231PS Y7, Y5, Y4
+	VBROADCASTSS constants<>+52(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+60(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+64(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+68(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+72(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VPSLLD       $0x17, Y6, Y4
+	VMULPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VMULPS       Y2, Y5, Y2
+	VMULPS       Y4, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VSUBPS       Y2, Y5, Y5
+	VBLENDVPS    Y3, Y2, Y5, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VFMADD231PS  Y4, Y1, Y2
+	VMULPS       Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, CX
+	CMPQ         CX, $0x00000008
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (DX)(BX*1), Y1, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VXORPS       Y3, Y2, Y3
+	VMAXPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+84(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+32(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+36(SB), Y6
+	VBROADCASTSS constants<>+40(SB), Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VSUBPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+44(SB), Y8
+	VFNMADD231PS Y8, Y6, Y5
+	VBROADCASTSS constants<>+48(SB), Y8
+	VFNMADD231PS Y8, Y6, Y5
+	VBROADCASTSS constants<>+52(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+60(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+64(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+68(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+72(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+76(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+76(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+104(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+108(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+116(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+120(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+124(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y2, Y4
+	VBROADCASTSS constants<>+76(SB), Y6
+	VSUBPS       Y3, Y6, Y6
+	VBLENDVPS    Y4, Y3, Y6, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VFMADD231PS  Y5, Y2, Y3
+	VMULPS       Y0, Y3, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000008
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y2, Y0, Y2
+	VMAXPS       Y0, Y2, Y2
+	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y0, Y0, Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+32(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+36(SB), Y5
+	VBROADCASTSS constants<>+40(SB), Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VSUBPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+44(SB), Y7
+	VFNMADD231PS Y7, Y5, Y4
+	VBROADCASTSS constants<>+48(SB), Y7
+	VFNMADD231PS Y7, Y5, Y4
+	VBROADCASTSS constants<>+52(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+60(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+64(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+68(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+72(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VPSLLD       $0x17, Y6, Y4
+	VMULPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VMULPS       Y2, Y5, Y2
+	VMULPS       Y4, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y0, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VSUBPS       Y2, Y5, Y5
+	VBLENDVPS    Y3, Y2, Y5, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VMULPS       Y3, Y0, Y3
+	VFMADD231PS  Y4, Y3, Y2
+	VMULPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPS   (CX)(BX*1), Y1, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VXORPS       Y3, Y0, Y3
+	VMAXPS       Y0, Y3, Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+84(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y0, Y0, Y5
+	VBROADCASTSS constants<>+96(SB), Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+32(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+36(SB), Y6
+	VBROADCASTSS constants<>+40(SB), Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VSUBPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+44(SB), Y8
+	VFNMADD231PS Y8, Y6, Y5
+	VBROADCASTSS constants<>+48(SB), Y8
+	VFNMADD231PS Y8, Y6, Y5
+	VBROADCASTSS constants<>+52(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+60(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+64(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+68(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+72(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+76(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+76(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+104(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+108(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+116(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+120(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+124(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y0, Y4
+	VBROADCASTSS constants<>+76(SB), Y6
+	VSUBPS       Y3, Y6, Y6
+	VBLENDVPS    Y4, Y3, Y6, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMULPS       Y4, Y0, Y0
+	VFMADD231PS  Y5, Y0, Y3
+	VMULPS       Y2, Y3, Y0
+	VMASKMOVPS   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VXORPS       Y2, Y1, Y2
+	VMAXPS       Y1, Y2, Y2
+	VBROADCASTSS constants<>+84(SB), Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VDIVPS       Y2, Y3, Y2
+	VBROADCASTSS constants<>+88(SB), Y3
+	VBROADCASTSS constants<>+92(SB), Y4
+	VFMADD213PS  Y4, Y2, Y3
+	VMULPS       Y1, Y1, Y4
+	VBROADCASTSS constants<>+96(SB), Y5
+	VMULPS       Y5, Y4, Y4
+	VBROADCASTSS constants<>+32(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+36(SB), Y5
+	VBROADCASTSS constants<>+40(SB), Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VSUBPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+44(SB), Y7
+	VFNMADD231PS Y7, Y5, Y4
+	VBROADCASTSS constants<>+48(SB), Y7
+	VFNMADD231PS Y7, Y5, Y4
+	VBROADCASTSS constants<>+52(SB), Y5
+	VBROADCASTSS constants<>+56(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+60(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+64(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+68(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+72(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VBROADCASTSS constants<>+76(SB), Y7
+	VFMADD213PS  Y7, Y4, Y5
+	VPSLLD       $0x17, Y6, Y4
+	VMULPS       Y4, Y5, Y4
+	VBROADCASTSS constants<>+100(SB), Y5
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+108(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+112(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+116(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+120(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VBROADCASTSS constants<>+124(SB), Y6
+	VFMADD213PS  Y6, Y3, Y5
+	VMULPS       Y2, Y5, Y2
+	VMULPS       Y4, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y3
+	VBROADCASTSS constants<>+76(SB), Y5
+	VSUBPS       Y2, Y5, Y5
+	VBLENDVPS    Y3, Y2, Y5, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VFMADD231PS  Y4, Y1, Y2
+	VMULPS       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (CX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VBROADCASTSS constants<>+80(SB), Y3
+	VXORPS       Y3, Y2, Y3
+	VMAXPS       Y2, Y3, Y3
+	VBROADCASTSS constants<>+84(SB), Y4
+	VBROADCASTSS constants<>+84(SB), Y5
+	VADDPS       Y5, Y3, Y3
+	VDIVPS       Y3, Y4, Y3
+	VBROADCASTSS constants<>+88(SB), Y4
+	VBROADCASTSS constants<>+92(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VMULPS       Y2, Y2, Y5
+	VBROADCASTSS constants<>+96(SB), Y6
+	VMULPS       Y6, Y5, Y5
+	VBROADCASTSS constants<>+32(SB), Y6
+	VMAXPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+36(SB), Y6
+	VBROADCASTSS constants<>+40(SB), Y7
+	VFMADD213PS  Y6, Y5, Y7
+	VSUBPS       Y6, Y7, Y6
+	VBROADCASTSS constants<>+44(SB), Y8
+	VFNMADD231PS Y8, Y6, Y5
+	VBROADCASTSS constants<>+48(SB), Y8
+	VFNMADD231PS Y8, Y6, Y5
+	VBROADCASTSS constants<>+52(SB), Y6
+	VBROADCASTSS constants<>+56(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+60(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+64(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+68(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+72(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+76(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VBROADCASTSS constants<>+76(SB), Y8
+	VFMADD213PS  Y8, Y5, Y6
+	VPSLLD       $0x17, Y7, Y5
+	VMULPS       Y5, Y6, Y5
+	VBROADCASTSS constants<>+100(SB), Y6
+	VBROADCASTSS constants<>+104(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+108(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+112(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+116(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+120(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VBROADCASTSS constants<>+124(SB), Y7
+	VFMADD213PS  Y7, Y4, Y6
+	VMULPS       Y3, Y6, Y3
+	VMULPS       Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPS       $0x11, Y4, Y2, Y4
+	VBROADCASTSS constants<>+76(SB), Y6
+	VSUBPS       Y3, Y6, Y6
+	VBLENDVPS    Y4, Y3, Y6, Y3
+	VBROADCASTSS constants<>+128(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VFMADD231PS  Y5, Y2, Y3
+	VMULPS       Y1, Y3, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func addCompensatedAVX2Float32(sums []float32, lost []float32, x []float32)
+// Requires: AVX
+TEXT ·addCompensatedAVX2Float32(SB), NOSPLIT, $0-72
+	MOVQ sums_base+0(FP), AX
+	MOVQ lost_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ sums_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000008
+	JL   done2
+
+loop1:
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VMOVUPS      (CX)(SI*1), Y2
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y2
+	VSUBPS       Y0, Y2, Y0
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      Y2, (AX)(SI*1)
+	VBROADCASTSS constants<>+80(SB), Y1
+	VANDPS       Y1, Y0, Y1
+	VXORPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+152(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VANDPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000008, BX
+	CMPQ         BX, $0x00000008
+	JGE          loop1
+
+done2:
+	TESTQ        BX, BX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPS   (AX)(SI*1), Y0, Y1
+	VMASKMOVPS   (DX)(SI*1), Y0, Y2
+	VMASKMOVPS   (CX)(SI*1), Y0, Y3
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y3
+	VSUBPS       Y1, Y3, Y1
+	VSUBPS       Y2, Y1, Y1
+	VMASKMOVPS   Y3, Y0, (AX)(SI*1)
+	VBROADCASTSS constants<>+80(SB), Y2
+	VANDPS       Y2, Y1, Y2
+	VXORPS       Y2, Y1, Y2
+	VBROADCASTSS constants<>+152(SB), Y3
+	VCMPPS       $0x11, Y3, Y2, Y2
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (CX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/4, $0xbf000000
 DATA constants<>+4(SB)/4, $0x3f5db3d7
 DATA constants<>+8(SB)/4, $0x3e9e377a
@@ -3549,7 +6872,37 @@ DATA constants<>+116(SB)/4, $0x3d77c4b2
 DATA constants<>+120(SB)/4, $0x3e1d2e03
 DATA constants<>+124(SB)/4, $0x3e897688
 DATA constants<>+128(SB)/4, $0x3ecc422a
-GLOBL constants<>(SB), RODATA|NOPTR, $132
+DATA constants<>+132(SB)/4, $0x42d2b77c
+DATA constants<>+136(SB)/4, $0xc2d2b77c
+DATA constants<>+140(SB)/4, $0x00800000
+DATA constants<>+144(SB)/4, $0x4b000000
+DATA constants<>+148(SB)/4, $0x41b80000
+DATA constants<>+152(SB)/4, $0x7f800000
+DATA constants<>+156(SB)/4, $0x4b00007f
+DATA constants<>+160(SB)/4, $0x3fb504f3
+DATA constants<>+164(SB)/4, $0x3e638e39
+DATA constants<>+168(SB)/4, $0x3e924925
+DATA constants<>+172(SB)/4, $0x3ecccccd
+DATA constants<>+176(SB)/4, $0x3f2aaaab
+DATA constants<>+180(SB)/4, $0x40000000
+DATA constants<>+184(SB)/4, $0x3f317218
+DATA constants<>+188(SB)/4, $0x7fc00000
+DATA constants<>+192(SB)/4, $0xff800000
+DATA constants<>+196(SB)/4, $0x4b400000
+DATA constants<>+200(SB)/4, $0x3ea2f983
+DATA constants<>+204(SB)/4, $0x00000000
+DATA constants<>+208(SB)/4, $0x40490fdb
+DATA constants<>+212(SB)/4, $0xb3bbbd2e
+DATA constants<>+216(SB)/4, $0xa7772ced
+DATA constants<>+220(SB)/4, $0x2f309231
+DATA constants<>+224(SB)/4, $0xb2d7322b
+DATA constants<>+228(SB)/4, $0x3638ef1d
+DATA constants<>+232(SB)/4, $0xb9500d01
+DATA constants<>+236(SB)/4, $0xbe2aaaab
+DATA constants<>+240(SB)/4, $0xbf800000
+DATA constants<>+244(SB)/4, $0x47000000
+DATA constants<>+248(SB)/4, $0xc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $252
 
 DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
 DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff

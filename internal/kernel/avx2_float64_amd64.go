@@ -86,6 +86,84 @@ func geluAVX2Float64(dst []float64, x []float64)
 func geluBackwardAVX2Float64(dst []float64, values []float64, x []float64, upstream []float64)
 
 //go:noescape
+func applyAbsAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySqrtAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyExpAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLogAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLog1pAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySinAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyCosAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyTanhAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySigmoidAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySoftplusAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyAddAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySubAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyMulAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyDivAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyMinimumAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyMaximumAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLessAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLessEqualAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyEqualAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyNotEqualAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyKeepAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyDropAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyTanhSlopeAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySigmoidSlopeAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyGELUSlopeAVX2Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func addCompensatedAVX2Float64(sums []float64, lost []float64, x []float64)
+
+//go:noescape
 func sumDegreesAVX2Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
 
 //go:noescape
@@ -93,37 +171,65 @@ func sumRingsAVX2Float64(degrees []float64, rings []float64, stride int, cos []f
 
 func newAVX2Float64() *Set[float64] {
 	return &Set[float64]{
-		Lanes:         4,
-		PanelWidth:    8,
-		ChunkVectors:  2,
-		product:       productAVX2Float64,
-		transpose:     transposeAVX2Float64,
-		transposeEdge: transposeEdgeAVX2Float64,
-		copyRows:      copyRowsAVX2Float64,
-		scaleColumns:  scaleColumnsAVX2Float64,
-		dotColumns:    dotColumnsAVX2Float64,
-		radix2:        radix2AVX2Float64,
-		radix3:        radix3AVX2Float64,
-		radix4:        radix4AVX2Float64,
-		radix5:        radix5AVX2Float64,
-		twist:         twistAVX2Float64,
-		fold:          foldAVX2Float64,
-		unfold:        unfoldAVX2Float64,
-		affine:        affineAVX2Float64,
-		addScaled:     addScaledAVX2Float64,
-		addProduct:    addProductAVX2Float64,
-		mulKept:       mulKeptAVX2Float64,
-		keepOr:        keepOrAVX2Float64,
-		mulShifted:    mulShiftedAVX2Float64,
-		sum:           sumAVX2Float64,
-		dot:           dotAVX2Float64,
-		largest:       largestAVX2Float64,
-		peak:          peakAVX2Float64,
-		mulPairs:      mulPairsAVX2Float64,
-		expSum:        expSumAVX2Float64,
-		gelu:          geluAVX2Float64,
-		geluBackward:  geluBackwardAVX2Float64,
-		sumDegrees:    sumDegreesAVX2Float64,
-		sumRings:      sumRingsAVX2Float64,
+		Lanes:          4,
+		PanelWidth:     8,
+		ChunkVectors:   2,
+		product:        productAVX2Float64,
+		transpose:      transposeAVX2Float64,
+		transposeEdge:  transposeEdgeAVX2Float64,
+		copyRows:       copyRowsAVX2Float64,
+		scaleColumns:   scaleColumnsAVX2Float64,
+		dotColumns:     dotColumnsAVX2Float64,
+		radix2:         radix2AVX2Float64,
+		radix3:         radix3AVX2Float64,
+		radix4:         radix4AVX2Float64,
+		radix5:         radix5AVX2Float64,
+		twist:          twistAVX2Float64,
+		fold:           foldAVX2Float64,
+		unfold:         unfoldAVX2Float64,
+		affine:         affineAVX2Float64,
+		addScaled:      addScaledAVX2Float64,
+		addProduct:     addProductAVX2Float64,
+		mulKept:        mulKeptAVX2Float64,
+		keepOr:         keepOrAVX2Float64,
+		mulShifted:     mulShiftedAVX2Float64,
+		sum:            sumAVX2Float64,
+		dot:            dotAVX2Float64,
+		largest:        largestAVX2Float64,
+		peak:           peakAVX2Float64,
+		mulPairs:       mulPairsAVX2Float64,
+		expSum:         expSumAVX2Float64,
+		gelu:           geluAVX2Float64,
+		geluBackward:   geluBackwardAVX2Float64,
+		addCompensated: addCompensatedAVX2Float64,
+		sumDegrees:     sumDegreesAVX2Float64,
+		sumRings:       sumRingsAVX2Float64,
+		functions: [functionCount]func(dst, x, y []float64){
+			Abs:          applyAbsAVX2Float64,
+			Sqrt:         applySqrtAVX2Float64,
+			Exp:          applyExpAVX2Float64,
+			Log:          applyLogAVX2Float64,
+			Log1p:        applyLog1pAVX2Float64,
+			Sin:          applySinAVX2Float64,
+			Cos:          applyCosAVX2Float64,
+			Tanh:         applyTanhAVX2Float64,
+			Sigmoid:      applySigmoidAVX2Float64,
+			Softplus:     applySoftplusAVX2Float64,
+			Add:          applyAddAVX2Float64,
+			Sub:          applySubAVX2Float64,
+			Mul:          applyMulAVX2Float64,
+			Div:          applyDivAVX2Float64,
+			Minimum:      applyMinimumAVX2Float64,
+			Maximum:      applyMaximumAVX2Float64,
+			Less:         applyLessAVX2Float64,
+			LessEqual:    applyLessEqualAVX2Float64,
+			Equal:        applyEqualAVX2Float64,
+			NotEqual:     applyNotEqualAVX2Float64,
+			Keep:         applyKeepAVX2Float64,
+			Drop:         applyDropAVX2Float64,
+			TanhSlope:    applyTanhSlopeAVX2Float64,
+			SigmoidSlope: applySigmoidSlopeAVX2Float64,
+			GELUSlope:    applyGELUSlopeAVX2Float64,
+		},
 	}
 }

@@ -3582,6 +3582,3733 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func applyAbsAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyAbsAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+208(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VXORPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySqrtAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applySqrtAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS (CX)(BX*1), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, DX
+	CMPQ    DX, $0x00000004
+	JGE     loop1
+
+done2:
+	TESTQ      DX, DX
+	JZ         skip3
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y0
+	VMASKMOVPD (CX)(BX*1), Y0, Y1
+	VSQRTPD    Y1, Y1
+	VMASKMOVPD Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyExpAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyExpAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+400(SB), Y1
+	VBROADCASTSD constants<>+408(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMINPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VBROADCASTSD constants<>+80(SB), Y2
+	VFMADD213PD  Y1, Y0, Y2
+	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+88(SB), Y3
+	VFNMADD231PD Y3, Y1, Y0
+	VBROADCASTSD constants<>+96(SB), Y3
+	VFNMADD231PD Y3, Y1, Y0
+	VBROADCASTSD constants<>+72(SB), Y1
+	VSUBPD       Y1, Y2, Y3
+	VBROADCASTSD constants<>+192(SB), Y4
+	VFMADD213PD  Y1, Y4, Y3
+	VSUBPD       Y1, Y3, Y1
+	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+112(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+120(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+128(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+136(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+144(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+152(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+176(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+184(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+192(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VFMADD213PD  Y4, Y0, Y2
+	VPSLLQ       $0x34, Y3, Y0
+	VMULPD       Y0, Y2, Y0
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+400(SB), Y2
+	VBROADCASTSD constants<>+408(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMINPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VFMADD213PD  Y2, Y1, Y3
+	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+88(SB), Y4
+	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+96(SB), Y4
+	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VSUBPD       Y2, Y3, Y4
+	VBROADCASTSD constants<>+192(SB), Y5
+	VFMADD213PD  Y2, Y5, Y4
+	VSUBPD       Y2, Y4, Y2
+	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+128(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+136(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+144(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+152(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+168(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+176(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+184(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+192(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VFMADD213PD  Y5, Y1, Y3
+	VPSLLQ       $0x34, Y4, Y1
+	VMULPD       Y1, Y3, Y1
+	VPSLLQ       $0x34, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyLogAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyLogAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+416(SB), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+424(SB), Y2
+	VMULPD       Y2, Y0, Y2
+	VBLENDVPD    Y1, Y2, Y0, Y2
+	VBROADCASTSD constants<>+432(SB), Y3
+	VANDPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+440(SB), Y3
+	VANDPD       Y3, Y2, Y3
+	VPSRLQ       $0x34, Y3, Y4
+	VBROADCASTSD constants<>+424(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+448(SB), Y5
+	VSUBPD       Y5, Y4, Y4
+	VSUBPD       Y1, Y4, Y1
+	VXORPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+456(SB), Y3
+	VCMPPD       $0x11, Y2, Y3, Y3
+	VBROADCASTSD constants<>+192(SB), Y4
+	VMULPD       Y4, Y2, Y4
+	VBLENDVPD    Y3, Y4, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VANDPD       Y3, Y4, Y3
+	VADDPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y3
+	VSUBPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VDIVPD       Y2, Y3, Y2
+	VMULPD       Y2, Y2, Y3
+	VBROADCASTSD constants<>+464(SB), Y4
+	VBROADCASTSD constants<>+472(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+480(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+488(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+496(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+504(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+512(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+520(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+528(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+536(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VBROADCASTSD constants<>+544(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+88(SB), Y3
+	VFMADD231PD  Y3, Y1, Y2
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD constants<>+440(SB), Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBLENDVPD    Y3, Y2, Y0, Y2
+	VCMPPD       $0x11, Y1, Y0, Y3
+	VBROADCASTSD constants<>+552(SB), Y4
+	VBLENDVPD    Y3, Y4, Y2, Y2
+	VCMPPD       $0x04, Y1, Y0, Y0
+	VBROADCASTSD constants<>+560(SB), Y1
+	VBLENDVPD    Y0, Y2, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+416(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y2
+	VBROADCASTSD constants<>+424(SB), Y3
+	VMULPD       Y3, Y1, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y3
+	VBROADCASTSD constants<>+432(SB), Y4
+	VANDPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+440(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VPSRLQ       $0x34, Y4, Y5
+	VBROADCASTSD constants<>+424(SB), Y6
+	VXORPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+448(SB), Y6
+	VSUBPD       Y6, Y5, Y5
+	VSUBPD       Y2, Y5, Y2
+	VXORPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VXORPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+456(SB), Y4
+	VCMPPD       $0x11, Y3, Y4, Y4
+	VBROADCASTSD constants<>+192(SB), Y5
+	VMULPD       Y5, Y3, Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VANDPD       Y4, Y5, Y4
+	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+200(SB), Y5
+	VADDPD       Y5, Y3, Y3
+	VDIVPD       Y3, Y4, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+464(SB), Y5
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+496(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+536(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+544(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMULPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+88(SB), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD constants<>+440(SB), Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBLENDVPD    Y4, Y3, Y1, Y3
+	VCMPPD       $0x11, Y2, Y1, Y4
+	VBROADCASTSD constants<>+552(SB), Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VBROADCASTSD constants<>+560(SB), Y2
+	VBLENDVPD    Y1, Y3, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyLog1pAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyLog1pAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+200(SB), Y1
+	VADDPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VSUBPD       Y2, Y1, Y2
+	VSUBPD       Y2, Y0, Y0
+	VDIVPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+208(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VXORPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y2
+	VANDPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+416(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y2
+	VBROADCASTSD constants<>+424(SB), Y3
+	VMULPD       Y3, Y1, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y3
+	VBROADCASTSD constants<>+432(SB), Y4
+	VANDPD       Y2, Y4, Y2
+	VBROADCASTSD constants<>+440(SB), Y4
+	VANDPD       Y4, Y3, Y4
+	VPSRLQ       $0x34, Y4, Y5
+	VBROADCASTSD constants<>+424(SB), Y6
+	VXORPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+448(SB), Y6
+	VSUBPD       Y6, Y5, Y5
+	VSUBPD       Y2, Y5, Y2
+	VXORPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VXORPD       Y4, Y3, Y3
+	VBROADCASTSD constants<>+456(SB), Y4
+	VCMPPD       $0x11, Y3, Y4, Y4
+	VBROADCASTSD constants<>+192(SB), Y5
+	VMULPD       Y5, Y3, Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VANDPD       Y4, Y5, Y4
+	VADDPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VBROADCASTSD constants<>+200(SB), Y5
+	VADDPD       Y5, Y3, Y3
+	VDIVPD       Y3, Y4, Y3
+	VMULPD       Y3, Y3, Y4
+	VBROADCASTSD constants<>+464(SB), Y5
+	VBROADCASTSD constants<>+472(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+480(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+488(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+496(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+504(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+512(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+528(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+536(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VBROADCASTSD constants<>+544(SB), Y6
+	VFMADD213PD  Y6, Y4, Y5
+	VMULPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+88(SB), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD constants<>+440(SB), Y4
+	VCMPPD       $0x11, Y4, Y1, Y4
+	VBLENDVPD    Y4, Y3, Y1, Y3
+	VCMPPD       $0x11, Y2, Y1, Y4
+	VBROADCASTSD constants<>+552(SB), Y5
+	VBLENDVPD    Y4, Y5, Y3, Y3
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VBROADCASTSD constants<>+560(SB), Y2
+	VBLENDVPD    Y1, Y3, Y2, Y1
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VADDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VSUBPD       Y3, Y2, Y3
+	VSUBPD       Y3, Y1, Y1
+	VDIVPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+208(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VXORPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VANDPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+416(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VBROADCASTSD constants<>+424(SB), Y4
+	VMULPD       Y4, Y2, Y4
+	VBLENDVPD    Y3, Y4, Y2, Y4
+	VBROADCASTSD constants<>+432(SB), Y5
+	VANDPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+440(SB), Y5
+	VANDPD       Y5, Y4, Y5
+	VPSRLQ       $0x34, Y5, Y6
+	VBROADCASTSD constants<>+424(SB), Y7
+	VXORPD       Y7, Y6, Y6
+	VBROADCASTSD constants<>+448(SB), Y7
+	VSUBPD       Y7, Y6, Y6
+	VSUBPD       Y3, Y6, Y3
+	VXORPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+200(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+456(SB), Y5
+	VCMPPD       $0x11, Y4, Y5, Y5
+	VBROADCASTSD constants<>+192(SB), Y6
+	VMULPD       Y6, Y4, Y6
+	VBLENDVPD    Y5, Y6, Y4, Y4
+	VBROADCASTSD constants<>+200(SB), Y6
+	VANDPD       Y5, Y6, Y5
+	VADDPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VSUBPD       Y5, Y4, Y5
+	VBROADCASTSD constants<>+200(SB), Y6
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+464(SB), Y6
+	VBROADCASTSD constants<>+472(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+480(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+536(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+544(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMULPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSD constants<>+440(SB), Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBLENDVPD    Y5, Y4, Y2, Y4
+	VCMPPD       $0x11, Y3, Y2, Y5
+	VBROADCASTSD constants<>+552(SB), Y6
+	VBLENDVPD    Y5, Y6, Y4, Y4
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD constants<>+560(SB), Y3
+	VBLENDVPD    Y2, Y4, Y3, Y2
+	VADDPD       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySinAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applySinAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+568(SB), Y1
+	VBROADCASTSD constants<>+576(SB), Y2
+	VBROADCASTSD constants<>+584(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VADDPD       Y1, Y2, Y2
+	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+584(SB), Y3
+	VSUBPD       Y3, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VADDPD       Y3, Y0, Y3
+	VBROADCASTSD constants<>+592(SB), Y4
+	VFNMADD231PD Y4, Y1, Y3
+	VBROADCASTSD constants<>+600(SB), Y4
+	VFNMADD231PD Y4, Y1, Y3
+	VBROADCASTSD constants<>+608(SB), Y4
+	VFNMADD231PD Y4, Y1, Y3
+	VMULPD       Y3, Y3, Y1
+	VBROADCASTSD constants<>+616(SB), Y4
+	VBROADCASTSD constants<>+624(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+632(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+640(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+648(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+656(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+168(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+664(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+200(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VMULPD       Y3, Y4, Y1
+	VBROADCASTSD constants<>+200(SB), Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VMINPD       Y1, Y3, Y1
+	VPSLLQ       $0x3f, Y2, Y2
+	VXORPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VXORPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+680(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+568(SB), Y2
+	VBROADCASTSD constants<>+576(SB), Y3
+	VBROADCASTSD constants<>+584(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VADDPD       Y2, Y3, Y3
+	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+584(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VADDPD       Y4, Y1, Y4
+	VBROADCASTSD constants<>+592(SB), Y5
+	VFNMADD231PD Y5, Y2, Y4
+	VBROADCASTSD constants<>+600(SB), Y5
+	VFNMADD231PD Y5, Y2, Y4
+	VBROADCASTSD constants<>+608(SB), Y5
+	VFNMADD231PD Y5, Y2, Y4
+	VMULPD       Y4, Y4, Y2
+	VBROADCASTSD constants<>+616(SB), Y5
+	VBROADCASTSD constants<>+624(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+632(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+640(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+104(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+648(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+136(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+656(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+168(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+664(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+200(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VMULPD       Y4, Y5, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+672(SB), Y5
+	VMAXPD       Y2, Y5, Y2
+	VMINPD       Y2, Y4, Y2
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+208(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VXORPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+680(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyCosAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyCosAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+568(SB), Y1
+	VBROADCASTSD constants<>+576(SB), Y2
+	VBROADCASTSD constants<>+192(SB), Y3
+	VFMADD213PD  Y3, Y0, Y2
+	VADDPD       Y1, Y2, Y2
+	VSUBPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+192(SB), Y3
+	VSUBPD       Y3, Y1, Y1
+	VXORPS       Y3, Y3, Y3
+	VADDPD       Y3, Y0, Y3
+	VBROADCASTSD constants<>+592(SB), Y4
+	VFNMADD231PD Y4, Y1, Y3
+	VBROADCASTSD constants<>+600(SB), Y4
+	VFNMADD231PD Y4, Y1, Y3
+	VBROADCASTSD constants<>+608(SB), Y4
+	VFNMADD231PD Y4, Y1, Y3
+	VMULPD       Y3, Y3, Y1
+	VBROADCASTSD constants<>+616(SB), Y4
+	VBROADCASTSD constants<>+624(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+632(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+640(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+648(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+656(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+168(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+664(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+200(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VMULPD       Y3, Y4, Y1
+	VBROADCASTSD constants<>+200(SB), Y3
+	VBROADCASTSD constants<>+672(SB), Y4
+	VMAXPD       Y1, Y4, Y1
+	VMINPD       Y1, Y3, Y1
+	VPSLLQ       $0x3f, Y2, Y2
+	VXORPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VXORPD       Y2, Y0, Y2
+	VBROADCASTSD constants<>+680(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y2
+	VBLENDVPD    Y2, Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+568(SB), Y2
+	VBROADCASTSD constants<>+576(SB), Y3
+	VBROADCASTSD constants<>+192(SB), Y4
+	VFMADD213PD  Y4, Y1, Y3
+	VADDPD       Y2, Y3, Y3
+	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+192(SB), Y4
+	VSUBPD       Y4, Y2, Y2
+	VXORPS       Y4, Y4, Y4
+	VADDPD       Y4, Y1, Y4
+	VBROADCASTSD constants<>+592(SB), Y5
+	VFNMADD231PD Y5, Y2, Y4
+	VBROADCASTSD constants<>+600(SB), Y5
+	VFNMADD231PD Y5, Y2, Y4
+	VBROADCASTSD constants<>+608(SB), Y5
+	VFNMADD231PD Y5, Y2, Y4
+	VMULPD       Y4, Y4, Y2
+	VBROADCASTSD constants<>+616(SB), Y5
+	VBROADCASTSD constants<>+624(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+632(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+640(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+104(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+648(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+136(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+656(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+168(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+664(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VBROADCASTSD constants<>+200(SB), Y6
+	VFMADD213PD  Y6, Y2, Y5
+	VMULPD       Y4, Y5, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VBROADCASTSD constants<>+672(SB), Y5
+	VMAXPD       Y2, Y5, Y2
+	VMINPD       Y2, Y4, Y2
+	VPSLLQ       $0x3f, Y3, Y3
+	VXORPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+208(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VXORPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+680(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VBLENDVPD    Y3, Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyTanhAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyTanhAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+208(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VXORPD       Y1, Y0, Y0
+	VBROADCASTSD constants<>+688(SB), Y2
+	VMULPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+64(SB), Y2
+	VMAXPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VFMADD213PD  Y2, Y0, Y3
+	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+88(SB), Y4
+	VFNMADD231PD Y4, Y2, Y0
+	VBROADCASTSD constants<>+96(SB), Y4
+	VFNMADD231PD Y4, Y2, Y0
+	VPSLLQ       $0x34, Y3, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VBROADCASTSD constants<>+112(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+120(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+128(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+136(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+144(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+152(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+160(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+168(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+176(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+184(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+192(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VFMADD213PD  Y4, Y0, Y3
+	VMULPD       Y0, Y3, Y0
+	VBROADCASTSD constants<>+200(SB), Y3
+	VSUBPD       Y3, Y2, Y3
+	VFMADD213PD  Y3, Y2, Y0
+	VBROADCASTSD constants<>+544(SB), Y2
+	VADDPD       Y2, Y0, Y2
+	VDIVPD       Y2, Y0, Y0
+	VBROADCASTSD constants<>+208(SB), Y2
+	VANDPD       Y2, Y0, Y2
+	VXORPD       Y2, Y0, Y0
+	VXORPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VXORPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+688(SB), Y3
+	VMULPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+72(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VFMADD213PD  Y3, Y1, Y4
+	VSUBPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+88(SB), Y5
+	VFNMADD231PD Y5, Y3, Y1
+	VBROADCASTSD constants<>+96(SB), Y5
+	VFNMADD231PD Y5, Y3, Y1
+	VPSLLQ       $0x34, Y4, Y3
+	VBROADCASTSD constants<>+104(SB), Y4
+	VBROADCASTSD constants<>+112(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+120(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+128(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+136(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+144(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+152(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+160(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+168(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+176(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+184(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+192(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VBROADCASTSD constants<>+200(SB), Y5
+	VFMADD213PD  Y5, Y1, Y4
+	VMULPD       Y1, Y4, Y1
+	VBROADCASTSD constants<>+200(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VFMADD213PD  Y4, Y3, Y1
+	VBROADCASTSD constants<>+544(SB), Y3
+	VADDPD       Y3, Y1, Y3
+	VDIVPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+208(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VXORPD       Y3, Y1, Y1
+	VXORPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySigmoidAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applySigmoidAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+208(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VXORPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VFMADD213PD  Y2, Y1, Y3
+	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+88(SB), Y4
+	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+96(SB), Y4
+	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+112(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+120(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+128(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+136(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+152(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+176(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+184(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+192(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VPSLLQ       $0x34, Y3, Y1
+	VMULPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y0
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VADDPD       Y2, Y1, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VXORPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+208(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+64(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VFMADD213PD  Y3, Y2, Y4
+	VSUBPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+88(SB), Y5
+	VFNMADD231PD Y5, Y3, Y2
+	VBROADCASTSD constants<>+96(SB), Y5
+	VFNMADD231PD Y5, Y3, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+128(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+136(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+152(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+168(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+176(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+184(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+192(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VPSLLQ       $0x34, Y4, Y2
+	VMULPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y1, Y1
+	VBLENDVPD    Y1, Y2, Y3, Y1
+	VADDPD       Y3, Y2, Y2
+	VDIVPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySoftplusAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applySoftplusAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Y0
+	VBROADCASTSD constants<>+208(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VXORPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+64(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+72(SB), Y2
+	VBROADCASTSD constants<>+80(SB), Y3
+	VFMADD213PD  Y2, Y1, Y3
+	VSUBPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+88(SB), Y4
+	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+96(SB), Y4
+	VFNMADD231PD Y4, Y2, Y1
+	VBROADCASTSD constants<>+104(SB), Y2
+	VBROADCASTSD constants<>+112(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+120(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+128(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+136(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+144(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+152(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+160(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+168(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+176(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+184(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+192(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y4
+	VFMADD213PD  Y4, Y1, Y2
+	VPSLLQ       $0x34, Y3, Y1
+	VMULPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VADDPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VSUBPD       Y3, Y2, Y3
+	VSUBPD       Y3, Y1, Y1
+	VDIVPD       Y2, Y1, Y1
+	VBROADCASTSD constants<>+208(SB), Y3
+	VANDPD       Y3, Y1, Y3
+	VXORPD       Y3, Y1, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y3
+	VANDPD       Y3, Y1, Y1
+	VBROADCASTSD constants<>+416(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y3
+	VBROADCASTSD constants<>+424(SB), Y4
+	VMULPD       Y4, Y2, Y4
+	VBLENDVPD    Y3, Y4, Y2, Y4
+	VBROADCASTSD constants<>+432(SB), Y5
+	VANDPD       Y3, Y5, Y3
+	VBROADCASTSD constants<>+440(SB), Y5
+	VANDPD       Y5, Y4, Y5
+	VPSRLQ       $0x34, Y5, Y6
+	VBROADCASTSD constants<>+424(SB), Y7
+	VXORPD       Y7, Y6, Y6
+	VBROADCASTSD constants<>+448(SB), Y7
+	VSUBPD       Y7, Y6, Y6
+	VSUBPD       Y3, Y6, Y3
+	VXORPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+200(SB), Y5
+	VXORPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+456(SB), Y5
+	VCMPPD       $0x11, Y4, Y5, Y5
+	VBROADCASTSD constants<>+192(SB), Y6
+	VMULPD       Y6, Y4, Y6
+	VBLENDVPD    Y5, Y6, Y4, Y4
+	VBROADCASTSD constants<>+200(SB), Y6
+	VANDPD       Y5, Y6, Y5
+	VADDPD       Y5, Y3, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VSUBPD       Y5, Y4, Y5
+	VBROADCASTSD constants<>+200(SB), Y6
+	VADDPD       Y6, Y4, Y4
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y4, Y5
+	VBROADCASTSD constants<>+464(SB), Y6
+	VBROADCASTSD constants<>+472(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+480(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+488(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+496(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+504(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+512(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+520(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+528(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+536(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VBROADCASTSD constants<>+544(SB), Y7
+	VFMADD213PD  Y7, Y5, Y6
+	VMULPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+88(SB), Y5
+	VFMADD231PD  Y5, Y3, Y4
+	VXORPS       Y3, Y3, Y3
+	VBROADCASTSD constants<>+440(SB), Y5
+	VCMPPD       $0x11, Y5, Y2, Y5
+	VBLENDVPD    Y5, Y4, Y2, Y4
+	VCMPPD       $0x11, Y3, Y2, Y5
+	VBROADCASTSD constants<>+552(SB), Y6
+	VBLENDVPD    Y5, Y6, Y4, Y4
+	VCMPPD       $0x04, Y3, Y2, Y2
+	VBROADCASTSD constants<>+560(SB), Y3
+	VBLENDVPD    Y2, Y4, Y3, Y2
+	VADDPD       Y1, Y2, Y1
+	VXORPS       Y2, Y2, Y2
+	VMAXPD       Y0, Y2, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y0
+	VMASKMOVPD   (CX)(BX*1), Y0, Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VXORPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+208(SB), Y3
+	VXORPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+64(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+72(SB), Y3
+	VBROADCASTSD constants<>+80(SB), Y4
+	VFMADD213PD  Y3, Y2, Y4
+	VSUBPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+88(SB), Y5
+	VFNMADD231PD Y5, Y3, Y2
+	VBROADCASTSD constants<>+96(SB), Y5
+	VFNMADD231PD Y5, Y3, Y2
+	VBROADCASTSD constants<>+104(SB), Y3
+	VBROADCASTSD constants<>+112(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+120(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+128(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+136(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+144(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+152(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+160(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+168(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+176(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+184(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+192(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VFMADD213PD  Y5, Y2, Y3
+	VPSLLQ       $0x34, Y4, Y2
+	VMULPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VADDPD       Y3, Y2, Y3
+	VBROADCASTSD constants<>+200(SB), Y4
+	VSUBPD       Y4, Y3, Y4
+	VSUBPD       Y4, Y2, Y2
+	VDIVPD       Y3, Y2, Y2
+	VBROADCASTSD constants<>+208(SB), Y4
+	VANDPD       Y4, Y2, Y4
+	VXORPD       Y4, Y2, Y4
+	VBROADCASTSD constants<>+200(SB), Y5
+	VCMPPD       $0x11, Y5, Y4, Y4
+	VANDPD       Y4, Y2, Y2
+	VBROADCASTSD constants<>+416(SB), Y4
+	VCMPPD       $0x11, Y4, Y3, Y4
+	VBROADCASTSD constants<>+424(SB), Y5
+	VMULPD       Y5, Y3, Y5
+	VBLENDVPD    Y4, Y5, Y3, Y5
+	VBROADCASTSD constants<>+432(SB), Y6
+	VANDPD       Y4, Y6, Y4
+	VBROADCASTSD constants<>+440(SB), Y6
+	VANDPD       Y6, Y5, Y6
+	VPSRLQ       $0x34, Y6, Y7
+	VBROADCASTSD constants<>+424(SB), Y8
+	VXORPD       Y8, Y7, Y7
+	VBROADCASTSD constants<>+448(SB), Y8
+	VSUBPD       Y8, Y7, Y7
+	VSUBPD       Y4, Y7, Y4
+	VXORPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+200(SB), Y6
+	VXORPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+456(SB), Y6
+	VCMPPD       $0x11, Y5, Y6, Y6
+	VBROADCASTSD constants<>+192(SB), Y7
+	VMULPD       Y7, Y5, Y7
+	VBLENDVPD    Y6, Y7, Y5, Y5
+	VBROADCASTSD constants<>+200(SB), Y7
+	VANDPD       Y6, Y7, Y6
+	VADDPD       Y6, Y4, Y4
+	VBROADCASTSD constants<>+200(SB), Y6
+	VSUBPD       Y6, Y5, Y6
+	VBROADCASTSD constants<>+200(SB), Y7
+	VADDPD       Y7, Y5, Y5
+	VDIVPD       Y5, Y6, Y5
+	VMULPD       Y5, Y5, Y6
+	VBROADCASTSD constants<>+464(SB), Y7
+	VBROADCASTSD constants<>+472(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+480(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+488(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+496(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+504(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+512(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+520(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+528(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+536(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VBROADCASTSD constants<>+544(SB), Y8
+	VFMADD213PD  Y8, Y6, Y7
+	VMULPD       Y5, Y7, Y5
+	VBROADCASTSD constants<>+88(SB), Y6
+	VFMADD231PD  Y6, Y4, Y5
+	VXORPS       Y4, Y4, Y4
+	VBROADCASTSD constants<>+440(SB), Y6
+	VCMPPD       $0x11, Y6, Y3, Y6
+	VBLENDVPD    Y6, Y5, Y3, Y5
+	VCMPPD       $0x11, Y4, Y3, Y6
+	VBROADCASTSD constants<>+552(SB), Y7
+	VBLENDVPD    Y6, Y7, Y5, Y5
+	VCMPPD       $0x04, Y4, Y3, Y3
+	VBROADCASTSD constants<>+560(SB), Y4
+	VBLENDVPD    Y3, Y5, Y4, Y3
+	VADDPD       Y2, Y3, Y2
+	VXORPS       Y3, Y3, Y3
+	VMAXPD       Y1, Y3, Y1
+	VADDPD       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyAddAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyAddAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (DX)(BX*1), Y1, Y2
+	VADDPD     Y2, Y0, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, DX
+	CMPQ    DX, $0x00000004
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (CX)(BX*1), Y1, Y2
+	VADDPD     Y0, Y2, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD (DX)(SI*1), Y0, Y2
+	VADDPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applySubAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applySubAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (DX)(BX*1), Y1, Y2
+	VSUBPD     Y2, Y0, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, DX
+	CMPQ    DX, $0x00000004
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (CX)(BX*1), Y1, Y2
+	VSUBPD     Y0, Y2, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD (DX)(SI*1), Y0, Y2
+	VSUBPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyMulAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyMulAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (DX)(BX*1), Y1, Y2
+	VMULPD     Y2, Y0, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, DX
+	CMPQ    DX, $0x00000004
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (CX)(BX*1), Y1, Y2
+	VMULPD     Y0, Y2, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD (DX)(SI*1), Y0, Y2
+	VMULPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyDivAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyDivAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VDIVPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (DX)(BX*1), Y1, Y2
+	VDIVPD     Y2, Y0, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VDIVPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, DX
+	CMPQ    DX, $0x00000004
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (CX)(BX*1), Y1, Y2
+	VDIVPD     Y0, Y2, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD (DX)(SI*1), Y0, Y2
+	VDIVPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyMinimumAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyMinimumAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Y1
+	VMINPD    Y1, Y0, Y1
+	VCMPPD    $0x04, Y0, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000004, CX
+	CMPQ      CX, $0x00000004
+	JGE       loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (DX)(BX*1), Y1, Y2
+	VMINPD     Y2, Y0, Y2
+	VCMPPD     $0x04, Y0, Y0, Y3
+	VBLENDVPD  Y3, Y0, Y2, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Y1
+	VMINPD    Y0, Y1, Y2
+	VCMPPD    $0x04, Y1, Y1, Y3
+	VBLENDVPD Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000004, DX
+	CMPQ      DX, $0x00000004
+	JGE       loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (CX)(BX*1), Y1, Y2
+	VMINPD     Y0, Y2, Y0
+	VCMPPD     $0x04, Y2, Y2, Y3
+	VBLENDVPD  Y3, Y2, Y0, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   (DX)(SI*1), Y1
+	VMINPD    Y1, Y0, Y1
+	VCMPPD    $0x04, Y0, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000004, BX
+	CMPQ      BX, $0x00000004
+	JGE       loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD (DX)(SI*1), Y0, Y2
+	VMINPD     Y2, Y1, Y2
+	VCMPPD     $0x04, Y1, Y1, Y3
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	VMASKMOVPD Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyMaximumAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyMaximumAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Y1
+	VMAXPD    Y1, Y0, Y1
+	VCMPPD    $0x04, Y0, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000004, CX
+	CMPQ      CX, $0x00000004
+	JGE       loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (DX)(BX*1), Y1, Y2
+	VMAXPD     Y2, Y0, Y2
+	VCMPPD     $0x04, Y0, Y0, Y3
+	VBLENDVPD  Y3, Y0, Y2, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Y1
+	VMAXPD    Y0, Y1, Y2
+	VCMPPD    $0x04, Y1, Y1, Y3
+	VBLENDVPD Y3, Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000004, DX
+	CMPQ      DX, $0x00000004
+	JGE       loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (CX)(BX*1), Y1, Y2
+	VMAXPD     Y0, Y2, Y0
+	VCMPPD     $0x04, Y2, Y2, Y3
+	VBLENDVPD  Y3, Y2, Y0, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   (DX)(SI*1), Y1
+	VMAXPD    Y1, Y0, Y1
+	VCMPPD    $0x04, Y0, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000004, BX
+	CMPQ      BX, $0x00000004
+	JGE       loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD (DX)(SI*1), Y0, Y2
+	VMAXPD     Y2, Y1, Y2
+	VCMPPD     $0x04, Y1, Y1, Y3
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	VMASKMOVPD Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyLessAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyLessAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, CX
+	CMPQ         CX, $0x00000004
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (DX)(BX*1), Y1, Y2
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y0, Y2, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VCMPPD       $0x11, Y0, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (CX)(BX*1), Y1, Y2
+	VCMPPD       $0x11, Y0, Y2, Y0
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y0, Y2, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VBROADCASTSD constants<>+200(SB), Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000004, BX
+	CMPQ         BX, $0x00000004
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000008, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y2
+	VCMPPD       $0x11, Y2, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyLessEqualAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyLessEqualAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VCMPPD       $0x04, Y1, Y0, Y2
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VBROADCASTSD constants<>+200(SB), Y3
+	VANDPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+200(SB), Y3
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, CX
+	CMPQ         CX, $0x00000004
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (DX)(BX*1), Y1, Y2
+	VCMPPD       $0x04, Y2, Y0, Y3
+	VCMPPD       $0x11, Y2, Y0, Y0
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+200(SB), Y2
+	VBLENDVPD    Y3, Y0, Y2, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VCMPPD       $0x04, Y0, Y1, Y2
+	VCMPPD       $0x11, Y0, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y3
+	VANDPD       Y1, Y3, Y1
+	VBROADCASTSD constants<>+200(SB), Y3
+	VBLENDVPD    Y2, Y1, Y3, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (CX)(BX*1), Y1, Y2
+	VCMPPD       $0x04, Y0, Y2, Y3
+	VCMPPD       $0x11, Y0, Y2, Y0
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y0, Y2, Y0
+	VBROADCASTSD constants<>+200(SB), Y2
+	VBLENDVPD    Y3, Y0, Y2, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VCMPPD       $0x04, Y1, Y0, Y2
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VBROADCASTSD constants<>+200(SB), Y1
+	VANDPD       Y0, Y1, Y0
+	VBROADCASTSD constants<>+200(SB), Y1
+	VBLENDVPD    Y2, Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000004, BX
+	CMPQ         BX, $0x00000004
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000008, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y2
+	VCMPPD       $0x04, Y2, Y1, Y3
+	VCMPPD       $0x11, Y2, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y1, Y2, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VBLENDVPD    Y3, Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyEqualAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyEqualAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VBLENDVPD    Y1, Y2, Y3, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, CX
+	CMPQ         CX, $0x00000004
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (DX)(BX*1), Y1, Y2
+	VCMPPD       $0x04, Y2, Y0, Y0
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VBLENDVPD    Y0, Y2, Y3, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VCMPPD       $0x04, Y0, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VBLENDVPD    Y1, Y2, Y3, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (CX)(BX*1), Y1, Y2
+	VCMPPD       $0x04, Y0, Y2, Y0
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VBLENDVPD    Y0, Y2, Y3, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VCMPPD       $0x04, Y1, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000004, BX
+	CMPQ         BX, $0x00000004
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000008, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y2
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VBLENDVPD    Y1, Y2, Y3, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyNotEqualAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyNotEqualAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VCMPPD       $0x04, Y1, Y0, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, CX
+	CMPQ         CX, $0x00000004
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (DX)(BX*1), Y1, Y2
+	VCMPPD       $0x04, Y2, Y0, Y0
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y0, Y2, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VCMPPD       $0x04, Y0, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (CX)(BX*1), Y1, Y2
+	VCMPPD       $0x04, Y0, Y2, Y0
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y0, Y2, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VCMPPD       $0x04, Y1, Y0, Y0
+	VBROADCASTSD constants<>+200(SB), Y1
+	VANDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000004, BX
+	CMPQ         BX, $0x00000004
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000008, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y2
+	VCMPPD       $0x04, Y2, Y1, Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VANDPD       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyKeepAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyKeepAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y1
+	VANDPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (DX)(BX*1), Y1, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x04, Y3, Y2, Y2
+	VANDPD     Y2, Y0, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y0, Y2
+	VANDPD  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, DX
+	CMPQ    DX, $0x00000004
+	JGE     loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (CX)(BX*1), Y1, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x04, Y3, Y0, Y0
+	VANDPD     Y0, Y2, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VXORPS  Y2, Y2, Y2
+	VCMPPD  $0x04, Y2, Y1, Y1
+	VANDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    $0x00000020, SI
+	SUBQ    $0x00000004, BX
+	CMPQ    BX, $0x00000004
+	JGE     loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD (DX)(SI*1), Y0, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x04, Y3, Y2, Y2
+	VANDPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyDropAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applyDropAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x04, Y2, Y1, Y1
+	VBLENDVPD Y1, Y2, Y0, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000004, CX
+	CMPQ      CX, $0x00000004
+	JGE       loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (DX)(BX*1), Y1, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x04, Y3, Y2, Y2
+	VBLENDVPD  Y2, Y3, Y0, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x04, Y2, Y0, Y3
+	VBLENDVPD Y3, Y2, Y1, Y1
+	VMOVUPS   Y1, (AX)(BX*1)
+	ADDQ      $0x00000020, BX
+	SUBQ      $0x00000004, DX
+	CMPQ      DX, $0x00000004
+	JGE       loop7
+
+done8:
+	TESTQ      DX, DX
+	JZ         skip9
+	LEAQ       tailMasks<>+32(SB), SI
+	IMUL3Q     $0x00000008, DX, DX
+	SUBQ       DX, SI
+	VMOVUPS    (SI), Y1
+	VMASKMOVPD (CX)(BX*1), Y1, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x04, Y3, Y0, Y0
+	VBLENDVPD  Y0, Y3, Y2, Y0
+	VMASKMOVPD Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Y0
+	VMOVUPS   (DX)(SI*1), Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x04, Y2, Y1, Y1
+	VBLENDVPD Y1, Y2, Y0, Y0
+	VMOVUPS   Y0, (AX)(SI*1)
+	ADDQ      $0x00000020, SI
+	SUBQ      $0x00000004, BX
+	CMPQ      BX, $0x00000004
+	JGE       loop10
+
+done11:
+	TESTQ      BX, BX
+	JZ         skip12
+	LEAQ       tailMasks<>+32(SB), DI
+	IMUL3Q     $0x00000008, BX, BX
+	SUBQ       BX, DI
+	VMOVUPS    (DI), Y0
+	VMASKMOVPD (CX)(SI*1), Y0, Y1
+	VMASKMOVPD (DX)(SI*1), Y0, Y2
+	VXORPS     Y3, Y3, Y3
+	VCMPPD     $0x04, Y3, Y2, Y2
+	VBLENDVPD  Y2, Y3, Y1, Y1
+	VMASKMOVPD Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyTanhSlopeAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, FMA3
+TEXT ·applyTanhSlopeAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VFNMADD231PD Y1, Y1, Y2
+	VMULPD       Y2, Y0, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, CX
+	CMPQ         CX, $0x00000004
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (DX)(BX*1), Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VFNMADD231PD Y2, Y2, Y3
+	VMULPD       Y3, Y0, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VFNMADD231PD Y0, Y0, Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (CX)(BX*1), Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VFNMADD231PD Y0, Y0, Y3
+	VMULPD       Y3, Y2, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VFNMADD231PD Y1, Y1, Y2
+	VMULPD       Y2, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000004, BX
+	CMPQ         BX, $0x00000004
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000008, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VFNMADD231PD Y2, Y2, Y3
+	VMULPD       Y3, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applySigmoidSlopeAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX
+TEXT ·applySigmoidSlopeAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VSUBPD       Y1, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y1, Y0, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, CX
+	CMPQ         CX, $0x00000004
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (DX)(BX*1), Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       Y2, Y0, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VSUBPD       Y0, Y2, Y2
+	VMULPD       Y2, Y0, Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (CX)(BX*1), Y1, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VSUBPD       Y0, Y3, Y3
+	VMULPD       Y3, Y0, Y0
+	VMULPD       Y0, Y2, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSD constants<>+200(SB), Y2
+	VSUBPD       Y1, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000004, BX
+	CMPQ         BX, $0x00000004
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000008, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y2
+	VBROADCASTSD constants<>+200(SB), Y3
+	VSUBPD       Y2, Y3, Y3
+	VMULPD       Y3, Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyGELUSlopeAVX2Float64(dst []float64, x []float64, y []float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·applyGELUSlopeAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSD (CX), Y0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000004
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VXORPD       Y2, Y1, Y2
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+216(SB), Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VDIVPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+224(SB), Y3
+	VBROADCASTSD constants<>+232(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VMULPD       Y1, Y1, Y4
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+80(SB), Y6
+	VFMADD213PD  Y5, Y4, Y6
+	VSUBPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+88(SB), Y7
+	VFNMADD231PD Y7, Y5, Y4
+	VBROADCASTSD constants<>+96(SB), Y7
+	VFNMADD231PD Y7, Y5, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+112(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+120(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+128(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+136(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+144(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+152(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+160(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+168(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+176(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+184(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+192(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+200(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+200(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VPSLLQ       $0x34, Y6, Y4
+	VMULPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+264(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+288(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+304(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+312(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+360(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+376(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+384(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VMULPD       Y2, Y5, Y2
+	VMULPD       Y4, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VSUBPD       Y2, Y5, Y5
+	VBLENDVPD    Y3, Y2, Y5, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VMULPD       Y3, Y1, Y1
+	VFMADD231PD  Y4, Y1, Y2
+	VMULPD       Y0, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, CX
+	CMPQ         CX, $0x00000004
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (DX)(BX*1), Y1, Y2
+	VBROADCASTSD constants<>+208(SB), Y3
+	VXORPD       Y3, Y2, Y3
+	VMAXPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VBROADCASTSD constants<>+216(SB), Y5
+	VADDPD       Y5, Y3, Y3
+	VDIVPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+224(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y2, Y2, Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMULPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+64(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y7
+	VFMADD213PD  Y6, Y5, Y7
+	VSUBPD       Y6, Y7, Y6
+	VBROADCASTSD constants<>+88(SB), Y8
+	VFNMADD231PD Y8, Y6, Y5
+	VBROADCASTSD constants<>+96(SB), Y8
+	VFNMADD231PD Y8, Y6, Y5
+	VBROADCASTSD constants<>+104(SB), Y6
+	VBROADCASTSD constants<>+112(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+120(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+128(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+136(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+144(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+152(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+160(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+168(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+176(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+184(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+200(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+200(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VPSLLQ       $0x34, Y7, Y5
+	VMULPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+280(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+288(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+304(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+312(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+320(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+328(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+336(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+344(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+352(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+360(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+368(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+376(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+384(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VMULPD       Y3, Y6, Y3
+	VMULPD       Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+200(SB), Y6
+	VSUBPD       Y3, Y6, Y6
+	VBLENDVPD    Y4, Y3, Y6, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VMULPD       Y4, Y2, Y2
+	VFMADD231PD  Y5, Y2, Y3
+	VMULPD       Y0, Y3, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSD (DX), Y0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000004
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VXORPD       Y2, Y0, Y2
+	VMAXPD       Y0, Y2, Y2
+	VBROADCASTSD constants<>+216(SB), Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VDIVPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+224(SB), Y3
+	VBROADCASTSD constants<>+232(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VMULPD       Y0, Y0, Y4
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+80(SB), Y6
+	VFMADD213PD  Y5, Y4, Y6
+	VSUBPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+88(SB), Y7
+	VFNMADD231PD Y7, Y5, Y4
+	VBROADCASTSD constants<>+96(SB), Y7
+	VFNMADD231PD Y7, Y5, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+112(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+120(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+128(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+136(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+144(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+152(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+160(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+168(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+176(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+184(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+192(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+200(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+200(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VPSLLQ       $0x34, Y6, Y4
+	VMULPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+264(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+288(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+304(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+312(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+360(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+376(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+384(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VMULPD       Y2, Y5, Y2
+	VMULPD       Y4, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VSUBPD       Y2, Y5, Y5
+	VBLENDVPD    Y3, Y2, Y5, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VMULPD       Y3, Y0, Y3
+	VFMADD231PD  Y4, Y3, Y2
+	VMULPD       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+32(SB), SI
+	IMUL3Q       $0x00000008, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Y1
+	VMASKMOVPD   (CX)(BX*1), Y1, Y2
+	VBROADCASTSD constants<>+208(SB), Y3
+	VXORPD       Y3, Y0, Y3
+	VMAXPD       Y0, Y3, Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VBROADCASTSD constants<>+216(SB), Y5
+	VADDPD       Y5, Y3, Y3
+	VDIVPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+224(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y0, Y0, Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMULPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+64(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y7
+	VFMADD213PD  Y6, Y5, Y7
+	VSUBPD       Y6, Y7, Y6
+	VBROADCASTSD constants<>+88(SB), Y8
+	VFNMADD231PD Y8, Y6, Y5
+	VBROADCASTSD constants<>+96(SB), Y8
+	VFNMADD231PD Y8, Y6, Y5
+	VBROADCASTSD constants<>+104(SB), Y6
+	VBROADCASTSD constants<>+112(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+120(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+128(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+136(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+144(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+152(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+160(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+168(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+176(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+184(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+200(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+200(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VPSLLQ       $0x34, Y7, Y5
+	VMULPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+280(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+288(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+304(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+312(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+320(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+328(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+336(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+344(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+352(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+360(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+368(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+376(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+384(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VMULPD       Y3, Y6, Y3
+	VMULPD       Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y0, Y4
+	VBROADCASTSD constants<>+200(SB), Y6
+	VSUBPD       Y3, Y6, Y6
+	VBLENDVPD    Y4, Y3, Y6, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VMULPD       Y4, Y0, Y0
+	VFMADD231PD  Y5, Y0, Y3
+	VMULPD       Y2, Y3, Y0
+	VMASKMOVPD   Y0, Y1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VBROADCASTSD constants<>+208(SB), Y2
+	VXORPD       Y2, Y1, Y2
+	VMAXPD       Y1, Y2, Y2
+	VBROADCASTSD constants<>+216(SB), Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VADDPD       Y4, Y2, Y2
+	VDIVPD       Y2, Y3, Y2
+	VBROADCASTSD constants<>+224(SB), Y3
+	VBROADCASTSD constants<>+232(SB), Y4
+	VFMADD213PD  Y4, Y2, Y3
+	VMULPD       Y1, Y1, Y4
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMULPD       Y5, Y4, Y4
+	VBROADCASTSD constants<>+64(SB), Y5
+	VMAXPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+72(SB), Y5
+	VBROADCASTSD constants<>+80(SB), Y6
+	VFMADD213PD  Y5, Y4, Y6
+	VSUBPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+88(SB), Y7
+	VFNMADD231PD Y7, Y5, Y4
+	VBROADCASTSD constants<>+96(SB), Y7
+	VFNMADD231PD Y7, Y5, Y4
+	VBROADCASTSD constants<>+104(SB), Y5
+	VBROADCASTSD constants<>+112(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+120(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+128(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+136(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+144(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+152(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+160(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+168(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+176(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+184(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+192(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+200(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VBROADCASTSD constants<>+200(SB), Y7
+	VFMADD213PD  Y7, Y4, Y5
+	VPSLLQ       $0x34, Y6, Y4
+	VMULPD       Y4, Y5, Y4
+	VBROADCASTSD constants<>+248(SB), Y5
+	VBROADCASTSD constants<>+256(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+264(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+272(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+280(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+288(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+296(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+304(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+312(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+320(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+328(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+336(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+344(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+352(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+360(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+368(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+376(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VBROADCASTSD constants<>+384(SB), Y6
+	VFMADD213PD  Y6, Y3, Y5
+	VMULPD       Y2, Y5, Y2
+	VMULPD       Y4, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VCMPPD       $0x11, Y3, Y1, Y3
+	VBROADCASTSD constants<>+200(SB), Y5
+	VSUBPD       Y2, Y5, Y5
+	VBLENDVPD    Y3, Y2, Y5, Y2
+	VBROADCASTSD constants<>+392(SB), Y3
+	VMULPD       Y3, Y1, Y1
+	VFMADD231PD  Y4, Y1, Y2
+	VMULPD       Y0, Y2, Y0
+	VMOVUPS      Y0, (AX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000004, BX
+	CMPQ         BX, $0x00000004
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000008, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (CX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y2
+	VBROADCASTSD constants<>+208(SB), Y3
+	VXORPD       Y3, Y2, Y3
+	VMAXPD       Y2, Y3, Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VBROADCASTSD constants<>+216(SB), Y5
+	VADDPD       Y5, Y3, Y3
+	VDIVPD       Y3, Y4, Y3
+	VBROADCASTSD constants<>+224(SB), Y4
+	VBROADCASTSD constants<>+232(SB), Y5
+	VFMADD213PD  Y5, Y3, Y4
+	VMULPD       Y2, Y2, Y5
+	VBROADCASTSD constants<>+240(SB), Y6
+	VMULPD       Y6, Y5, Y5
+	VBROADCASTSD constants<>+64(SB), Y6
+	VMAXPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+72(SB), Y6
+	VBROADCASTSD constants<>+80(SB), Y7
+	VFMADD213PD  Y6, Y5, Y7
+	VSUBPD       Y6, Y7, Y6
+	VBROADCASTSD constants<>+88(SB), Y8
+	VFNMADD231PD Y8, Y6, Y5
+	VBROADCASTSD constants<>+96(SB), Y8
+	VFNMADD231PD Y8, Y6, Y5
+	VBROADCASTSD constants<>+104(SB), Y6
+	VBROADCASTSD constants<>+112(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+120(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+128(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+136(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+144(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+152(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+160(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+168(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+176(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+184(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+192(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+200(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VBROADCASTSD constants<>+200(SB), Y8
+	VFMADD213PD  Y8, Y5, Y6
+	VPSLLQ       $0x34, Y7, Y5
+	VMULPD       Y5, Y6, Y5
+	VBROADCASTSD constants<>+248(SB), Y6
+	VBROADCASTSD constants<>+256(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+264(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+272(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+280(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+288(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+296(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+304(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+312(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+320(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+328(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+336(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+344(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+352(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+360(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+368(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+376(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VBROADCASTSD constants<>+384(SB), Y7
+	VFMADD213PD  Y7, Y4, Y6
+	VMULPD       Y3, Y6, Y3
+	VMULPD       Y5, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VCMPPD       $0x11, Y4, Y2, Y4
+	VBROADCASTSD constants<>+200(SB), Y6
+	VSUBPD       Y3, Y6, Y6
+	VBLENDVPD    Y4, Y3, Y6, Y3
+	VBROADCASTSD constants<>+392(SB), Y4
+	VMULPD       Y4, Y2, Y2
+	VFMADD231PD  Y5, Y2, Y3
+	VMULPD       Y1, Y3, Y1
+	VMASKMOVPD   Y1, Y0, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func addCompensatedAVX2Float64(sums []float64, lost []float64, x []float64)
+// Requires: AVX
+TEXT ·addCompensatedAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ sums_base+0(FP), AX
+	MOVQ lost_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ sums_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000004
+	JL   done2
+
+loop1:
+	VMOVUPS      (AX)(SI*1), Y0
+	VMOVUPS      (DX)(SI*1), Y1
+	VMOVUPS      (CX)(SI*1), Y2
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       Y1, Y0, Y2
+	VSUBPD       Y0, Y2, Y0
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPS      Y2, (AX)(SI*1)
+	VBROADCASTSD constants<>+208(SB), Y1
+	VANDPD       Y1, Y0, Y1
+	VXORPD       Y1, Y0, Y1
+	VBROADCASTSD constants<>+440(SB), Y2
+	VCMPPD       $0x11, Y2, Y1, Y1
+	VANDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (CX)(SI*1)
+	ADDQ         $0x00000020, SI
+	SUBQ         $0x00000004, BX
+	CMPQ         BX, $0x00000004
+	JGE          loop1
+
+done2:
+	TESTQ        BX, BX
+	JZ           skip3
+	LEAQ         tailMasks<>+32(SB), DI
+	IMUL3Q       $0x00000008, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Y0
+	VMASKMOVPD   (AX)(SI*1), Y0, Y1
+	VMASKMOVPD   (DX)(SI*1), Y0, Y2
+	VMASKMOVPD   (CX)(SI*1), Y0, Y3
+	VSUBPD       Y3, Y2, Y2
+	VADDPD       Y2, Y1, Y3
+	VSUBPD       Y1, Y3, Y1
+	VSUBPD       Y2, Y1, Y1
+	VMASKMOVPD   Y3, Y0, (AX)(SI*1)
+	VBROADCASTSD constants<>+208(SB), Y2
+	VANDPD       Y2, Y1, Y2
+	VXORPD       Y2, Y1, Y2
+	VBROADCASTSD constants<>+440(SB), Y3
+	VCMPPD       $0x11, Y3, Y2, Y2
+	VANDPD       Y2, Y1, Y1
+	VMASKMOVPD   Y1, Y0, (CX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 // func sumDegreesAVX2Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
 // Requires: AVX, FMA3
 TEXT ·sumDegreesAVX2Float64(SB), NOSPLIT, $0-128
@@ -3768,7 +7495,44 @@ DATA constants<>+368(SB)/8, $0x3fb24261edb32dd1
 DATA constants<>+376(SB)/8, $0x3fc414a88565fb72
 DATA constants<>+384(SB)/8, $0x3fcf84e971c8b216
 DATA constants<>+392(SB)/8, $0x3fd9884533d43651
-GLOBL constants<>(SB), RODATA|NOPTR, $400
+DATA constants<>+400(SB)/8, $0x40875427f6acad6f
+DATA constants<>+408(SB)/8, $0xc0875427f6acad6f
+DATA constants<>+416(SB)/8, $0x0010000000000000
+DATA constants<>+424(SB)/8, $0x4330000000000000
+DATA constants<>+432(SB)/8, $0x404a000000000000
+DATA constants<>+440(SB)/8, $0x7ff0000000000000
+DATA constants<>+448(SB)/8, $0x43300000000003ff
+DATA constants<>+456(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+464(SB)/8, $0x3fb8618618618618
+DATA constants<>+472(SB)/8, $0x3fbaf286bca1af28
+DATA constants<>+480(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA constants<>+488(SB)/8, $0x3fc1111111111111
+DATA constants<>+496(SB)/8, $0x3fc3b13b13b13b14
+DATA constants<>+504(SB)/8, $0x3fc745d1745d1746
+DATA constants<>+512(SB)/8, $0x3fcc71c71c71c71c
+DATA constants<>+520(SB)/8, $0x3fd2492492492492
+DATA constants<>+528(SB)/8, $0x3fd999999999999a
+DATA constants<>+536(SB)/8, $0x3fe5555555555555
+DATA constants<>+544(SB)/8, $0x4000000000000000
+DATA constants<>+552(SB)/8, $0x7ff8000000000001
+DATA constants<>+560(SB)/8, $0xfff0000000000000
+DATA constants<>+568(SB)/8, $0x4338000000000000
+DATA constants<>+576(SB)/8, $0x3fd45f306dc9c883
+DATA constants<>+584(SB)/8, $0x0000000000000000
+DATA constants<>+592(SB)/8, $0x400921fb54442d18
+DATA constants<>+600(SB)/8, $0x3ca1a62633145c07
+DATA constants<>+608(SB)/8, $0xb92f1976b7ed8fbc
+DATA constants<>+616(SB)/8, $0x3bd71b8ef6dcf573
+DATA constants<>+624(SB)/8, $0xbc62f49b46814158
+DATA constants<>+632(SB)/8, $0x3ce952c77030ad4b
+DATA constants<>+640(SB)/8, $0xbd6ae7f3e733b820
+DATA constants<>+648(SB)/8, $0xbe5ae64567f544e4
+DATA constants<>+656(SB)/8, $0xbf2a01a01a01a01a
+DATA constants<>+664(SB)/8, $0xbfc5555555555555
+DATA constants<>+672(SB)/8, $0xbff0000000000000
+DATA constants<>+680(SB)/8, $0x41d0000000000000
+DATA constants<>+688(SB)/8, $0xc000000000000000
+GLOBL constants<>(SB), RODATA|NOPTR, $696
 
 DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
 DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff

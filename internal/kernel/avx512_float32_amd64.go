@@ -85,37 +85,143 @@ func geluAVX512Float32(dst []float32, x []float32)
 //go:noescape
 func geluBackwardAVX512Float32(dst []float32, values []float32, x []float32, upstream []float32)
 
+//go:noescape
+func applyAbsAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySqrtAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyExpAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLogAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLog1pAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySinAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyCosAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyTanhAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySigmoidAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySoftplusAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyAddAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySubAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyMulAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyDivAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyMinimumAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyMaximumAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLessAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLessEqualAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyEqualAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyNotEqualAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyKeepAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyDropAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyTanhSlopeAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySigmoidSlopeAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyGELUSlopeAVX512Float32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func addCompensatedAVX512Float32(sums []float32, lost []float32, x []float32)
+
 func newAVX512Float32() *Set[float32] {
 	return &Set[float32]{
-		Lanes:         16,
-		PanelWidth:    64,
-		ChunkVectors:  4,
-		product:       productAVX512Float32,
-		transpose:     transposeAVX512Float32,
-		transposeEdge: transposeEdgeAVX512Float32,
-		copyRows:      copyRowsAVX512Float32,
-		scaleColumns:  scaleColumnsAVX512Float32,
-		dotColumns:    dotColumnsAVX512Float32,
-		radix2:        radix2AVX512Float32,
-		radix3:        radix3AVX512Float32,
-		radix4:        radix4AVX512Float32,
-		radix5:        radix5AVX512Float32,
-		twist:         twistAVX512Float32,
-		fold:          foldAVX512Float32,
-		unfold:        unfoldAVX512Float32,
-		affine:        affineAVX512Float32,
-		addScaled:     addScaledAVX512Float32,
-		addProduct:    addProductAVX512Float32,
-		mulKept:       mulKeptAVX512Float32,
-		keepOr:        keepOrAVX512Float32,
-		mulShifted:    mulShiftedAVX512Float32,
-		sum:           sumAVX512Float32,
-		dot:           dotAVX512Float32,
-		largest:       largestAVX512Float32,
-		peak:          peakAVX512Float32,
-		mulPairs:      mulPairsAVX512Float32,
-		expSum:        expSumAVX512Float32,
-		gelu:          geluAVX512Float32,
-		geluBackward:  geluBackwardAVX512Float32,
+		Lanes:          16,
+		PanelWidth:     64,
+		ChunkVectors:   4,
+		product:        productAVX512Float32,
+		transpose:      transposeAVX512Float32,
+		transposeEdge:  transposeEdgeAVX512Float32,
+		copyRows:       copyRowsAVX512Float32,
+		scaleColumns:   scaleColumnsAVX512Float32,
+		dotColumns:     dotColumnsAVX512Float32,
+		radix2:         radix2AVX512Float32,
+		radix3:         radix3AVX512Float32,
+		radix4:         radix4AVX512Float32,
+		radix5:         radix5AVX512Float32,
+		twist:          twistAVX512Float32,
+		fold:           foldAVX512Float32,
+		unfold:         unfoldAVX512Float32,
+		affine:         affineAVX512Float32,
+		addScaled:      addScaledAVX512Float32,
+		addProduct:     addProductAVX512Float32,
+		mulKept:        mulKeptAVX512Float32,
+		keepOr:         keepOrAVX512Float32,
+		mulShifted:     mulShiftedAVX512Float32,
+		sum:            sumAVX512Float32,
+		dot:            dotAVX512Float32,
+		largest:        largestAVX512Float32,
+		peak:           peakAVX512Float32,
+		mulPairs:       mulPairsAVX512Float32,
+		expSum:         expSumAVX512Float32,
+		gelu:           geluAVX512Float32,
+		geluBackward:   geluBackwardAVX512Float32,
+		addCompensated: addCompensatedAVX512Float32,
+		functions: [functionCount]func(dst, x, y []float32){
+			Abs:          applyAbsAVX512Float32,
+			Sqrt:         applySqrtAVX512Float32,
+			Exp:          applyExpAVX512Float32,
+			Log:          applyLogAVX512Float32,
+			Log1p:        applyLog1pAVX512Float32,
+			Sin:          applySinAVX512Float32,
+			Cos:          applyCosAVX512Float32,
+			Tanh:         applyTanhAVX512Float32,
+			Sigmoid:      applySigmoidAVX512Float32,
+			Softplus:     applySoftplusAVX512Float32,
+			Add:          applyAddAVX512Float32,
+			Sub:          applySubAVX512Float32,
+			Mul:          applyMulAVX512Float32,
+			Div:          applyDivAVX512Float32,
+			Minimum:      applyMinimumAVX512Float32,
+			Maximum:      applyMaximumAVX512Float32,
+			Less:         applyLessAVX512Float32,
+			LessEqual:    applyLessEqualAVX512Float32,
+			Equal:        applyEqualAVX512Float32,
+			NotEqual:     applyNotEqualAVX512Float32,
+			Keep:         applyKeepAVX512Float32,
+			Drop:         applyDropAVX512Float32,
+			TanhSlope:    applyTanhSlopeAVX512Float32,
+			SigmoidSlope: applySigmoidSlopeAVX512Float32,
+			GELUSlope:    applyGELUSlopeAVX512Float32,
+		},
 	}
 }

@@ -4514,6 +4514,3385 @@ skip3:
 	VZEROUPPER
 	RET
 
+// func applyAbsAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyAbsAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySqrtAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applySqrtAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS (CX)(BX*1), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, DX
+	CMPQ    DX, $0x00000010
+	JGE     loop1
+
+done2:
+	TESTQ     DX, DX
+	JZ        skip3
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z0
+	VSQRTPS   Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyExpAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyExpAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSS constants<>+132(SB), Z1
+	VBROADCASTSS constants<>+136(SB), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+36(SB), Z1
+	VBROADCASTSS constants<>+40(SB), Z2
+	VFMADD213PS  Z1, Z0, Z2
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+44(SB), Z3
+	VFNMADD231PS Z3, Z1, Z0
+	VBROADCASTSS constants<>+48(SB), Z3
+	VFNMADD231PS Z3, Z1, Z0
+	VBROADCASTSS constants<>+36(SB), Z1
+	VSUBPS       Z1, Z2, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VFMADD213PS  Z1, Z4, Z3
+	VSUBPS       Z1, Z3, Z1
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+52(SB), Z2
+	VBROADCASTSS constants<>+56(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+60(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+64(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+68(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+72(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VPSLLD       $0x17, Z3, Z0
+	VMULPS       Z0, Z2, Z0
+	VPSLLD       $0x17, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSS constants<>+132(SB), Z1
+	VBROADCASTSS constants<>+136(SB), Z2
+	VMAXPS       Z0, Z2, Z0
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS constants<>+36(SB), Z1
+	VBROADCASTSS constants<>+40(SB), Z2
+	VFMADD213PS  Z1, Z0, Z2
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+44(SB), Z3
+	VFNMADD231PS Z3, Z1, Z0
+	VBROADCASTSS constants<>+48(SB), Z3
+	VFNMADD231PS Z3, Z1, Z0
+	VBROADCASTSS constants<>+36(SB), Z1
+	VSUBPS       Z1, Z2, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VFMADD213PS  Z1, Z4, Z3
+	VSUBPS       Z1, Z3, Z1
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+52(SB), Z2
+	VBROADCASTSS constants<>+56(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+60(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+64(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+68(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+72(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VFMADD213PS  Z4, Z0, Z2
+	VPSLLD       $0x17, Z3, Z0
+	VMULPS       Z0, Z2, Z0
+	VPSLLD       $0x17, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyLogAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyLogAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+144(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VBROADCASTSS constants<>+148(SB), Z1
+	VMOVAPS.Z    Z1, K1, Z1
+	VBROADCASTSS constants<>+152(SB), Z12
+	VANDPS       Z12, Z2, Z12
+	VPSRLD       $0x17, Z12, Z13
+	VBROADCASTSS constants<>+144(SB), Z14
+	VXORPS       Z14, Z13, Z13
+	VBROADCASTSS constants<>+156(SB), Z14
+	VSUBPS       Z14, Z13, Z13
+	VSUBPS       Z1, Z13, Z1
+	VXORPS       Z12, Z2, Z12
+	VBROADCASTSS constants<>+76(SB), Z13
+	VXORPS       Z13, Z12, Z12
+	VBROADCASTSS constants<>+160(SB), Z13
+	VCMPPS       $0x11, Z12, Z13, K1
+	VBROADCASTSS constants<>+72(SB), Z13
+	VMULPS       Z13, Z12, Z13
+	VBLENDMPS    Z13, Z12, K1, Z3
+	VBROADCASTSS constants<>+76(SB), Z12
+	VMOVAPS.Z    Z12, K1, Z12
+	VADDPS       Z12, Z1, Z1
+	VBROADCASTSS constants<>+76(SB), Z12
+	VSUBPS       Z12, Z3, Z12
+	VBROADCASTSS constants<>+76(SB), Z13
+	VADDPS       Z13, Z3, Z13
+	VDIVPS       Z13, Z12, Z12
+	VMULPS       Z12, Z12, Z13
+	VBROADCASTSS constants<>+164(SB), Z14
+	VBROADCASTSS constants<>+168(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VBROADCASTSS constants<>+172(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VBROADCASTSS constants<>+176(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VBROADCASTSS constants<>+180(SB), Z15
+	VFMADD213PS  Z15, Z13, Z14
+	VMULPS       Z12, Z14, Z12
+	VBROADCASTSS constants<>+184(SB), Z13
+	VFMADD231PS  Z13, Z1, Z12
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z13
+	VCMPPS       $0x11, Z13, Z0, K1
+	VBLENDMPS    Z12, Z0, K1, Z4
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+188(SB), Z12
+	VBLENDMPS    Z12, Z4, K1, Z5
+	VCMPPS       $0x04, Z1, Z0, K1
+	VBROADCASTSS constants<>+192(SB), Z0
+	VBLENDMPS    Z5, Z0, K1, Z6
+	VMOVUPS      Z6, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSS constants<>+140(SB), Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS constants<>+144(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VBLENDMPS    Z1, Z0, K2, Z7
+	VBROADCASTSS constants<>+148(SB), Z1
+	VMOVAPS.Z    Z1, K2, Z1
+	VBROADCASTSS constants<>+152(SB), Z2
+	VANDPS       Z2, Z7, Z2
+	VPSRLD       $0x17, Z2, Z3
+	VBROADCASTSS constants<>+144(SB), Z4
+	VXORPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+156(SB), Z4
+	VSUBPS       Z4, Z3, Z3
+	VSUBPS       Z1, Z3, Z1
+	VXORPS       Z2, Z7, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+160(SB), Z3
+	VCMPPS       $0x11, Z2, Z3, K2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K2, Z8
+	VBROADCASTSS constants<>+76(SB), Z2
+	VMOVAPS.Z    Z2, K2, Z2
+	VADDPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VSUBPS       Z2, Z8, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VADDPS       Z3, Z8, Z3
+	VDIVPS       Z3, Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VBROADCASTSS constants<>+164(SB), Z4
+	VBROADCASTSS constants<>+168(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constants<>+172(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constants<>+176(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS constants<>+180(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VMULPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+184(SB), Z3
+	VFMADD231PS  Z3, Z1, Z2
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS constants<>+152(SB), Z3
+	VCMPPS       $0x11, Z3, Z0, K2
+	VBLENDMPS    Z2, Z0, K2, Z9
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS constants<>+188(SB), Z2
+	VBLENDMPS    Z2, Z9, K2, Z10
+	VCMPPS       $0x04, Z1, Z0, K2
+	VBROADCASTSS constants<>+192(SB), Z0
+	VBLENDMPS    Z10, Z0, K2, Z11
+	VMOVUPS      Z11, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyLog1pAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyLog1pAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+76(SB), Z12
+	VSUBPS       Z12, Z1, Z12
+	VSUBPS       Z12, Z0, Z0
+	VDIVPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+80(SB), Z12
+	VANDPS       Z12, Z0, Z12
+	VXORPS       Z12, Z0, Z12
+	VBROADCASTSS constants<>+76(SB), Z13
+	VCMPPS       $0x11, Z13, Z12, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VBROADCASTSS constants<>+140(SB), Z12
+	VCMPPS       $0x11, Z12, Z1, K1
+	VBROADCASTSS constants<>+144(SB), Z12
+	VMULPS       Z12, Z1, Z12
+	VBLENDMPS    Z12, Z1, K1, Z2
+	VBROADCASTSS constants<>+148(SB), Z12
+	VMOVAPS.Z    Z12, K1, Z12
+	VBROADCASTSS constants<>+152(SB), Z13
+	VANDPS       Z13, Z2, Z13
+	VPSRLD       $0x17, Z13, Z14
+	VBROADCASTSS constants<>+144(SB), Z15
+	VXORPS       Z15, Z14, Z14
+	VBROADCASTSS constants<>+156(SB), Z15
+	VSUBPS       Z15, Z14, Z14
+	VSUBPS       Z12, Z14, Z12
+	VXORPS       Z13, Z2, Z13
+	VBROADCASTSS constants<>+76(SB), Z14
+	VXORPS       Z14, Z13, Z13
+	VBROADCASTSS constants<>+160(SB), Z14
+	VCMPPS       $0x11, Z13, Z14, K1
+	VBROADCASTSS constants<>+72(SB), Z14
+	VMULPS       Z14, Z13, Z14
+	VBLENDMPS    Z14, Z13, K1, Z3
+	VBROADCASTSS constants<>+76(SB), Z13
+	VMOVAPS.Z    Z13, K1, Z13
+	VADDPS       Z13, Z12, Z12
+	VBROADCASTSS constants<>+76(SB), Z13
+	VSUBPS       Z13, Z3, Z13
+	VBROADCASTSS constants<>+76(SB), Z14
+	VADDPS       Z14, Z3, Z14
+	VDIVPS       Z14, Z13, Z13
+	VMULPS       Z13, Z13, Z14
+	VBROADCASTSS constants<>+164(SB), Z15
+	VBROADCASTSS constants<>+168(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSS constants<>+172(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSS constants<>+176(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VBROADCASTSS constants<>+180(SB), Z16
+	VFMADD213PS  Z16, Z14, Z15
+	VMULPS       Z13, Z15, Z13
+	VBROADCASTSS constants<>+184(SB), Z14
+	VFMADD231PS  Z14, Z12, Z13
+	VXORPS       Z12, Z12, Z12
+	VBROADCASTSS constants<>+152(SB), Z14
+	VCMPPS       $0x11, Z14, Z1, K1
+	VBLENDMPS    Z13, Z1, K1, Z4
+	VCMPPS       $0x11, Z12, Z1, K1
+	VBROADCASTSS constants<>+188(SB), Z13
+	VBLENDMPS    Z13, Z4, K1, Z5
+	VCMPPS       $0x04, Z12, Z1, K1
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBLENDMPS    Z5, Z1, K1, Z6
+	VADDPS       Z0, Z6, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VADDPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VSUBPS       Z2, Z1, Z2
+	VSUBPS       Z2, Z0, Z0
+	VDIVPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+80(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VBROADCASTSS constants<>+140(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K2
+	VBROADCASTSS constants<>+144(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VBLENDMPS    Z2, Z1, K2, Z7
+	VBROADCASTSS constants<>+148(SB), Z2
+	VMOVAPS.Z    Z2, K2, Z2
+	VBROADCASTSS constants<>+152(SB), Z3
+	VANDPS       Z3, Z7, Z3
+	VPSRLD       $0x17, Z3, Z4
+	VBROADCASTSS constants<>+144(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+156(SB), Z5
+	VSUBPS       Z5, Z4, Z4
+	VSUBPS       Z2, Z4, Z2
+	VXORPS       Z3, Z7, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VXORPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+160(SB), Z4
+	VCMPPS       $0x11, Z3, Z4, K2
+	VBROADCASTSS constants<>+72(SB), Z4
+	VMULPS       Z4, Z3, Z4
+	VBLENDMPS    Z4, Z3, K2, Z8
+	VBROADCASTSS constants<>+76(SB), Z3
+	VMOVAPS.Z    Z3, K2, Z3
+	VADDPS       Z3, Z2, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VSUBPS       Z3, Z8, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VADDPS       Z4, Z8, Z4
+	VDIVPS       Z4, Z3, Z3
+	VMULPS       Z3, Z3, Z4
+	VBROADCASTSS constants<>+164(SB), Z5
+	VBROADCASTSS constants<>+168(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+172(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+176(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VBROADCASTSS constants<>+180(SB), Z6
+	VFMADD213PS  Z6, Z4, Z5
+	VMULPS       Z3, Z5, Z3
+	VBROADCASTSS constants<>+184(SB), Z4
+	VFMADD231PS  Z4, Z2, Z3
+	VXORPS       Z2, Z2, Z2
+	VBROADCASTSS constants<>+152(SB), Z4
+	VCMPPS       $0x11, Z4, Z1, K2
+	VBLENDMPS    Z3, Z1, K2, Z9
+	VCMPPS       $0x11, Z2, Z1, K2
+	VBROADCASTSS constants<>+188(SB), Z3
+	VBLENDMPS    Z3, Z9, K2, Z10
+	VCMPPS       $0x04, Z2, Z1, K2
+	VBROADCASTSS constants<>+192(SB), Z1
+	VBLENDMPS    Z10, Z1, K2, Z11
+	VADDPS       Z0, Z11, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySinAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applySinAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSS constants<>+196(SB), Z1
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VADDPS       Z1, Z2, Z2
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+204(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VADDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+208(SB), Z6
+	VFNMADD231PS Z6, Z1, Z3
+	VBROADCASTSS constants<>+212(SB), Z6
+	VFNMADD231PS Z6, Z1, Z3
+	VBROADCASTSS constants<>+216(SB), Z6
+	VFNMADD231PS Z6, Z1, Z3
+	VMULPS       Z3, Z3, Z1
+	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+60(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+76(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VMULPS       Z3, Z6, Z1
+	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z6
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z3, Z1
+	VPSLLD       $0x1f, Z2, Z2
+	VXORPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+244(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	VBLENDMPS    Z1, Z0, K1, Z4
+	VMOVUPS      Z4, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSS constants<>+196(SB), Z1
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+204(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VADDPS       Z1, Z2, Z2
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+204(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VADDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+208(SB), Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VBROADCASTSS constants<>+212(SB), Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VBROADCASTSS constants<>+216(SB), Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VMULPS       Z3, Z3, Z1
+	VBROADCASTSS constants<>+220(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+228(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+232(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+60(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+236(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+76(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VMULPS       Z3, Z4, Z1
+	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z4
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z3, Z1
+	VPSLLD       $0x1f, Z2, Z2
+	VXORPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+244(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K2
+	VBLENDMPS    Z1, Z0, K2, Z5
+	VMOVUPS      Z5, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyCosAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyCosAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSS constants<>+196(SB), Z1
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VADDPS       Z1, Z2, Z2
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+72(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VADDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+208(SB), Z6
+	VFNMADD231PS Z6, Z1, Z3
+	VBROADCASTSS constants<>+212(SB), Z6
+	VFNMADD231PS Z6, Z1, Z3
+	VBROADCASTSS constants<>+216(SB), Z6
+	VFNMADD231PS Z6, Z1, Z3
+	VMULPS       Z3, Z3, Z1
+	VBROADCASTSS constants<>+220(SB), Z6
+	VBROADCASTSS constants<>+224(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+228(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+232(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+60(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+236(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VBROADCASTSS constants<>+76(SB), Z7
+	VFMADD213PS  Z7, Z1, Z6
+	VMULPS       Z3, Z6, Z1
+	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z6
+	VMAXPS       Z1, Z6, Z1
+	VMINPS       Z1, Z3, Z1
+	VPSLLD       $0x1f, Z2, Z2
+	VXORPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+244(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K1
+	VBLENDMPS    Z1, Z0, K1, Z4
+	VMOVUPS      Z4, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSS constants<>+196(SB), Z1
+	VBROADCASTSS constants<>+200(SB), Z2
+	VBROADCASTSS constants<>+72(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VADDPS       Z1, Z2, Z2
+	VSUBPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+72(SB), Z3
+	VSUBPS       Z3, Z1, Z1
+	VXORPS       Z3, Z3, Z3
+	VADDPS       Z3, Z0, Z3
+	VBROADCASTSS constants<>+208(SB), Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VBROADCASTSS constants<>+212(SB), Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VBROADCASTSS constants<>+216(SB), Z4
+	VFNMADD231PS Z4, Z1, Z3
+	VMULPS       Z3, Z3, Z1
+	VBROADCASTSS constants<>+220(SB), Z4
+	VBROADCASTSS constants<>+224(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+228(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+232(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+60(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+236(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+76(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VMULPS       Z3, Z4, Z1
+	VBROADCASTSS constants<>+76(SB), Z3
+	VBROADCASTSS constants<>+240(SB), Z4
+	VMAXPS       Z1, Z4, Z1
+	VMINPS       Z1, Z3, Z1
+	VPSLLD       $0x1f, Z2, Z2
+	VXORPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z0, Z2
+	VBROADCASTSS constants<>+244(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K2
+	VBLENDMPS    Z1, Z0, K2, Z5
+	VMOVUPS      Z5, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyTanhAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyTanhAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+248(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+32(SB), Z2
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+36(SB), Z2
+	VBROADCASTSS constants<>+40(SB), Z3
+	VFMADD213PS  Z2, Z0, Z3
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+44(SB), Z4
+	VFNMADD231PS Z4, Z2, Z0
+	VBROADCASTSS constants<>+48(SB), Z4
+	VFNMADD231PS Z4, Z2, Z0
+	VPSLLD       $0x17, Z3, Z2
+	VBROADCASTSS constants<>+52(SB), Z3
+	VBROADCASTSS constants<>+56(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+60(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+64(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+68(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VMULPS       Z0, Z3, Z0
+	VBROADCASTSS constants<>+76(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VBROADCASTSS constants<>+180(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+80(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z0, Z0
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z0
+	VBROADCASTSS constants<>+248(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+32(SB), Z2
+	VMAXPS       Z0, Z2, Z0
+	VBROADCASTSS constants<>+36(SB), Z2
+	VBROADCASTSS constants<>+40(SB), Z3
+	VFMADD213PS  Z2, Z0, Z3
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+44(SB), Z4
+	VFNMADD231PS Z4, Z2, Z0
+	VBROADCASTSS constants<>+48(SB), Z4
+	VFNMADD231PS Z4, Z2, Z0
+	VPSLLD       $0x17, Z3, Z2
+	VBROADCASTSS constants<>+52(SB), Z3
+	VBROADCASTSS constants<>+56(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+60(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+64(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+68(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+72(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VFMADD213PS  Z4, Z0, Z3
+	VMULPS       Z0, Z3, Z0
+	VBROADCASTSS constants<>+76(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VFMADD213PS  Z3, Z2, Z0
+	VBROADCASTSS constants<>+180(SB), Z2
+	VADDPS       Z2, Z0, Z2
+	VDIVPS       Z2, Z0, Z0
+	VBROADCASTSS constants<>+80(SB), Z2
+	VANDPS       Z2, Z0, Z2
+	VXORPS       Z2, Z0, Z0
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySigmoidAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applySigmoidAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+80(SB), Z4
+	VXORPS       Z4, Z1, Z1
+	VBROADCASTSS constants<>+32(SB), Z4
+	VMAXPS       Z1, Z4, Z1
+	VBROADCASTSS constants<>+36(SB), Z4
+	VBROADCASTSS constants<>+40(SB), Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VSUBPS       Z4, Z5, Z4
+	VBROADCASTSS constants<>+44(SB), Z6
+	VFNMADD231PS Z6, Z4, Z1
+	VBROADCASTSS constants<>+48(SB), Z6
+	VFNMADD231PS Z6, Z4, Z1
+	VBROADCASTSS constants<>+52(SB), Z4
+	VBROADCASTSS constants<>+56(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+60(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+64(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+68(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+72(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+76(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VBROADCASTSS constants<>+76(SB), Z6
+	VFMADD213PS  Z6, Z1, Z4
+	VPSLLD       $0x17, Z5, Z1
+	VMULPS       Z1, Z4, Z1
+	VBROADCASTSS constants<>+76(SB), Z4
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VBLENDMPS    Z1, Z4, K1, Z2
+	VADDPS       Z4, Z1, Z0
+	VDIVPS       Z0, Z2, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+32(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+36(SB), Z2
+	VBROADCASTSS constants<>+40(SB), Z4
+	VFMADD213PS  Z2, Z1, Z4
+	VSUBPS       Z2, Z4, Z2
+	VBROADCASTSS constants<>+44(SB), Z5
+	VFNMADD231PS Z5, Z2, Z1
+	VBROADCASTSS constants<>+48(SB), Z5
+	VFNMADD231PS Z5, Z2, Z1
+	VBROADCASTSS constants<>+52(SB), Z2
+	VBROADCASTSS constants<>+56(SB), Z5
+	VFMADD213PS  Z5, Z1, Z2
+	VBROADCASTSS constants<>+60(SB), Z5
+	VFMADD213PS  Z5, Z1, Z2
+	VBROADCASTSS constants<>+64(SB), Z5
+	VFMADD213PS  Z5, Z1, Z2
+	VBROADCASTSS constants<>+68(SB), Z5
+	VFMADD213PS  Z5, Z1, Z2
+	VBROADCASTSS constants<>+72(SB), Z5
+	VFMADD213PS  Z5, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z5
+	VFMADD213PS  Z5, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z5
+	VFMADD213PS  Z5, Z1, Z2
+	VPSLLD       $0x17, Z4, Z1
+	VMULPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VXORPS       Z4, Z4, Z4
+	VCMPPS       $0x11, Z4, Z0, K2
+	VBLENDMPS    Z1, Z2, K2, Z3
+	VADDPS       Z2, Z1, Z0
+	VDIVPS       Z0, Z3, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applySoftplusAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applySoftplusAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ dst_base+0(FP), AX
+	MOVQ x_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (CX)(BX*1), Z0
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+80(SB), Z12
+	VXORPS       Z12, Z1, Z1
+	VBROADCASTSS constants<>+32(SB), Z12
+	VMAXPS       Z1, Z12, Z1
+	VBROADCASTSS constants<>+36(SB), Z12
+	VBROADCASTSS constants<>+40(SB), Z13
+	VFMADD213PS  Z12, Z1, Z13
+	VSUBPS       Z12, Z13, Z12
+	VBROADCASTSS constants<>+44(SB), Z14
+	VFNMADD231PS Z14, Z12, Z1
+	VBROADCASTSS constants<>+48(SB), Z14
+	VFNMADD231PS Z14, Z12, Z1
+	VBROADCASTSS constants<>+52(SB), Z12
+	VBROADCASTSS constants<>+56(SB), Z14
+	VFMADD213PS  Z14, Z1, Z12
+	VBROADCASTSS constants<>+60(SB), Z14
+	VFMADD213PS  Z14, Z1, Z12
+	VBROADCASTSS constants<>+64(SB), Z14
+	VFMADD213PS  Z14, Z1, Z12
+	VBROADCASTSS constants<>+68(SB), Z14
+	VFMADD213PS  Z14, Z1, Z12
+	VBROADCASTSS constants<>+72(SB), Z14
+	VFMADD213PS  Z14, Z1, Z12
+	VBROADCASTSS constants<>+76(SB), Z14
+	VFMADD213PS  Z14, Z1, Z12
+	VBROADCASTSS constants<>+76(SB), Z14
+	VFMADD213PS  Z14, Z1, Z12
+	VPSLLD       $0x17, Z13, Z1
+	VMULPS       Z1, Z12, Z1
+	VBROADCASTSS constants<>+76(SB), Z12
+	VADDPS       Z12, Z1, Z12
+	VBROADCASTSS constants<>+76(SB), Z13
+	VSUBPS       Z13, Z12, Z13
+	VSUBPS       Z13, Z1, Z1
+	VDIVPS       Z12, Z1, Z1
+	VBROADCASTSS constants<>+80(SB), Z13
+	VANDPS       Z13, Z1, Z13
+	VXORPS       Z13, Z1, Z13
+	VBROADCASTSS constants<>+76(SB), Z14
+	VCMPPS       $0x11, Z14, Z13, K1
+	VMOVAPS.Z    Z1, K1, Z1
+	VBROADCASTSS constants<>+140(SB), Z13
+	VCMPPS       $0x11, Z13, Z12, K1
+	VBROADCASTSS constants<>+144(SB), Z13
+	VMULPS       Z13, Z12, Z13
+	VBLENDMPS    Z13, Z12, K1, Z2
+	VBROADCASTSS constants<>+148(SB), Z13
+	VMOVAPS.Z    Z13, K1, Z13
+	VBROADCASTSS constants<>+152(SB), Z14
+	VANDPS       Z14, Z2, Z14
+	VPSRLD       $0x17, Z14, Z15
+	VBROADCASTSS constants<>+144(SB), Z16
+	VXORPS       Z16, Z15, Z15
+	VBROADCASTSS constants<>+156(SB), Z16
+	VSUBPS       Z16, Z15, Z15
+	VSUBPS       Z13, Z15, Z13
+	VXORPS       Z14, Z2, Z14
+	VBROADCASTSS constants<>+76(SB), Z15
+	VXORPS       Z15, Z14, Z14
+	VBROADCASTSS constants<>+160(SB), Z15
+	VCMPPS       $0x11, Z14, Z15, K1
+	VBROADCASTSS constants<>+72(SB), Z15
+	VMULPS       Z15, Z14, Z15
+	VBLENDMPS    Z15, Z14, K1, Z3
+	VBROADCASTSS constants<>+76(SB), Z14
+	VMOVAPS.Z    Z14, K1, Z14
+	VADDPS       Z14, Z13, Z13
+	VBROADCASTSS constants<>+76(SB), Z14
+	VSUBPS       Z14, Z3, Z14
+	VBROADCASTSS constants<>+76(SB), Z15
+	VADDPS       Z15, Z3, Z15
+	VDIVPS       Z15, Z14, Z14
+	VMULPS       Z14, Z14, Z15
+	VBROADCASTSS constants<>+164(SB), Z16
+	VBROADCASTSS constants<>+168(SB), Z17
+	VFMADD213PS  Z17, Z15, Z16
+	VBROADCASTSS constants<>+172(SB), Z17
+	VFMADD213PS  Z17, Z15, Z16
+	VBROADCASTSS constants<>+176(SB), Z17
+	VFMADD213PS  Z17, Z15, Z16
+	VBROADCASTSS constants<>+180(SB), Z17
+	VFMADD213PS  Z17, Z15, Z16
+	VMULPS       Z14, Z16, Z14
+	VBROADCASTSS constants<>+184(SB), Z15
+	VFMADD231PS  Z15, Z13, Z14
+	VXORPS       Z13, Z13, Z13
+	VBROADCASTSS constants<>+152(SB), Z15
+	VCMPPS       $0x11, Z15, Z12, K1
+	VBLENDMPS    Z14, Z12, K1, Z4
+	VCMPPS       $0x11, Z13, Z12, K1
+	VBROADCASTSS constants<>+188(SB), Z14
+	VBLENDMPS    Z14, Z4, K1, Z5
+	VCMPPS       $0x04, Z13, Z12, K1
+	VBROADCASTSS constants<>+192(SB), Z12
+	VBLENDMPS    Z5, Z12, K1, Z6
+	VADDPS       Z1, Z6, Z1
+	VXORPS       Z12, Z12, Z12
+	VMAXPS       Z0, Z12, Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        DX, DX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z0
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VXORPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+32(SB), Z2
+	VMAXPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+36(SB), Z2
+	VBROADCASTSS constants<>+40(SB), Z3
+	VFMADD213PS  Z2, Z1, Z3
+	VSUBPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+44(SB), Z4
+	VFNMADD231PS Z4, Z2, Z1
+	VBROADCASTSS constants<>+48(SB), Z4
+	VFNMADD231PS Z4, Z2, Z1
+	VBROADCASTSS constants<>+52(SB), Z2
+	VBROADCASTSS constants<>+56(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSS constants<>+60(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSS constants<>+64(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSS constants<>+68(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSS constants<>+72(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z4
+	VFMADD213PS  Z4, Z1, Z2
+	VPSLLD       $0x17, Z3, Z1
+	VMULPS       Z1, Z2, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VADDPS       Z2, Z1, Z2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VSUBPS       Z3, Z2, Z3
+	VSUBPS       Z3, Z1, Z1
+	VDIVPS       Z2, Z1, Z1
+	VBROADCASTSS constants<>+80(SB), Z3
+	VANDPS       Z3, Z1, Z3
+	VXORPS       Z3, Z1, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VCMPPS       $0x11, Z4, Z3, K2
+	VMOVAPS.Z    Z1, K2, Z1
+	VBROADCASTSS constants<>+140(SB), Z3
+	VCMPPS       $0x11, Z3, Z2, K2
+	VBROADCASTSS constants<>+144(SB), Z3
+	VMULPS       Z3, Z2, Z3
+	VBLENDMPS    Z3, Z2, K2, Z7
+	VBROADCASTSS constants<>+148(SB), Z3
+	VMOVAPS.Z    Z3, K2, Z3
+	VBROADCASTSS constants<>+152(SB), Z4
+	VANDPS       Z4, Z7, Z4
+	VPSRLD       $0x17, Z4, Z5
+	VBROADCASTSS constants<>+144(SB), Z6
+	VXORPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+156(SB), Z6
+	VSUBPS       Z6, Z5, Z5
+	VSUBPS       Z3, Z5, Z3
+	VXORPS       Z4, Z7, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VXORPS       Z5, Z4, Z4
+	VBROADCASTSS constants<>+160(SB), Z5
+	VCMPPS       $0x11, Z4, Z5, K2
+	VBROADCASTSS constants<>+72(SB), Z5
+	VMULPS       Z5, Z4, Z5
+	VBLENDMPS    Z5, Z4, K2, Z8
+	VBROADCASTSS constants<>+76(SB), Z4
+	VMOVAPS.Z    Z4, K2, Z4
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS constants<>+76(SB), Z4
+	VSUBPS       Z4, Z8, Z4
+	VBROADCASTSS constants<>+76(SB), Z5
+	VADDPS       Z5, Z8, Z5
+	VDIVPS       Z5, Z4, Z4
+	VMULPS       Z4, Z4, Z5
+	VBROADCASTSS constants<>+164(SB), Z6
+	VBROADCASTSS constants<>+168(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS constants<>+172(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS constants<>+176(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VBROADCASTSS constants<>+180(SB), Z7
+	VFMADD213PS  Z7, Z5, Z6
+	VMULPS       Z4, Z6, Z4
+	VBROADCASTSS constants<>+184(SB), Z5
+	VFMADD231PS  Z5, Z3, Z4
+	VXORPS       Z3, Z3, Z3
+	VBROADCASTSS constants<>+152(SB), Z5
+	VCMPPS       $0x11, Z5, Z2, K2
+	VBLENDMPS    Z4, Z2, K2, Z9
+	VCMPPS       $0x11, Z3, Z2, K2
+	VBROADCASTSS constants<>+188(SB), Z4
+	VBLENDMPS    Z4, Z9, K2, Z10
+	VCMPPS       $0x04, Z3, Z2, K2
+	VBROADCASTSS constants<>+192(SB), Z2
+	VBLENDMPS    Z10, Z2, K2, Z11
+	VADDPS       Z1, Z11, Z1
+	VXORPS       Z2, Z2, Z2
+	VMAXPS       Z0, Z2, Z0
+	VADDPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
+// func applyAddAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyAddAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (DX)(BX*1), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, DX
+	CMPQ    DX, $0x00000010
+	JGE     loop7
+
+done8:
+	TESTQ     DX, DX
+	JZ        skip9
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VADDPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     loop10
+
+done11:
+	TESTQ     BX, BX
+	JZ        skip12
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VADDPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applySubAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applySubAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (DX)(BX*1), K1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, DX
+	CMPQ    DX, $0x00000010
+	JGE     loop7
+
+done8:
+	TESTQ     DX, DX
+	JZ        skip9
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VSUBPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     loop10
+
+done11:
+	TESTQ     BX, BX
+	JZ        skip12
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VSUBPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyMulAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyMulAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (DX)(BX*1), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, DX
+	CMPQ    DX, $0x00000010
+	JGE     loop7
+
+done8:
+	TESTQ     DX, DX
+	JZ        skip9
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     loop10
+
+done11:
+	TESTQ     BX, BX
+	JZ        skip12
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyDivAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyDivAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS (DX)(BX*1), Z1
+	VDIVPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (DX)(BX*1), K1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS (CX)(BX*1), Z1
+	VDIVPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, DX
+	CMPQ    DX, $0x00000010
+	JGE     loop7
+
+done8:
+	TESTQ     DX, DX
+	JZ        skip9
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VDIVPS    Z0, Z1, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    $0x00000040, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     loop10
+
+done11:
+	TESTQ     BX, BX
+	JZ        skip12
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VDIVPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyMinimumAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyMinimumAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Z1
+	VMINPS    Z1, Z0, Z1
+	VCMPPS    $0x04, Z0, Z0, K1
+	VBLENDMPS Z0, Z1, K1, Z2
+	VMOVUPS   Z2, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000010
+	JGE       loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (DX)(BX*1), K1, Z1
+	VMINPS    Z1, Z0, Z1
+	VCMPPS    $0x04, Z0, Z0, K2
+	VBLENDMPS Z0, Z1, K2, Z3
+	VMOVUPS   Z3, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Z1
+	VMINPS    Z0, Z1, Z2
+	VCMPPS    $0x04, Z1, Z1, K1
+	VBLENDMPS Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000010, DX
+	CMPQ      DX, $0x00000010
+	JGE       loop7
+
+done8:
+	TESTQ     DX, DX
+	JZ        skip9
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VMINPS    Z0, Z1, Z0
+	VCMPPS    $0x04, Z1, Z1, K2
+	VBLENDMPS Z1, Z0, K2, Z4
+	VMOVUPS   Z4, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Z0
+	VMOVUPS   (DX)(SI*1), Z1
+	VMINPS    Z1, Z0, Z1
+	VCMPPS    $0x04, Z0, Z0, K1
+	VBLENDMPS Z0, Z1, K1, Z2
+	VMOVUPS   Z2, (AX)(SI*1)
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000010, BX
+	CMPQ      BX, $0x00000010
+	JGE       loop10
+
+done11:
+	TESTQ     BX, BX
+	JZ        skip12
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VMINPS    Z1, Z0, Z1
+	VCMPPS    $0x04, Z0, Z0, K2
+	VBLENDMPS Z0, Z1, K2, Z3
+	VMOVUPS   Z3, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyMaximumAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyMaximumAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Z1
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x04, Z0, Z0, K1
+	VBLENDMPS Z0, Z1, K1, Z2
+	VMOVUPS   Z2, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000010
+	JGE       loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (DX)(BX*1), K1, Z1
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x04, Z0, Z0, K2
+	VBLENDMPS Z0, Z1, K2, Z3
+	VMOVUPS   Z3, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Z1
+	VMAXPS    Z0, Z1, Z2
+	VCMPPS    $0x04, Z1, Z1, K1
+	VBLENDMPS Z1, Z2, K1, Z3
+	VMOVUPS   Z3, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000010, DX
+	CMPQ      DX, $0x00000010
+	JGE       loop7
+
+done8:
+	TESTQ     DX, DX
+	JZ        skip9
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VMAXPS    Z0, Z1, Z0
+	VCMPPS    $0x04, Z1, Z1, K2
+	VBLENDMPS Z1, Z0, K2, Z4
+	VMOVUPS   Z4, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Z0
+	VMOVUPS   (DX)(SI*1), Z1
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x04, Z0, Z0, K1
+	VBLENDMPS Z0, Z1, K1, Z2
+	VMOVUPS   Z2, (AX)(SI*1)
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000010, BX
+	CMPQ      BX, $0x00000010
+	JGE       loop10
+
+done11:
+	TESTQ     BX, BX
+	JZ        skip12
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VMAXPS    Z1, Z0, Z1
+	VCMPPS    $0x04, Z0, Z0, K2
+	VBLENDMPS Z0, Z1, K2, Z3
+	VMOVUPS   Z3, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyLessAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyLessAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+76(SB), Z1
+	VMOVAPS.Z    Z1, K1, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (DX)(BX*1), K1, Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Z1
+	VCMPPS       $0x11, Z0, Z1, K1
+	VBROADCASTSS constants<>+76(SB), Z1
+	VMOVAPS.Z    Z1, K1, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z1
+	VCMPPS       $0x11, Z0, Z1, K2
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K1, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+64(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(SI*1), K1, Z1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyLessEqualAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyLessEqualAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Z1
+	VCMPPS       $0x04, Z1, Z0, K1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS constants<>+76(SB), Z1
+	VMOVAPS.Z    Z1, K2, Z1
+	VBROADCASTSS constants<>+76(SB), Z4
+	VBLENDMPS    Z1, Z4, K1, Z2
+	VMOVUPS      Z2, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (DX)(BX*1), K1, Z1
+	VCMPPS       $0x04, Z1, Z0, K2
+	VCMPPS       $0x11, Z1, Z0, K3
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K3, Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VBLENDMPS    Z0, Z1, K2, Z3
+	VMOVUPS      Z3, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Z1
+	VCMPPS       $0x04, Z0, Z1, K1
+	VCMPPS       $0x11, Z0, Z1, K2
+	VBROADCASTSS constants<>+76(SB), Z1
+	VMOVAPS.Z    Z1, K2, Z1
+	VBROADCASTSS constants<>+76(SB), Z4
+	VBLENDMPS    Z1, Z4, K1, Z2
+	VMOVUPS      Z2, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z1
+	VCMPPS       $0x04, Z0, Z1, K2
+	VCMPPS       $0x11, Z0, Z1, K3
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K3, Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VBLENDMPS    Z0, Z1, K2, Z3
+	VMOVUPS      Z3, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VCMPPS       $0x04, Z1, Z0, K1
+	VCMPPS       $0x11, Z1, Z0, K2
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VBLENDMPS    Z0, Z1, K1, Z2
+	VMOVUPS      Z2, (AX)(SI*1)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+64(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(SI*1), K1, Z1
+	VCMPPS       $0x04, Z1, Z0, K2
+	VCMPPS       $0x11, Z1, Z0, K3
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K3, Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VBLENDMPS    Z0, Z1, K2, Z3
+	VMOVUPS      Z3, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyEqualAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyEqualAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Z1
+	VCMPPS       $0x04, Z1, Z0, K1
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS constants<>+76(SB), Z4
+	VBLENDMPS    Z1, Z4, K1, Z2
+	VMOVUPS      Z2, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (DX)(BX*1), K1, Z1
+	VCMPPS       $0x04, Z1, Z0, K2
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VBLENDMPS    Z0, Z1, K2, Z3
+	VMOVUPS      Z3, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Z1
+	VCMPPS       $0x04, Z0, Z1, K1
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS constants<>+76(SB), Z4
+	VBLENDMPS    Z1, Z4, K1, Z2
+	VMOVUPS      Z2, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z1
+	VCMPPS       $0x04, Z0, Z1, K2
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VBLENDMPS    Z0, Z1, K2, Z3
+	VMOVUPS      Z3, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VCMPPS       $0x04, Z1, Z0, K1
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VBLENDMPS    Z0, Z1, K1, Z2
+	VMOVUPS      Z2, (AX)(SI*1)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+64(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(SI*1), K1, Z1
+	VCMPPS       $0x04, Z1, Z0, K2
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS constants<>+76(SB), Z1
+	VBLENDMPS    Z0, Z1, K2, Z3
+	VMOVUPS      Z3, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyNotEqualAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyNotEqualAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Z1
+	VCMPPS       $0x04, Z1, Z0, K1
+	VBROADCASTSS constants<>+76(SB), Z1
+	VMOVAPS.Z    Z1, K1, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (DX)(BX*1), K1, Z1
+	VCMPPS       $0x04, Z1, Z0, K2
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Z1
+	VCMPPS       $0x04, Z0, Z1, K1
+	VBROADCASTSS constants<>+76(SB), Z1
+	VMOVAPS.Z    Z1, K1, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z1
+	VCMPPS       $0x04, Z0, Z1, K2
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VCMPPS       $0x04, Z1, Z0, K1
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K1, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+64(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(SI*1), K1, Z1
+	VCMPPS       $0x04, Z1, Z0, K2
+	VBROADCASTSS constants<>+76(SB), Z0
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyKeepAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyKeepAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z1, K1
+	VMOVAPS.Z Z0, K1, Z1
+	VMOVUPS   Z1, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000010
+	JGE       loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (DX)(BX*1), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z1, K2
+	VMOVAPS.Z Z0, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z0, K1
+	VMOVAPS.Z Z1, K1, Z1
+	VMOVUPS   Z1, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000010, DX
+	CMPQ      DX, $0x00000010
+	JGE       loop7
+
+done8:
+	TESTQ     DX, DX
+	JZ        skip9
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z0, K2
+	VMOVAPS.Z Z1, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Z0
+	VMOVUPS   (DX)(SI*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z1, K1
+	VMOVAPS.Z Z0, K1, Z0
+	VMOVUPS   Z0, (AX)(SI*1)
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000010, BX
+	CMPQ      BX, $0x00000010
+	JGE       loop10
+
+done11:
+	TESTQ     BX, BX
+	JZ        skip12
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z1, K2
+	VMOVAPS.Z Z0, K2, Z0
+	VMOVUPS   Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyDropAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyDropAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS   (DX)(BX*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z3
+	VMOVUPS   Z3, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000010, CX
+	CMPQ      CX, $0x00000010
+	JGE       loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (DX)(BX*1), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z1, K2
+	VBLENDMPS Z2, Z0, K2, Z4
+	VMOVUPS   Z4, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS   (CX)(BX*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z0, K1
+	VBLENDMPS Z2, Z1, K1, Z3
+	VMOVUPS   Z3, (AX)(BX*1)
+	ADDQ      $0x00000040, BX
+	SUBQ      $0x00000010, DX
+	CMPQ      DX, $0x00000010
+	JGE       loop7
+
+done8:
+	TESTQ     DX, DX
+	JZ        skip9
+	LEAQ      tailMasks<>+64(SB), SI
+	IMUL3Q    $0x00000004, DX, DX
+	SUBQ      DX, SI
+	VMOVUPS   (SI), Z1
+	VPTESTMD  Z1, Z1, K1
+	VMOVUPS.Z (CX)(BX*1), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z0, K2
+	VBLENDMPS Z2, Z1, K2, Z4
+	VMOVUPS   Z4, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS   (CX)(SI*1), Z0
+	VMOVUPS   (DX)(SI*1), Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z1, K1
+	VBLENDMPS Z2, Z0, K1, Z3
+	VMOVUPS   Z3, (AX)(SI*1)
+	ADDQ      $0x00000040, SI
+	SUBQ      $0x00000010, BX
+	CMPQ      BX, $0x00000010
+	JGE       loop10
+
+done11:
+	TESTQ     BX, BX
+	JZ        skip12
+	LEAQ      tailMasks<>+64(SB), DI
+	IMUL3Q    $0x00000004, BX, BX
+	SUBQ      BX, DI
+	VMOVUPS   (DI), Z0
+	VPTESTMD  Z0, Z0, K1
+	VMOVUPS.Z (CX)(SI*1), K1, Z0
+	VMOVUPS.Z (DX)(SI*1), K1, Z1
+	VXORPS    Z2, Z2, Z2
+	VCMPPS    $0x04, Z2, Z1, K2
+	VBLENDMPS Z2, Z0, K2, Z4
+	VMOVUPS   Z4, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyTanhSlopeAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applyTanhSlopeAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VFNMADD231PS Z1, Z1, Z2
+	VMULPS       Z2, Z0, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (DX)(BX*1), K1, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VFNMADD231PS Z1, Z1, Z2
+	VMULPS       Z2, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VFNMADD231PS Z0, Z0, Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VFNMADD231PS Z0, Z0, Z2
+	VMULPS       Z2, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VFNMADD231PS Z1, Z1, Z2
+	VMULPS       Z2, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+64(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(SI*1), K1, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VFNMADD231PS Z1, Z1, Z2
+	VMULPS       Z2, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applySigmoidSlopeAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512F
+TEXT ·applySigmoidSlopeAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z1, Z1
+	VMULPS       Z1, Z0, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (DX)(BX*1), K1, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VSUBPS       Z0, Z2, Z2
+	VMULPS       Z2, Z0, Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VSUBPS       Z0, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+64(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(SI*1), K1, Z1
+	VBROADCASTSS constants<>+76(SB), Z2
+	VSUBPS       Z1, Z2, Z2
+	VMULPS       Z2, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func applyGELUSlopeAVX512Float32(dst []float32, x []float32, y []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·applyGELUSlopeAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         y_base+48(FP), DX
+	MOVQ         x_len+32(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer2
+	VBROADCASTSS (CX), Z0
+	MOVQ         dst_len+8(FP), CX
+	XORQ         BX, BX
+	CMPQ         CX, $0x00000010
+	JL           done4
+
+loop3:
+	VMOVUPS      (DX)(BX*1), Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VXORPS       Z2, Z1, Z2
+	VMAXPS       Z1, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VADDPS       Z6, Z2, Z2
+	VDIVPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VMULPS       Z1, Z1, Z6
+	VBROADCASTSS constants<>+96(SB), Z7
+	VMULPS       Z7, Z6, Z6
+	VBROADCASTSS constants<>+32(SB), Z7
+	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+36(SB), Z7
+	VBROADCASTSS constants<>+40(SB), Z8
+	VFMADD213PS  Z7, Z6, Z8
+	VSUBPS       Z7, Z8, Z7
+	VBROADCASTSS constants<>+44(SB), Z9
+	VFNMADD231PS Z9, Z7, Z6
+	VBROADCASTSS constants<>+48(SB), Z9
+	VFNMADD231PS Z9, Z7, Z6
+	VBROADCASTSS constants<>+52(SB), Z7
+	VBROADCASTSS constants<>+56(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+60(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+64(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+68(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+72(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+76(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+76(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VPSLLD       $0x17, Z8, Z6
+	VMULPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+112(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+116(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+120(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+124(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z6, Z2, Z2
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z1, K1
+	VBROADCASTSS constants<>+76(SB), Z5
+	VSUBPS       Z2, Z5, Z5
+	VBLENDMPS    Z2, Z5, K1, Z3
+	VBROADCASTSS constants<>+128(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VFMADD231PS  Z6, Z1, Z3
+	VMULPS       Z0, Z3, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, CX
+	CMPQ         CX, $0x00000010
+	JGE          loop3
+
+done4:
+	TESTQ        CX, CX
+	JZ           skip5
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, CX, CX
+	SUBQ         CX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (DX)(BX*1), K1, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VXORPS       Z2, Z1, Z2
+	VMAXPS       Z1, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z5
+	VADDPS       Z5, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+88(SB), Z3
+	VBROADCASTSS constants<>+92(SB), Z5
+	VFMADD213PS  Z5, Z2, Z3
+	VMULPS       Z1, Z1, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+32(SB), Z6
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+36(SB), Z6
+	VBROADCASTSS constants<>+40(SB), Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VSUBPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+44(SB), Z8
+	VFNMADD231PS Z8, Z6, Z5
+	VBROADCASTSS constants<>+48(SB), Z8
+	VFNMADD231PS Z8, Z6, Z5
+	VBROADCASTSS constants<>+52(SB), Z6
+	VBROADCASTSS constants<>+56(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+60(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+64(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+68(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+72(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+76(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+76(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+100(SB), Z6
+	VBROADCASTSS constants<>+104(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+108(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+112(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+120(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+124(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VMULPS       Z2, Z6, Z2
+	VMULPS       Z5, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VBLENDMPS    Z2, Z3, K2, Z4
+	VBROADCASTSS constants<>+128(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VFMADD231PS  Z5, Z1, Z4
+	VMULPS       Z0, Z4, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip5:
+	JMP done1
+
+longer2:
+	MOVQ         y_len+56(FP), BX
+	CMPQ         BX, $0x00000001
+	JNE          longer6
+	VBROADCASTSS (DX), Z0
+	MOVQ         dst_len+8(FP), DX
+	XORQ         BX, BX
+	CMPQ         DX, $0x00000010
+	JL           done8
+
+loop7:
+	VMOVUPS      (CX)(BX*1), Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VXORPS       Z2, Z0, Z2
+	VMAXPS       Z0, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VADDPS       Z6, Z2, Z2
+	VDIVPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VMULPS       Z0, Z0, Z6
+	VBROADCASTSS constants<>+96(SB), Z7
+	VMULPS       Z7, Z6, Z6
+	VBROADCASTSS constants<>+32(SB), Z7
+	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+36(SB), Z7
+	VBROADCASTSS constants<>+40(SB), Z8
+	VFMADD213PS  Z7, Z6, Z8
+	VSUBPS       Z7, Z8, Z7
+	VBROADCASTSS constants<>+44(SB), Z9
+	VFNMADD231PS Z9, Z7, Z6
+	VBROADCASTSS constants<>+48(SB), Z9
+	VFNMADD231PS Z9, Z7, Z6
+	VBROADCASTSS constants<>+52(SB), Z7
+	VBROADCASTSS constants<>+56(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+60(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+64(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+68(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+72(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+76(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+76(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VPSLLD       $0x17, Z8, Z6
+	VMULPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+112(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+116(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+120(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+124(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z6, Z2, Z2
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z0, K1
+	VBROADCASTSS constants<>+76(SB), Z5
+	VSUBPS       Z2, Z5, Z5
+	VBLENDMPS    Z2, Z5, K1, Z3
+	VBROADCASTSS constants<>+128(SB), Z2
+	VMULPS       Z2, Z0, Z2
+	VFMADD231PS  Z6, Z2, Z3
+	VMULPS       Z1, Z3, Z1
+	VMOVUPS      Z1, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000010, DX
+	CMPQ         DX, $0x00000010
+	JGE          loop7
+
+done8:
+	TESTQ        DX, DX
+	JZ           skip9
+	LEAQ         tailMasks<>+64(SB), SI
+	IMUL3Q       $0x00000004, DX, DX
+	SUBQ         DX, SI
+	VMOVUPS      (SI), Z1
+	VPTESTMD     Z1, Z1, K1
+	VMOVUPS.Z    (CX)(BX*1), K1, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VXORPS       Z2, Z0, Z2
+	VMAXPS       Z0, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z5
+	VADDPS       Z5, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+88(SB), Z3
+	VBROADCASTSS constants<>+92(SB), Z5
+	VFMADD213PS  Z5, Z2, Z3
+	VMULPS       Z0, Z0, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+32(SB), Z6
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+36(SB), Z6
+	VBROADCASTSS constants<>+40(SB), Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VSUBPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+44(SB), Z8
+	VFNMADD231PS Z8, Z6, Z5
+	VBROADCASTSS constants<>+48(SB), Z8
+	VFNMADD231PS Z8, Z6, Z5
+	VBROADCASTSS constants<>+52(SB), Z6
+	VBROADCASTSS constants<>+56(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+60(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+64(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+68(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+72(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+76(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+76(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+100(SB), Z6
+	VBROADCASTSS constants<>+104(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+108(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+112(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+120(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+124(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VMULPS       Z2, Z6, Z2
+	VMULPS       Z5, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z0, K2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VBLENDMPS    Z2, Z3, K2, Z4
+	VBROADCASTSS constants<>+128(SB), Z2
+	VMULPS       Z2, Z0, Z0
+	VFMADD231PS  Z5, Z0, Z4
+	VMULPS       Z1, Z4, Z0
+	VMOVUPS      Z0, K1, (AX)(BX*1)
+
+skip9:
+	JMP done1
+
+longer6:
+	MOVQ dst_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done11
+
+loop10:
+	VMOVUPS      (CX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VXORPS       Z2, Z1, Z2
+	VMAXPS       Z1, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z5
+	VBROADCASTSS constants<>+84(SB), Z6
+	VADDPS       Z6, Z2, Z2
+	VDIVPS       Z2, Z5, Z2
+	VBROADCASTSS constants<>+88(SB), Z5
+	VBROADCASTSS constants<>+92(SB), Z6
+	VFMADD213PS  Z6, Z2, Z5
+	VMULPS       Z1, Z1, Z6
+	VBROADCASTSS constants<>+96(SB), Z7
+	VMULPS       Z7, Z6, Z6
+	VBROADCASTSS constants<>+32(SB), Z7
+	VMAXPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+36(SB), Z7
+	VBROADCASTSS constants<>+40(SB), Z8
+	VFMADD213PS  Z7, Z6, Z8
+	VSUBPS       Z7, Z8, Z7
+	VBROADCASTSS constants<>+44(SB), Z9
+	VFNMADD231PS Z9, Z7, Z6
+	VBROADCASTSS constants<>+48(SB), Z9
+	VFNMADD231PS Z9, Z7, Z6
+	VBROADCASTSS constants<>+52(SB), Z7
+	VBROADCASTSS constants<>+56(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+60(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+64(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+68(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+72(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+76(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VBROADCASTSS constants<>+76(SB), Z9
+	VFMADD213PS  Z9, Z6, Z7
+	VPSLLD       $0x17, Z8, Z6
+	VMULPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+100(SB), Z7
+	VBROADCASTSS constants<>+104(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+108(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+112(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+116(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+120(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VBROADCASTSS constants<>+124(SB), Z8
+	VFMADD213PS  Z8, Z5, Z7
+	VMULPS       Z2, Z7, Z2
+	VMULPS       Z6, Z2, Z2
+	VXORPS       Z5, Z5, Z5
+	VCMPPS       $0x11, Z5, Z1, K1
+	VBROADCASTSS constants<>+76(SB), Z5
+	VSUBPS       Z2, Z5, Z5
+	VBLENDMPS    Z2, Z5, K1, Z3
+	VBROADCASTSS constants<>+128(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VFMADD231PS  Z6, Z1, Z3
+	VMULPS       Z0, Z3, Z0
+	VMOVUPS      Z0, (AX)(SI*1)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop10
+
+done11:
+	TESTQ        BX, BX
+	JZ           skip12
+	LEAQ         tailMasks<>+64(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(SI*1), K1, Z1
+	VBROADCASTSS constants<>+80(SB), Z2
+	VXORPS       Z2, Z1, Z2
+	VMAXPS       Z1, Z2, Z2
+	VBROADCASTSS constants<>+84(SB), Z3
+	VBROADCASTSS constants<>+84(SB), Z5
+	VADDPS       Z5, Z2, Z2
+	VDIVPS       Z2, Z3, Z2
+	VBROADCASTSS constants<>+88(SB), Z3
+	VBROADCASTSS constants<>+92(SB), Z5
+	VFMADD213PS  Z5, Z2, Z3
+	VMULPS       Z1, Z1, Z5
+	VBROADCASTSS constants<>+96(SB), Z6
+	VMULPS       Z6, Z5, Z5
+	VBROADCASTSS constants<>+32(SB), Z6
+	VMAXPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+36(SB), Z6
+	VBROADCASTSS constants<>+40(SB), Z7
+	VFMADD213PS  Z6, Z5, Z7
+	VSUBPS       Z6, Z7, Z6
+	VBROADCASTSS constants<>+44(SB), Z8
+	VFNMADD231PS Z8, Z6, Z5
+	VBROADCASTSS constants<>+48(SB), Z8
+	VFNMADD231PS Z8, Z6, Z5
+	VBROADCASTSS constants<>+52(SB), Z6
+	VBROADCASTSS constants<>+56(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+60(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+64(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+68(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+72(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+76(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VBROADCASTSS constants<>+76(SB), Z8
+	VFMADD213PS  Z8, Z5, Z6
+	VPSLLD       $0x17, Z7, Z5
+	VMULPS       Z5, Z6, Z5
+	VBROADCASTSS constants<>+100(SB), Z6
+	VBROADCASTSS constants<>+104(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+108(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+112(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+116(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+120(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VBROADCASTSS constants<>+124(SB), Z7
+	VFMADD213PS  Z7, Z3, Z6
+	VMULPS       Z2, Z6, Z2
+	VMULPS       Z5, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	VCMPPS       $0x11, Z3, Z1, K2
+	VBROADCASTSS constants<>+76(SB), Z3
+	VSUBPS       Z2, Z3, Z3
+	VBLENDMPS    Z2, Z3, K2, Z4
+	VBROADCASTSS constants<>+128(SB), Z2
+	VMULPS       Z2, Z1, Z1
+	VFMADD231PS  Z5, Z1, Z4
+	VMULPS       Z0, Z4, Z0
+	VMOVUPS      Z0, K1, (AX)(SI*1)
+
+skip12:
+done1:
+	VZEROUPPER
+	RET
+
+// func addCompensatedAVX512Float32(sums []float32, lost []float32, x []float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·addCompensatedAVX512Float32(SB), NOSPLIT, $0-72
+	MOVQ sums_base+0(FP), AX
+	MOVQ lost_base+24(FP), CX
+	MOVQ x_base+48(FP), DX
+	MOVQ sums_len+8(FP), BX
+	XORQ SI, SI
+	CMPQ BX, $0x00000010
+	JL   done2
+
+loop1:
+	VMOVUPS      (AX)(SI*1), Z0
+	VMOVUPS      (DX)(SI*1), Z1
+	VMOVUPS      (CX)(SI*1), Z2
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z0, Z2, Z0
+	VSUBPS       Z1, Z0, Z0
+	VMOVUPS      Z2, (AX)(SI*1)
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+152(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K1
+	VMOVAPS.Z    Z0, K1, Z0
+	VMOVUPS      Z0, (CX)(SI*1)
+	ADDQ         $0x00000040, SI
+	SUBQ         $0x00000010, BX
+	CMPQ         BX, $0x00000010
+	JGE          loop1
+
+done2:
+	TESTQ        BX, BX
+	JZ           skip3
+	LEAQ         tailMasks<>+64(SB), DI
+	IMUL3Q       $0x00000004, BX, BX
+	SUBQ         BX, DI
+	VMOVUPS      (DI), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (AX)(SI*1), K1, Z0
+	VMOVUPS.Z    (DX)(SI*1), K1, Z1
+	VMOVUPS.Z    (CX)(SI*1), K1, Z2
+	VSUBPS       Z2, Z1, Z1
+	VADDPS       Z1, Z0, Z2
+	VSUBPS       Z0, Z2, Z0
+	VSUBPS       Z1, Z0, Z0
+	VMOVUPS      Z2, K1, (AX)(SI*1)
+	VBROADCASTSS constants<>+80(SB), Z1
+	VANDPS       Z1, Z0, Z1
+	VXORPS       Z1, Z0, Z1
+	VBROADCASTSS constants<>+152(SB), Z2
+	VCMPPS       $0x11, Z2, Z1, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (CX)(SI*1)
+
+skip3:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/4, $0xbf000000
 DATA constants<>+4(SB)/4, $0x3f5db3d7
 DATA constants<>+8(SB)/4, $0x3e9e377a
@@ -4547,7 +7926,37 @@ DATA constants<>+116(SB)/4, $0x3d77c4b2
 DATA constants<>+120(SB)/4, $0x3e1d2e03
 DATA constants<>+124(SB)/4, $0x3e897688
 DATA constants<>+128(SB)/4, $0x3ecc422a
-GLOBL constants<>(SB), RODATA|NOPTR, $132
+DATA constants<>+132(SB)/4, $0x42d2b77c
+DATA constants<>+136(SB)/4, $0xc2d2b77c
+DATA constants<>+140(SB)/4, $0x00800000
+DATA constants<>+144(SB)/4, $0x4b000000
+DATA constants<>+148(SB)/4, $0x41b80000
+DATA constants<>+152(SB)/4, $0x7f800000
+DATA constants<>+156(SB)/4, $0x4b00007f
+DATA constants<>+160(SB)/4, $0x3fb504f3
+DATA constants<>+164(SB)/4, $0x3e638e39
+DATA constants<>+168(SB)/4, $0x3e924925
+DATA constants<>+172(SB)/4, $0x3ecccccd
+DATA constants<>+176(SB)/4, $0x3f2aaaab
+DATA constants<>+180(SB)/4, $0x40000000
+DATA constants<>+184(SB)/4, $0x3f317218
+DATA constants<>+188(SB)/4, $0x7fc00000
+DATA constants<>+192(SB)/4, $0xff800000
+DATA constants<>+196(SB)/4, $0x4b400000
+DATA constants<>+200(SB)/4, $0x3ea2f983
+DATA constants<>+204(SB)/4, $0x00000000
+DATA constants<>+208(SB)/4, $0x40490fdb
+DATA constants<>+212(SB)/4, $0xb3bbbd2e
+DATA constants<>+216(SB)/4, $0xa7772ced
+DATA constants<>+220(SB)/4, $0x2f309231
+DATA constants<>+224(SB)/4, $0xb2d7322b
+DATA constants<>+228(SB)/4, $0x3638ef1d
+DATA constants<>+232(SB)/4, $0xb9500d01
+DATA constants<>+236(SB)/4, $0xbe2aaaab
+DATA constants<>+240(SB)/4, $0xbf800000
+DATA constants<>+244(SB)/4, $0x47000000
+DATA constants<>+248(SB)/4, $0xc0000000
+GLOBL constants<>(SB), RODATA|NOPTR, $252
 
 DATA tailMasks<>+0(SB)/8, $0xffffffffffffffff
 DATA tailMasks<>+8(SB)/8, $0xffffffffffffffff

@@ -86,6 +86,84 @@ func geluAVX512Float64(dst []float64, x []float64)
 func geluBackwardAVX512Float64(dst []float64, values []float64, x []float64, upstream []float64)
 
 //go:noescape
+func applyAbsAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySqrtAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyExpAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLogAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLog1pAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySinAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyCosAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyTanhAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySigmoidAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySoftplusAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyAddAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySubAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyMulAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyDivAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyMinimumAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyMaximumAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLessAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLessEqualAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyEqualAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyNotEqualAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyKeepAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyDropAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyTanhSlopeAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySigmoidSlopeAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyGELUSlopeAVX512Float64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func addCompensatedAVX512Float64(sums []float64, lost []float64, x []float64)
+
+//go:noescape
 func sumDegreesAVX512Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
 
 //go:noescape
@@ -93,37 +171,65 @@ func sumRingsAVX512Float64(degrees []float64, rings []float64, stride int, cos [
 
 func newAVX512Float64() *Set[float64] {
 	return &Set[float64]{
-		Lanes:         8,
-		PanelWidth:    32,
-		ChunkVectors:  4,
-		product:       productAVX512Float64,
-		transpose:     transposeAVX512Float64,
-		transposeEdge: transposeEdgeAVX512Float64,
-		copyRows:      copyRowsAVX512Float64,
-		scaleColumns:  scaleColumnsAVX512Float64,
-		dotColumns:    dotColumnsAVX512Float64,
-		radix2:        radix2AVX512Float64,
-		radix3:        radix3AVX512Float64,
-		radix4:        radix4AVX512Float64,
-		radix5:        radix5AVX512Float64,
-		twist:         twistAVX512Float64,
-		fold:          foldAVX512Float64,
-		unfold:        unfoldAVX512Float64,
-		affine:        affineAVX512Float64,
-		addScaled:     addScaledAVX512Float64,
-		addProduct:    addProductAVX512Float64,
-		mulKept:       mulKeptAVX512Float64,
-		keepOr:        keepOrAVX512Float64,
-		mulShifted:    mulShiftedAVX512Float64,
-		sum:           sumAVX512Float64,
-		dot:           dotAVX512Float64,
-		largest:       largestAVX512Float64,
-		peak:          peakAVX512Float64,
-		mulPairs:      mulPairsAVX512Float64,
-		expSum:        expSumAVX512Float64,
-		gelu:          geluAVX512Float64,
-		geluBackward:  geluBackwardAVX512Float64,
-		sumDegrees:    sumDegreesAVX512Float64,
-		sumRings:      sumRingsAVX512Float64,
+		Lanes:          8,
+		PanelWidth:     32,
+		ChunkVectors:   4,
+		product:        productAVX512Float64,
+		transpose:      transposeAVX512Float64,
+		transposeEdge:  transposeEdgeAVX512Float64,
+		copyRows:       copyRowsAVX512Float64,
+		scaleColumns:   scaleColumnsAVX512Float64,
+		dotColumns:     dotColumnsAVX512Float64,
+		radix2:         radix2AVX512Float64,
+		radix3:         radix3AVX512Float64,
+		radix4:         radix4AVX512Float64,
+		radix5:         radix5AVX512Float64,
+		twist:          twistAVX512Float64,
+		fold:           foldAVX512Float64,
+		unfold:         unfoldAVX512Float64,
+		affine:         affineAVX512Float64,
+		addScaled:      addScaledAVX512Float64,
+		addProduct:     addProductAVX512Float64,
+		mulKept:        mulKeptAVX512Float64,
+		keepOr:         keepOrAVX512Float64,
+		mulShifted:     mulShiftedAVX512Float64,
+		sum:            sumAVX512Float64,
+		dot:            dotAVX512Float64,
+		largest:        largestAVX512Float64,
+		peak:           peakAVX512Float64,
+		mulPairs:       mulPairsAVX512Float64,
+		expSum:         expSumAVX512Float64,
+		gelu:           geluAVX512Float64,
+		geluBackward:   geluBackwardAVX512Float64,
+		addCompensated: addCompensatedAVX512Float64,
+		sumDegrees:     sumDegreesAVX512Float64,
+		sumRings:       sumRingsAVX512Float64,
+		functions: [functionCount]func(dst, x, y []float64){
+			Abs:          applyAbsAVX512Float64,
+			Sqrt:         applySqrtAVX512Float64,
+			Exp:          applyExpAVX512Float64,
+			Log:          applyLogAVX512Float64,
+			Log1p:        applyLog1pAVX512Float64,
+			Sin:          applySinAVX512Float64,
+			Cos:          applyCosAVX512Float64,
+			Tanh:         applyTanhAVX512Float64,
+			Sigmoid:      applySigmoidAVX512Float64,
+			Softplus:     applySoftplusAVX512Float64,
+			Add:          applyAddAVX512Float64,
+			Sub:          applySubAVX512Float64,
+			Mul:          applyMulAVX512Float64,
+			Div:          applyDivAVX512Float64,
+			Minimum:      applyMinimumAVX512Float64,
+			Maximum:      applyMaximumAVX512Float64,
+			Less:         applyLessAVX512Float64,
+			LessEqual:    applyLessEqualAVX512Float64,
+			Equal:        applyEqualAVX512Float64,
+			NotEqual:     applyNotEqualAVX512Float64,
+			Keep:         applyKeepAVX512Float64,
+			Drop:         applyDropAVX512Float64,
+			TanhSlope:    applyTanhSlopeAVX512Float64,
+			SigmoidSlope: applySigmoidSlopeAVX512Float64,
+			GELUSlope:    applyGELUSlopeAVX512Float64,
+		},
 	}
 }

@@ -85,37 +85,143 @@ func geluNEONFloat32(dst []float32, x []float32)
 //go:noescape
 func geluBackwardNEONFloat32(dst []float32, values []float32, x []float32, upstream []float32)
 
+//go:noescape
+func applyAbsNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySqrtNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyExpNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLogNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLog1pNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySinNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyCosNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyTanhNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySigmoidNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySoftplusNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyAddNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySubNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyMulNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyDivNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyMinimumNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyMaximumNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLessNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyLessEqualNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyEqualNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyNotEqualNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyKeepNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyDropNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyTanhSlopeNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applySigmoidSlopeNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func applyGELUSlopeNEONFloat32(dst []float32, x []float32, y []float32)
+
+//go:noescape
+func addCompensatedNEONFloat32(sums []float32, lost []float32, x []float32)
+
 func newNEONFloat32() *Set[float32] {
 	return &Set[float32]{
-		Lanes:         4,
-		PanelWidth:    16,
-		ChunkVectors:  4,
-		product:       productNEONFloat32,
-		transpose:     transposeNEONFloat32,
-		transposeEdge: transposeEdgeNEONFloat32,
-		copyRows:      copyRowsNEONFloat32,
-		scaleColumns:  scaleColumnsNEONFloat32,
-		dotColumns:    dotColumnsNEONFloat32,
-		radix2:        radix2NEONFloat32,
-		radix3:        radix3NEONFloat32,
-		radix4:        radix4NEONFloat32,
-		radix5:        radix5NEONFloat32,
-		twist:         twistNEONFloat32,
-		fold:          foldNEONFloat32,
-		unfold:        unfoldNEONFloat32,
-		affine:        affineNEONFloat32,
-		addScaled:     addScaledNEONFloat32,
-		addProduct:    addProductNEONFloat32,
-		mulKept:       mulKeptNEONFloat32,
-		keepOr:        keepOrNEONFloat32,
-		mulShifted:    mulShiftedNEONFloat32,
-		sum:           sumNEONFloat32,
-		dot:           dotNEONFloat32,
-		largest:       largestNEONFloat32,
-		peak:          peakNEONFloat32,
-		mulPairs:      mulPairsNEONFloat32,
-		expSum:        expSumNEONFloat32,
-		gelu:          geluNEONFloat32,
-		geluBackward:  geluBackwardNEONFloat32,
+		Lanes:          4,
+		PanelWidth:     16,
+		ChunkVectors:   4,
+		product:        productNEONFloat32,
+		transpose:      transposeNEONFloat32,
+		transposeEdge:  transposeEdgeNEONFloat32,
+		copyRows:       copyRowsNEONFloat32,
+		scaleColumns:   scaleColumnsNEONFloat32,
+		dotColumns:     dotColumnsNEONFloat32,
+		radix2:         radix2NEONFloat32,
+		radix3:         radix3NEONFloat32,
+		radix4:         radix4NEONFloat32,
+		radix5:         radix5NEONFloat32,
+		twist:          twistNEONFloat32,
+		fold:           foldNEONFloat32,
+		unfold:         unfoldNEONFloat32,
+		affine:         affineNEONFloat32,
+		addScaled:      addScaledNEONFloat32,
+		addProduct:     addProductNEONFloat32,
+		mulKept:        mulKeptNEONFloat32,
+		keepOr:         keepOrNEONFloat32,
+		mulShifted:     mulShiftedNEONFloat32,
+		sum:            sumNEONFloat32,
+		dot:            dotNEONFloat32,
+		largest:        largestNEONFloat32,
+		peak:           peakNEONFloat32,
+		mulPairs:       mulPairsNEONFloat32,
+		expSum:         expSumNEONFloat32,
+		gelu:           geluNEONFloat32,
+		geluBackward:   geluBackwardNEONFloat32,
+		addCompensated: addCompensatedNEONFloat32,
+		functions: [functionCount]func(dst, x, y []float32){
+			Abs:          applyAbsNEONFloat32,
+			Sqrt:         applySqrtNEONFloat32,
+			Exp:          applyExpNEONFloat32,
+			Log:          applyLogNEONFloat32,
+			Log1p:        applyLog1pNEONFloat32,
+			Sin:          applySinNEONFloat32,
+			Cos:          applyCosNEONFloat32,
+			Tanh:         applyTanhNEONFloat32,
+			Sigmoid:      applySigmoidNEONFloat32,
+			Softplus:     applySoftplusNEONFloat32,
+			Add:          applyAddNEONFloat32,
+			Sub:          applySubNEONFloat32,
+			Mul:          applyMulNEONFloat32,
+			Div:          applyDivNEONFloat32,
+			Minimum:      applyMinimumNEONFloat32,
+			Maximum:      applyMaximumNEONFloat32,
+			Less:         applyLessNEONFloat32,
+			LessEqual:    applyLessEqualNEONFloat32,
+			Equal:        applyEqualNEONFloat32,
+			NotEqual:     applyNotEqualNEONFloat32,
+			Keep:         applyKeepNEONFloat32,
+			Drop:         applyDropNEONFloat32,
+			TanhSlope:    applyTanhSlopeNEONFloat32,
+			SigmoidSlope: applySigmoidSlopeNEONFloat32,
+			GELUSlope:    applyGELUSlopeNEONFloat32,
+		},
 	}
 }

@@ -86,6 +86,84 @@ func geluNEONFloat64(dst []float64, x []float64)
 func geluBackwardNEONFloat64(dst []float64, values []float64, x []float64, upstream []float64)
 
 //go:noescape
+func applyAbsNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySqrtNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyExpNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLogNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLog1pNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySinNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyCosNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyTanhNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySigmoidNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySoftplusNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyAddNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySubNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyMulNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyDivNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyMinimumNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyMaximumNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLessNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyLessEqualNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyEqualNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyNotEqualNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyKeepNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyDropNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyTanhSlopeNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applySigmoidSlopeNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func applyGELUSlopeNEONFloat64(dst []float64, x []float64, y []float64)
+
+//go:noescape
+func addCompensatedNEONFloat64(sums []float64, lost []float64, x []float64)
+
+//go:noescape
 func sumDegreesNEONFloat64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
 
 //go:noescape
@@ -93,37 +171,65 @@ func sumRingsNEONFloat64(degrees []float64, rings []float64, stride int, cos []f
 
 func newNEONFloat64() *Set[float64] {
 	return &Set[float64]{
-		Lanes:         2,
-		PanelWidth:    8,
-		ChunkVectors:  4,
-		product:       productNEONFloat64,
-		transpose:     transposeNEONFloat64,
-		transposeEdge: transposeEdgeNEONFloat64,
-		copyRows:      copyRowsNEONFloat64,
-		scaleColumns:  scaleColumnsNEONFloat64,
-		dotColumns:    dotColumnsNEONFloat64,
-		radix2:        radix2NEONFloat64,
-		radix3:        radix3NEONFloat64,
-		radix4:        radix4NEONFloat64,
-		radix5:        radix5NEONFloat64,
-		twist:         twistNEONFloat64,
-		fold:          foldNEONFloat64,
-		unfold:        unfoldNEONFloat64,
-		affine:        affineNEONFloat64,
-		addScaled:     addScaledNEONFloat64,
-		addProduct:    addProductNEONFloat64,
-		mulKept:       mulKeptNEONFloat64,
-		keepOr:        keepOrNEONFloat64,
-		mulShifted:    mulShiftedNEONFloat64,
-		sum:           sumNEONFloat64,
-		dot:           dotNEONFloat64,
-		largest:       largestNEONFloat64,
-		peak:          peakNEONFloat64,
-		mulPairs:      mulPairsNEONFloat64,
-		expSum:        expSumNEONFloat64,
-		gelu:          geluNEONFloat64,
-		geluBackward:  geluBackwardNEONFloat64,
-		sumDegrees:    sumDegreesNEONFloat64,
-		sumRings:      sumRingsNEONFloat64,
+		Lanes:          2,
+		PanelWidth:     8,
+		ChunkVectors:   4,
+		product:        productNEONFloat64,
+		transpose:      transposeNEONFloat64,
+		transposeEdge:  transposeEdgeNEONFloat64,
+		copyRows:       copyRowsNEONFloat64,
+		scaleColumns:   scaleColumnsNEONFloat64,
+		dotColumns:     dotColumnsNEONFloat64,
+		radix2:         radix2NEONFloat64,
+		radix3:         radix3NEONFloat64,
+		radix4:         radix4NEONFloat64,
+		radix5:         radix5NEONFloat64,
+		twist:          twistNEONFloat64,
+		fold:           foldNEONFloat64,
+		unfold:         unfoldNEONFloat64,
+		affine:         affineNEONFloat64,
+		addScaled:      addScaledNEONFloat64,
+		addProduct:     addProductNEONFloat64,
+		mulKept:        mulKeptNEONFloat64,
+		keepOr:         keepOrNEONFloat64,
+		mulShifted:     mulShiftedNEONFloat64,
+		sum:            sumNEONFloat64,
+		dot:            dotNEONFloat64,
+		largest:        largestNEONFloat64,
+		peak:           peakNEONFloat64,
+		mulPairs:       mulPairsNEONFloat64,
+		expSum:         expSumNEONFloat64,
+		gelu:           geluNEONFloat64,
+		geluBackward:   geluBackwardNEONFloat64,
+		addCompensated: addCompensatedNEONFloat64,
+		sumDegrees:     sumDegreesNEONFloat64,
+		sumRings:       sumRingsNEONFloat64,
+		functions: [functionCount]func(dst, x, y []float64){
+			Abs:          applyAbsNEONFloat64,
+			Sqrt:         applySqrtNEONFloat64,
+			Exp:          applyExpNEONFloat64,
+			Log:          applyLogNEONFloat64,
+			Log1p:        applyLog1pNEONFloat64,
+			Sin:          applySinNEONFloat64,
+			Cos:          applyCosNEONFloat64,
+			Tanh:         applyTanhNEONFloat64,
+			Sigmoid:      applySigmoidNEONFloat64,
+			Softplus:     applySoftplusNEONFloat64,
+			Add:          applyAddNEONFloat64,
+			Sub:          applySubNEONFloat64,
+			Mul:          applyMulNEONFloat64,
+			Div:          applyDivNEONFloat64,
+			Minimum:      applyMinimumNEONFloat64,
+			Maximum:      applyMaximumNEONFloat64,
+			Less:         applyLessNEONFloat64,
+			LessEqual:    applyLessEqualNEONFloat64,
+			Equal:        applyEqualNEONFloat64,
+			NotEqual:     applyNotEqualNEONFloat64,
+			Keep:         applyKeepNEONFloat64,
+			Drop:         applyDropNEONFloat64,
+			TanhSlope:    applyTanhSlopeNEONFloat64,
+			SigmoidSlope: applySigmoidSlopeNEONFloat64,
+			GELUSlope:    applyGELUSlopeNEONFloat64,
+		},
 	}
 }

@@ -36,5 +36,7 @@ func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
 		expSum:        plainExpSum[T],
 		gelu:          plainGELU[T],
 		geluBackward:  plainGELUBackward[T],
+
+		addCompensated: plainAddCompensated[T],
 	}
 }

@@ -43,6 +43,10 @@ type Set[T Float] struct {
 	expSum       func(dst, x []T, shift, scale T) T
 	gelu         func(dst, x []T)
 	geluBackward func(dst, values, x, upstream []T)
+
+	addCompensated func(sums, lost, x []T)
+	// functions is nil for those that have no vector kernel.
+	functions [functionCount]func(dst, x, y []T)
 }
 
 // need panics unless x holds n values.

@@ -40,6 +40,9 @@ func main() {
 	t.mulPairs()
 	t.expSum()
 	t.gelu()
+	t.unaryFunctions()
+	t.binaryFunctions()
+	t.addCompensated()
 	if t.double() {
 		t.sumDegrees()
 		t.sumRings()

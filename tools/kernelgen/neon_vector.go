@@ -10,10 +10,10 @@ import (
 // encodings has the float32 form of the instructions that Go's assembler lacks.
 var encodings = map[string]uint32{
 	"FADD": 0x4e20d400, "FSUB": 0x4ea0d400, "FMUL": 0x6e20dc00, "FDIV": 0x6e20fc00, "FMAX": 0x4e20f400,
-	"FCMEQ": 0x4e20e400, "FCMGT": 0x6ea0e400, "FNEG": 0x6ea0f800,
+	"FCMEQ": 0x4e20e400, "FCMGT": 0x6ea0e400, "FNEG": 0x6ea0f800, "FMIN": 0x4ea0f400, "FSQRT": 0x6ea1f800,
 }
 
-// encoded sets d to the operation's result on n and m. FNEG takes 0 for m.
+// encoded sets d to the operation's result on n and m. FNEG and FSQRT take 0 for m.
 func (l *lowering) encoded(name string, m, n, d neonVector) {
 	word := encodings[name] | uint32(l.floatBytes/8)<<22 | uint32(m<<16|n<<5|d)
 	l.emit(fmt.Sprintf("WORD $%#08x // %s V%d, V%d, V%d", word, name, m, n, d))
@@ -49,14 +49,18 @@ func (l *lowering) lowerVector(opcode string, operands []string) {
 	}
 	m, n, d := l.vectorOf(operands[0]), l.vectorOf(operands[len(operands)-2]), l.vectorOf(operands[len(operands)-1])
 	switch name {
-	case "VADDP", "VSUBP", "VMULP", "VDIVP", "VMAXP":
+	case "VADDP", "VSUBP", "VMULP", "VDIVP", "VMAXP", "VMINP":
 		l.encoded("F"+name[1:4], m, n, d)
+	case "VSQRTP":
+		l.encoded("FSQRT", 0, n, d)
 	case "VANDP":
 		l.emit("VAND", m.bytes(), n.bytes(), d.bytes())
 	case "VXORP":
 		l.emit("VEOR", m.bytes(), n.bytes(), d.bytes())
 	case "VPSLL":
 		l.emit("VSHL", fmt.Sprint("$", immediate), l.floats(n), l.floats(d))
+	case "VPSRL":
+		l.emit("VUSHR", fmt.Sprint("$", immediate), l.floats(n), l.floats(d))
 	case "VCMPP":
 		l.comparison(immediate, m, n, d)
 	case "VBLENDVP":

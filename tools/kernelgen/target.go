@@ -19,6 +19,7 @@ type target struct {
 	lanes       int
 
 	kernels   []string
+	functions []string // the kernels of kernel.Function, by the names of its constants
 	constants []float64
 	labels    int
 }
@@ -39,6 +40,10 @@ func (t *target) suffix() string    { return fmt.Sprintf("%sFloat%d", t.isa, 8*t
 // kernel emits one function. T in the signature stands for the float type.
 func (t *target) kernel(name, signature string, body func()) {
 	t.kernels = append(t.kernels, name)
+	t.emit(name, signature, body)
+}
+
+func (t *target) emit(name, signature string, body func()) {
 	t.labels = 0
 	TEXT(name+t.suffix(), NOSPLIT, strings.ReplaceAll(signature, "T", t.floatType()))
 	Pragma("noescape")
@@ -59,7 +64,11 @@ func (t *target) writeBinding(stubs string) error {
 	for _, name := range t.kernels {
 		source = fmt.Appendf(source, "%s: %[1]s%s,\n", name, t.suffix())
 	}
-	if source, err = format.Source(append(source, "}\n}\n"...)); err != nil {
+	source = fmt.Appendf(source, "functions: [functionCount]func(dst, x, y []%s){\n", t.floatType())
+	for _, name := range t.functions {
+		source = fmt.Appendf(source, "%s: apply%[1]s%s,\n", name, t.suffix())
+	}
+	if source, err = format.Source(append(source, "},\n}\n}\n"...)); err != nil {
 		return err
 	}
 	return os.WriteFile(stubs, source, 0o644)

@@ -50,6 +50,23 @@ func (t *target) xor(a, b Op) vector { return t.binary(VXORPS, VXORPD, a, b) }
 // larger returns b where either is NaN.
 func (t *target) larger(a, b Op) vector { return t.binary(VMAXPS, VMAXPD, a, b) }
 
+// smaller returns b where either is NaN.
+func (t *target) smaller(a, b Op) vector { return t.binary(VMINPS, VMINPD, a, b) }
+
+func (t *target) signBit() vector         { return t.constant(math.Copysign(0, -1)) }
+func (t *target) negated(x vector) vector { return t.xor(x, t.signBit()) }
+func (t *target) abs(x vector) vector     { return t.xor(x, t.and(x, t.signBit())) }
+
+func (t *target) sqrt(x vector) vector {
+	v := t.newVector()
+	t.pick(VSQRTPS, VSQRTPD)(x, v)
+	return v
+}
+
+// shiftLeft and shiftRight treat each lane's bits as an unsigned integer.
+func (t *target) shiftLeft(x vector, bits int) vector  { return t.binary(VPSLLD, VPSLLQ, x, U8(bits)) }
+func (t *target) shiftRight(x vector, bits int) vector { return t.binary(VPSRLD, VPSRLQ, x, U8(bits)) }
+
 func (t *target) addTo(sum vector, a Op)         { t.pick(VADDPS, VADDPD)(a, sum, sum) }
 func (t *target) addProduct(sum vector, a, b Op) { t.pick(VFMADD231PS, VFMADD231PD)(b, a, sum) }
 func (t *target) subProduct(sum vector, a, b Op) { t.pick(VFNMADD231PS, VFNMADD231PD)(b, a, sum) }
