@@ -14,6 +14,9 @@ const module = "github.com/sphaera/sphaera/"
 func TestPackagesImportOnlyEarlierOnes(t *testing.T) {
 	order := []string{"internal", "sphere", "ops", "graph", "attention", "perceptron", "dataset", "train", "cmd", "examples", "api"}
 	rank := func(path string) int {
+		if path == module+"internal/gradcases" { // it is shared by the command and the tests
+			return slices.Index(order, "cmd")
+		}
 		top, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
 		require.Contains(t, order, top)
 		return slices.Index(order, top)

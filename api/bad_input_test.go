@@ -52,6 +52,13 @@ var functions = []any{
 	ops.PackedSelfAttention, ops.PowerSpectrum, ops.Reshape, ops.SHT, ops.Scale, ops.ScaledDotProductAttention, ops.Slice, ops.Softmax,
 	ops.SpectralConvolution, ops.SpectralCorrelation, ops.SphereGradient, ops.SphereMean, ops.SphereMeanSquare, ops.SphereNorm,
 	ops.SphereSoftmax, ops.Sum, ops.Transpose, ops.VectorSHT,
+	ops.Abs, ops.AddScalar, ops.BroadcastTo, ops.Clamp, ops.ConcatAll, ops.Cos, ops.Detach, ops.Div, ops.Einsum, ops.Equal, ops.Exp, ops.Flip, ops.Gather,
+	ops.Gradient, ops.Greater, ops.GreaterEqual, ops.GroupNorm, ops.InstanceNorm, ops.InverseSqrt, ops.LeakyReLU, ops.Less, ops.LessEqual, ops.Log,
+	ops.LogSoftmaxOver, ops.LogSumExpOver, ops.MatMul, ops.MaxOver, ops.Maximum, ops.MeanOver, ops.MinOver, ops.Minimum, ops.Noise, ops.NotEqual, ops.Pad,
+	ops.Pow, ops.PowScalar, ops.RMSNorm, ops.ReLU, ops.Roll, ops.Scalar, ops.SiLU, ops.Sigmoid, ops.Sin, ops.SoftmaxOver, ops.Softplus, ops.Split, ops.Sqrt,
+	ops.Square, ops.Stack, ops.Sub, ops.SumOver, ops.Take, ops.Tanh, ops.Unsqueeze, ops.VarianceOver, ops.Where,
+	graph.Concat, graph.Einsum, graph.NewNamedModel[float64], graph.Stack, graph.Where, attention.NewDecoder[float64],
+	train.AssignPart[float64], train.Custom[float64], train.Evaluate[float64], train.InMemoryNamed[float64], train.NamedData[float64], train.ProgressBar,
 	gradcheck.Graph, gradcheck.Layer[float64], gradcheck.Op[float64],
 	graph.Compile[float64], graph.Constant, graph.CrossEntropy, graph.Labels[float64], graph.MeanSquare, graph.NewArray[float64], graph.NewModel[float64],
 	graph.NewParameters[float64], graph.Normal, graph.Orthogonal, graph.SphereMeanSquare, graph.Uniform,
@@ -96,7 +103,11 @@ func valid(t *testing.T) []any {
 	quick := experiment.Settings{Models: []string{experiment.Static}, Epochs: 1, BandLimit: 4, Width: 4, Depth: 1}
 	keys, fields, run := mat.NewDense(2, 2, []float64{1, 0, 1, 2}), must(dataset.Open("fields.nc", dataset.Options{})), must(train.NewRun(model, train.InMemory(x, labels), settings))
 	spherical, standard := attention.SphericalMultiHeadAttention{InChannels: 2, OutChannels: 2, Heads: 2}, attention.MultiHeadAttention{Width: 2, Heads: 2}
+	speller := graph.NewModel[float64](1, func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Embedding("a", x, 3, 3) })
 	return []any{
+		ops.Weighting{}, ops.Weighting{Classes: []float64{1, 2}}, graph.Weighting{}, graph.Weighting{Grid: sphere.Gauss(2, 2)}, graph.Axes{}, graph.Named{},
+		graph.Arrays[float64]{"input": x}, graph.Shapes{"input": {4, 2}}, step.Summary(), must(step.Profile(1, x, labels)), graph.Loss(graph.CrossEntropy).Named(),
+		attention.Positions{Most: 3}, attention.DecoderBlock{Attention: standard}, speller, must(attention.NewDecoder(speller, attention.Decoding[float64]{})), attention.Sampling{Tokens: 2},
 		t.Context(), &bytes.Buffer{}, rand.New(rand.NewPCG(1, 1)), testkit.Normal[float64](1, 8), []int{2, 2}, []float64{0.5, 0.5},
 		band, sphere.Band{LMax: 2, MMax: 1}, band.Grid(), sphere.HEALPix(1), sphere.EquiangularPoles(3, 4), sphere.DriscollHealy(4, 3), sphere.KindLobatto, sphere.KindHEALPix,
 		must(sphere.NewPlan[float64](band.Grid(), band)), must(sphere.NewVectorPlan[float64](sphere.HEALPix(1), band)), sphere.Rotation{Beta: 1}, quat.Number{Real: 1, Jmag: 2},
@@ -147,7 +158,8 @@ func (p *prober) probe(name string, f reflect.Value) {
 		}
 	}()
 	inModel := slices.ContainsFunc(slices.Collect(f.Type().Ins()), func(t reflect.Type) bool {
-		return t == reflect.TypeFor[*graph.Scope]() || t == reflect.TypeFor[*graph.Node]()
+		return t == reflect.TypeFor[*graph.Scope]() || t == reflect.TypeFor[*graph.Node]() || t == reflect.TypeFor[[]*graph.Node]() ||
+			t == reflect.TypeFor[graph.Axes]() || t == reflect.TypeFor[graph.Named]()
 	})
 	if !inModel {
 		g, nodes := gorgonia.NewGraph(), []any{gorgonia.NewScalar(gorgonia.NewGraph(), tensor.Float64)}
@@ -160,12 +172,13 @@ func (p *prober) probe(name string, f reflect.Value) {
 		return
 	}
 	step, err := graph.Compile(graph.NewParameters[float64](1), graph.Training, func(s *graph.Scope) *graph.Node {
-		var nodes, raw []any
+		var nodes, raw, picked []any
 		for i, shape := range shapes {
 			node := s.Param(fmt.Sprint(i), graph.Constant(1), shape...)
 			nodes, raw = append(nodes, node), append(raw, node.Raw())
+			picked = append(picked, node.Over(i-3), graph.Named{"input": node})
 		}
-		p.replace(slices.Concat(nodes, raw, []any{s})...)
+		p.replace(slices.Concat(nodes, raw, picked, []any{s})...)
 		total := nodes[0].(*graph.Node).Sum()
 		for _, result := range p.call(name, f) {
 			nodes = append(nodes, result.Interface())

@@ -27,8 +27,38 @@ func (b TransformerBlock) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 func (b TransformerBlock) Attend(s *graph.Scope, x *graph.Node, c Context) *graph.Node {
 	attended := b.Attention.Attend(s.In("attention"), s.LayerNorm("norm1", x), c)
 	x = x.Add(s.Dropout("dropout1", attended, b.Dropout))
-	hidden := s.Linear("expand", s.LayerNorm("norm2", x), cmp.Or(b.Hidden, 4*b.Attention.Width)).GELU()
-	return x.Add(s.Dropout("dropout2", s.Linear("contract", hidden, b.Attention.Width), b.Dropout))
+	return x.Add(s.Dropout("dropout2", mlp(s, s.LayerNorm("norm2", x), b.Hidden), b.Dropout))
+}
+
+func mlp(s *graph.Scope, x *graph.Node, hidden int) *graph.Node {
+	width := x.Dim(-1)
+	return s.Linear("contract", s.Linear("expand", x, cmp.Or(hidden, 4*width)).GELU(), width)
+}
+
+// A DecoderBlock is causal self-attention, attention to a memory, and an MLP with GELU. Each has a norm before it and lies on a
+// residual path. Its parts are named norm1, attention, norm2, cross, norm3, expand and contract.
+//
+// A model with no memory needs only a [TransformerBlock] whose attention is Causal.
+type DecoderBlock struct {
+	// Attention describes both layers. Whatever its Causal says, the first is causal and the second is not.
+	Attention MultiHeadAttention
+	// Hidden is the MLP's width, 4·Width by default.
+	Hidden int
+	// Dropout is the share that training drops from each path's output.
+	Dropout float64
+}
+
+// Attend maps (batch, tokens, Width) to the same shape. The Context is that of the second
+// attention, and must have a Memory. Padding at the end of the tokens needs no mask, since none looks ahead.
+func (b DecoderBlock) Attend(s *graph.Scope, x *graph.Node, c Context) *graph.Node {
+	if c.Memory == nil {
+		s.Failf("DecoderBlock needs a Memory: without one, use a TransformerBlock whose attention is Causal")
+	}
+	self, cross := b.Attention, b.Attention
+	self.Causal, cross.Causal = true, false
+	x = x.Add(s.Dropout("dropout1", self.Apply(s.In("attention"), s.LayerNorm("norm1", x)), b.Dropout))
+	x = x.Add(s.Dropout("dropout2", cross.Attend(s.In("cross"), s.LayerNorm("norm2", x), c), b.Dropout))
+	return x.Add(s.Dropout("dropout3", mlp(s, s.LayerNorm("norm3", x), b.Hidden), b.Dropout))
 }
 
 // A SphericalBlock is the TransformerBlock for coefficients. Its norms are

@@ -7,20 +7,53 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// LearnedPositions adds the parameter positions (tokens, width) to x (batch, tokens, width).
-func LearnedPositions(s *graph.Scope, x *graph.Node) *graph.Node {
+// Positions is a learned vector for each place in a sequence. Its parameter is positions (Most, width).
+type Positions struct {
+	// Most is the length of the longest sequence.
+	Most int
+}
+
+// Apply adds the first positions to x (batch, tokens, width), which may have any number of tokens up to Most.
+func (p Positions) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 	tokens, width := checkTokens(s, x)
-	return x.Add(s.Param("positions", graph.Normal(0.5), tokens, width))
+	if tokens > p.Most {
+		s.Failf("there are positions for %d tokens, got %d: state the most with attention.Positions{Most: n}", p.Most, tokens)
+	}
+	positions := s.Param("positions", graph.Normal(0.5), p.Most, width)
+	if stream := streamOf(x); stream != nil {
+		stream.most = min(stream.most, p.Most)
+		return x.Add(positions.Take(0, stream.position))
+	}
+	return x.Add(positions.Slice(0, 0, tokens))
+}
+
+// LearnedPositions is [Positions] for as many tokens as the model first sees, or has weights for.
+func LearnedPositions(s *graph.Scope, x *graph.Node) *graph.Node {
+	most, _ := checkTokens(s, x)
+	if shape := s.ParamShape("positions"); len(shape) > 0 {
+		most = shape[0]
+	} else if streamOf(x) != nil {
+		s.Failf("the model has no learned positions yet: train it first, or state the most with attention.Positions{Most: n}")
+	}
+	return Positions{Most: most}.Apply(s, x)
 }
 
 // SinusoidalPositions adds fixed waves to x (batch, tokens, width). At token t,
 // columns 2i and 2i+1 get the sine and cosine of t/10000^(2i/width).
 func SinusoidalPositions(s *graph.Scope, x *graph.Node) *graph.Node {
 	tokens, width := checkTokens(s, x)
+	periods, odd := make([]float64, width), make([]float64, width)
+	for column := range width {
+		periods[column], odd[column] = math.Pow(10000, float64(column-column%2)/float64(width)), float64(column%2)
+	}
+	if stream := streamOf(x); stream != nil {
+		angles := stream.position.Div(s.Constant(periods, width))
+		return x.Add(graph.Where(s.Constant(odd, width), angles.Cos(), angles.Sin()))
+	}
 	waves := make([]float64, tokens*width)
 	for i := range waves {
 		token, column := i/width, i%width
-		sin, cos := math.Sincos(float64(token) / math.Pow(10000, float64(column-column%2)/float64(width)))
+		sin, cos := math.Sincos(float64(token) / periods[column])
 		waves[i] = [2]float64{sin, cos}[column%2]
 	}
 	return x.Add(s.Constant(waves, tokens, width))

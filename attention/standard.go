@@ -63,7 +63,9 @@ func (a MultiHeadAttention) Attend(s *graph.Scope, x *graph.Node, c Context) *gr
 	}
 
 	var heads *graph.Node
-	if c.Memory == nil {
+	if stream := a.checkStream(s, x, c); stream != nil {
+		heads = stream.attend(s, s.Must(ops.Linear(x.Raw(), weight.Raw(), bias.Raw())), a.Heads)
+	} else if c.Memory == nil {
 		heads = s.Must(ops.PackedSelfAttention(s.Must(ops.Linear(x.Raw(), weight.Raw(), bias.Raw())).Raw(), a.Heads, options))
 	} else {
 		heads = s.Must(ops.ScaledDotProductAttention(part(0, x).Raw(), part(1, c.Memory).Raw(), part(2, c.Memory).Raw(), a.Heads, options))
@@ -89,6 +91,20 @@ func (a MultiHeadAttention) inputStart(inner int) graph.Init {
 		}
 		return uniform(rng, i)
 	}
+}
+
+// checkStream returns the stream of a [Decoder] if this is self-attention among its tokens.
+func (a MultiHeadAttention) checkStream(s *graph.Scope, x *graph.Node, c Context) *stream {
+	stream := streamOf(x)
+	switch {
+	case c.Memory != nil && streamOf(c.Memory) != nil, stream != nil && c.Memory != nil && a.Causal:
+		s.Failf("a Decoder needs cross-attention that is not causal, to a Memory that does not follow from its tokens")
+	case stream == nil || c.Memory != nil:
+		return nil
+	case !a.Causal || c != Context{} || x.Dim(1) != 1:
+		s.Failf("a Decoder needs self-attention that is Causal, with no mask or bias, and among its own tokens alone")
+	}
+	return stream
 }
 
 // check returns Heads·HeadWidth.

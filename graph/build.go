@@ -3,11 +3,14 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/graph/internal/stock"
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
@@ -15,33 +18,56 @@ import (
 
 // A build collects what a model's function asks of its scope.
 type build[T sphere.Float] struct {
-	graph      *gorgonia.ExprGraph
+	notes
 	parameters *Parameters[T]
 	mode       Mode
 
-	nodes   map[string]*gorgonia.Node // of parameters
-	trained []*Parameter[T]
-	inputs  []namedInput[T]
-	drawn   []seedInput[T]
-	notes   notes
-	leaves  int
+	// own has the parameters of the model itself, in the order they were asked for, and nodes finds them by name.
+	own   []usedParameter[T]
+	nodes map[string]*gorgonia.Node
+	// borrowed has those of frozen models.
+	borrowed map[*Parameter[T]]*gorgonia.Node
+	inputs   []namedInput[T]
+	drawn    []seedInput[T]
+	leaves   int
 }
+
+// A usedParameter remembers whether the parameter was frozen, since the graph has to be built again if that changes.
+type usedParameter[T sphere.Float] struct {
+	*Parameter[T]
+	node          *gorgonia.Node
+	layer         string
+	state, frozen bool
+}
+
+func (p usedParameter[T]) frozenNow() bool { return p.state && p.held || !p.state && !p.Trainable }
 
 type namedInput[T sphere.Float] struct {
 	name string
+	node *gorgonia.Node
 	Array[T]
 }
 
 func newBuild[T sphere.Float](parameters *Parameters[T], mode Mode) *build[T] {
+	g := gorgonia.NewGraph()
 	return &build[T]{
-		graph: gorgonia.NewGraph(), parameters: parameters, mode: mode, nodes: map[string]*gorgonia.Node{},
-		notes: notes{exposed: map[string]func() *Node{}, paths: map[*gorgonia.Node]string{}},
+		parameters: parameters, mode: mode, nodes: map[string]*gorgonia.Node{}, borrowed: map[*Parameter[T]]*gorgonia.Node{},
+		notes: notes{
+			graph: g, stock: stock.NewTranslator(g, value.Dtype[T]()),
+			exposed: map[string]func() *Node{}, results: map[*gorgonia.Node]bool{},
+		},
 	}
 }
 
-// run calls define, and turns its failure into an error. Stock ops fail by panicking too.
-func (b *build[T]) run(define func(*Scope) *Node) (output *gorgonia.Node, err error) {
-	defer machine.Recover(&err)
+// An output is a result of a model, by its name.
+type output struct {
+	name string
+	node *gorgonia.Node
+}
+
+// run calls define, and turns its failure into an error. Stock ops fail by panicking too. The outputs are sorted by name.
+func (b *build[T]) run(define func(*Scope) Named) (outputs []output, err error) {
+	defer expr.Recover(&err)
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -51,36 +77,86 @@ func (b *build[T]) run(define func(*Scope) *Node) (output *gorgonia.Node, err er
 			panic(cause)
 		}
 	}()
-	if output = define(&Scope{builder: b, notes: &b.notes}).Raw(); output == nil {
-		return nil, errors.New("the model returned nil")
+	root := &Scope{builder: b, notes: &b.notes}
+	named := define(root)
+	if len(named) == 0 {
+		return nil, errors.New("the model returned no output")
 	}
-	if output.Graph() != b.graph {
-		return nil, errors.New("the model returned a node of another build: a Node must not be kept between calls")
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		if named[name].Raw() == nil {
+			return nil, fmt.Errorf("the model returned nil for %q", name)
+		}
+		outputs = append(outputs, output{name, root.translated(named[name].raw)})
 	}
-	return output, nil
+	return outputs, errors.Join(b.stock.Finish(), b.parameters.checkAssigned(false))
 }
 
 func (b *build[T]) training() bool { return b.mode == Training }
+func (b *build[T]) weights() store { return b.parameters }
 
-func (b *build[T]) parameter(name string, init Init, shape []int, trainable, shared bool) (*gorgonia.Node, error) {
-	node := b.nodes[name]
-	if node != nil && !shared {
-		return nil, fmt.Errorf("parameter %q is asked for twice: give each layer its own name, or tie them with Scope.Shared", name)
+// A request is a scope's call for a parameter.
+type request struct {
+	name  string
+	init  Init
+	shape []int
+	state bool
+}
+
+func (b *build[T]) parameter(s *Scope, r request) (_ *gorgonia.Node, frozen bool, err error) {
+	if r.name == "" {
+		return nil, false, errors.New("a parameter needs a name")
 	}
-	if name == "" {
-		return nil, errors.New("a parameter needs a name")
+	// The outermost model has the last word, since it may have trained its copy of an inner one.
+	owner := s.nesting.owner()
+	for n := s.nesting; n != owner; n = n.outer {
+		if r.init, frozen, err = n.weights.start(n.nameOf(r.name), r.init, r.shape, r.state); err != nil {
+			return nil, false, err
+		}
 	}
-	parameter, err := b.parameters.obtain(name, init, shape)
-	if err != nil || node != nil {
-		return node, err
+	if owner != nil {
+		node, err := b.borrow(owner, r)
+		return node, true, err
 	}
-	if !trainable {
-		b.parameters.freeze(parameter)
-	} else if parameter.Trainable {
-		b.trained = append(b.trained, parameter)
+
+	node := b.nodes[r.name]
+	if node != nil && !s.shared {
+		return nil, false, fmt.Errorf("parameter %q is asked for twice: give each layer its own name, or tie them with Scope.Shared", r.name)
 	}
-	b.nodes[name] = value.Input(b.graph, name, parameter.Data, shape)
-	return b.nodes[name], nil
+	parameter, err := b.parameters.use(r.name, r.init, r.shape, r.state, frozen)
+	if err != nil {
+		return nil, false, err
+	}
+	used := usedParameter[T]{Parameter: parameter, node: node, layer: s.path, state: r.state}
+	used.frozen = used.frozenNow()
+	if node == nil {
+		used.node = b.bind(r.name, parameter.Data, r.shape)
+		b.nodes[r.name], b.own = used.node, append(b.own, used)
+	}
+	return used.node, used.frozen, nil
+}
+
+func (b *build[T]) borrow(owner *nesting, r request) (*gorgonia.Node, error) {
+	weights, ok := owner.weights.(*Parameters[T])
+	if !ok {
+		return nil, fmt.Errorf("a Frozen model must be %v, like the one that it is used in: Apply converts a copy", value.Dtype[T]())
+	}
+	parameter, err := weights.use(owner.nameOf(r.name), r.init, r.shape, r.state, false)
+	if err == nil && b.borrowed[parameter] == nil {
+		b.borrowed[parameter] = b.bind(b.leafName(r.name), parameter.Data, r.shape)
+	}
+	return b.borrowed[parameter], err
+}
+
+func (b *build[T]) bind(name string, data []T, shape []int) *gorgonia.Node {
+	node := value.Input(b.graph, name, data, shape)
+	b.stock.Own(node)
+	return node
+}
+
+// leafName keeps Gorgonia from merging a node with a namesake.
+func (b *build[T]) leafName(name string) string {
+	b.leaves++
+	return fmt.Sprintf("%s (input %d)", name, b.leaves)
 }
 
 // leaf adds a node that is bound to new memory.
@@ -90,13 +166,12 @@ func (b *build[T]) leaf(name string, shape []int) (*gorgonia.Node, []T, error) {
 		return nil, nil, fmt.Errorf("input %q: %w", name, err)
 	}
 	data := scratch.Aligned[T](size)
-	b.leaves++ // The number keeps Gorgonia from merging it with a namesake.
-	return value.Input(b.graph, fmt.Sprintf("%s (input %d)", name, b.leaves), data, shape), data, nil
+	return b.bind(b.leafName(name), data, shape), data, nil
 }
 
 func (b *build[T]) input(name string, shape []int) (*gorgonia.Node, error) {
 	node, data, err := b.leaf(name, shape)
-	b.inputs = append(b.inputs, namedInput[T]{name, Array[T]{append([]int{}, shape...), data}})
+	b.inputs = append(b.inputs, namedInput[T]{name, node, Array[T]{append([]int{}, shape...), data}})
 	return node, err
 }
 
@@ -109,6 +184,10 @@ func (b *build[T]) constant(name string, values []float64, shape []int) (*gorgon
 		data[i] = T(values[i])
 	}
 	return node, err
+}
+
+func (b *build[T]) scalar(v float64) *gorgonia.Node {
+	return expr.TableIn(b.graph, value.Dtype[T](), []float64{v}).Node
 }
 
 func (b *build[T]) seeds(name string, batch int) (*gorgonia.Node, error) {

@@ -80,7 +80,7 @@ func TestBuildErrors(t *testing.T) {
 		want   string
 		define func(s *graph.Scope, x *graph.Node) *graph.Node
 	}{
-		{"Add needs a second shape that equals the first or its last axes, got (2, 3) and (2, 4)",
+		{"Add needs shapes that broadcast together, got (2, 3) and (2, 4)",
 			func(s *graph.Scope, x *graph.Node) *graph.Node { kept = x; return x.Add(s.Linear("a", x, 4)) }},
 		{"block.mix: DegreeMix needs", func(s *graph.Scope, x *graph.Node) *graph.Node {
 			return s.In("block").DegreeMix("mix", x.Reshape(1, 2, 3), 4)

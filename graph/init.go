@@ -3,6 +3,7 @@ package graph
 import (
 	"math"
 	"math/rand/v2"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -34,12 +35,21 @@ func Orthogonal(gain float64, rows, cols int) Init {
 	if _, err := value.Size([]int{rows, cols}); err != nil {
 		return Constant(math.NaN())
 	}
-	var matrix mat.Matrix
+	// Each parameter has a generator of its own. So that finds its matrix, even if several are being made at once.
+	var lock sync.Mutex
+	underWay := map[*rand.Rand]mat.Matrix{}
 	return func(rng *rand.Rand, i int) float64 {
+		lock.Lock()
+		defer lock.Unlock()
+		matrix := underWay[rng]
 		if matrix == nil || i%(rows*cols) == 0 {
 			if matrix = orthonormalRows(rng, min(rows, cols), max(rows, cols)); rows > cols {
 				matrix = matrix.T()
 			}
+			underWay[rng] = matrix
+		}
+		if (i+1)%(rows*cols) == 0 {
+			delete(underWay, rng)
 		}
 		return gain * matrix.At(i/cols%rows, i%cols)
 	}

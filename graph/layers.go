@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/sphaera/sphaera/ops"
+	"github.com/sphaera/sphaera/sphere"
 )
 
 // Linear maps the last axis of x to out values. Its parameters are weight
@@ -61,9 +62,30 @@ func (s *Scope) BatchNorm(name string, x *Node) *Node {
 	channels := s.dim(x, 1)
 	gain, bias := s.gainAndBias(channels)
 	zerosThenOnes := func(_ *rand.Rand, i int) float64 { return float64(i / channels) }
-	running := s.State("running", zerosThenOnes, 2, channels)
-	options := ops.BatchNormOptions{Training: s.Training(), Pool: func(sums []float64) { s.share.pool(s.path, sums) }}
+	running, frozen := s.state("running", zerosThenOnes, 2, channels)
+	options := ops.BatchNormOptions{Training: s.Training() && !frozen, Pool: func(sums []float64) { s.share.pool(s.path, sums) }}
 	return s.Must(ops.BatchNorm(x.raw, gain.raw, bias.raw, running.raw, options))
+}
+
+// InstanceNorm is [ops.InstanceNorm], on fields of the given grid. Its parameters are weight and bias.
+func (s *Scope) InstanceNorm(name string, x *Node, grid sphere.Grid) *Node {
+	s = s.In(name)
+	gain, bias := s.gainAndBias(s.dim(x, 1))
+	return s.Must(ops.InstanceNorm(x.raw, gain.raw, bias.raw, grid))
+}
+
+// GroupNorm is [ops.GroupNorm], on fields of the given grid. Its parameters are weight and bias.
+func (s *Scope) GroupNorm(name string, x *Node, groups int, grid sphere.Grid) *Node {
+	s = s.In(name)
+	gain, bias := s.gainAndBias(s.dim(x, 1))
+	return s.Must(ops.GroupNorm(x.raw, gain.raw, bias.raw, groups, grid))
+}
+
+// RMSNorm divides the last axis of x by its root mean square. Its parameter is weight.
+func (s *Scope) RMSNorm(name string, x *Node) *Node {
+	s = s.In(name)
+	gain := s.Param("weight", Constant(1), s.dim(x, -1))
+	return s.Must(ops.RMSNorm(x.raw, gain.raw))
 }
 
 // SphereNorm is [ops.SphereNorm], the norm for coefficients that commutes with rotations. Its parameter is weight.

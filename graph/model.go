@@ -3,12 +3,6 @@ package graph
 import (
 	"errors"
 	"fmt"
-	"math/bits"
-	"runtime"
-	"slices"
-	"sync"
-
-	"gorgonia.org/tensor"
 
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -16,27 +10,38 @@ import (
 // A Layer maps a batch to a batch. A whole model is one too.
 type Layer func(s *Scope, x *Node) *Node
 
-// A Model is a [Layer] with its parameters.
+// A Network is a model with any number of inputs and outputs.
+type Network func(s *Scope, inputs Named) (outputs Named)
+
+// A Model is a [Layer] or a [Network] with its parameters.
 type Model[T sphere.Float] struct {
 	parameters *Parameters[T]
-	forward    Layer
-
-	lock sync.Mutex
-	idle []*predictor[T] // as many as there have been calls at once
+	forward    Network
+	frozen     bool
+	predictors predictors[T]
 }
 
-// A predictor has the graphs for one shape of sample, and serves one call at a time.
-type predictor[T sphere.Float] struct {
-	sampleShape []int
-	bySize      map[int]*Step[T]
-}
-
-// NewModel returns a model whose parameters start from the seed.
+// NewModel returns a model whose parameters start from the seed. Where names are needed, its output is
+// "output", and its input may have any.
 func NewModel[T sphere.Float](seed uint64, forward Layer) *Model[T] {
+	if forward == nil {
+		return NewNamedModel[T](seed, nil)
+	}
+	return NewNamedModel[T](seed, func(s *Scope, inputs Named) Named {
+		return Named{outputName: forward(s, inputs.only("input", "make the model with NewNamedModel"))}
+	})
+}
+
+// NewNamedModel is [NewModel] for several inputs or outputs.
+func NewNamedModel[T sphere.Float](seed uint64, forward Network) *Model[T] {
 	return &Model[T]{parameters: NewParameters[T](seed), forward: forward}
 }
 
-// Parameters returns the model's parameters. They exist once it has been trained or has predicted.
+var errNoModel = errors.New("graph: a Model must come from NewModel, with a function")
+
+func (m *Model[T]) made() bool { return m != nil && m.forward != nil }
+
+// Parameters returns the model's parameters. They exist once it has been compiled, trained or has predicted.
 func (m *Model[T]) Parameters() *Parameters[T] {
 	if m == nil {
 		return nil
@@ -45,11 +50,43 @@ func (m *Model[T]) Parameters() *Parameters[T] {
 }
 
 // Apply adds the model to a graph that is being built. It makes the Model a [Layer].
+//
+// Inside another model, its parameters become that one's, under the scope's name. They start as copies of the weights
+// that it has by then, and are trained and saved with the outer model, unless [Parameters.Freeze] stops that.
+// This model's own do not change. If it has no weights yet, they start from the outer model's seed.
 func (m *Model[T]) Apply(s *Scope, x *Node) *Node {
-	if m == nil || m.forward == nil {
+	return m.ApplyNamed(s, Named{inputName: x}).only("output", "use ApplyNamed")
+}
+
+// ApplyNamed is [Model.Apply] for several inputs or outputs.
+func (m *Model[T]) ApplyNamed(s *Scope, inputs Named) Named {
+	if !m.made() {
 		s.Failf("%w", errNoModel)
 	}
-	return m.forward(s, x)
+	isItself := s.weights() == store(m.parameters) && s.path == ""
+	if !m.frozen && (isItself || len(m.parameters.All()) == 0) {
+		return m.forward(s, inputs)
+	}
+	inner := *s
+	inner.nesting = &nesting{weights: m.parameters, root: s.path, frozen: m.frozen}
+	if !m.frozen {
+		inner.nesting.outer = s.nesting
+	}
+	outputs := m.forward(&inner, inputs.in(&inner))
+	if err := m.parameters.checkAssigned(true); err != nil {
+		s.Failf("%w", err)
+	}
+	return outputs.in(s)
+}
+
+// Frozen returns the model as a fixed function, for use inside another model or in a loss. There it runs as in
+// evaluation, and passes gradients to its inputs alone. Its weights stay its own: the outer model neither trains
+// nor saves them, and reads them as they are on each run.
+func (m *Model[T]) Frozen() *Model[T] {
+	if m == nil {
+		return nil
+	}
+	return &Model[T]{parameters: m.parameters, forward: m.forward, frozen: true}
 }
 
 // Probe returns a model on the same parameters, whose output is what this one
@@ -58,97 +95,63 @@ func (m *Model[T]) Probe(name string) *Model[T] {
 	if m == nil {
 		return nil
 	}
-	return &Model[T]{parameters: m.parameters, forward: func(s *Scope, x *Node) *Node {
-		m.Apply(s, x)
-		return s.Exposed(name)
+	return &Model[T]{parameters: m.parameters, frozen: m.frozen, forward: func(s *Scope, inputs Named) Named {
+		if !m.made() {
+			s.Failf("%w", errNoModel)
+		}
+		m.forward(s, inputs)
+		if own := s.qualify(name); s.exposed[own] != nil {
+			return Named{outputName: s.Exposed(own)}
+		}
+		return Named{outputName: s.Exposed(name)}
 	}}
 }
 
-var errNoModel = errors.New("graph: a Model must come from NewModel, with a function")
+// Compile returns the evaluation step that gives the model's outputs. Its Run takes the inputs in the order of their names.
+func (m *Model[T]) Compile(inputs Shapes) (*Step[T], error) {
+	return m.compile(Evaluation, func(s *Scope) Named { return m.ApplyNamed(s, inputs.declare(s, asItIs)) })
+}
+
+func asItIs(name string) string { return name }
 
 // CompileLoss returns the training step whose Run takes an input and a target of the given shapes.
 func (m *Model[T]) CompileLoss(loss Loss, inputShape, targetShape []int) (*Step[T], error) {
-	if m == nil || m.forward == nil {
-		return nil, errNoModel
-	}
-	return Compile(m.parameters, Training, func(s *Scope) *Node {
-		input, target := s.Input("input", inputShape...), s.Input("target", targetShape...)
-		output := m.forward(s, input)
-		switch {
-		case loss == nil:
+	return m.CompileNamedLoss(Training, loss.Named(), Shapes{inputName: inputShape}, Shapes{targetName: targetShape})
+}
+
+// CompileNamedLoss returns the step that gives a loss. Its Run takes the inputs and then the targets, each in the order of their names.
+func (m *Model[T]) CompileNamedLoss(mode Mode, loss NamedLoss, inputs, targets Shapes) (*Step[T], error) {
+	return m.compile(mode, func(s *Scope) Named {
+		given, wanted := inputs.declare(s, asItIs), targets.declare(s, func(name string) string {
+			if _, taken := inputs[name]; taken {
+				return targetName + "." + name
+			}
+			return name
+		})
+		outputs := m.ApplyNamed(s, given)
+		if loss == nil {
 			s.Failf("the loss is nil")
-		case output == nil:
-			return nil
 		}
-		return loss(&Node{s, output.raw}, target)
+		for name, node := range outputs {
+			if node.Raw() == nil {
+				s.Failf("the model returned nil for %q", name)
+			}
+		}
+		return Named{"loss": loss(outputs.in(s), wanted)}
 	})
 }
 
-// Predict returns the model's output for any number of samples. It splits them
-// into batches, so in evaluation the model must treat each sample on its own.
-// Any number of goroutines may call it at once.
-func (m *Model[T]) Predict(samples Array[T]) (Array[T], error) {
-	if m == nil || m.forward == nil {
-		return Array[T]{}, errNoModel
+// compile builds the whole model, and so can tell that an assigned parameter or a frozen prefix is not among its own.
+func (m *Model[T]) compile(mode Mode, define func(*Scope) Named) (*Step[T], error) {
+	if !m.made() {
+		return nil, errNoModel
 	}
-	if err := samples.validateBatch(); err != nil {
-		return Array[T]{}, fmt.Errorf("graph: %w", err)
+	step, err := compileNamed(m.parameters, mode, define)
+	if err != nil {
+		return nil, err
 	}
-	p := m.borrow(samples.Shape[1:])
-	defer m.giveBack(p)
-
-	var all Array[T]
-	for done := 0; done < samples.Len(); {
-		// Powers of two keep the number of graphs small.
-		const largestBatch = 32
-		batch := samples.samples(done, min(largestBatch, 1<<(bits.Len(uint(samples.Len()-done))-1)))
-		output, err := m.predictBatch(p, batch)
-		if err != nil {
-			return Array[T]{}, err
-		}
-		if done == 0 {
-			all = Array[T]{output.shapeOf(samples.Len()), make([]T, 0, len(output.Data)/batch.Len()*samples.Len())}
-		}
-		all.Data = append(all.Data, output.Data...)
-		done += batch.Len()
+	if err := errors.Join(m.parameters.checkAssigned(true), m.parameters.checkFreezes()); err != nil {
+		return nil, fmt.Errorf("graph: %w", err)
 	}
-	return all, nil
-}
-
-func (m *Model[T]) borrow(sampleShape []int) *predictor[T] {
-	m.lock.Lock()
-	defer m.lock.Unlock()
-	if last := len(m.idle) - 1; last >= 0 {
-		p := m.idle[last]
-		if m.idle = m.idle[:last]; slices.Equal(p.sampleShape, sampleShape) {
-			return p
-		}
-	}
-	return &predictor[T]{slices.Clone(sampleShape), map[int]*Step[T]{}}
-}
-
-// giveBack keeps no more graphs than there are cores to run them.
-func (m *Model[T]) giveBack(p *predictor[T]) {
-	m.lock.Lock()
-	defer m.lock.Unlock()
-	if len(m.idle) < 2*runtime.GOMAXPROCS(0) {
-		m.idle = append(m.idle, p)
-	}
-}
-
-func (m *Model[T]) predictBatch(p *predictor[T], batch Array[T]) (Array[T], error) {
-	step := p.bySize[batch.Len()]
-	if step == nil {
-		var err error
-		step, err = Compile(m.parameters, Evaluation, func(s *Scope) *Node { return m.forward(s, s.Input("input", batch.Shape...)) })
-		if err != nil {
-			return Array[T]{}, err
-		}
-		if step.output.Len() != batch.Len() {
-			return Array[T]{}, fmt.Errorf("graph: a model must keep the batch axis, but %v became %v",
-				tensor.Shape(batch.Shape), tensor.Shape(step.output.Shape))
-		}
-		p.bySize[batch.Len()] = step
-	}
-	return step.Run(batch)
+	return step, nil
 }

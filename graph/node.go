@@ -10,6 +10,8 @@ import (
 
 // A Node is a value in a model that is being built. Its methods apply the
 // functions of package ops with the same names. [Scope.Must] applies any other.
+//
+// Elementwise methods broadcast as NumPy does, and an axis may count from the end.
 type Node struct {
 	scope *Scope
 	raw   *gorgonia.Node
@@ -48,47 +50,13 @@ func (x *Node) Dim(axis int) int {
 	return shape[(axis+len(shape))%len(shape)]
 }
 
-// Add is [ops.Add].
-func (x *Node) Add(y *Node) *Node { return x.Scope().Must(ops.Add(x.Raw(), y.Raw())) }
-
-// Mul is [ops.Mul].
-func (x *Node) Mul(y *Node) *Node { return x.Scope().Must(ops.Mul(x.Raw(), y.Raw())) }
-
-// Slice is [ops.Slice].
-func (x *Node) Slice(axis, from, to int) *Node {
-	return x.Scope().Must(ops.Slice(x.Raw(), axis, from, to))
+func (x *Node) unary(op func(x *gorgonia.Node) (*gorgonia.Node, error)) *Node {
+	return x.Scope().Must(op(x.Raw()))
 }
 
-// Concat is [ops.Concat].
-func (x *Node) Concat(y *Node, axis int) *Node {
-	return x.Scope().Must(ops.Concat(x.Raw(), y.Raw(), axis))
+func (x *Node) binary(op func(x, y *gorgonia.Node) (*gorgonia.Node, error), y *Node) *Node {
+	return x.Scope().Must(op(x.Raw(), y.Raw()))
 }
-
-// Map is [ops.Map].
-func (x *Node) Map(name string, f, slope func(float64) float64) *Node {
-	return x.Scope().Must(ops.Map(x.Raw(), name, f, slope))
-}
-
-// Scale is [ops.Scale].
-func (x *Node) Scale(factor float64) *Node { return x.Scope().Must(ops.Scale(x.Raw(), factor)) }
-
-// GELU is [ops.GELU].
-func (x *Node) GELU() *Node { return x.Scope().Must(ops.GELU(x.Raw())) }
-
-// Softmax is [ops.Softmax].
-func (x *Node) Softmax() *Node { return x.Scope().Must(ops.Softmax(x.Raw())) }
-
-// Reshape is [ops.Reshape].
-func (x *Node) Reshape(shape ...int) *Node { return x.Scope().Must(ops.Reshape(x.Raw(), shape...)) }
-
-// Transpose is [ops.Transpose].
-func (x *Node) Transpose(axes ...int) *Node { return x.Scope().Must(ops.Transpose(x.Raw(), axes...)) }
-
-// Sum is [ops.Sum].
-func (x *Node) Sum() *Node { return x.Scope().Must(ops.Sum(x.Raw())) }
-
-// Mean is [ops.Mean].
-func (x *Node) Mean(axis int) *Node { return x.Scope().Must(ops.Mean(x.Raw(), axis)) }
 
 // SphereMean is [ops.SphereMean].
 func (x *Node) SphereMean() *Node { return x.Scope().Must(ops.SphereMean(x.Raw())) }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 
 	"gorgonia.org/tensor"
@@ -21,16 +22,27 @@ import (
 type Parameter[T sphere.Float] struct {
 	Name string
 	Array[T]
-	// Trainable is false for state that gets no gradient, such as running statistics.
+	// Trainable is false for a frozen parameter, and for state such as running
+	// statistics. Neither gets a gradient. It may be changed between any two runs of a step.
 	Trainable bool
+
+	// state is true once a graph has asked for it by Scope.State. held says that it is frozen, and so must not move either.
+	state, held bool
+	// assigned is true if Set made it, and used once a graph has asked for it.
+	assigned, used bool
 }
 
 // Parameters holds a model's parameters. Each is made when a graph first asks
 // for it, with values that depend on the seed and its name alone.
 type Parameters[T sphere.Float] struct {
-	seed uint64
-	lock sync.Mutex
-	all  []*Parameter[T]
+	seed   uint64
+	lock   sync.Mutex
+	all    []*Parameter[T]
+	byName map[string]*Parameter[T]
+	// freezes are the calls of Freeze and Unfreeze, in order, for the parameters that are still to be made.
+	freezes []freeze
+	// trained is true once a step has had a gradient for one of them.
+	trained bool
 }
 
 // NewParameters returns an empty set.
@@ -48,7 +60,12 @@ func (p *Parameters[T]) All() []*Parameter[T] {
 
 // Get returns the named parameter, or nil.
 func (p *Parameters[T]) Get(name string) *Parameter[T] {
-	return find(p.All(), name)
+	if p == nil {
+		return nil
+	}
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.byName[name]
 }
 
 // Count returns the number of trainable values.
@@ -61,62 +78,120 @@ func (p *Parameters[T]) Count() (count int) {
 	return count
 }
 
-// Set copies values into the named parameter, which it makes if need be. It is
-// an error if the parameter exists with another shape.
+var errNoParameters = errors.New("graph: the parameters are nil")
+
+// Set copies values into the named parameter, which it makes if need be. It is an error if the parameter
+// exists with another shape. If a [Model] then has no use for one that was made here, building it is an error.
 func (p *Parameters[T]) Set(name string, values Array[T]) error {
 	if p == nil {
-		return errors.New("graph: the parameters are nil")
+		return errNoParameters
 	}
 	if err := values.Validate(); err != nil {
 		return fmt.Errorf("parameter %q: %w", name, err)
 	}
-	parameter, err := p.obtain(name, Constant(0), values.Shape)
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	parameter, made, err := p.obtain(name, Constant(0), values.Shape)
 	if err == nil {
 		copy(parameter.Data, values.Data)
+		parameter.assigned = parameter.assigned || made
 	}
 	return err
 }
 
-func find[T sphere.Float](all []*Parameter[T], name string) *Parameter[T] {
-	if i := slices.IndexFunc(all, func(parameter *Parameter[T]) bool { return parameter.Name == name }); i >= 0 {
-		return all[i]
-	}
-	return nil
-}
-
-func (p *Parameters[T]) obtain(name string, init Init, shape []int) (*Parameter[T], error) {
+// use returns the parameter that a graph asks for. If it has to be made, it starts frozen or not as told.
+func (p *Parameters[T]) use(name string, init Init, shape []int, state, frozen bool) (*Parameter[T], error) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	if parameter := find(p.all, name); parameter != nil {
+	parameter, made, err := p.obtain(name, init, shape)
+	if err != nil {
+		return nil, err
+	}
+	if made && frozen && !slices.ContainsFunc(p.freezes, func(f freeze) bool { return within(name, f.prefix) }) {
+		parameter.freeze(true)
+	}
+	// Other goroutines may be reading the parameter, so it is written only when something changes.
+	if !parameter.used || state && parameter.Trainable {
+		parameter.used, parameter.state, parameter.Trainable = true, state, parameter.Trainable && !state
+	}
+	return parameter, nil
+}
+
+// obtain needs the lock.
+func (p *Parameters[T]) obtain(name string, init Init, shape []int) (_ *Parameter[T], made bool, _ error) {
+	if parameter := p.byName[name]; parameter != nil {
 		if !slices.Equal(parameter.Shape, shape) {
-			return nil, fmt.Errorf("parameter %q has shape %v, not %v", name, tensor.Shape(parameter.Shape), tensor.Shape(shape))
+			return nil, false, fmt.Errorf("parameter %q has shape %v, not %v", name, tensor.Shape(parameter.Shape), tensor.Shape(shape))
 		}
-		return parameter, nil
+		return parameter, false, nil
 	}
 	size, err := value.Size(shape)
 	if init == nil {
 		err = errors.New("its Init is nil")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("parameter %q: %w", name, err)
+		return nil, false, fmt.Errorf("parameter %q: %w", name, err)
 	}
 	rng, data := rand.New(rand.NewPCG(p.seed, hashOf(name))), scratch.Aligned[T](size)
 	for i := range data {
 		if data[i] = T(init(rng, i)); math.IsNaN(float64(data[i])) {
-			return nil, fmt.Errorf("parameter %q: its Init gave NaN: check the numbers that it was made from", name)
+			return nil, false, fmt.Errorf("parameter %q: its Init gave NaN: check the numbers that it was made from", name)
 		}
 	}
 	parameter := &Parameter[T]{Name: name, Array: Array[T]{slices.Clone(shape), data}, Trainable: true}
-	p.all = append(p.all, parameter)
-	return parameter, nil
+	for _, f := range p.freezes {
+		if within(name, f.prefix) {
+			parameter.freeze(f.frozen)
+		}
+	}
+	if p.byName == nil {
+		p.byName = map[string]*Parameter[T]{}
+	}
+	p.all, p.byName[name] = append(p.all, parameter), parameter
+	return parameter, true, nil
 }
 
-func (p *Parameters[T]) freeze(parameter *Parameter[T]) {
+// checkAssigned returns an error if Set made parameters that no graph has asked for.
+//
+// A graph that is not a whole model may leave some to another graph. It gets the error only if it has
+// drawn a parameter of the same shape at random, since then a name is likely to be wrong.
+func (p *Parameters[T]) checkAssigned(wholeModel bool) error {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	if parameter.Trainable {
-		parameter.Trainable = false
+	var unused, drawn []string
+	unusedShapes := map[string]bool{}
+	for _, parameter := range p.all {
+		if parameter.assigned && !parameter.used {
+			unused, unusedShapes[fmt.Sprint(parameter.Shape)] = append(unused, parameter.Name), true
+		}
 	}
+	if unused == nil {
+		return nil
+	}
+	suspect := wholeModel
+	for _, parameter := range p.all {
+		if !parameter.assigned {
+			drawn, suspect = append(drawn, parameter.Name), suspect || unusedShapes[fmt.Sprint(parameter.Shape)]
+		}
+	}
+	if !suspect {
+		return nil
+	}
+	text := "the model never uses the assigned " + listed(unused)
+	if drawn != nil {
+		text += ", and was not given " + listed(drawn)
+	}
+	return errors.New(text + ": mend the names, or load a part on purpose with train.AssignPart")
+}
+
+// listed quotes the first few names.
+func listed(names []string) string {
+	const most = 8
+	text := strings.Trim(fmt.Sprintf("%q", names[:min(len(names), most)]), "[]")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return text
 }
 
 func hashOf(name string) uint64 {

@@ -8,6 +8,10 @@ import (
 	"sync"
 
 	"gorgonia.org/gorgonia"
+
+	"github.com/sphaera/sphaera/graph/internal/stock"
+	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/ops"
 )
 
 // A Scope is a place in a model that is being built. It names parameters after
@@ -17,22 +21,31 @@ type Scope struct {
 	*notes
 	path   string
 	shared bool
+	// nesting is set inside a model that has weights of its own, and is applied in another.
+	nesting *nesting
 }
 
 // notes are shared by all scopes of a build.
 type notes struct {
+	graph   *gorgonia.ExprGraph
+	stock   *stock.Translator
 	exposed map[string]func() *Node
-	paths   map[*gorgonia.Node]string
-	share   Share
+	// results are the nodes that ops returned, as against those inside them.
+	results map[*gorgonia.Node]bool
+	// differentiated are the costs of Node.Gradient.
+	differentiated gorgonia.Nodes
+	share          sharing
 }
 
 // builder is the part of a build that depends on the precision.
 type builder interface {
-	parameter(name string, init Init, shape []int, trainable, shared bool) (*gorgonia.Node, error)
+	parameter(s *Scope, r request) (_ *gorgonia.Node, frozen bool, _ error)
 	input(name string, shape []int) (*gorgonia.Node, error)
 	constant(name string, values []float64, shape []int) (*gorgonia.Node, error)
+	scalar(v float64) *gorgonia.Node
 	seeds(name string, batch int) (*gorgonia.Node, error)
 	training() bool
+	weights() store
 }
 
 // buildFailure carries an error from deep in a model's function up to Compile.
@@ -40,24 +53,49 @@ type buildFailure struct{ error }
 
 // In returns the scope of a part. Its parameters' names start with name and a dot.
 func (s *Scope) In(name string) *Scope {
-	return &Scope{s.builder, s.notes, s.qualify(name), s.shared}
+	part := *s
+	part.path = s.qualify(name)
+	return &part
 }
 
 // Shared returns a scope in which a name may be asked for again, and gives the
 // same parameter. Elsewhere that is an error, so that weights are never tied by accident.
-func (s *Scope) Shared() *Scope { return &Scope{s.builder, s.notes, s.path, true} }
+func (s *Scope) Shared() *Scope {
+	shared := *s
+	shared.shared = true
+	return &shared
+}
 
-// Training reports whether the graph is built for a training step.
-func (s *Scope) Training() bool { return s.training() }
+// Training reports whether the graph is built for a training step. Inside a [Model.Frozen] it is false.
+func (s *Scope) Training() bool { return s.training() && s.nesting.owner() == nil }
 
 // Param returns the trainable parameter with the given name.
 func (s *Scope) Param(name string, init Init, shape ...int) *Node {
-	return s.Must(s.parameter(s.qualify(name), init, shape, true, s.shared))
+	node, _, err := s.parameter(s, request{name: s.qualify(name), init: init, shape: shape})
+	return s.Must(node, err)
 }
 
 // State returns a parameter that gets no gradient.
 func (s *Scope) State(name string, init Init, shape ...int) *Node {
-	return s.Must(s.parameter(s.qualify(name), init, shape, false, s.shared))
+	node, _ := s.state(name, init, shape...)
+	return node
+}
+
+func (s *Scope) state(name string, init Init, shape ...int) (_ *Node, frozen bool) {
+	node, frozen, err := s.parameter(s, request{name: s.qualify(name), init: init, shape: shape, state: true})
+	return s.Must(node, err), frozen
+}
+
+// ParamShape returns the shape that a parameter has already, from an earlier build or from loaded weights, or else nil.
+func (s *Scope) ParamShape(name string) (shape []int) {
+	name = s.qualify(name)
+	if s.nesting.owner() == nil {
+		shape = s.weights().peek(name)
+	}
+	for n := s.nesting; n != nil && shape == nil; n = n.outer {
+		shape = n.weights.peek(n.nameOf(name))
+	}
+	return shape
 }
 
 // Input declares the next argument of [Step.Run].
@@ -68,6 +106,19 @@ func (s *Scope) Input(name string, shape ...int) *Node {
 // Constant returns fixed values, which are no parameter and are not saved with the model.
 func (s *Scope) Constant(values []float64, shape ...int) *Node {
 	return s.Must(s.constant(s.qualify("constant"), values, shape))
+}
+
+// Scalar returns a plain number, which broadcasts to any shape: x.Greater(s.Scalar(0)).
+func (s *Scope) Scalar(v float64) *Node { return s.Must(s.scalar(v), nil) }
+
+// Noise returns standard normal values of the shape (batch, ...), which are new on each run of a step, in
+// evaluation too. They follow from the seeds, as dropout does. Predict gives the same on each call.
+func (s *Scope) Noise(name string, shape ...int) *Node {
+	s = s.In(name)
+	if len(shape) == 0 {
+		s.Failf("Noise needs a shape (batch, ...)")
+	}
+	return s.Must(ops.Noise(s.Seeds(shape[0]).raw, shape...))
 }
 
 // Seeds returns a seed for each sample, as [ops.Dropout] takes them. They depend on the
@@ -96,19 +147,47 @@ func (s *Scope) ExposedNames() []string { return slices.Sorted(maps.Keys(s.expos
 
 // Must takes the results of any Gorgonia op, and ends the build if it failed:
 //
-//	y := s.Must(gorgonia.Tanh(x.Raw()))
+//	y := s.Must(ops.Laplacian(x.Raw()))
+//
+// A stock op is replaced by ops of this library that have the right value and gradient, or is refused. Pass each
+// stock result through Must before it is used twice, since Gorgonia merges and rewrites nodes that it holds alone.
 func (s *Scope) Must(node *gorgonia.Node, err error) *Node {
-	if err == nil && node == nil {
-		err = errors.New("an op returned no node")
+	if err == nil && (node == nil || s == nil) {
+		err = errors.New("an op returned no node, or had none to act on")
 	}
 	if err != nil {
 		s.Failf("%w", err)
 	}
-	if _, known := s.paths[node]; !known {
-		s.paths[node] = s.path
+	own := s.translated(node)
+	if own.Dtype() != node.Dtype() {
+		// Further stock ops may need it as ints.
+		return &Node{s, node}
 	}
-	return &Node{s, node}
+	return &Node{s, own}
 }
+
+// translated returns the node without stock ops, and notes that its new ops belong to this scope.
+func (s *Scope) translated(node *gorgonia.Node) *gorgonia.Node {
+	if node.Graph() != nil && node.Graph() != s.graph {
+		s.Failf("a node belongs to another build: a Node must not be kept between calls")
+	}
+	own, err := s.stock.Translate(node, stockPlace{s})
+	if err != nil {
+		s.Failf("%w", err)
+	}
+	placed := func(n *gorgonia.Node) bool { return expr.OpOf(n) == nil || expr.OpOf(n).Placed }
+	for _, n := range expr.Ancestors(placed, own) {
+		op := expr.OpOf(n)
+		op.Scope, op.Placed = s.path, true
+	}
+	s.results[own] = true
+	return own
+}
+
+type stockPlace struct{ scope *Scope }
+
+func (p stockPlace) Training() bool                 { return p.scope.Training() }
+func (p stockPlace) Seeds(batch int) *gorgonia.Node { return p.scope.Seeds(batch).raw }
 
 // Failf ends the build with an error that names the scope. It does not return.
 func (s *Scope) Failf(format string, args ...any) {

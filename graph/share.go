@@ -1,9 +1,19 @@
 package graph
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+	"slices"
 
-// A Share is the part of a batch that a step is given, when several processes train one model.
-// With it, dropout and batch normalisation act as they would on the whole batch.
+	"gorgonia.org/gorgonia"
+
+	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/internal/peek"
+)
+
+// A Share is the part of a batch that a step is given, when several processes or several runs make up one batch.
+// With it, dropout, batch normalisation and weighted losses act as they would on the whole batch.
 type Share struct {
 	// First is the place of the first sample in the whole batch, and Count the number of samples.
 	First, Count int
@@ -11,29 +21,87 @@ type Share struct {
 	Pool func(name string, sums []float64)
 }
 
-// SetShare is for a loop of your own. Package train calls it for a group of processes.
+// SetShare is for a loop of your own. Package train calls it for a group of processes, and for micro-batches.
 func (s *Step[T]) SetShare(share Share) error {
 	const mostSamples = 1 << 31
 	switch {
-	case s == nil || s.machine == nil:
+	case !s.compiled():
 		return errNoStep
 	case share.First < 0 || share.First >= mostSamples || share.Count < 1 || share.Pool == nil:
 		return fmt.Errorf("graph: a share needs a Pool and samples from a place in the batch, got %d from %d", share.Count, share.First)
 	}
-	*s.share = share
+	s.build.share.Share = share
 	return nil
 }
 
-func (s *Share) pool(name string, sums []float64) {
+// Weigh returns the sum of the weights in each [Weighting] of the step's loss, and computes nothing else.
+// It takes the inputs of [Step.Run].
+func (s *Step[T]) Weigh(inputs ...Array[T]) (sums []float64, err error) {
+	if !s.compiled() {
+		return nil, errNoStep
+	}
+	if len(s.divisors) == 0 {
+		return nil, nil
+	}
+	if s.weigher == nil {
+		var totals gorgonia.Nodes
+		for _, node := range s.divisors {
+			totals = append(totals, peek.Inputs(node)[0])
+		}
+		if s.weigher, err = machine.Compile(totals...); err != nil {
+			return nil, fmt.Errorf("graph: %w", err)
+		}
+	}
+	if err := s.bindAll(s.weigher, inputs); err != nil {
+		return nil, err
+	}
+	if err := s.weigher.Run(); err != nil {
+		return nil, fmt.Errorf("graph: %w", err)
+	}
+	for i := range s.divisors {
+		sums = append(sums, float64(expr.As[T](s.weigher.Result(i))[0]))
+	}
+	return sums, nil
+}
+
+// SetDivisors makes the weighted means that [Step.Weigh] lists divide by these numbers, in place of their own sums.
+// With a whole batch's sums times this share's fraction of its samples, the shares' losses average to the batch's. nil undoes it.
+func (s *Step[T]) SetDivisors(divisors []float64) error {
+	switch {
+	case !s.compiled():
+		return errNoStep
+	case divisors != nil && len(divisors) != len(s.divisors),
+		slices.ContainsFunc(divisors, func(v float64) bool { return !(v >= 0) || math.IsInf(v, 0) }):
+		return fmt.Errorf("graph: the step needs %d divisors, finite and not negative, got %v", len(s.divisors), divisors)
+	}
+	s.build.share.divisors = slices.Clone(divisors)
+	return nil
+}
+
+// sharing is what a step has been told about the whole batch.
+type sharing struct {
+	Share
+	divisors []float64
+}
+
+func (s *sharing) pool(name string, sums []float64) {
 	if s.Pool != nil {
 		s.Pool(name, sums)
 	}
 }
 
 // before returns how many rows of the whole batch come before this share's.
-func (s *Share) before(rows int) int {
+func (s *sharing) before(rows int) int {
 	if s.Count == 0 || rows%s.Count != 0 {
 		return 0
 	}
 	return s.First * (rows / s.Count)
+}
+
+// divisor is zero if the mean is to use its own sum.
+func (s *sharing) divisor(i int) float64 {
+	if i < len(s.divisors) {
+		return s.divisors[i]
+	}
+	return 0
 }

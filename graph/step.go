@@ -3,13 +3,16 @@ package graph
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"unsafe"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/machine"
-	"github.com/sphaera/sphaera/ops"
+	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -25,14 +28,23 @@ const (
 
 // A Step is a compiled graph. It is not safe for concurrent use.
 type Step[T sphere.Float] struct {
+	*program[T]
+	define func(*Scope) Named
+	draw   uint64
+}
+
+// A program is one build of a step's function.
+type program[T sphere.Float] struct {
+	build     *build[T]
 	machine   *machine.Machine
-	paths     map[*gorgonia.Node]string
-	inputs    []namedInput[T]
-	seeds     []seedInput[T]
-	draw      uint64
-	share     *Share
-	output    Array[T]
+	outputs   []output
+	results   Arrays[T]
 	gradients []Gradient[T]
+	// divisors are the ops that the weighted means divide by, and weigher computes their inputs alone.
+	divisors gorgonia.Nodes
+	weigher  *machine.Machine
+	// complete is true if the last run ended without an error.
+	complete bool
 }
 
 // A Gradient holds the loss's derivative for each element of a parameter.
@@ -42,100 +54,197 @@ type Gradient[T sphere.Float] struct {
 }
 
 // Compile builds the graph that define describes. Wrong shapes are reported here.
+// A training step calls define again whenever one of its parameters has been frozen or unfrozen.
 func Compile[T sphere.Float](parameters *Parameters[T], mode Mode, define func(*Scope) *Node) (*Step[T], error) {
 	if parameters == nil || define == nil {
 		return nil, errors.New("graph: Compile needs parameters and a function")
 	}
-	step, err := machine.Rebuilding(func() (*Step[T], error) { return compile(newBuild(parameters, mode), define) })
+	return compileNamed(parameters, mode, func(s *Scope) Named { return Named{outputName: define(s)} })
+}
+
+func compileNamed[T sphere.Float](parameters *Parameters[T], mode Mode, define func(*Scope) Named) (*Step[T], error) {
+	p, err := compile(newBuild(parameters, mode), define)
 	if err != nil {
 		return nil, fmt.Errorf("graph: %w", err)
 	}
-	return step, nil
+	return &Step[T]{program: p, define: define}, nil
 }
 
-func compile[T sphere.Float](b *build[T], define func(*Scope) *Node) (*Step[T], error) {
-	output, err := b.run(define)
-	if err != nil {
+func compile[T sphere.Float](b *build[T], define func(*Scope) Named) (p *program[T], err error) {
+	p = &program[T]{build: b, results: Arrays[T]{}}
+	if p.outputs, err = b.run(define); err != nil {
 		return nil, err
 	}
-	results := gorgonia.Nodes{output}
+	var trained []*Parameter[T]
+	var roots gorgonia.Nodes
 	if b.training() {
-		gradients, err := differentiate(b, output)
-		if err != nil {
+		if trained, roots, err = b.trainedGradients(p.outputs[0].node); err != nil {
 			return nil, err
 		}
-		results = append(results, gradients...)
+	}
+	for _, o := range p.outputs {
+		if o.node.Dtype() != value.Dtype[T]() {
+			return nil, fmt.Errorf("the output %q is %v, not %v", o.name, o.node.Dtype(), value.Dtype[T]())
+		}
+		roots = append(roots, o.node)
+	}
+	if p.machine, err = machine.Compile(roots...); err != nil {
+		return nil, err
 	}
 
-	step := &Step[T]{inputs: b.inputs, seeds: b.drawn, paths: b.notes.paths, share: &b.notes.share}
-	for i, result := range results {
-		var captured []T
-		if results[i], captured, err = ops.Capture[T](result); err != nil {
-			return nil, err
-		}
-		if i == 0 {
-			step.output = Array[T]{output.Shape().Clone(), captured}
-		} else {
-			step.gradients = append(step.gradients, Gradient[T]{b.trained[i-1], captured})
-		}
+	for i, parameter := range trained {
+		p.gradients = append(p.gradients, Gradient[T]{parameter, expr.As[T](p.machine.Result(i))})
 	}
-	step.machine, err = machine.Compile(results...)
-	return step, err
-}
-
-func differentiate[T sphere.Float](b *build[T], loss *gorgonia.Node) (gorgonia.Nodes, error) {
-	if !loss.IsScalar() {
-		return nil, fmt.Errorf("a loss must be a scalar, got shape %v", loss.Shape())
+	for i, o := range p.outputs {
+		p.results[o.name] = Array[T]{o.node.Shape(), expr.As[T](p.machine.Result(len(trained) + i))}
 	}
-	if len(b.trained) == 0 {
-		return nil, errors.New("the model has no parameter to train")
-	}
-	var wrt gorgonia.Nodes
-	for _, parameter := range b.trained {
-		wrt = append(wrt, b.nodes[parameter.Name])
-	}
-	gradients, err := machine.Grad(loss, wrt...)
-	var failure gorgonia.SymDiffError
-	if errors.As(err, &failure) && len(failure.Nodes()) > 0 && slices.Contains(wrt, failure.Nodes()[0]) {
-		return nil, fmt.Errorf("no gradient reaches parameter %q: use it in the loss, or make it a State", failure.Nodes()[0].Name())
-	}
-	return gradients, err
+	p.divisors = slices.DeleteFunc(expr.Ancestors(nil, p.outputs[0].node), func(node *gorgonia.Node) bool {
+		return expr.OpOf(node) == nil || expr.OpOf(node).Divisor == nil
+	})
+	return p, nil
 }
 
 var errNoStep = errors.New("graph: a Step must come from Compile")
 
-// Run computes the step from one array for each [Scope.Input], in the order
-// they were declared. The result and the gradients are overwritten by the next run.
+func (s *Step[T]) compiled() bool { return s != nil && s.program != nil }
+
+// Run computes the step from one array for each [Scope.Input], in the order they were declared. It reads them where
+// they are, and does not change them. The result and the gradients are overwritten by the next run.
+//
+// If the step has several outputs, this is the first by name, and [Step.Outputs] has them all.
 func (s *Step[T]) Run(inputs ...Array[T]) (Array[T], error) {
-	if s == nil || s.machine == nil {
-		return Array[T]{}, errNoStep
-	}
-	if len(inputs) != len(s.inputs) {
-		return Array[T]{}, fmt.Errorf("graph: the step takes %d inputs, got %d", len(s.inputs), len(inputs))
-	}
-	for i, input := range s.inputs {
-		if err := inputs[i].Validate(); err != nil {
-			return Array[T]{}, fmt.Errorf("graph: input %q: %w", input.name, err)
-		}
-		if !slices.Equal(inputs[i].Shape, input.Shape) {
-			return Array[T]{}, fmt.Errorf("graph: input %q has shape %v, got %v", input.name, tensor.Shape(input.Shape), tensor.Shape(inputs[i].Shape))
-		}
-		copy(input.Data, inputs[i].Data)
-	}
-	for _, seeds := range s.seeds {
-		seeds.draw(s.draw, s.share.before(len(seeds.data)))
+	if err := s.prepare(inputs); err != nil {
+		return Array[T]{}, err
 	}
 	s.draw++
-	if err := s.machine.Run(); err != nil {
+	return s.finish(s.machine.Run())
+}
+
+// Rerun is Run after some of the inputs have changed, which it takes by name. It computes only what depends on
+// those. So the parameters must be as they were in the last run, and so must the arrays of the other inputs.
+func (s *Step[T]) Rerun(changed Arrays[T]) (Array[T], error) {
+	switch {
+	case !s.compiled():
+		return Array[T]{}, errNoStep
+	case !s.complete || s.build.training():
+		return Array[T]{}, errors.New("graph: Rerun needs an evaluation step whose last run succeeded")
+	}
+	var leaves gorgonia.Nodes
+	for _, name := range slices.Sorted(maps.Keys(changed)) {
+		i := slices.IndexFunc(s.build.inputs, func(input namedInput[T]) bool { return input.name == name })
+		if i < 0 {
+			return Array[T]{}, fmt.Errorf("graph: the step has no input %q", name)
+		}
+		s.complete = false
+		if err := s.bind(s.machine, s.build.inputs[i], changed[name]); err != nil {
+			return Array[T]{}, err
+		}
+		leaves = append(leaves, s.build.inputs[i].node)
+	}
+	return s.finish(s.machine.Rerun(leaves...))
+}
+
+func (s *Step[T]) finish(err error) (Array[T], error) {
+	if s.complete = err == nil; err != nil {
 		return Array[T]{}, fmt.Errorf("graph: %w", err)
 	}
-	return s.output, nil
+	return s.results[s.outputs[0].name], nil
+}
+
+// prepare makes the machine ready to run on the inputs.
+func (s *Step[T]) prepare(inputs []Array[T]) error {
+	if !s.compiled() {
+		return errNoStep
+	}
+	s.complete = false
+	if err := s.refresh(); err != nil {
+		return err
+	}
+	for _, seeds := range s.build.drawn {
+		seeds.draw(s.draw, s.build.share.before(len(seeds.data)))
+	}
+	for i, node := range s.divisors {
+		expr.OpOf(node).Divisor.Fixed = s.build.share.divisor(i)
+	}
+	return s.bindAll(s.machine, inputs)
+}
+
+// refresh builds a training step again if the frozen parameters are no longer the same.
+func (s *Step[T]) refresh() error {
+	b := s.build
+	if !b.training() || !slices.ContainsFunc(b.own, func(p usedParameter[T]) bool { return p.frozen != p.frozenNow() }) {
+		return nil
+	}
+	p, err := compile(newBuild(b.parameters, b.mode), s.define)
+	if err != nil {
+		return fmt.Errorf("graph: %w", err)
+	}
+	s.program, p.build.share = p, b.share
+	return nil
+}
+
+func (p *program[T]) bindAll(m *machine.Machine, inputs []Array[T]) error {
+	if len(inputs) != len(p.build.inputs) {
+		return fmt.Errorf("graph: the step takes %d inputs, got %d", len(p.build.inputs), len(inputs))
+	}
+	for i, input := range p.build.inputs {
+		if err := p.bind(m, input, inputs[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *program[T]) bind(m *machine.Machine, input namedInput[T], given Array[T]) error {
+	if err := given.Validate(); err != nil {
+		return fmt.Errorf("graph: input %q: %w", input.name, err)
+	}
+	if !slices.Equal(given.Shape, input.Shape) {
+		return fmt.Errorf("graph: input %q has shape %v, got %v", input.name, tensor.Shape(input.Shape), tensor.Shape(given.Shape))
+	}
+	data := given.Data
+	if p.writes(data) {
+		data = input.Data
+		copy(data, given.Data)
+	}
+	m.Bind(input.node, expr.BufferOf(data))
+	return nil
+}
+
+// writes reports whether a run overwrites that memory, as when a result is fed back as the next input.
+func (p *program[T]) writes(data []T) bool {
+	for _, result := range p.results {
+		if overlap(data, result.Data) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.gradients, func(g Gradient[T]) bool { return overlap(data, g.Data) })
+}
+
+func overlap[T sphere.Float](a, b []T) bool {
+	address := func(v *T) uintptr { return uintptr(unsafe.Pointer(v)) }
+	return address(&a[0]) <= address(&b[len(b)-1]) && address(&b[0]) <= address(&a[len(a)-1])
+}
+
+// unbind lets go of the caller's arrays, which an idle step would otherwise keep alive.
+func (p *program[T]) unbind() {
+	for _, input := range p.build.inputs {
+		p.machine.Bind(input.node, expr.BufferOf(input.Data))
+	}
+}
+
+// Outputs returns the results of the last run by name. The next run overwrites them.
+func (s *Step[T]) Outputs() Arrays[T] {
+	if !s.compiled() {
+		return nil
+	}
+	return maps.Clone(s.results)
 }
 
 // Gradients returns those of the last run, one for each trainable parameter of
 // the graph. The caller may change their values. In evaluation there are none.
 func (s *Step[T]) Gradients() []Gradient[T] {
-	if s == nil {
+	if !s.compiled() {
 		return nil
 	}
 	return s.gradients
@@ -152,16 +261,17 @@ func (s *Step[T]) SetDraw(draw uint64) {
 // FirstNonFinite names the first op of the last run whose result held a NaN or an infinity,
 // with its scope. A backward op's name starts with ∂. If there was none, it is empty.
 func (s *Step[T]) FirstNonFinite() string {
-	var op, leaf *gorgonia.Node
-	if s != nil && s.machine != nil {
-		op, leaf = s.machine.FirstNonFinite()
+	var node, leaf *gorgonia.Node
+	if s.compiled() {
+		node, leaf = s.machine.FirstNonFinite()
 	}
-	if op == nil {
+	if node == nil {
 		return ""
 	}
-	text := fmt.Sprint(op.Op())
-	if path := s.paths[op]; path != "" {
-		text += " of " + path
+	op := expr.OpOf(node)
+	text := op.Name
+	if op.Scope != "" {
+		text += " of " + op.Scope
 	}
 	if leaf != nil {
 		text += fmt.Sprintf(", which was given such values in %q", leaf.Name())

@@ -27,8 +27,9 @@ func angularScores[T sphere.Float](c *gorgonia.Node, rings int) (*gorgonia.Node,
 	if err := checkAngular(op, c, rings); err != nil {
 		return nil, err
 	}
-	table, logWeights := legendreTable[T](rings, lastAxis(c))
-	return timesTable(op, c, table.T(), logWeights)
+	table, _ := legendreTable[T](rings, lastAxis(c))
+	_, logWeights := legendreTable[float64](rings, 1)
+	return unary(op, c, func(c term) term { return timesTable(c, table.T()).Add(c.Table(logWeights, rings)) })
 }
 
 // AngularGains turns a pattern p (..., rings) over the angles of Gauss rings into
@@ -43,7 +44,7 @@ func angularGains[T sphere.Float](pattern *gorgonia.Node, lmax int) (*gorgonia.N
 		return nil, err
 	}
 	table, _ := legendreTable[T](lastAxis(pattern), lmax)
-	return timesTable(op, pattern, table, nil)
+	return unary(op, pattern, func(pattern term) term { return timesTable(pattern, table) })
 }
 
 func checkAngular(op string, x *gorgonia.Node, results int) error {
@@ -70,10 +71,10 @@ func legendreTable[T sphere.Float](rings, lmax int) (linalg.Matrix[T], []T) {
 	return linalg.Dense(table, rings, lmax), logWeights
 }
 
-// timesTable computes x·table + offset along x's last axis.
-func timesTable[T sphere.Float](op string, x *gorgonia.Node, table linalg.Matrix[T], offset []T) (*gorgonia.Node, error) {
-	k, rows := kernel.Active[T](), product(x.Shape())/table.Rows
-	return linearMap(op, x, replaceLast(x, 1, table.Cols),
-		func(dst, src []T) { timesMatrix(k, dst, src, table, linalg.Repeated(offset, rows)) },
+// timesTable computes x·table along x's last axis.
+func timesTable[T sphere.Float](x term, table linalg.Matrix[T]) term {
+	k := kernel.Active[T]()
+	return mappedLinearly(x, replaceLast(x.Node, 1, table.Cols),
+		func(dst, src []T) { timesMatrix(k, dst, src, table, linalg.Matrix[T]{}) },
 		func(dst, src []T) { timesMatrix(k, dst, src, table.T(), linalg.Matrix[T]{}) })
 }

@@ -1,81 +1,92 @@
 package ops
 
 import (
-	"fmt"
 	"slices"
 
-	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/scratch"
 )
 
-func (a *adapter[T]) DiffWRT(inputs int) []bool {
-	wrt := make([]bool, inputs)
-	for i := range wrt {
-		wrt[i] = a.differentiable(i, inputs)
-	}
-	return wrt
+// passInputs are the inputs of a backward node: all that a Pass holds. That keeps stock ops from overwriting it first.
+func passInputs(p *expr.Pass) []expr.Term {
+	return append(slices.Clone(p.Inputs), p.Output, p.Upstream)
 }
 
-// DoDiff exists because a LispMachine would otherwise give zero gradients and no error.
-func (a *adapter[T]) DoDiff(gorgonia.ExecutionContext, gorgonia.Nodes, *gorgonia.Node) error {
-	return fmt.Errorf("%s cannot be differentiated by a LispMachine: use gorgonia.Grad and a TapeMachine", a.Name)
-}
-
-// SymDiff adds the backward nodes. All that a Pass holds is among their
-// children, which keeps stock ops from overwriting it first.
-func (a *adapter[T]) SymDiff(inputs gorgonia.Nodes, output, upstream *gorgonia.Node) (gorgonia.Nodes, error) {
-	children := append(slices.Clone(inputs), output, upstream)
-	if a.JointGradients != nil {
-		return a.jointNodes(children)
-	}
-	gradients := make(gorgonia.Nodes, len(inputs))
-	for i, gradient := range a.Gradients {
-		if gradient == nil {
-			continue
-		}
-		if a.passesUpstream && len(a.Shape) > 0 && hasShape(inputs[i], a.Shape...) {
-			gradients[i] = upstream
-			continue
-		}
-		var err error
-		gradients[i], err = addNode(a.backward(inputs[i].Shape(), gradient), children)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return gradients, nil
-}
-
-func (a *adapter[T]) backward(shape []int, gradient GradientFunc[T]) Definition[T] {
-	n := len(a.children)
-	return Definition[T]{Name: "∂" + a.Name, Shape: slices.Clone(shape), Forward: func(dst []T, in [][]T) error {
+// backwardOp runs one of the definition's backward functions.
+func (d *Definition[T]) backwardOp(shape []int, gradient GradientFunc[T]) expr.Op {
+	return expr.Op{Shape: shape, Dtype: dtypeOf[T](), Compute: expr.Typed(func(dst []T, in [][]T) error {
+		n := len(in) - 2
 		gradient(dst, Pass[T]{Inputs: in[:n], Output: in[n], Upstream: in[n+1]})
 		return nil
-	}}
+	})}
 }
 
-// jointNodes gets round an op's single output: one node fills the buffers of
-// several others, which depend on it and do nothing themselves.
-func (a *adapter[T]) jointNodes(children gorgonia.Nodes) (gorgonia.Nodes, error) {
-	picks := make([]*adapter[T], len(a.children)-a.constants)
-	joint, err := addNode(a.backward([]int{1}, func(_ []T, p Pass[T]) {
-		dst := make([][]T, len(picks))
-		for i, pick := range picks {
-			dst[i] = pick.buffer()
+// derive adds the node of one input's gradient.
+func (d *Definition[T]) derive(input int, p *expr.Pass) expr.Term {
+	shape, inputs := p.Inputs[input].Shape(), passInputs(p)
+	var op expr.Op
+	if d.JointGradients == nil {
+		op = d.backwardOp(shape, d.Gradients[input])
+	} else {
+		// An op has one result. So one node lays all the gradients end to end, and each is a view of that.
+		offsets := d.jointOffsets(p.Inputs)
+		if p.Shared == nil {
+			p.Shared = []expr.Term{expr.New(d.jointOp(p.Inputs, offsets), inputs...)}
 		}
-		a.JointGradients(dst, p)
-	}), children)
-	if err != nil {
-		return nil, err
+		op = expr.Op{Shape: shape, View: true, Sole: true, Offset: offsets[input]}
+		inputs = append(slices.Clone(p.Shared), inputs...)
 	}
-	gradients := make(gorgonia.Nodes, len(a.children))
-	for i, input := range a.children[:len(picks)] {
-		filled := Definition[T]{Name: "∂" + a.Name, Shape: slices.Clone(input.Shape()), Forward: func([]T, [][]T) error { return nil }}
-		if picks[i], err = newAdapter(filled, gorgonia.Nodes{joint}); err != nil {
-			return nil, err
-		}
-		if gradients[i], err = gorgonia.ApplyOp(picks[i], joint); err != nil {
-			return nil, err
-		}
+
+	first := len(inputs) - len(p.Inputs) - 2
+	op.Differentiable = make([]bool, len(inputs))
+	for i := range p.Inputs {
+		op.Differentiable[first+i] = d.differentiable(i, len(p.Inputs))
 	}
-	return gradients, nil
+	op.Differentiable[len(inputs)-1] = true
+	op.Derive = d.deriveAgain(input, first)
+	return expr.New(op, inputs...)
+}
+
+// jointOffsets has one more entry than there are gradients: their end. Each starts on a cache line.
+func (d *Definition[T]) jointOffsets(inputs []expr.Term) []int {
+	offsets := []int{0}
+	for i, input := range inputs[:len(inputs)-d.constants] {
+		offsets = append(offsets, offsets[i]+scratch.Stride[T](input.Size()))
+	}
+	return offsets
+}
+
+func (d *Definition[T]) jointOp(inputs []expr.Term, offsets []int) expr.Op {
+	sizes := make([]int, len(offsets)-1)
+	for i := range sizes {
+		sizes[i] = inputs[i].Size()
+	}
+	return d.backwardOp(tensor.Shape{offsets[len(sizes)]}, func(all []T, p Pass[T]) {
+		dst := make([][]T, len(sizes))
+		for i, size := range sizes {
+			dst[i] = all[offsets[i] : offsets[i]+size : offsets[i]+size]
+		}
+		d.JointGradients(dst, p)
+	})
+}
+
+// deriveAgain differentiates a backward node, whose inputs from first on are those of passInputs.
+// That node equals the gradient of the formula, which is made of ops that can be differentiated.
+func (d *Definition[T]) deriveAgain(input, first int) func(int, *expr.Pass) expr.Term {
+	if d.Formula == nil {
+		return expr.OnlyOnce(d.Name)
+	}
+	return expr.Through(func(all []expr.Term) expr.Term {
+		inputs, upstream := all[first:len(all)-2], all[len(all)-1]
+		result, err := d.Formula(expr.Nodes(inputs...)...)
+		switch {
+		case err != nil:
+			expr.Failf("cannot pass through %s, whose Formula failed: %w", d.Name, err)
+		case result == nil || !hasShape(result, d.Shape...):
+			expr.Failf("cannot pass through %s, whose Formula does not give the shape %v", d.Name, tensor.Shape(d.Shape))
+		}
+		return expr.Gradients(expr.Term{Node: result}, upstream, inputs[input])[0].OrZeros(inputs[input])
+	})
 }

@@ -29,9 +29,16 @@ func channelMix[T sphere.Float](x, weight, bias *gorgonia.Node) (*gorgonia.Node,
 	shape := x.Shape().Clone()
 	shape[1] = m.out
 	return Apply(Definition[T]{
-		Name: op, Shape: shape, Forward: m.forward,
+		Name: op, Shape: shape, Forward: m.forward, Formula: asFormula(func(in []term) term { return channelsMixed(in[0], in[1], in[2:]) }),
 		Gradients: []GradientFunc[T]{m.inputGradient, m.weightGradient, m.biasGradient}[:len(inputs)],
 	}, inputs...)
+}
+
+func channelsMixed(x, weight term, bias []term) term {
+	shape := x.Shape()
+	shape[1] = weight.Dim(0)
+	places := x.Reshape(x.Dim(0), x.Dim(1), product(shape[2:]))
+	return withBias(multiplied(factor{term: weight}, factor{term: places}), bias, 1).Reshape(shape...)
 }
 
 type channelMixer[T sphere.Float] struct {

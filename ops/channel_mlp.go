@@ -29,7 +29,10 @@ func channelMLP[T sphere.Float](x, expand, expandBias, contract, contractBias *g
 	m := pointwiseMLP[T]{channelMixer[T]{kernel.Active[T](), x.Shape()[0], x.Shape()[1], lastAxis(contractBias), product(x.Shape()[2:])}, lastAxis(expandBias)}
 	shape := x.Shape().Clone()
 	shape[1] = m.out
-	return Apply(Definition[T]{Name: op, Shape: shape, Forward: m.forward, JointGradients: m.backward}, inputs...)
+	return Apply(Definition[T]{
+		Name: op, Shape: shape, Forward: m.forward, JointGradients: m.backward,
+		Formula: asFormula(func(in []term) term { return channelsMixed(channelsMixed(in[0], in[1], in[2:3]).GELU(), in[3], in[4:]) }),
+	}, inputs...)
 }
 
 // pointwiseMLP works on strips of places, as wide as the product kernel's panel.

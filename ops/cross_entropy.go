@@ -28,7 +28,8 @@ func crossEntropy[T sphere.Float](logits, labels *gorgonia.Node) (*gorgonia.Node
 	k, classes, count := kernel.Active[T](), lastAxis(logits), product(labels.Shape())
 	var probabilities []T
 	return Apply(Definition[T]{
-		Name: op,
+		Name:    op,
+		Formula: func(in ...*gorgonia.Node) (*gorgonia.Node, error) { return Weighting{}.CrossEntropy(in[0], in[1], -1) },
 		Forward: func(dst []T, in [][]T) error {
 			if probabilities == nil {
 				probabilities = make([]T, count*classes)

@@ -7,6 +7,7 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -29,9 +30,10 @@ type Definition[T sphere.Float] struct {
 	Gradients []GradientFunc[T]
 	// JointGradients takes the place of Gradients when the inputs' gradients share work.
 	JointGradients func(dst [][]T, p Pass[T])
+	// Formula, if set, builds the same result from ops that have second derivatives, and so gives this op
+	// one. It is used only where a gradient is differentiated again. Without it, that is an error.
+	Formula func(inputs ...*gorgonia.Node) (*gorgonia.Node, error)
 
-	// passesUpstream says that the gradient of an input of the result's shape is the upstream one itself.
-	passesUpstream bool
 	// constants is the number of last inputs that JointGradients leaves out.
 	constants int
 }
@@ -48,7 +50,7 @@ type Pass[T sphere.Float] struct {
 }
 
 // Apply adds the op to its inputs' graph. Each call makes a node of its own.
-func Apply[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (*gorgonia.Node, error) {
+func Apply[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (_ *gorgonia.Node, err error) {
 	if err := checkNodes(d.Name, inputs...); err != nil {
 		return nil, err
 	}
@@ -61,26 +63,35 @@ func Apply[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (*gorgonia
 		return nil, fmt.Errorf("%s has both Gradients and JointGradients", d.Name)
 	}
 	d.Shape = slices.Clone(d.Shape)
+	op := expr.Op{Name: d.Name, Shape: d.Shape, Dtype: dtypeOf[T](), Compute: expr.Typed(d.Forward), Derive: d.derive}
 	for i, input := range inputs {
+		op.Differentiable = append(op.Differentiable, d.differentiable(i, len(inputs)))
 		if dtype := input.Dtype(); dtype != value.Dtype[T]() && (dtype != tensor.Int || d.differentiable(i, len(inputs))) {
 			return nil, fmt.Errorf("%s needs %v here, but input %d is %v", d.Name, value.Dtype[T](), i, dtype)
 		}
 	}
-	return addNode(d, inputs)
+	defer expr.Catch(d.Name, &err)
+	return expr.New(op, expr.Terms(inputs...)...).Node, nil
 }
 
 func (d *Definition[T]) differentiable(input, inputs int) bool {
 	return d.JointGradients != nil && input < inputs-d.constants || input < len(d.Gradients) && d.Gradients[input] != nil
 }
 
-// linearMap applies a function of one input whose slope is constant, so that its backward pass is a fixed adjoint.
+// linearMap applies a linear function of one input. Its gradient is its adjoint, whose own is the function again.
 func linearMap[T sphere.Float](op string, x *gorgonia.Node, shape []int, forward, adjoint func(dst, src []T)) (*gorgonia.Node, error) {
-	return Apply(Definition[T]{
-		Name: op, Shape: shape,
-		Forward: func(dst []T, in [][]T) error {
+	return unary(op, x, func(x term) term { return mappedLinearly(x, shape, forward, adjoint) })
+}
+
+func mappedLinearly[T sphere.Float](x term, shape []int, forward, adjoint func(dst, src []T)) term {
+	return expr.New(expr.Op{
+		Shape: shape, Differentiable: expr.All(1),
+		Compute: expr.Typed(func(dst []T, in [][]T) error {
 			forward(dst, in[0])
 			return nil
+		}),
+		Derive: func(_ int, p *expr.Pass) term {
+			return mappedLinearly(p.Upstream, p.Inputs[0].Shape(), adjoint, forward)
 		},
-		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) { adjoint(dst, p.Upstream) }},
 	}, x)
 }

@@ -3,6 +3,7 @@ package ops
 import (
 	"gorgonia.org/gorgonia"
 
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -36,6 +37,9 @@ func degreeMix[T sphere.Float](x, filter *gorgonia.Node) (*gorgonia.Node, error)
 	}
 	return Apply(Definition[T]{
 		Name: op, Shape: []int{d.batch, out, band.LMax, band.MMax, 2},
+		Formula: asFormula(func(in []term) term {
+			return expr.Must(Einsum("loi,bilmc->bolmc", in[1].Node, withoutIgnored(in[0], band).Node))
+		}),
 		Forward: func(dst []T, values [][]T) error {
 			mix(dst, values[0], func(l int) linalg.Matrix[T] { return filterAt(values[1], l, out, in).T() })
 			return nil

@@ -6,6 +6,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
@@ -33,6 +34,10 @@ func dropout[T sphere.Float](x, seeds *gorgonia.Node, share float64) (*gorgonia.
 	}
 	return Apply(Definition[T]{
 		Name: op, Shape: x.Shape(),
+		Formula: asFormula(func(in []term) term {
+			factors := expr.Must(Dropout(in[0].Number(1).BroadcastTo(in[0].Shape()).Node, in[1].Node, share))
+			return in[0].Keep(factors).Mul(factors)
+		}),
 		Forward: func(dst []T, in [][]T) error {
 			drop(dst, in[0], in[1])
 			return nil

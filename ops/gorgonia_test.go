@@ -120,7 +120,7 @@ func TestBuildErrorsNameTheOpAndTheShapes(t *testing.T) {
 	single := gorgonia.NewMatrix(in[0].Graph(), tensor.Float32, gorgonia.WithShape(2, 5))
 	failure := func(_ node, err error) error { return err }
 	require.EqualError(t, failure(ops.Linear(in[0], in[1], nil)), "Linear needs x (..., in), weight (out, in) and any bias (out), got (2, 5) and (3, 4)")
-	require.ErrorContains(t, failure(ops.Add(in[2], in[3])), "got (5, 1) and (5)")
+	require.EqualError(t, failure(ops.Add(in[0], in[2])), "Add needs shapes that broadcast together, got (2, 5) and (5, 1)")
 	require.EqualError(t, failure(ops.SHT(in[0], sphere.Gauss(4, 8), sphere.BandLimit(4))), "SHT needs fields (..., 4, 8) for its grid, got (2, 5)")
 	require.EqualError(t, failure(ops.Reshape(in[0], 3, -1)), "Reshape cannot turn (2, 5) into (3, -1)")
 	require.EqualError(t, failure(ops.Add(in[0], single)), "Add needs float64 here, but input 1 is float32")

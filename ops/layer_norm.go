@@ -33,6 +33,9 @@ func layerNorm[T sphere.Float](x, gain, bias *gorgonia.Node) (*gorgonia.Node, er
 	var standardized, inverseDeviations []T
 	return Apply(Definition[T]{
 		Name: op, Shape: x.Shape(),
+		Formula: asFormula(func(in []term) term {
+			return overRootMeanSquare(in[0].Sub(in[0].MeanTo(in[0].Kept([]int{-1})))).Mul(in[1]).Add(in[2])
+		}),
 		Forward: func(dst []T, in [][]T) error {
 			if standardized == nil {
 				standardized, inverseDeviations = scratch.Aligned[T](len(dst)), make([]T, rows)

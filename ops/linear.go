@@ -27,6 +27,10 @@ func linear[T sphere.Float](x, weight, bias *gorgonia.Node) (*gorgonia.Node, err
 	rows := product(x.Shape()) / in
 	return Apply(Definition[T]{
 		Name: op, Shape: replaceLast(x, 1, out),
+		Formula: asFormula(func(in []term) term {
+			flat := in[0].Reshape(rows, in[1].Dim(1))
+			return withBias(multiplied(factor{term: flat}, factor{in[1], true}), in[2:], 1).Reshape(replaceLast(in[0].Node, 1, out)...)
+		}),
 		Forward: func(dst []T, values [][]T) error {
 			var start linalg.Matrix[T]
 			if bias != nil {
@@ -52,4 +56,12 @@ func linear[T sphere.Float](x, weight, bias *gorgonia.Node) (*gorgonia.Node, err
 func timesMatrix[T sphere.Float](k *kernel.Set[T], dst, x []T, m, start linalg.Matrix[T]) {
 	rows := len(x) / m.Rows
 	linalg.Product[T]{Start: start, A: linalg.Dense(x, rows, m.Rows), B: m}.Parallel(k, linalg.Dense(dst, rows, m.Cols))
+}
+
+// withBias adds the bias, if there is one, along an axis of x.
+func withBias(x term, optional []term, axis int) term {
+	if len(optional) == 0 {
+		return x
+	}
+	return x.Add(alongAxis(optional[0], axis, x.Dims()))
 }

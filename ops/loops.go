@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/sphaera/sphaera/internal/fused"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/scratch"
@@ -16,15 +17,7 @@ func copyAll[T sphere.Float](dst, src []T) {
 	parallel.Ranges(len(dst), 1, func(from, to int) { copy(dst[from:to], src[from:to]) })
 }
 
-func fill[T sphere.Float](dst []T, v T) {
-	const byHand = 32
-	for i := range dst[:min(len(dst), byHand)] {
-		dst[i] = v
-	}
-	for done := byHand; done < len(dst); {
-		done += copy(dst[done:], dst[:min(done, 1<<10)])
-	}
-}
+func fill[T sphere.Float](dst []T, v T) { fused.Fill(dst, v) }
 
 // sumRows sets dst to the sum of src's rows, which are as long as dst.
 func sumRows[T sphere.Float](k *kernel.Set[T], dst, src []T) {

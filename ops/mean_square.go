@@ -88,6 +88,10 @@ func weightedSquares[T sphere.Float](op string, x, target *gorgonia.Node, weight
 	}
 	return Apply(Definition[T]{
 		Name: op,
+		Formula: asFormula(func(in []term) term {
+			factors := in[0].Table(weights, size)
+			return in[0].Sub(in[1]).Reshape(rows, size).Keep(factors).Square().Mul(factors).SumTo(nil).Scale(1 / float64(rows))
+		}),
 		Forward: func(dst []T, in [][]T) error {
 			work := scratch.Get[T](size)
 			defer work.Release()

@@ -41,6 +41,14 @@ func crossSpectrum[T sphere.Float](op string, inputs ...*gorgonia.Node) (*gorgon
 	}
 	return Apply(Definition[T]{
 		Name: op, Shape: replaceLast(inputs[0], 3, band.LMax), Gradients: gradients,
+		Formula: asFormula(func(in []term) term {
+			weights := newSpectrum[float64](band)
+			for l := range band.LMax {
+				weights.fillDegree(weights.keep, l, 1/float64(2*l+1), 2/float64(2*l+1))
+			}
+			products := withoutIgnored(in[0], band).Mul(withoutIgnored(in[last], band)).Mul(in[0].Table(weights.keep, band.LMax, band.MMax, 2))
+			return products.SumTo(products.Kept([]int{-2, -1})).Reshape(products.Dropped([]int{-2, -1})...)
+		}),
 		Forward: func(dst []T, in [][]T) error {
 			_, err := sphere.CrossSpectrum(dst, in[0], in[last], band)
 			return err

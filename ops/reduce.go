@@ -1,77 +1,79 @@
 package ops
 
 import (
-	"fmt"
 	"math"
-	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Sum adds all of x up to a scalar.
-func Sum(x *gorgonia.Node) (*gorgonia.Node, error) { return byDtype(x, sum[float32], sum[float64])(x) }
-
-func sum[T sphere.Float](x *gorgonia.Node) (*gorgonia.Node, error) {
-	const op = "Sum"
-	if err := checkNodes(op, x); err != nil {
-		return nil, err
-	}
-	const piece = 1 << 16
-	k, sums := kernel.Active[T](), make([]float64, (product(x.Shape())+piece-1)/piece)
-	return linearMap(op, x, nil,
-		func(dst, src []T) {
-			parallel.For(len(sums), func(i int) {
-				part := src[i*piece : min((i+1)*piece, len(src))]
-				sums[i] = longSum(len(part), func(from, to int) T { return k.Sum(part[from:to]) })
-			})
-			dst[0] = T(floats.Sum(sums))
-		},
-		func(dst, src []T) { parallel.Ranges(len(dst), 1, func(from, to int) { fill(dst[from:to], src[0]) }) })
+// Over says where a reduction acts. The zero value reduces everything to a scalar.
+type Over struct {
+	// Axes may count from the end. None means all.
+	Axes []int
+	// Keep leaves those axes in the result, with length 1, so that it broadcasts against the input.
+	Keep bool
 }
+
+// reduction adds an op whose function reduces x to the shape that keeps the axes.
+func reduction(op string, x *gorgonia.Node, over Over, reduce func(x term, kept []int) term) (*gorgonia.Node, error) {
+	return unary(op, x, func(x term) term {
+		result := reduce(x, x.Kept(over.Axes))
+		if over.Keep {
+			return result
+		}
+		return result.Shaped(x.Dropped(over.Axes))
+	})
+}
+
+// Sum adds all of x up to a scalar.
+func Sum(x *gorgonia.Node) (*gorgonia.Node, error) { return reduction("Sum", x, Over{}, term.SumTo) }
 
 // Mean averages x along one axis, and drops that axis.
 func Mean(x *gorgonia.Node, axis int) (*gorgonia.Node, error) {
-	return byDtype(x, mean[float32], mean[float64])(x, axis)
+	return MeanOver(x, Over{Axes: []int{axis}})
 }
 
-func mean[T sphere.Float](x *gorgonia.Node, axis int) (*gorgonia.Node, error) {
-	const op = "Mean"
-	if err := checkNodes(op, x); err != nil {
-		return nil, err
-	}
-	if axis < 0 || axis >= x.Dims() {
-		return nil, fmt.Errorf("%s: %v has no axis %d", op, x.Shape(), axis)
-	}
-	k, count, inner := kernel.Active[T](), x.Shape()[axis], product(x.Shape()[axis+1:])
-	return linearMap(op, x, slices.Delete(x.Shape().Clone(), axis, axis+1),
-		func(dst, src []T) {
-			const fewRows, wideRows = 32, 16 // so few that rounding does not add up
-			if count <= fewRows && inner >= wideRows {
-				parallel.Each(len(dst)/inner, count*inner, func(i int) {
-					mean := row(dst, i, inner)
-					clear(mean)
-					for j := range count {
-						k.AddScaled(mean, mean, row(src, i*count+j, inner), 1/T(count))
-					}
-				})
-				return
-			}
-			parallel.Each(len(dst), count, func(i int) {
-				var sum float64
-				for j, first := 0, i/inner*count*inner+i%inner; j < count; j++ {
-					sum += float64(src[first+j*inner])
-				}
-				dst[i] = T(sum / float64(count))
-			})
-		},
-		func(dst, src []T) {
-			parallel.Each(len(dst)/inner, inner, func(i int) { k.Affine(row(dst, i, inner), row(src, i/count, inner), 1/T(count), 0) })
-		})
+// SumOver adds x up. Rounding does not grow with the number of values.
+func SumOver(x *gorgonia.Node, over Over) (*gorgonia.Node, error) {
+	return reduction("Sum", x, over, term.SumTo)
+}
+
+// MeanOver averages x. Every value counts alike, whatever area it stands for.
+func MeanOver(x *gorgonia.Node, over Over) (*gorgonia.Node, error) {
+	return reduction("Mean", x, over, term.MeanTo)
+}
+
+// MaxOver takes the largest value, or a NaN if there is one. Values that tie share the gradient equally.
+func MaxOver(x *gorgonia.Node, over Over) (*gorgonia.Node, error) {
+	return reduction("Max", x, over, term.MaxTo)
+}
+
+// MinOver is [MaxOver] for the smallest value.
+func MinOver(x *gorgonia.Node, over Over) (*gorgonia.Node, error) {
+	return reduction("Min", x, over, func(x term, kept []int) term { return x.Scale(-1).MaxTo(kept).Scale(-1) })
+}
+
+// VarianceOver returns Σ (x − mean)² / (n − correction). NumPy's default correction is 0, and PyTorch's is 1.
+func VarianceOver(x *gorgonia.Node, over Over, correction int) (*gorgonia.Node, error) {
+	return reduction("Variance", x, over, func(x term, kept []int) term {
+		count := x.Size() / product(kept)
+		if correction < 0 || correction >= count {
+			expr.Failf("needs a correction from 0 to below its %d values, got %d", count, correction)
+		}
+		return x.Sub(x.MeanTo(kept)).Square().SumTo(kept).Div(x.Number(float64(count - correction)))
+	})
+}
+
+// LogSumExpOver returns ln Σ eˣ, and does not overflow.
+func LogSumExpOver(x *gorgonia.Node, over Over) (*gorgonia.Node, error) {
+	return reduction("LogSumExp", x, over, func(x term, kept []int) term {
+		lowered, largest := x.Lowered(kept)
+		return lowered.Exp().SumTo(kept).Log().Add(largest)
+	})
 }
 
 // SphereMean returns the mean over the sphere of each field, from its

@@ -3,6 +3,7 @@ package ops
 import (
 	"gorgonia.org/gorgonia"
 
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
@@ -11,6 +12,21 @@ import (
 // Softmax normalises the last axis of x.
 func Softmax(x *gorgonia.Node) (*gorgonia.Node, error) {
 	return byDtype(x, softmax[float32], softmax[float64])("Softmax", "x (..., n)", x, 1)
+}
+
+// SoftmaxOver returns eˣ / Σ eˣ, with the sum over the given axes, or over all if none is given. It does not overflow.
+func SoftmaxOver(x *gorgonia.Node, axes ...int) (*gorgonia.Node, error) {
+	return unary("Softmax", x, func(x term) term {
+		if len(axes) == 1 && x.Axis(axes[0]) == x.Dims()-1 {
+			return expr.Must(Softmax(x.Node))
+		}
+		return x.SoftmaxTo(x.Kept(axes))
+	})
+}
+
+// LogSoftmaxOver returns the logarithm of [SoftmaxOver], and keeps its digits where that is tiny.
+func LogSoftmaxOver(x *gorgonia.Node, axes ...int) (*gorgonia.Node, error) {
+	return unary("LogSoftmax", x, func(x term) term { return x.LogSoftmaxTo(x.Kept(axes)) })
 }
 
 // SphereSoftmax normalises each field of x (..., NLat, NLon) over all its points.
@@ -30,6 +46,7 @@ func softmax[T sphere.Float](op, needs string, x *gorgonia.Node, axes int) (*gor
 	k, size := kernel.Active[T](), product(x.Shape()[x.Dims()-axes:])
 	return Apply(Definition[T]{
 		Name: op, Shape: x.Shape(),
+		Formula: asFormula(func(in []term) term { return in[0].SoftmaxTo(in[0].Kept([]int{-1, -2}[:axes])) }),
 		Forward: func(dst []T, in [][]T) error {
 			parallel.Each(len(dst)/size, size, func(i int) { softmaxRow(k, row(dst, i, size), row(in[0], i, size)) })
 			return nil

@@ -25,6 +25,11 @@ func newSpectrum[T sphere.Float](band sphere.Band) spectrum[T] {
 	return s
 }
 
+// withoutIgnored sets the entries of coefficients that do not count to zero.
+func withoutIgnored(coeffs term, band sphere.Band) term {
+	return coeffs.Keep(coeffs.Table(newSpectrum[float64](band).keep, band.LMax, band.MMax, 2))
+}
+
 // fillDegree sets the entries of degree l that count: the one at m = 0, and those above.
 func (s spectrum[T]) fillDegree(dst []T, l int, zeroth, higher T) {
 	entries := dst[s.Index(l, 0):s.Index(l, s.Orders(l))]

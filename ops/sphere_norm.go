@@ -29,6 +29,11 @@ func sphereNorm[T sphere.Float](x, gain *gorgonia.Node) (*gorgonia.Node, error) 
 	shares, inverses := s.areaShares(1/float64(channels)), make([]T, batch)
 	return Apply(Definition[T]{
 		Name: op, Shape: x.Shape(),
+		Formula: asFormula(func(in []term) term {
+			x, shares := withoutIgnored(in[0], band), newSpectrum[float64](band).areaShares(1/float64(channels))
+			squares := x.Square().Mul(x.Table(shares, band.LMax, band.MMax, 2)).SumTo([]int{batch, 1, 1, 1, 1})
+			return x.Mul(squares.Shift(varianceFloor).Power(-0.5)).Mul(alongAxis(in[1], 1, x.Dims()))
+		}),
 		Forward: func(dst []T, in [][]T) error {
 			parallel.Each(batch, channels*size, func(b int) {
 				w := workspace[T]{kernels: s.Set}

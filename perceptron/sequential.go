@@ -7,8 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/num/quat"
 	"gorgonia.org/gorgonia"
-
-	"github.com/sphaera/sphaera/internal/machine"
 )
 
 // MaxDepth is the most layers in a stack.
@@ -42,7 +40,7 @@ func newStack(settings Settings, w wiring, layers []*Layer) (*Sequential, error)
 			return nil, fmt.Errorf("perceptron: layer %d must come from NewLayer or RandomLayers", i)
 		}
 	}
-	p, err := machine.Rebuilding(func() (*program, error) { return newProgram(settings, w, len(layers)) })
+	p, err := newProgram(settings, w, len(layers))
 	if err != nil {
 		return nil, fmt.Errorf("perceptron: %w", err)
 	}

@@ -54,3 +54,70 @@ func (d inMemory[T]) Load(inputs, targets *graph.Array[T], samples []Sample) (er
 	}
 	return nil
 }
+
+// InMemoryNamed is [InMemory] for several inputs or targets. An array with a single sample serves for all. There may be no targets.
+func InMemoryNamed[T sphere.Float](inputs, targets graph.Arrays[T]) Data[T] {
+	all := graph.Arrays[T]{}
+	for role, arrays := range map[string]graph.Arrays[T]{"input ": inputs, "target ": targets} {
+		for name, array := range arrays {
+			all[role+name] = array
+		}
+	}
+	count, err := all.Len()
+	return named[T]{count: count, invalid: err, load: func(intoInputs, intoTargets graph.Arrays[T], samples []Sample) error {
+		return errors.Join(gather(intoInputs, inputs, samples), gather(intoTargets, targets, samples))
+	}}
+}
+
+func gather[T sphere.Float](into, from graph.Arrays[T], samples []Sample) (err error) {
+	indices := make([]int, len(samples))
+	for name, array := range from {
+		for i, sample := range samples {
+			indices[i] = min(sample.Index, array.Len()-1)
+		}
+		if into[name], err = array.Gather(into[name].Data, indices); err != nil {
+			return fmt.Errorf("%q: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// NamedData is a [Data] of count samples with several inputs or targets, which load puts into the maps
+// under their names. It is called as [Data.Load] is, and finds the arrays of an earlier call there.
+func NamedData[T sphere.Float](count int, load func(inputs, targets graph.Arrays[T], samples []Sample) error) Data[T] {
+	if load == nil {
+		return named[T]{invalid: errors.New("NamedData needs a function")}
+	}
+	return named[T]{count: count, load: load}
+}
+
+type named[T sphere.Float] struct {
+	count   int
+	invalid error
+	load    func(inputs, targets graph.Arrays[T], samples []Sample) error
+}
+
+func (d named[T]) Len() int { return d.count }
+
+func (named[T]) Load(_, _ *graph.Array[T], _ []Sample) error {
+	return errors.New("named data cannot be loaded as two arrays: give it to the run as it is, or wrap its arrays with NamedData")
+}
+
+// namedOf presents any data by name.
+func namedOf[T sphere.Float](data Data[T]) (named[T], error) {
+	switch d := data.(type) {
+	case nil:
+		return named[T]{}, errors.New("train: the data is nil")
+	case named[T]:
+		if d.invalid != nil {
+			return d, fmt.Errorf("train: %w", d.invalid)
+		}
+		return d, nil
+	}
+	return named[T]{count: data.Len(), load: func(inputs, targets graph.Arrays[T], samples []Sample) error {
+		input, target := inputs["input"], targets["target"]
+		err := data.Load(&input, &target, samples)
+		inputs["input"], targets["target"] = input, target
+		return err
+	}}, nil
+}

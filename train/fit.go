@@ -1,10 +1,12 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"math"
+	"sync"
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
@@ -25,17 +27,28 @@ func Fit[T sphere.Float](ctx context.Context, model *graph.Model[T], data Data[T
 type Run[T sphere.Float] struct {
 	settings Settings
 	model    *graph.Model[T]
-	data     Data[T]
-	updater  *Updater[T]
+	data     named[T]
+	groups   parameterGroups[T]
 	team     *team.Team
-	aligned  bool
-	exchange []T
-	// A short batch gets a graph of its own size, so its loss and statistics are exact.
-	steps map[int]*graph.Step[T]
-	at    place
+	steps    steps[T]
+	// prepared is true once the model has been built, checked and shared among the ranks.
+	prepared bool
+	sums     []T
+	at       place
 	// before holds the parameters at the start of this step, and good those that last gave a finite loss.
 	before, good snapshot[T]
 	failure      error
+
+	// loading makes the Loads of training and validation take turns, since they may read the same file.
+	loading sync.Mutex
+
+	validator     *evaluator[T]
+	standing      standing
+	average, best snapshot[T]
+	// trained holds the weights that training goes on from, while the model has the average or the best ones.
+	trained snapshot[T]
+	// saved is the step that the checkpoint file is at, or −1 if that is not known to be the run's.
+	saved int
 }
 
 // A place is how far a run has come. All its randomness follows from the seed and the step.
@@ -48,39 +61,61 @@ type place struct {
 // ErrNotFinite marks a loss or a gradient that is NaN or infinite.
 var ErrNotFinite = errors.New("not finite")
 
-// NewRun returns an error if a setting is out of range. It takes no step yet.
+// NewRun returns an error if a setting is out of range. It takes no step yet, but does resume from [Settings.Checkpoint].
 func NewRun[T sphere.Float](model *graph.Model[T], data Data[T], settings Settings) (*Run[T], error) {
-	switch {
-	case model == nil || data == nil:
+	if model == nil || data == nil {
 		return nil, errors.New("train: the model or the data is nil")
-	case settings.Loss == nil:
-		return nil, errors.New("train: Settings.Loss is nil: choose one, such as graph.CrossEntropy")
-	case !nonNegative(settings.ClipNorm):
-		return nil, fmt.Errorf("train: ClipNorm must be finite and not negative, got %v", settings.ClipNorm)
-	case slices.ContainsFunc(settings.Hooks, func(hook Hook) bool { return hook == nil }):
-		return nil, errors.New("train: a hook is nil, or was made from nil")
-	case settings.Rate == nil:
+	}
+	loss, lossErr := settings.loss()
+	source, dataErr := namedOf(data)
+	if err := cmp.Or(lossErr, settings.check(), dataErr); err != nil {
+		return nil, err
+	}
+	if settings.Rate == nil {
 		settings.Rate = usualRate
 	}
-	plan, err := settings.plan(data.Len())
+	plan, err := settings.plan(source.count)
 	if err != nil {
 		return nil, err
 	}
-	updater, err := NewUpdater[T](settings.Optimizer)
-	if err != nil {
+	r := &Run[T]{
+		settings: settings, model: model, data: source, at: place{total: plan.steps()}, saved: -1,
+		steps: steps[T]{model: model, mode: graph.Training, loss: loss},
+	}
+	if r.groups, err = newParameterGroups[T](settings); err != nil {
 		return nil, err
 	}
-	ranks, err := team.Of(settings.Group)
-	if err != nil {
+	if r.team, err = team.Of(settings.Group); err != nil {
 		return nil, fmt.Errorf("train: %w", err)
 	}
-	return &Run[T]{settings: settings, model: model, data: data, updater: updater, team: ranks, steps: map[int]*graph.Step[T]{}, at: place{total: plan.steps()}}, nil
+	if err := r.prepareValidation(); err != nil {
+		return nil, err
+	}
+	if err := r.resume(); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 var errNoRun = errors.New("train: a Run must come from NewRun")
 
+// Extend adds epochs to the run, finished or not, and gives it back all its patience.
+// The schedule is stretched over the new length, so a rate that had fallen to zero rises again.
+func (r *Run[T]) Extend(epochs int) error {
+	if r == nil || r.model == nil {
+		return errNoRun
+	}
+	before := cmp.Or(r.settings.Epochs, 1)
+	if epochs < 1 || epochs > math.MaxInt32-before {
+		return fmt.Errorf("train: cannot add %d epochs to %d", epochs, before)
+	}
+	r.settings.Epochs, r.at.total, r.standing.Waited = before+epochs, r.at.total/before*(before+epochs), 0
+	return nil
+}
+
 // Continue takes the remaining steps. If ctx is done or a hook fails, it returns that error
 // after a whole step, and can be called again. A hook's [ErrStop] ends it without an error.
+// When it ends without one, the model gets the best or the averaged weights, if the settings ask for those.
 //
 // If a loss or a gradient is not finite, the error is [ErrNotFinite] and names the first op
 // that went wrong. The parameters go back to the last that gave a finite loss, and the run is over.
@@ -91,16 +126,40 @@ func (r *Run[T]) Continue(ctx context.Context) error {
 	if ctx == nil {
 		return errors.New("train: the context is nil")
 	}
-	plan, err := r.settings.plan(r.data.Len())
+	plan, err := r.settings.plan(r.data.count)
 	if err = errors.Join(err, r.failure); err != nil {
 		return err
 	}
+	r.takeBack()
 	r.team.Regroup()
-	r.aligned = false
-	if err := r.team.Meet(fmt.Sprintf("step %d of %v", r.at.done, r.describe()), nil); err != nil {
+	r.prepared = false
+	if err := r.team.Meet(fmt.Sprintf("step %d of %v", r.at.done, r.describe(r.at.total)), nil); err != nil {
 		return fmt.Errorf("train: %w", err)
 	}
-	for batch := range loadAhead(r.data, r.samplesOf, plan.from(r.at.done)) {
+	if !r.outOfPatience() {
+		err = r.takeSteps(ctx, plan)
+	}
+	// The ranks cannot meet after an error, so then rank 0 reports a failure to save by itself.
+	if err != nil {
+		if saveErr := r.save(); saveErr != nil {
+			return errors.Join(err, saveErr)
+		}
+		return err
+	}
+	if err := r.team.Meet("the end of the run", r.save()); err != nil {
+		return err
+	}
+	r.finish()
+	return nil
+}
+
+func (r *Run[T]) takeSteps(ctx context.Context, plan plan) error {
+	load := func(into *examples[T], batch Batch) error {
+		r.loading.Lock()
+		defer r.loading.Unlock()
+		return into.load(r.data, r.samplesOf(batch))
+	}
+	for batch := range loadAhead(load, plan.from(r.at.done)) {
 		if err := ctx.Err(); err != nil {
 			return r.team.Meet("an interruption", err)
 		}
@@ -109,7 +168,7 @@ func (r *Run[T]) Continue(ctx context.Context) error {
 		if stops {
 			err = nil
 		}
-		switch stopper, err := r.team.Vote("the end of a step", stops, err); {
+		switch stopper, err := r.team.Vote("the end of a step", stops || r.outOfPatience(), err); {
 		case err != nil:
 			return fmt.Errorf("step %d of %d: %w", batch.Step+1, batch.Steps, err)
 		case stopper >= 0:
@@ -128,83 +187,25 @@ func (r *Run[T]) take(batch *loaded[T]) error {
 	r.at.epochLoss += progress.Loss * float64(len(batch.Indices))
 	r.at.epochSamples += len(batch.Indices)
 	progress.EpochLoss = r.at.epochLoss / float64(r.at.epochSamples)
+	if r.settings.Average > 0 {
+		r.average.follow(r.model.Parameters(), r.settings.Average, r.at.done)
+	}
 	if batch.EndsEpoch {
 		r.at.epochLoss, r.at.epochSamples = 0, 0
+	}
+	if batch.EndsEpoch && r.validator != nil {
+		// A run that went on would lack this epoch's score, so this failure is final.
+		if r.failure = r.validate(&progress); r.failure != nil {
+			return r.failure
+		}
 	}
 	for _, hook := range r.settings.Hooks {
 		if err := hook(progress); err != nil {
 			return err
 		}
 	}
+	if every := r.settings.CheckpointSteps; batch.EndsEpoch || every > 0 && r.at.done%every == 0 {
+		return r.save()
+	}
 	return nil
-}
-
-// stepFor returns the graph for a batch, with the parameters that all ranks share.
-func (r *Run[T]) stepFor(batch *loaded[T]) (step *graph.Step[T], err error) {
-	if batch.err != nil {
-		return nil, fmt.Errorf("train: %w", batch.err)
-	}
-	if step = r.steps[len(batch.Indices)]; step == nil {
-		if step, err = r.compile(batch); err != nil {
-			return nil, err
-		}
-		r.steps[len(batch.Indices)] = step
-	}
-	if !r.aligned {
-		r.aligned, err = true, r.align()
-	}
-	return step, err
-}
-
-// descend changes the parameters, or returns an error and leaves good ones.
-func (r *Run[T]) descend(batch *loaded[T]) (p Progress, err error) {
-	step, err := r.stepFor(batch)
-	if err != nil {
-		return p, err
-	}
-	r.before.take(r.model.Parameters())
-	step.SetDraw(r.settings.generator(drawStream, batch.Step).Uint64())
-	var loss T
-	own, err := step.Run(batch.inputs, batch.targets)
-	if err == nil {
-		loss, err = r.combine(step.Gradients(), own.Data[0], len(batch.Indices))
-	}
-	if err != nil {
-		r.before.restore()
-		return p, err
-	}
-	p = Progress{Batch: batch.Batch, Loss: float64(loss), Rate: r.settings.Rate(batch.Step, batch.Steps)}
-	if p.GradientNorm = ClipNorm(step.Gradients(), r.settings.ClipNorm); !finite(p.Loss) || !finite(p.GradientNorm) {
-		op, err := r.firstNonFinite(step)
-		r.failure = errors.Join(fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate", ErrNotFinite, op), err)
-		r.before.restore()
-		r.good.restore()
-		return p, r.failure
-	}
-	if err := r.updater.Update(step.Gradients(), p.Rate); err != nil {
-		r.before.restore()
-		return p, err
-	}
-	r.before, r.good = r.good, r.before
-	return p, nil
-}
-
-// A snapshot is a copy of the parameters' values.
-type snapshot[T sphere.Float] struct {
-	parameters []*graph.Parameter[T]
-	values     []T
-}
-
-func (s *snapshot[T]) take(parameters *graph.Parameters[T]) {
-	s.parameters, s.values = parameters.All(), s.values[:0]
-	for _, p := range s.parameters {
-		s.values = append(s.values, p.Data...)
-	}
-}
-
-func (s *snapshot[T]) restore() {
-	values := s.values
-	for _, p := range s.parameters {
-		values = values[copy(p.Data, values):]
-	}
 }

@@ -14,9 +14,19 @@ type Progress struct {
 	Rate            float64
 	// GradientNorm is taken before clipping.
 	GradientNorm float64
+	// Validated is true at the end of each epoch, if the run has validation data. ValidationLoss is then its loss.
+	Validated      bool
+	ValidationLoss float64
 }
 
-// A Hook watches a run. It may call the model's Predict. Its error ends the run.
+func (p Progress) validation() string {
+	if !p.Validated {
+		return ""
+	}
+	return fmt.Sprintf(", validation %.4g", p.ValidationLoss)
+}
+
+// A Hook watches a run. It may call the model's Predict, and freeze its parameters. Its error ends the run.
 type Hook func(Progress) error
 
 // ErrStop is for a hook to return when training should end early, without an error.
@@ -35,13 +45,13 @@ func EachEpoch(hook Hook) Hook {
 	}
 }
 
-// LogEpochs writes a line with each epoch's mean loss.
+// LogEpochs writes a line with each epoch's mean loss, and its validation loss if there is one.
 func LogEpochs(w io.Writer) Hook {
 	if w == nil {
 		return nil
 	}
 	return EachEpoch(func(p Progress) error {
-		_, err := fmt.Fprintf(w, "epoch %d: loss %.4g\n", p.Epoch+1, p.EpochLoss)
+		_, err := fmt.Fprintf(w, "epoch %d: loss %.4g%s\n", p.Epoch+1, p.EpochLoss, p.validation())
 		return err
 	})
 }

@@ -1,44 +1,86 @@
 package train
 
 import (
+	"fmt"
 	"iter"
 	"math/rand/v2"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-type loaded[T sphere.Float] struct {
-	Batch
-	inputs, targets graph.Array[T]
-	err             error
+// examples are some samples' inputs and targets.
+type examples[T sphere.Float] struct{ inputs, targets graph.Arrays[T] }
+
+// load uses the memory of the examples that were there before.
+func (e *examples[T]) load(data named[T], samples []Sample) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("train: %w", err)
+		}
+	}()
+	defer expr.Recover(&err)
+	if e.inputs == nil {
+		e.inputs, e.targets = graph.Arrays[T]{}, graph.Arrays[T]{}
+	}
+	return data.load(e.inputs, e.targets, samples)
 }
 
-// samplesOf returns this rank's share of a batch.
-func (r *Run[T]) samplesOf(batch Batch) []Sample {
-	own, seeds := shareOf(r.team, len(batch.Indices)), r.settings.generator(dataStream, batch.Step)
-	samples := make([]Sample, 0, own.to-own.from)
-	for place, index := range batch.Indices[:own.to] {
-		if first, second := seeds.Uint64(), seeds.Uint64(); place >= own.from {
-			samples = append(samples, Sample{index, rand.New(rand.NewPCG(first, second))})
+// arrays lists them as a step takes them.
+func (e examples[T]) arrays() []graph.Array[T] {
+	return append(e.inputs.Sorted(), e.targets.Sorted()...)
+}
+
+// part returns count of the total samples, from first on, without copying.
+func (e examples[T]) part(first, count, total int) (examples[T], error) {
+	if count == total {
+		return e, nil
+	}
+	part := examples[T]{graph.Arrays[T]{}, graph.Arrays[T]{}}
+	for _, pair := range [][2]graph.Arrays[T]{{part.inputs, e.inputs}, {part.targets, e.targets}} {
+		for name, whole := range pair[1] {
+			if whole.Validate() != nil || whole.Len() != total {
+				return part, fmt.Errorf("train: micro-batches need %d samples in %q, got %d values of shape %v", total, name, len(whole.Data), whole.Shape)
+			}
+			size := len(whole.Data) / total
+			pair[0][name] = graph.NewArray(whole.Data[first*size:][:count*size], append([]int{count}, whole.Shape[1:]...)...)
+		}
+	}
+	return part, nil
+}
+
+type loaded[T sphere.Float] struct {
+	Batch
+	examples[T]
+	err error
+}
+
+// samplesOf returns this rank's shares of a batch, end to end.
+func (r *Run[T]) samplesOf(batch Batch) (samples []Sample) {
+	seeds, source := make([][2]uint64, len(batch.Indices)), r.settings.generator(dataStream, batch.Step)
+	for place := range seeds {
+		seeds[place] = [2]uint64{source.Uint64(), source.Uint64()}
+	}
+	for _, own := range r.sharesOf(len(batch.Indices)) {
+		for place := own.first; place < own.first+own.count; place++ {
+			samples = append(samples, Sample{batch.Indices[place], rand.New(rand.NewPCG(seeds[place][0], seeds[place][1]))})
 		}
 	}
 	return samples
 }
 
 // loadAhead loads each batch while the one before it is in use. No Load is under way once it has ended.
-func loadAhead[T sphere.Float](data Data[T], samplesOf func(Batch) []Sample, batches iter.Seq[Batch]) iter.Seq[*loaded[T]] {
+func loadAhead[T sphere.Float](load func(*examples[T], Batch) error, batches iter.Seq[Batch]) iter.Seq[*loaded[T]] {
 	return func(yield func(*loaded[T]) bool) {
 		var slots [2]loaded[T]
 		var ready *loaded[T]
 		for batch := range batches {
 			next, done := &slots[batch.Step%2], make(chan struct{})
-			next.Batch, next.err = batch, nil
+			next.Batch = batch
 			go func() {
 				defer close(done)
-				defer machine.Recover(&next.err)
-				next.err = data.Load(&next.inputs, &next.targets, samplesOf(batch))
+				next.err = load(&next.examples, batch)
 			}()
 			more := ready == nil || yield(ready)
 			if <-done; !more {

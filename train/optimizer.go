@@ -4,11 +4,24 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+
+	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/sphere"
 )
 
-// An Optimizer is [SGD], [Adam] or [AdamW]. They follow PyTorch's definitions.
+// An Optimizer is [SGD], [Adam] or [AdamW], which follow PyTorch's definitions, or a [Custom] one.
 // The rate is not theirs: it comes from a [Schedule].
 type Optimizer interface{ rule() rule }
+
+// Zero asks for zero in a setting whose zero value means the default: Adam{Beta1: train.Zero} has no momentum.
+const Zero = math.SmallestNonzeroFloat64
+
+func orDefault(v, usual float64) float64 {
+	if v == Zero {
+		return 0
+	}
+	return cmp.Or(v, usual)
+}
 
 // SGD is gradient descent with momentum.
 type SGD struct {
@@ -20,7 +33,7 @@ type SGD struct {
 
 // Adam scales each element's step by running moments of its gradient.
 type Adam struct {
-	// The defaults are 0.9, 0.999 and 1e-8.
+	// The defaults are 0.9, 0.999 and 1e-8. For a beta of zero, write [Zero].
 	Beta1, Beta2, Epsilon float64
 	// WeightDecay times the weights is added to the gradient.
 	WeightDecay float64
@@ -28,7 +41,7 @@ type Adam struct {
 
 // AdamW is [Adam] whose decay shrinks the weights directly.
 type AdamW struct {
-	// The defaults are 0.9, 0.999 and 1e-8.
+	// The defaults are 0.9, 0.999 and 1e-8. For a beta of zero, write [Zero].
 	Beta1, Beta2, Epsilon float64
 	// WeightDecay times the rate is the share that weights lose on each step. Zero is none.
 	WeightDecay float64
@@ -46,7 +59,7 @@ func (o SGD) rule() rule { return rule{beta1: o.Momentum, coupled: o.WeightDecay
 func (o Adam) rule() rule {
 	return rule{
 		adaptive: true, coupled: o.WeightDecay,
-		beta1: cmp.Or(o.Beta1, 0.9), beta2: cmp.Or(o.Beta2, 0.999), epsilon: cmp.Or(o.Epsilon, 1e-8),
+		beta1: orDefault(o.Beta1, 0.9), beta2: orDefault(o.Beta2, 0.999), epsilon: cmp.Or(o.Epsilon, 1e-8),
 	}
 }
 
@@ -69,3 +82,45 @@ func validRule(o Optimizer) (rule, error) {
 
 func finite(v float64) bool      { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 func nonNegative(v float64) bool { return finite(v) && v >= 0 }
+
+// builtIn is a rule as a Method.
+type builtIn[T sphere.Float] struct{ rule }
+
+func (b builtIn[T]) Moments() int {
+	if b.adaptive {
+		return 2
+	}
+	return 1
+}
+
+func (b builtIn[T]) Move(m Move[T]) {
+	const cost = 4
+	weights := m.Parameter.Data
+	parallel.Ranges(len(weights), cost, func(from, to int) {
+		if b.adaptive {
+			adam(b.rule, m.Rate, m.Step, weights[from:to], m.Gradient[from:to], m.Moments[0][from:to], m.Moments[1][from:to])
+		} else {
+			descend(b.rule, m.Rate, weights[from:to], m.Gradient[from:to], m.Moments[0][from:to])
+		}
+	})
+}
+
+func descend[T sphere.Float](r rule, rate float64, weights, gradient, velocity []T) {
+	for i, w := range weights {
+		velocity[i] = T(r.beta1)*velocity[i] + gradient[i] + T(r.coupled)*w
+		weights[i] = w - T(rate)*velocity[i]
+	}
+}
+
+func adam[T sphere.Float](r rule, rate float64, steps int, weights, gradient, first, second []T) {
+	stride := T(rate / (1 - math.Pow(r.beta1, float64(steps))))
+	unbias := T(1 / math.Sqrt(1-math.Pow(r.beta2, float64(steps))))
+	share1, share2, kept := T(1-r.beta1), T(1-r.beta2), T(1-rate*r.decoupled)
+	coupled, epsilon := T(r.coupled), T(r.epsilon)
+	for i, w := range weights {
+		g := gradient[i] + coupled*w
+		first[i] += share1 * (g - first[i])
+		second[i] += share2 * (g*g - second[i])
+		weights[i] = kept*w - stride*first[i]/(T(math.Sqrt(float64(second[i])))*unbias+epsilon)
+	}
+}

@@ -15,7 +15,7 @@ import (
 )
 
 // FormatVersion is that of the files that this release writes. It opens all earlier ones. docs/checkpoints.md has the format.
-const FormatVersion = 1
+const FormatVersion = 2
 
 const (
 	ownPrefix  = "sphaera."
@@ -26,6 +26,8 @@ const (
 type Archive struct {
 	Tensors map[string]Tensor
 	Texts   map[string]string
+	// Unread has the file's other tensors, with the names of their types, such as I64 or F8_E4M3. Save leaves them out.
+	Unread map[string]string
 }
 
 // A Tensor is stored as float32 if it is Single, and otherwise as float64.
@@ -48,7 +50,7 @@ func converted[To, From sphere.Float](values []From) (result []To) {
 }
 
 // NewArchive returns one that is empty.
-func NewArchive() Archive { return Archive{map[string]Tensor{}, map[string]string{}} }
+func NewArchive() Archive { return Archive{Tensors: map[string]Tensor{}, Texts: map[string]string{}} }
 
 // Weights returns an archive with a copy of the parameters.
 func Weights[T sphere.Float](parameters *graph.Parameters[T]) Archive {
@@ -91,6 +93,7 @@ func ReadArchive(path string) (Archive, error) {
 	}
 	a := NewArchive()
 	maps.Copy(a.Texts, file.Metadata)
+	a.Unread = file.Unread
 	for name, t := range file.Tensors {
 		a.Tensors[name] = Tensor{graph.NewArray(t.Values, t.Shape...), t.Single}
 	}
@@ -105,6 +108,11 @@ func (a Archive) Within(prefix string) Archive {
 			part.Tensors[rest] = t
 		}
 	}
+	for name, dtype := range a.Unread {
+		if rest, found := strings.CutPrefix(name, prefix); found {
+			part.noteUnread(rest, dtype)
+		}
+	}
 	return part
 }
 
@@ -115,38 +123,15 @@ func (a Archive) With(prefix string, other Archive) Archive {
 	for name, t := range other.Tensors {
 		both.Tensors[prefix+name] = t
 	}
+	for name, dtype := range other.Unread {
+		both.noteUnread(prefix+name, dtype)
+	}
 	return both
 }
 
-// Assign copies an archive's tensors into the parameters of their names, each after a prefix such as "block0.attention.".
-//
-// If any parameter with that prefix exists already, as after a first Predict, the archive must have exactly those,
-// in their shapes. Otherwise it is an error that changes nothing. If none exists yet, all are made.
-func Assign[T sphere.Float](parameters *graph.Parameters[T], prefix string, a Archive) error {
-	if parameters == nil {
-		return errors.New("train: the parameters are nil")
+func (a *Archive) noteUnread(name, dtype string) {
+	if a.Unread == nil {
+		a.Unread = map[string]string{}
 	}
-	existing, names := Weights(parameters).Within(prefix).Tensors, slices.Sorted(maps.Keys(a.Tensors))
-	for _, name := range slices.Sorted(maps.Keys(existing)) {
-		if _, has := a.Tensors[name]; !has {
-			return fmt.Errorf("train: the weights do not match the model: they lack %q", name)
-		}
-	}
-	for _, name := range names {
-		t := a.Tensors[name]
-		switch want, has := existing[name]; {
-		case t.Validate() != nil:
-			return fmt.Errorf("train: the tensor %q: %w", name, t.Validate())
-		case len(existing) > 0 && !has:
-			return fmt.Errorf("train: the weights do not match the model, which has no %q", prefix+name)
-		case has && !slices.Equal(want.Shape, t.Shape):
-			return fmt.Errorf("train: the weights do not match the model: %q has shape %v, not %v", name, t.Shape, want.Shape)
-		}
-	}
-	for _, name := range names {
-		if err := parameters.Set(prefix+name, graph.NewArray(converted[T](a.Tensors[name].Data), a.Tensors[name].Shape...)); err != nil {
-			return err
-		}
-	}
-	return nil
+	a.Unread[name] = dtype
 }

@@ -9,8 +9,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/graph/gradcheck"
+	"github.com/sphaera/sphaera/internal/gradcases"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -20,10 +19,12 @@ type gradcheckCommand struct {
 
 // A verdict is one case at one precision.
 type verdict struct {
-	Name     string `json:"name"`
-	Dtype    string `json:"dtype"`
-	Passed   bool   `json:"passed"`
-	Elements int    `json:"elements"`
+	Name  string `json:"name"`
+	Dtype string `json:"dtype"`
+	// Order is 1 for the gradient, and 2 for the second derivative.
+	Order    int  `json:"order"`
+	Passed   bool `json:"passed"`
+	Elements int  `json:"elements"`
 	// Error is null if it is not finite, or if the check could not be made.
 	Error     *float64 `json:"error"`
 	Tolerance float64  `json:"tolerance"`
@@ -31,19 +32,23 @@ type verdict struct {
 }
 
 func (cmd gradcheckCommand) Run(ctx context.Context, c console) error {
-	return cmd.check(ctx, c, gradientCases())
+	return cmd.check(ctx, c, gradcases.All())
 }
 
-func (cmd gradcheckCommand) check(ctx context.Context, c console, cases []gradientCase) error {
+func (cmd gradcheckCommand) check(ctx context.Context, c console, cases []gradcases.Case) error {
 	var verdicts []verdict
 	var failures []string
 	for _, each := range cases {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		for _, v := range []verdict{judge[float32](each), judge[float64](each)} {
+		own := []verdict{judge[float32](each, 1), judge[float64](each, 1)}
+		if each.HasSecondDerivative() {
+			own = append(own, judge[float64](each, 2))
+		}
+		for _, v := range own {
 			if verdicts = append(verdicts, v); !v.Passed {
-				failures = append(failures, v.Name+" in "+v.Dtype)
+				failures = append(failures, v.label()+" in "+v.Dtype)
 			}
 		}
 	}
@@ -58,9 +63,16 @@ func (cmd gradcheckCommand) check(ctx context.Context, c console, cases []gradie
 	return err
 }
 
-func judge[T sphere.Float](c gradientCase) verdict {
-	report, err := gradcheck.Layer(graph.NewParameters[T](1), c.define, gradcheck.Settings{})
-	v := verdict{Name: c.name, Dtype: fmt.Sprintf("%T", T(0)), Passed: report.Passed(), Elements: report.Checked, Tolerance: report.Tolerance}
+func (v verdict) label() string {
+	if v.Order == 2 {
+		return v.Name + ", twice"
+	}
+	return v.Name
+}
+
+func judge[T sphere.Float](c gradcases.Case, order int) verdict {
+	report, err := gradcases.Check[T](c, order)
+	v := verdict{Name: c.Name, Dtype: fmt.Sprintf("%T", T(0)), Order: order, Passed: report.Passed(), Elements: report.Checked, Tolerance: report.Tolerance}
 	if err != nil {
 		v.Worst = oneLine(err)
 		return v
@@ -76,7 +88,7 @@ func writeVerdictsJSON(w io.Writer, verdicts []verdict) error {
 	return writeJSON(w, struct {
 		Results      []verdict `json:"results"`
 		GradientFree []string  `json:"gradient_free"`
-	}{verdicts, gradientFree})
+	}{verdicts, gradcases.GradientFree})
 }
 
 func writeVerdicts(w io.Writer, verdicts []verdict) error {
@@ -90,9 +102,9 @@ func writeVerdicts(w io.Writer, verdicts []verdict) error {
 		if v.Error != nil {
 			size = fmt.Sprintf("%.1e", *v.Error)
 		}
-		fmt.Fprintf(&text, "%s\t%s\t%s\t%8d\t%s\t%s\n", v.Name, v.Dtype, result, v.Elements, size, v.Worst)
+		fmt.Fprintf(&text, "%s\t%s\t%s\t%8d\t%s\t%s\n", v.label(), v.Dtype, result, v.Elements, size, v.Worst)
 	}
-	fmt.Fprintf(&text, "Gradient-free: %s.\n", strings.Join(gradientFree, ", "))
+	fmt.Fprintf(&text, "Gradient-free: %s.\n", strings.Join(gradcases.GradientFree, ", "))
 	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if _, err := io.WriteString(aligned, text.String()); err != nil {
 		return err

@@ -3,16 +3,13 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"go/ast"
-	"go/parser"
-	"go/token"
-	"go/types"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/internal/gradcases"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/train/experiment"
@@ -116,64 +113,35 @@ func TestHelpAndInterrupt(t *testing.T) {
 	require.Equal(t, "sphaera: interrupted\n", log)
 }
 
-func TestGradcheckPassesAtEveryKernelLevel(t *testing.T) {
-	for _, level := range kernel.Levels() {
-		restore := level.Use()
-		status, out, log := invoke(t.Context(), "gradcheck --json")
-		restore()
-		require.Zero(t, status, "%v: %s%s", level, out, log)
-		var report struct{ Results []verdict }
-		require.NoError(t, json.Unmarshal([]byte(out), &report))
-		require.Len(t, report.Results, 2*len(gradientCases()))
+// The packages' own tests run the same cases at every kernel level.
+func TestGradcheckRunsEveryCase(t *testing.T) {
+	status, out, log := invoke(t.Context(), "gradcheck --json")
+	require.Zero(t, status, "%s%s", out, log)
+	var report struct{ Results []verdict }
+	require.NoError(t, json.Unmarshal([]byte(out), &report))
+	orders := map[int]int{}
+	for _, v := range report.Results {
+		orders[v.Order]++
 	}
+	require.Equal(t, 2*len(gradcases.All()), orders[1])
+	require.Greater(t, orders[2], len(gradcases.All())/2)
 }
 
 func TestGradcheckFailsOnAWrongGradient(t *testing.T) {
 	// Sum's value, with the gradient of half of it.
-	wrong := unary("Wrong", func(x node) (node, error) {
-		if x.Dtype().Size() == 4 {
-			return ops.Sum(x)
+	wrong := gradcases.Case{Name: "ops.Wrong", Define: func(s *graph.Scope) *graph.Node {
+		x := s.Param("a", graph.Normal(1), 1)
+		if x.Raw().Dtype().Size() == 4 {
+			return x.Sum()
 		}
-		return ops.Apply(ops.Definition[float64]{
+		return s.Must(ops.Apply(ops.Definition[float64]{
 			Name:      "Wrong",
 			Forward:   func(dst []float64, in [][]float64) error { dst[0] = in[0][0]; return nil },
 			Gradients: []ops.GradientFunc[float64]{func(dst []float64, p ops.Pass[float64]) { dst[0] = p.Upstream[0] / 2 }},
-		}, x)
-	}, shape{1})
+		}, x.Raw()))
+	}}
 	var out strings.Builder
-	err := gradcheckCommand{}.check(t.Context(), console{out: &out}, []gradientCase{wrong})
-	require.ErrorContains(t, err, "failed for ops.Wrong in float64:")
+	err := gradcheckCommand{}.check(t.Context(), console{out: &out}, []gradcases.Case{wrong})
+	require.ErrorContains(t, err, "failed for ops.Wrong in float64,")
 	require.Regexp(t, `ops.Wrong +float64 +FAILED .* a\[0\]: 0.5 against 1`, out.String())
-}
-
-func TestGradcheckCoversEveryOpAndLayer(t *testing.T) {
-	covered := map[string]bool{"ops.Apply": true}
-	for _, c := range gradientCases() {
-		covered[strings.Fields(c.name)[0]] = true
-	}
-	for _, name := range gradientFree {
-		covered[name] = true
-	}
-	found := map[string]bool{}
-	for _, pattern := range []string{"ops/*.go", "graph/layers.go", "attention/*.go"} {
-		files, err := filepath.Glob("../../" + pattern)
-		require.NoError(t, err)
-		for _, path := range files {
-			file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)
-			require.NoError(t, err)
-			for _, declaration := range file.Decls {
-				f, ok := declaration.(*ast.FuncDecl)
-				if !ok || !f.Name.IsExported() || f.Type.Results == nil || !strings.HasSuffix(types.ExprString(f.Type.Results.List[0].Type), "Node") {
-					continue
-				}
-				name := f.Name.Name
-				if f.Recv != nil && (name == "Apply" || name == "Attend") {
-					name = types.ExprString(f.Recv.List[0].Type)
-				}
-				require.True(t, covered[file.Name.Name+"."+name], "%s.%s has no gradient check", file.Name.Name, name)
-				found[file.Name.Name+"."+name] = true
-			}
-		}
-	}
-	require.Len(t, covered, len(found)+2, "a case names no op") // and the perceptron's, and the diversity penalty
 }

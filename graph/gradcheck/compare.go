@@ -9,7 +9,6 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/machine"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -21,13 +20,14 @@ type element struct {
 	noise float64
 }
 
-func check[T sphere.Float](output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings) (Report, error) {
+// check compares the gradients of the subject that prepare returns. wrt has the nodes that the caller knows its inputs by.
+func check[T sphere.Float](prepare func(*rand.Rand) (*subject[T], error), wrt gorgonia.Nodes, settings Settings) (Report, error) {
 	settings, epsilon, err := withDefaults[T](settings)
 	if err != nil {
 		return Report{}, err
 	}
 	rng := rand.New(rand.NewPCG(settings.Seed, 0))
-	r, err := machine.Rebuilding(func() (*replica[T], error) { return newReplica[T](output, wrt, rng) })
+	r, err := prepare(rng)
 	if err != nil {
 		return Report{}, err
 	}
@@ -41,7 +41,7 @@ func check[T sphere.Float](output *gorgonia.Node, wrt gorgonia.Nodes, settings S
 		var elements []element
 		scale := 0.0
 		for _, index := range choose(len(r.gradients[i]), settings.MaxElements, rng) {
-			e, err := r.difference(r.leaves[input].point, index, settings.Step, epsilon)
+			e, err := r.difference(r.leaves[r.wrt[i]].point, index, settings.Step, epsilon)
 			if err != nil {
 				return Report{}, err
 			}
@@ -86,7 +86,7 @@ func (e element) relativeError(scale, tolerance float64) float64 {
 	return math.Abs(e.analytic-e.numeric) / max(scale, e.noise/tolerance)
 }
 
-func (r *replica[T]) checkRepeatable() error {
+func (r *subject[T]) checkRepeatable() error {
 	first, err := r.evaluate()
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func (r *replica[T]) checkRepeatable() error {
 }
 
 // difference subtracts the outputs before it sums them, so those that did not move add no noise.
-func (r *replica[T]) difference(point []T, index int, step, epsilon float64) (element, error) {
+func (r *subject[T]) difference(point []T, index int, step, epsilon float64) (element, error) {
 	x := point[index]
 	defer func() { point[index] = x }()
 	reach := T(step * max(1, math.Abs(float64(x))))

@@ -12,13 +12,14 @@ package gradcheck
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -35,23 +36,27 @@ func Graph(output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings) (Report
 }
 
 func checkGraph(output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings) (_ Report, err error) {
-	defer machine.Recover(&err)
+	defer expr.Recover(&err)
 	if output == nil || len(wrt) == 0 || slices.Contains(wrt, nil) {
 		return Report{}, errors.New("need an output and at least one input, and none may be nil")
 	}
 	switch output.Dtype() {
 	case tensor.Float32:
-		return check[float32](output, wrt, settings)
+		return checkCopy[float32](output, wrt, settings)
 	case tensor.Float64:
-		return check[float64](output, wrt, settings)
+		return checkCopy[float64](output, wrt, settings)
 	}
 	return Report{}, fmt.Errorf("the output is %v, not float32 or float64", output.Dtype())
+}
+
+func checkCopy[T sphere.Float](output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings) (Report, error) {
+	return check(func(rng *rand.Rand) (*subject[T], error) { return replicate[T](output, wrt, settings, rng) }, wrt, settings)
 }
 
 // Op checks the gradient of op with respect to each of its inputs, at the given
 // values. The report calls them "input 0", "input 1" and so on.
 func Op[T sphere.Float](op func(inputs ...*gorgonia.Node) (*gorgonia.Node, error), settings Settings, inputs ...graph.Array[T]) (_ Report, err error) {
-	defer machine.Recover(&err)
+	defer expr.Recover(&err)
 	if op == nil {
 		return Report{}, errors.New("gradcheck: the op is nil")
 	}
@@ -71,7 +76,7 @@ func Op[T sphere.Float](op func(inputs ...*gorgonia.Node) (*gorgonia.Node, error
 }
 
 // Layer checks what define builds, in training mode, with respect to every
-// trainable parameter that it uses. Make its input a Param to check that too.
+// trainable parameter that it uses, and as package graph runs it. Make its input a Param to check that too.
 func Layer[T sphere.Float](parameters *graph.Parameters[T], define func(*graph.Scope) *graph.Node, settings Settings) (Report, error) {
 	if define == nil {
 		return Report{}, errors.New("gradcheck: Layer needs a function")
@@ -89,5 +94,24 @@ func Layer[T sphere.Float](parameters *graph.Parameters[T], define func(*graph.S
 	for _, gradient := range step.Gradients() {
 		wrt = append(wrt, output.Graph().ByName(gradient.Parameter.Name)...)
 	}
-	return Graph(output, wrt, settings)
+	if len(wrt) == 0 {
+		return Report{}, errors.New("gradcheck: the layer has no parameter to train")
+	}
+	report, err := check(func(rng *rand.Rand) (s *subject[T], err error) {
+		defer expr.Recover(&err)
+		s = &subject[T]{leaves: map[*gorgonia.Node]leaf[T]{}, wrt: wrt}
+		for _, node := range expr.Ancestors(nil, append(gorgonia.Nodes{output}, wrt...)...) {
+			if node.Op() == nil && err == nil {
+				s.leaves[node], err = leafOf[T](node)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		return s, s.prepare(fusing[T]{}, output, settings, rng)
+	}, wrt, settings)
+	if err != nil {
+		return Report{}, fmt.Errorf("gradcheck: %w", err)
+	}
+	return report, nil
 }

@@ -23,6 +23,9 @@ type Settings struct {
 	MaxElements int
 	// Seed sets the output's weights and the choice of elements.
 	Seed uint64
+	// SecondOrder checks the derivatives of the gradients, against differences of the gradients.
+	// It is an error if the graph has a stock op, or an op without a second derivative.
+	SecondOrder bool
 }
 
 // withDefaults also returns the spacing of T's numbers near 1.

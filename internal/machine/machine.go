@@ -1,99 +1,202 @@
-// Package machine runs Gorgonia's differentiator and TapeMachine behind guards.
+// Package machine runs a graph of the library's own ops.
+//
+// It stands in for Gorgonia's TapeMachine, whose compiler takes quadratic time and which cannot fuse ops.
+// Chains of elementwise ops and reductions become single steps, a reshape costs nothing, and no step writes to what it reads.
 package machine
 
 import (
-	"errors"
 	"fmt"
-	"sync"
+	"slices"
 
 	"gorgonia.org/gorgonia"
+
+	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/fused"
+	"github.com/sphaera/sphaera/internal/peek"
 )
 
 // A Machine computes some nodes of a graph, and nothing that they do not need.
 type Machine struct {
-	vm    gorgonia.VM
-	graph *gorgonia.ExprGraph
+	nodes gorgonia.Nodes
+	steps []*step
+	// memory is that of the leaves, the constants and the results that steps store.
+	memory  map[*gorgonia.Node]*expr.Buffer
+	results []place
 }
 
-// ErrCollision means that two nodes have one hash, which Gorgonia would miscompile.
-// Building the graph again gives the library's ops new hashes.
-var ErrCollision = errors.New("two nodes of the graph have the same hash")
-
-// compiling guards the global constants that Gorgonia writes to while it differentiates.
-var compiling sync.Mutex
-
-// Grad is [gorgonia.Grad] with an error in place of its panics.
-func Grad(cost *gorgonia.Node, wrt ...*gorgonia.Node) (gradients gorgonia.Nodes, err error) {
-	compiling.Lock()
-	defer compiling.Unlock()
-	defer Recover(&err)
-	return gorgonia.Grad(cost, wrt...)
+// A place is a part of some memory, which may be replaced between runs.
+type place struct {
+	memory        *expr.Buffer
+	offset, count int
 }
 
-// Compile returns the machine that computes the roots.
+func (p place) buffer() expr.Buffer { return p.memory.Part(p.offset, p.count) }
+
+// A step computes one node, or a fused chain of them.
+type step struct {
+	nodes           gorgonia.Nodes
+	inputs, outputs []place
+	compute         func(outputs, inputs []expr.Buffer) error
+	buffers         []expr.Buffer
+}
+
+// Compile returns the machine for the roots. Each leaf starts with the memory of its value.
+//
+// What only the last root needs runs last. So a loss should come after its gradients: adding it up
+// then does not cut a chain that goes on from the forward pass into the backward one.
 func Compile(roots ...*gorgonia.Node) (m *Machine, err error) {
-	compiling.Lock()
-	defer compiling.Unlock()
-	defer Recover(&err)
-	needed := roots[0].Graph().ExactSubgraphRoots(roots...)
-	seen := map[uint32]bool{}
-	for _, node := range needed.AllNodes() {
-		if seen[node.Hashcode()] {
-			return nil, ErrCollision
+	defer expr.Recover(&err)
+	m = &Machine{memory: map[*gorgonia.Node]*expr.Buffer{}}
+	early := map[*gorgonia.Node]bool{}
+	for _, node := range expr.Ancestors(nil, roots[:len(roots)-1]...) {
+		m.nodes, early[node] = append(m.nodes, node), true
+	}
+	m.nodes = append(m.nodes, expr.Ancestors(func(node *gorgonia.Node) bool { return early[node] }, roots[len(roots)-1])...)
+	if err := m.loadFixed(); err != nil {
+		return nil, err
+	}
+
+	// A chain stores only what is read outside it.
+	groups, stored := schedule(m.nodes), map[*gorgonia.Node]bool{}
+	for _, root := range roots {
+		stored[owner(root)] = true
+	}
+	for _, group := range groups {
+		for _, input := range outsideInputs(group) {
+			stored[owner(input)] = true
 		}
-		seen[node.Hashcode()] = true
 	}
-	return &Machine{gorgonia.NewTapeMachine(needed, gorgonia.WithEngine(engine{})), needed}, nil
+	for _, group := range groups {
+		m.steps = append(m.steps, m.newStep(group, stored))
+	}
+	m.placeResults(roots)
+	return m, nil
 }
 
-// Rebuilding calls build again while it meets [ErrCollision], a few times at most.
-func Rebuilding[Built any](build func() (Built, error)) (Built, error) {
-	for attempt := 1; ; attempt++ {
-		if built, err := build(); attempt == 4 || !errors.Is(err, ErrCollision) {
-			return built, err
+// loadFixed finds the memory of the leaves, and computes the constants.
+func (m *Machine) loadFixed() error {
+	for _, node := range m.nodes {
+		switch op := expr.OpOf(node); {
+		case node.Op() == nil:
+			buffer, err := expr.Read(node.Value(), node.Dtype())
+			if err != nil && node.Value() != nil {
+				return fmt.Errorf("input %q: %w", node.Name(), err)
+			}
+			m.memory[node] = &buffer
+		case op == nil:
+			return fmt.Errorf("the stock op %v cannot run here", node.Op())
+		case op.Constant:
+			if err := op.Compute(m.allocate(node).buffer(), nil); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }
 
-// Run computes the roots from the inputs' present values.
-func (m *Machine) Run() error {
-	// Without this, a second run does nothing and says nothing.
-	m.vm.Reset()
-	err := m.vm.RunAll()
-	if err == nil {
-		return nil
+func (m *Machine) allocate(node *gorgonia.Node) place {
+	buffer := expr.NewBuffer(node.Dtype(), size(node.Shape()))
+	m.memory[node] = &buffer
+	return m.placeOf(node)
+}
+
+func (m *Machine) placeOf(node *gorgonia.Node) place {
+	p := place{count: size(node.Shape())}
+	for op := expr.OpOf(node); op != nil && op.View; op = expr.OpOf(node) {
+		node, p.offset = peek.Inputs(node)[0], p.offset+op.Offset
 	}
-	var opError *OpError
-	if errors.As(cause(err), &opError) {
-		return opError
+	p.memory = m.memory[node]
+	return p
+}
+
+// outsideInputs lists, once each, the nodes that a chain reads and does not compute.
+func outsideInputs(group gorgonia.Nodes) (inputs gorgonia.Nodes) {
+	inside, listed := map[*gorgonia.Node]bool{}, map[*gorgonia.Node]bool{}
+	for _, node := range group {
+		inside[node] = true
+		for _, input := range peek.Inputs(node) {
+			if !inside[owner(input)] && !listed[input] {
+				inputs, listed[input] = append(inputs, input), true
+			}
+		}
 	}
-	return err
+	return inputs
 }
 
-// cause takes off the machine's outer error, which has no Unwrap.
-func cause(err error) error {
-	if contextual, ok := err.(interface{ Err() error }); ok {
-		return contextual.Err()
+func (m *Machine) newStep(group gorgonia.Nodes, stored map[*gorgonia.Node]bool) *step {
+	s, op := &step{nodes: group}, expr.OpOf(group[0])
+	inputs := peek.Inputs(group[0])
+	if op.Fusable == nil {
+		s.outputs = []place{m.allocate(group[0])}
+		s.compute = func(outputs, inputs []expr.Buffer) error { return op.Compute(outputs[0], inputs) }
+	} else {
+		inputs = outsideInputs(group)
+		program := programOf(group, inputs)
+		for i, node := range group {
+			if stored[node] {
+				s.outputs, program.Outputs = append(s.outputs, m.allocate(node)), append(program.Outputs, len(inputs)+i)
+			}
+		}
+		run := expr.Fuse(op.Dtype, program)
+		s.compute = func(outputs, inputs []expr.Buffer) error {
+			run(outputs, inputs)
+			return nil
+		}
 	}
-	return err
+	for _, input := range inputs {
+		s.inputs = append(s.inputs, m.placeOf(input))
+	}
+	return s
 }
 
-// An OpError is an op's failure at run time. Run returns it without the machine's dump of its registers.
-type OpError struct {
-	Op  string
-	Err error
+func programOf(group, inputs gorgonia.Nodes) (program fused.Program) {
+	numbers := map[*gorgonia.Node]int{}
+	for i, input := range inputs {
+		program.Inputs, numbers[input] = append(program.Inputs, input.Shape()), i
+	}
+	for i, node := range group {
+		instruction := *expr.OpOf(node).Fusable
+		for _, input := range peek.Inputs(node) {
+			number, known := numbers[input]
+			if !known {
+				number = numbers[owner(input)]
+			}
+			instruction.Operands = append(instruction.Operands, number)
+		}
+		program.Instructions, numbers[node] = append(program.Instructions, instruction), len(inputs)+i
+	}
+	return program
 }
 
-func (e *OpError) Error() string { return e.Op + ": " + e.Err.Error() }
-func (e *OpError) Unwrap() error { return e.Err }
+// placeResults gives each root memory that the caller may change. Most have that already, and the others get a copy.
+func (m *Machine) placeResults(roots gorgonia.Nodes) {
+	taken := map[*expr.Buffer][]place{}
+	for _, root := range roots {
+		p, op := m.placeOf(root), expr.OpOf(owner(root))
+		overlaps := slices.ContainsFunc(taken[p.memory], func(other place) bool {
+			return other.offset < p.offset+p.count && p.offset < other.offset+other.count
+		})
+		if op == nil || op.Constant || overlaps {
+			memory := expr.NewBuffer(root.Dtype(), p.count)
+			copied := place{memory: &memory, count: p.count}
+			m.steps = append(m.steps, &step{inputs: []place{p}, outputs: []place{copied}, compute: copyResult})
+			p = copied
+		}
+		m.results, taken[p.memory] = append(m.results, p), append(taken[p.memory], p)
+	}
+}
 
-// Recover turns a panic into an error. It must be deferred.
-func Recover(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case error:
-		*err = fmt.Errorf("panic: %w", cause)
-	default:
-		*err = fmt.Errorf("panic: %v", cause)
+func copyResult(outputs, inputs []expr.Buffer) error {
+	outputs[0].CopyFrom(inputs[0])
+	return nil
+}
+
+// Result returns the memory of root i, which each run fills again.
+func (m *Machine) Result(i int) expr.Buffer { return m.results[i].buffer() }
+
+// Bind makes a leaf read other memory from now on. It does nothing if the roots do not need that leaf.
+func (m *Machine) Bind(leaf *gorgonia.Node, to expr.Buffer) {
+	if memory := m.memory[leaf]; memory != nil {
+		*memory = to
 	}
 }

@@ -30,6 +30,8 @@ type Tensor struct {
 type File struct {
 	Tensors  map[string]Tensor
 	Metadata map[string]string
+	// Unread has the types of the tensors that are not among the floats that can be read.
+	Unread map[string]string
 }
 
 type entry struct {
@@ -97,7 +99,7 @@ func (t Tensor) appendTo(raw []byte) []byte {
 	return raw
 }
 
-// Load reads a file, and checks its checksum if it has one. It leaves out tensors that are not floats.
+// Load reads a file, and checks its checksum if it has one.
 // With a wrong checksum, it still returns the metadata.
 func Load(path string) (File, error) {
 	const maxBytes = 16 << 30
@@ -146,7 +148,7 @@ func Parse(raw []byte) (File, error) {
 	return f, nil
 }
 
-func (f File) add(name string, description, data []byte, unclaimed *int64) error {
+func (f *File) add(name string, description, data []byte, unclaimed *int64) error {
 	var e entry
 	if err := json.Unmarshal(description, &e); err != nil {
 		return err
@@ -158,6 +160,10 @@ func (f File) add(name string, description, data []byte, unclaimed *int64) error
 	*unclaimed -= to - from
 	size, isFloat := map[string]int{"F64": 8, "F32": 4, "F16": 2, "BF16": 2}[e.Dtype]
 	if !isFloat {
+		if f.Unread == nil {
+			f.Unread = map[string]string{}
+		}
+		f.Unread[name] = e.Dtype
 		return nil
 	}
 	count := int64(1)

@@ -11,6 +11,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/peek"
 )
 
 // MaxSize is the most values that one tensor may hold.
@@ -54,9 +55,10 @@ func Wrap[T kernel.Float](data []T, shape []int) gorgonia.Value {
 func Input[T kernel.Float](g *gorgonia.ExprGraph, name string, data []T, shape []int) *gorgonia.Node {
 	options := []gorgonia.NodeConsOpt{gorgonia.WithName(name), gorgonia.WithValue(Wrap(data, shape))}
 	if len(shape) == 0 {
-		return gorgonia.NewScalar(g, Dtype[T](), options...)
+		return peek.Add(g, func() *gorgonia.Node { return gorgonia.NewScalar(g, Dtype[T](), options...) })
 	}
-	return gorgonia.NewTensor(g, Dtype[T](), len(shape), append(options, gorgonia.WithShape(shape...))...)
+	options = append(options, gorgonia.WithShape(shape...))
+	return peek.Add(g, func() *gorgonia.Node { return gorgonia.NewTensor(g, Dtype[T](), len(shape), options...) })
 }
 
 // Floats returns v's numbers in row-major order. That is v's own memory, unless

@@ -254,7 +254,7 @@ func TestAFolderIsNeverLost(t *testing.T) {
 		"holds a band limit of up to 4":         func(s *job.Settings) { s.BandLimit, s.Resume, s.Overwrite = 5, false, true },
 		"its checksum does not match":           replace(checkpoint[len(checkpoint)-12:], "twelve bytes"),
 		"cut off":                               replace(checkpoint[len(checkpoint)-12:], ""),
-		"format version 2, and this release":    replace(`"sphaera.format":"1"`, `"sphaera.format":"2"`),
+		"format version 3, and this release":    replace(`"sphaera.format":"2"`, `"sphaera.format":"3"`),
 		"both a format version and a checksum":  replace(`sphaera.sha256`, `sphaera.sha255`),
 		"results, but no checkpoint to resume ": func(*job.Settings) { require.NoError(t, os.Remove(path)) },
 	} {

@@ -1,4 +1,4 @@
-package main
+package gradcases
 
 import (
 	"github.com/sphaera/sphaera/attention"
@@ -7,16 +7,17 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-func layerCases() []gradientCase {
-	layer := func(name string, apply graph.Layer, input ...int) gradientCase {
-		return gradientCase{name, func(s *graph.Scope) *graph.Node { return apply(s, s.Param("x", graph.Normal(1), input...)) }}
+// Layers returns the cases of the layers of packages graph and attention.
+func Layers() []Case {
+	layer := func(name string, apply graph.Layer, input ...int) Case {
+		return Case{name, func(s *graph.Scope) *graph.Node { return apply(s, s.Param("x", graph.Normal(1), input...)) }}
 	}
 	elementwise := attention.SphericalMultiHeadAttention{InChannels: 4, OutChannels: 3, Heads: 2}
 	equivariant := elementwise
 	equivariant.Form = attention.Equivariant
 	knotted := attention.SphericalMultiHeadAttention{InChannels: 4, OutChannels: 4, Heads: 2, Form: attention.Equivariant, Knots: 3, HeadWeights: []float64{0.7, 0.3}}
 	standard := attention.MultiHeadAttention{Width: 6, Heads: 2, HeadWidth: 4, Causal: true, Dropout: 0.25, HeadWeights: []float64{0.7, 0.3}}
-	return []gradientCase{
+	return []Case{
 		layer("graph.SphereNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.SphereNorm("", x) }, 2, 2, 3, 3, 2),
 		layer("graph.Dropout", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Dropout("", x, 0.5) }, 2, 5),
 		{"graph.Embedding", func(s *graph.Scope) *graph.Node { return s.Embedding("", s.Constant([]float64{2, 0, 2}, 3), 3, 2) }},
@@ -25,6 +26,9 @@ func layerCases() []gradientCase {
 		layer("graph.ChannelMLP", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.ChannelMLP("", x, 4, 3) }, 2, 2, 3, 5),
 		layer("graph.DegreeMix", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.DegreeMix("", x, 3) }, 2, 2, 3, 3, 2),
 		layer("graph.LayerNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.LayerNorm("", x) }, 2, 5),
+		layer("graph.RMSNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.RMSNorm("", x) }, 2, 5),
+		layer("graph.InstanceNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.InstanceNorm("", x, sphere.HEALPix(1)) }, 2, 2, 12),
+		layer("graph.GroupNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.GroupNorm("", x, 2, sphere.Gauss(3, 4)) }, 2, 4, 3, 4),
 		layer("graph.BatchNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.BatchNorm("", x) }, 6, 3),
 		layer("attention.MultiHeadAttention", attention.MultiHeadAttention{Width: 6, Heads: 2}.Apply, 2, 4, 6),
 		layer("attention.SphericalMultiHeadAttention elementwise", elementwise.Apply, 2, 4, 4, 3, 2),
@@ -38,6 +42,10 @@ func layerCases() []gradientCase {
 			})
 		}, 2, 4, 6),
 		layer("attention.TransformerBlock", attention.TransformerBlock{Attention: standard, Hidden: 5, Dropout: 0.25}.Apply, 2, 4, 6),
+		layer("attention.DecoderBlock", func(s *graph.Scope, x *graph.Node) *graph.Node {
+			return attention.DecoderBlock{Attention: standard, Hidden: 5}.Attend(s, x, attention.Context{Memory: s.Param("memory", graph.Normal(1), 2, 3, 6)})
+		}, 2, 4, 6),
+		layer("attention.Positions", attention.Positions{Most: 6}.Apply, 2, 4, 3),
 		layer("attention.LearnedPositions", attention.LearnedPositions, 2, 4, 3),
 		layer("attention.SinusoidalPositions", attention.SinusoidalPositions, 2, 4, 3),
 		layer("attention.AreaBias", func(s *graph.Scope, x *graph.Node) *graph.Node {

@@ -1,58 +1,15 @@
-package main
+package gradcases
 
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
-
-	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A gradientCase builds one op or layer on random parameters. Its name starts with the op's or layer's own.
-type gradientCase struct {
-	name   string
-	define func(*graph.Scope) *graph.Node
-}
-
-var gradientFree = []string{"ops.Capture", "ops.AttentionWeights", "the ops of package perceptron"}
-
-type (
-	node  = *gorgonia.Node
-	shape = []int
-)
-
-func gradientCases() []gradientCase {
-	return slices.Concat(transformCases(), sphericalCases(), tensorCases(), layerCases())
-}
-
-// onRandom checks an op for inputs named a, b, c and so on.
-func onRandom(name string, op func(in ...node) (node, error), shapes ...shape) gradientCase {
-	return gradientCase{"ops." + name, func(s *graph.Scope) *graph.Node {
-		var inputs gorgonia.Nodes
-		for i, shape := range shapes {
-			inputs = append(inputs, s.Param(string(rune('a'+i)), graph.Normal(1), shape...).Raw())
-		}
-		return s.Must(op(inputs...))
-	}}
-}
-
-func unary(name string, op func(x node) (node, error), x shape) gradientCase {
-	return onRandom(name, func(in ...node) (node, error) { return op(in[0]) }, x)
-}
-
-func binary(name string, op func(x, y node) (node, error), x, y shape) gradientCase {
-	return onRandom(name, func(in ...node) (node, error) { return op(in[0], in[1]) }, x, y)
-}
-
-func ternary(name string, op func(x, y, z node) (node, error), x, y, z shape) gradientCase {
-	return onRandom(name, func(in ...node) (node, error) { return op(in[0], in[1], in[2]) }, x, y, z)
-}
-
-func transformCases() (cases []gradientCase) {
+func transformCases() (cases []Case) {
 	band := sphere.Band{LMax: 4, MMax: 3}
 	for _, kind := range sphere.Kinds() {
 		grid, on := kind.Grid(5, 7), " on "+string(kind)
@@ -74,9 +31,9 @@ func transformCases() (cases []gradientCase) {
 	return cases
 }
 
-func sphericalCases() []gradientCase {
+func sphericalCases() []Case {
 	fields, coeffs := shape{2, 2, 5, 7}, shape{2, 4, 4, 3, 2}
-	return []gradientCase{
+	return []Case{
 		binary("SphereNorm", ops.SphereNorm, coeffs, shape{4}),
 		unary("Invariants", ops.Invariants, coeffs),
 		unary("Laplacian", ops.Laplacian, coeffs),
@@ -104,15 +61,15 @@ func sphericalCases() []gradientCase {
 	}
 }
 
-func tensorCases() []gradientCase {
+func tensorCases() []Case {
 	tokens := shape{2, 3, 6}
-	batchNorm := func(name string, training bool) gradientCase {
-		return gradientCase{name, func(s *graph.Scope) *graph.Node {
+	batchNorm := func(name string, training bool) Case {
+		return Case{name, func(s *graph.Scope) *graph.Node {
 			x, gain, bias := s.Param("x", graph.Normal(1), tokens...), s.Param("gain", graph.Normal(1), 3), s.Param("bias", graph.Normal(1), 3)
 			return s.Must(ops.BatchNorm(x.Raw(), gain.Raw(), bias.Raw(), s.State("running", graph.Constant(0.7), 2, 3).Raw(), ops.BatchNormOptions{Training: training}))
 		}}
 	}
-	return []gradientCase{
+	return []Case{
 		ternary("ScaledDotProductAttention", func(q, k, v node) (node, error) {
 			return ops.ScaledDotProductAttention(q, k, v, 2, ops.AttentionOptions{})
 		},
@@ -122,11 +79,7 @@ func tensorCases() []gradientCase {
 		ternary("LayerNorm", ops.LayerNorm, tokens, shape{6}, shape{6}),
 		batchNorm("ops.BatchNorm in training", true),
 		batchNorm("ops.BatchNorm in evaluation", false),
-		unary("GELU", ops.GELU, tokens),
 		unary("Softmax", ops.Softmax, tokens),
-		binary("Add", ops.Add, tokens, tokens),
-		binary("Add repeated", ops.Add, tokens, shape{3, 6}),
-		binary("Mul", ops.Mul, tokens, shape{3, 6}),
 		unary("Slice", func(x node) (node, error) { return ops.Slice(x, 1, 1, 3) }, tokens),
 		binary("Concat", func(x, y node) (node, error) { return ops.Concat(x, y, 1) }, tokens, shape{2, 1, 6}),
 		unary("Map", func(x node) (node, error) { return ops.Map(x, "Sine", math.Sin, math.Cos) }, tokens),

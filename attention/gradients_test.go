@@ -1,0 +1,20 @@
+package attention_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/sphaera/sphaera/internal/gradcases"
+	"github.com/sphaera/sphaera/internal/kernel"
+)
+
+func TestFirstAndSecondDerivativesAtEveryKernelLevel(t *testing.T) {
+	for _, level := range kernel.Levels() {
+		restore := level.Use()
+		for _, c := range gradcases.Layers() {
+			assert.NoError(t, c.Verify(), level)
+		}
+		restore()
+	}
+}

@@ -1,0 +1,198 @@
+// Package expr is what all the library's ops stand on: one Gorgonia op that can present any of them, the
+// few primitives that tensor algebra is made of, and a differentiator whose results can be differentiated again.
+//
+// Its functions are for building graphs, and fail by [Failf], which [Catch] turns into an error. So a
+// formula can be written as one expression.
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
+
+	"github.com/sphaera/sphaera/internal/fused"
+	"github.com/sphaera/sphaera/internal/peek"
+	"github.com/sphaera/sphaera/internal/value"
+)
+
+// An Op is the operation of one node.
+type Op struct {
+	// Name and Scope appear in errors and profiles. Scope is the place in a model, once Placed is true.
+	Name, Scope string
+	Placed      bool
+	Shape       []int
+	Dtype       tensor.Dtype
+
+	// The result comes from Compute, unless the op is Fusable or a View.
+	Compute Compute
+	// Fusable has the op as an instruction, without its operands.
+	Fusable *fused.Instruction
+	// View says that the result is the first input's memory, from Offset on.
+	// Sole says that no other node reads that part, so that even a TapeMachine need not copy it.
+	View, Sole bool
+	Offset     int
+	// Constant says that Compute always gives the same.
+	Constant bool
+
+	// Differentiable lists the inputs that have a gradient. It may be shorter than the inputs.
+	Differentiable []bool
+	// Derive builds the gradient of one of those.
+	Derive func(input int, p *Pass) Term
+
+	// Divisor is set on the ops that [Divide] makes.
+	Divisor *Divisor
+
+	// segments is set if the op only moves its inputs' values along an axis.
+	segments *arrangement
+	tape     tapeState
+}
+
+// A Pass is what a gradient is built from.
+type Pass struct {
+	Inputs []Term
+	Output Term
+	// Upstream is the gradient of the cost with respect to Output.
+	Upstream Term
+	// Shared is for nodes that the gradients of several inputs have in common. It starts empty.
+	Shared []Term
+}
+
+// A Term is a node of a graph.
+type Term struct{ *gorgonia.Node }
+
+// Terms wraps nodes.
+func Terms(nodes ...*gorgonia.Node) []Term {
+	terms := make([]Term, len(nodes))
+	for i, node := range nodes {
+		terms[i] = Term{node}
+	}
+	return terms
+}
+
+// Nodes unwraps terms.
+func Nodes(terms ...Term) gorgonia.Nodes {
+	nodes := make(gorgonia.Nodes, len(terms))
+	for i, term := range terms {
+		nodes[i] = term.Node
+	}
+	return nodes
+}
+
+// Size returns the number of values.
+func (x Term) Size() int { return size(x.Shape()) }
+
+// Dim returns the length of an axis. Negative axes count from the end.
+func (x Term) Dim(axis int) int { return x.Shape()[x.Axis(axis)] }
+
+// Axis turns an axis that may count from the end into one that counts from the start.
+func (x Term) Axis(axis int) int {
+	rank := len(x.Shape())
+	if axis < -rank || axis >= rank {
+		Failf("needs an axis of %v, got %d", x.Shape(), axis)
+	}
+	return (axis + rank) % rank
+}
+
+func size(shape []int) int {
+	total := 1
+	for _, n := range shape {
+		total *= n
+	}
+	return total
+}
+
+// OpOf returns a node's op, or nil if the node is an input of the graph or has a stock op.
+func OpOf(node *gorgonia.Node) *Op {
+	op, _ := node.Op().(*Op)
+	return op
+}
+
+func (op *Op) differentiable(input int) bool {
+	return input < len(op.Differentiable) && op.Differentiable[input]
+}
+
+// All is the Differentiable of an op whose first n inputs have gradients.
+func All(n int) []bool { return slices.Repeat([]bool{true}, n) }
+
+// New adds a node with a copy of op to the graph of its inputs. The dtype is the first input's unless op has one.
+func New(op Op, inputs ...Term) Term {
+	for _, input := range inputs {
+		if input.Graph() != nil { // a stock constant has none until it is used
+			if op.Dtype.Type == nil {
+				op.Dtype = inputs[0].Dtype()
+			}
+			return NewIn(input.Graph(), op, inputs...)
+		}
+	}
+	Failf("needs an input that belongs to a graph")
+	return Term{}
+}
+
+var instances atomic.Uint64
+
+// NewIn is [New] for an op that may have no input.
+func NewIn(g *gorgonia.ExprGraph, op Op, inputs ...Term) Term {
+	if _, err := value.Size(op.Shape); err != nil {
+		Failf("needs a result within the limits: %w", err)
+	}
+	op.Shape, op.tape = append([]int{}, op.Shape...), tapeState{}
+	children := Nodes(inputs...)
+	for i, child := range children {
+		if child.Graph() == nil {
+			children[i] = g.AddNode(child)
+		}
+		op.tape.inputs = append(op.tape.inputs, children[i])
+	}
+	for {
+		// Gorgonia merges nodes whose hashes are equal, and a hash has only 32 bits.
+		own := op
+		own.tape.instance = instances.Add(1)
+		node := peek.Add(g, func() *gorgonia.Node {
+			return gorgonia.NewUniqueNode(gorgonia.WithType(own.resultType()), gorgonia.WithOp(&own),
+				gorgonia.WithChildren(slices.Clone(children)), gorgonia.In(g), gorgonia.WithShape(own.Shape...))
+		})
+		if OpOf(node) == &own {
+			return Term{node}
+		}
+	}
+}
+
+// Mark returns a function that visits the ops which have been added to g since.
+func Mark(g *gorgonia.ExprGraph) (eachNew func(visit func(*Op))) {
+	known := len(g.AllNodes())
+	return func(visit func(*Op)) {
+		nodes := g.AllNodes()
+		for _, node := range nodes[min(known, len(nodes)):] {
+			if op := OpOf(node); op != nil {
+				visit(op)
+			}
+		}
+	}
+}
+
+type failure struct{ error }
+
+// Failf abandons the expression that is being built. The message follows the name of the op, as in "Add needs …".
+func Failf(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
+
+// Must is for the functions of package ops, when a formula uses them.
+func Must(node *gorgonia.Node, err error) Term {
+	if err != nil {
+		Failf("failed: %w", err)
+	}
+	return Term{node}
+}
+
+// Catch turns a failure into an error that starts with the op's name. It must be deferred.
+func Catch(op string, err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case failure:
+		*err = fmt.Errorf("%s %w", op, cause.error)
+	default:
+		panic(cause)
+	}
+}

@@ -1,0 +1,151 @@
+package ops
+
+import (
+	"slices"
+
+	"gorgonia.org/gorgonia"
+
+	"github.com/sphaera/sphaera/internal/expr"
+)
+
+// Einsum multiplies its operands and sums over the axes that the result does not name, in NumPy's notation:
+// "bij,bjk->bik" is a batched matrix product.
+//
+// Each letter names an axis, and "..." stands for any number of them. Axes of length 1 broadcast. A letter that an
+// operand has twice takes its diagonal. Without "->", the result has "..." and then the letters that appear once, sorted.
+// Operands are multiplied two at a time by [MatMul]'s kernel, first the pair with the smallest result.
+func Einsum(equation string, operands ...*gorgonia.Node) (*gorgonia.Node, error) {
+	const mostOperands = 32
+	return formula("Einsum", func(in []term) term {
+		if len(in) > mostOperands {
+			expr.Failf("takes up to %d operands, got %d", mostOperands, len(in))
+		}
+		e := parseEinsum(equation, in)
+		var pending []labelled
+		for i, x := range in {
+			pending = append(pending, e.simplified(labelled{x, e.inputs[i]}))
+		}
+		for len(pending) > 1 {
+			pending = e.contractCheapest(pending)
+		}
+		result := pending[0].summedTo(e.output)
+		return result.ordered(among(e.output, result.labels)).Shaped(e.shapeOf(e.output))
+	}, operands...)
+}
+
+// A labelled is a term with a different label for each axis, none of which has length 1.
+type labelled struct {
+	term
+	labels []label
+}
+
+// among returns the labels that the other list has too, and without returns those that it lacks.
+func among(labels, other []label) []label {
+	return slices.DeleteFunc(slices.Clone(labels), func(l label) bool { return !slices.Contains(other, l) })
+}
+
+func without(labels, other []label) []label {
+	return slices.DeleteFunc(slices.Clone(labels), func(l label) bool { return slices.Contains(other, l) })
+}
+
+// simplified drops an operand's axes of length 1, which is all that broadcasting needs, and takes its diagonals.
+func (e *einsum) simplified(x labelled) labelled {
+	var labels []label
+	for axis, l := range x.labels {
+		if x.Dim(axis) > 1 {
+			labels = append(labels, l)
+		}
+	}
+	x = labelled{x.Shaped(e.shapeOf(labels)), labels}
+	for second := 0; second < len(x.labels); second++ {
+		if first := slices.Index(x.labels, x.labels[second]); first < second {
+			x, second = e.diagonal(x, first, second), 0
+		}
+	}
+	return x
+}
+
+// diagonal moves two axes to the end, and joins them into one.
+func (e *einsum) diagonal(x labelled, first, second int) labelled {
+	var order []int
+	var labels []label
+	for axis, l := range x.labels {
+		if axis != first && axis != second {
+			order, labels = append(order, axis), append(labels, l)
+		}
+	}
+	n := x.Dim(first)
+	places := make([]int, n)
+	for i := range places {
+		places[i] = i*n + i
+	}
+	squares := transposed(x.term, append(order, first, second)).Reshape(append(e.shapeOf(labels), n*n)...)
+	return labelled{squares.Pick(len(labels), places), append(labels, x.labels[first])}
+}
+
+// summedTo sums over the labels that are not needed.
+func (x labelled) summedTo(needed []label) labelled {
+	var axes []int
+	for _, l := range without(x.labels, needed) {
+		axes = append(axes, slices.Index(x.labels, l))
+	}
+	if axes == nil {
+		return x
+	}
+	return labelled{x.SumTo(x.Kept(axes)).Shaped(x.Dropped(axes)), among(x.labels, needed)}
+}
+
+func (x labelled) ordered(labels []label) term {
+	order := make([]int, len(labels))
+	for i, l := range labels {
+		order[i] = slices.Index(x.labels, l)
+	}
+	return transposed(x.term, order)
+}
+
+// contractCheapest replaces two of the operands by their product.
+func (e *einsum) contractCheapest(operands []labelled) []labelled {
+	var best struct {
+		a, b   labelled
+		others []labelled
+		needed []label
+		size   float64
+	}
+	for i, a := range operands {
+		for j, b := range operands[:i] {
+			others, needed := slices.Concat(operands[:j], operands[j+1:i], operands[i+1:]), slices.Clone(e.output)
+			for _, other := range others {
+				needed = append(needed, other.labels...)
+			}
+			size := 1.0
+			for _, n := range e.shapeOf(among(slices.Concat(a.labels, without(b.labels, a.labels)), needed)) {
+				size *= float64(n)
+			}
+			if best.size == 0 || size < best.size {
+				best.a, best.b, best.others, best.needed, best.size = b, a, others, needed, size
+			}
+		}
+	}
+	return append(best.others, e.contract(best.a, best.b, best.needed))
+}
+
+func (e *einsum) contract(a, b labelled, needed []label) labelled {
+	a, b = a.summedTo(slices.Concat(needed, b.labels)), b.summedTo(slices.Concat(needed, a.labels))
+	// The larger operand decides the order of the shared axes, so that it is the less likely to need a copy.
+	shared := among(a.labels, b.labels)
+	if b.Size() > a.Size() {
+		shared = among(b.labels, a.labels)
+	}
+	batch, inner := among(shared, needed), without(shared, needed)
+	rows, cols := without(a.labels, shared), without(b.labels, shared)
+	labels := slices.Concat(batch, rows, cols)
+	return labelled{multiplied(e.factorOf(a, batch, rows, inner), e.factorOf(b, batch, inner, cols)).Shaped(e.shapeOf(labels)), labels}
+}
+
+func (e *einsum) factorOf(x labelled, batch, rows, cols []label) factor {
+	count := func(labels []label) int { return product(e.shapeOf(labels)) }
+	if len(rows) > 0 && len(cols) > 0 && slices.Equal(x.labels, slices.Concat(batch, cols, rows)) {
+		return factor{x.Reshape(count(batch), count(cols), count(rows)), true}
+	}
+	return factor{term: x.ordered(slices.Concat(batch, rows, cols)).Reshape(count(batch), count(rows), count(cols))}
+}
