@@ -1,6 +1,7 @@
 package examples_test
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -24,7 +25,12 @@ func output(t *testing.T, example string, args ...string) string {
 
 func accuracy(t *testing.T, output, name string) float64 {
 	t.Helper()
-	match := regexp.MustCompile(name + ` accuracy: (\S+)`).FindStringSubmatch(output)
+	return figure(t, output, name+" accuracy")
+}
+
+func figure(t *testing.T, output, name string) float64 {
+	t.Helper()
+	match := regexp.MustCompile(name + `: (\S+)`).FindStringSubmatch(output)
 	require.NotNil(t, match, output)
 	v, err := strconv.ParseFloat(match[1], 64)
 	require.NoError(t, err)
@@ -54,5 +60,35 @@ func TestPatterns(t *testing.T) {
 	output(t, "patterns", folder)
 	for _, name := range []string{"tokens.png", "map.png", "angles.png"} {
 		require.FileExists(t, filepath.Join(folder, name))
+	}
+}
+
+func TestRollout(t *testing.T) {
+	out := output(t, "rollout")
+	require.Less(t, figure(t, out, "model error"), 0.8*figure(t, out, "persistence error"))
+}
+
+func TestUNet(t *testing.T) {
+	out := output(t, "unet")
+	require.Greater(t, accuracy(t, out, "model"), accuracy(t, out, "threshold")+0.2)
+}
+
+func TestCharacters(t *testing.T) {
+	require.Contains(t, output(t, "characters"), "twenty-one, twenty-two, twenty-three, twenty-four, twenty-five")
+}
+
+// The count is of lines with code, closing braces too. PyTorch's helpers for areas and norms are not counted.
+func TestModelsAreNoLongerThanInPyTorch(t *testing.T) {
+	lines := func(text string) int { return len(regexp.MustCompile(`(?m)^\s*[^\s/#]`).FindAllString(text, -1)) }
+	between := func(path, pattern string) string {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.NotRegexp(t, `\.Raw\(\)|\.Map\(`, string(text))
+		return regexp.MustCompile(`(?s)` + pattern).FindStringSubmatch(string(text))[1]
+	}
+	for _, name := range []string{"rollout", "unet", "characters"} {
+		ours, theirs := lines(between(name+"/main.go", `\n(func .*)\nfunc main`)), lines(between("../tools/peers/examples.py", `\n# `+name+`(.*?)\n# `))
+		t.Logf("%s: %d lines, and %d in PyTorch", name, ours, theirs)
+		require.LessOrEqual(t, ours, theirs, name)
 	}
 }

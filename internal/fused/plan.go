@@ -11,8 +11,8 @@ import (
 	"github.com/sphaera/sphaera/internal/scratch"
 )
 
-// A dozen strips fit the first cache, and a block is worth the time it takes to start one.
-const stripBytes, leastBlockStrips = 4096, 2
+// A strip is long enough to hide the cost of calling a kernel, and short enough that the few in use fit the first cache.
+const stripBytes, leastBlockStrips = 8192, 2
 
 // A Plan is a program that is ready to run. It serves one call at a time.
 type Plan[T kernel.Float] struct {
@@ -248,11 +248,14 @@ func (p *Plan[T]) hireWorkers(instructions int) {
 	}
 	p.workers = make([]worker[T], max(1, min(most, p.blocks, size(p.domain)*instructions/leastWork)))
 	for i := range p.workers {
-		p.workers[i] = worker[T]{
-			Plan: p, corner: make([]int, len(p.domain)),
-			blockOffsets: make([]int, len(p.layouts)), pieces: make([]piece, len(p.layouts)),
-		}
+		p.workers[i] = worker[T]{Plan: p, corner: apart[int](len(p.domain)), blockOffsets: apart[int](len(p.layouts)), pieces: apart[piece](len(p.layouts))}
 	}
+}
+
+// apart leaves room after a slice that a worker writes for each strip, so that no other worker's shares its cache lines.
+func apart[E int | piece](n int) []E {
+	const room = 16
+	return make([]E, n, n+room)
 }
 
 // A pool hands out parts of a worker's room. Strips and blocks never swap theirs, since they live at different paces.

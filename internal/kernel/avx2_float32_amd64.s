@@ -4704,21 +4704,43 @@ TEXT ·applyAddAVX2Float32(SB), NOSPLIT, $0-72
 	VBROADCASTSS (CX), Y0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000008
+	CMPQ         CX, $0x00000020
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Y1
 	VADDPS  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(BX*1)
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS 32(DX)(BX*1), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(DX)(BX*1), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(DX)(BX*1), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000008
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Y1
+	VADDPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop5
+
+done6:
 	TESTQ      CX, CX
-	JZ         skip5
+	JZ         skip7
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000004, CX, CX
 	SUBQ       CX, SI
@@ -4727,31 +4749,53 @@ done4:
 	VADDPS     Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSS (DX), Y0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000008
-	JL           done8
+	CMPQ         DX, $0x00000020
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(CX)(BX*1), Y1
+	VADDPS  Y0, Y1, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000020, DX
+	CMPQ    DX, $0x00000020
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000008
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Y1
 	VADDPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(BX*1)
 	ADDQ    $0x00000020, BX
 	SUBQ    $0x00000008, DX
 	CMPQ    DX, $0x00000008
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ      DX, DX
-	JZ         skip9
+	JZ         skip13
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000004, DX, DX
 	SUBQ       DX, SI
@@ -4760,16 +4804,42 @@ done8:
 	VADDPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000008
-	JL   done11
+	CMPQ BX, $0x00000020
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS 32(CX)(SI*1), Y0
+	VMOVUPS 32(DX)(SI*1), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Y0
+	VMOVUPS 64(DX)(SI*1), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(AX)(SI*1)
+	VMOVUPS 96(CX)(SI*1), Y0
+	VMOVUPS 96(DX)(SI*1), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(AX)(SI*1)
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000008
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS (DX)(SI*1), Y1
 	VADDPS  Y1, Y0, Y0
@@ -4777,11 +4847,11 @@ loop10:
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ      BX, BX
-	JZ         skip12
+	JZ         skip18
 	LEAQ       tailMasks<>+32(SB), DI
 	IMUL3Q     $0x00000004, BX, BX
 	SUBQ       BX, DI
@@ -4791,7 +4861,7 @@ done11:
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET
@@ -4808,21 +4878,43 @@ TEXT ·applySubAVX2Float32(SB), NOSPLIT, $0-72
 	VBROADCASTSS (CX), Y0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000008
+	CMPQ         CX, $0x00000020
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Y1
 	VSUBPS  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(BX*1)
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS 32(DX)(BX*1), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(DX)(BX*1), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(DX)(BX*1), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000008
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Y1
+	VSUBPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop5
+
+done6:
 	TESTQ      CX, CX
-	JZ         skip5
+	JZ         skip7
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000004, CX, CX
 	SUBQ       CX, SI
@@ -4831,31 +4923,53 @@ done4:
 	VSUBPS     Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSS (DX), Y0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000008
-	JL           done8
+	CMPQ         DX, $0x00000020
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(CX)(BX*1), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000020, DX
+	CMPQ    DX, $0x00000020
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000008
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Y1
 	VSUBPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(BX*1)
 	ADDQ    $0x00000020, BX
 	SUBQ    $0x00000008, DX
 	CMPQ    DX, $0x00000008
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ      DX, DX
-	JZ         skip9
+	JZ         skip13
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000004, DX, DX
 	SUBQ       DX, SI
@@ -4864,16 +4978,42 @@ done8:
 	VSUBPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000008
-	JL   done11
+	CMPQ BX, $0x00000020
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS 32(CX)(SI*1), Y0
+	VMOVUPS 32(DX)(SI*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Y0
+	VMOVUPS 64(DX)(SI*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(AX)(SI*1)
+	VMOVUPS 96(CX)(SI*1), Y0
+	VMOVUPS 96(DX)(SI*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(AX)(SI*1)
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000008
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS (DX)(SI*1), Y1
 	VSUBPS  Y1, Y0, Y0
@@ -4881,11 +5021,11 @@ loop10:
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ      BX, BX
-	JZ         skip12
+	JZ         skip18
 	LEAQ       tailMasks<>+32(SB), DI
 	IMUL3Q     $0x00000004, BX, BX
 	SUBQ       BX, DI
@@ -4895,7 +5035,7 @@ done11:
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET
@@ -4912,21 +5052,43 @@ TEXT ·applyMulAVX2Float32(SB), NOSPLIT, $0-72
 	VBROADCASTSS (CX), Y0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000008
+	CMPQ         CX, $0x00000020
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Y1
 	VMULPS  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(BX*1)
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS 32(DX)(BX*1), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(DX)(BX*1), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(DX)(BX*1), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000008
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Y1
+	VMULPS  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop5
+
+done6:
 	TESTQ      CX, CX
-	JZ         skip5
+	JZ         skip7
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000004, CX, CX
 	SUBQ       CX, SI
@@ -4935,31 +5097,53 @@ done4:
 	VMULPS     Y2, Y0, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSS (DX), Y0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000008
-	JL           done8
+	CMPQ         DX, $0x00000020
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(CX)(BX*1), Y1
+	VMULPS  Y0, Y1, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000020, DX
+	CMPQ    DX, $0x00000020
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000008
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Y1
 	VMULPS  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(BX*1)
 	ADDQ    $0x00000020, BX
 	SUBQ    $0x00000008, DX
 	CMPQ    DX, $0x00000008
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ      DX, DX
-	JZ         skip9
+	JZ         skip13
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000004, DX, DX
 	SUBQ       DX, SI
@@ -4968,16 +5152,42 @@ done8:
 	VMULPS     Y0, Y2, Y0
 	VMASKMOVPS Y0, Y1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000008
-	JL   done11
+	CMPQ BX, $0x00000020
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS 32(CX)(SI*1), Y0
+	VMOVUPS 32(DX)(SI*1), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Y0
+	VMOVUPS 64(DX)(SI*1), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 64(AX)(SI*1)
+	VMOVUPS 96(CX)(SI*1), Y0
+	VMOVUPS 96(DX)(SI*1), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, 96(AX)(SI*1)
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000008
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS (DX)(SI*1), Y1
 	VMULPS  Y1, Y0, Y0
@@ -4985,11 +5195,11 @@ loop10:
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ      BX, BX
-	JZ         skip12
+	JZ         skip18
 	LEAQ       tailMasks<>+32(SB), DI
 	IMUL3Q     $0x00000004, BX, BX
 	SUBQ       BX, DI
@@ -4999,7 +5209,7 @@ done11:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET

@@ -4970,21 +4970,43 @@ TEXT ·applyAddAVX2Float64(SB), NOSPLIT, $0-72
 	VBROADCASTSD (CX), Y0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000004
+	CMPQ         CX, $0x00000010
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Y1
 	VADDPD  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(BX*1)
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000004, CX
-	CMPQ    CX, $0x00000004
+	VMOVUPS 32(DX)(BX*1), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(DX)(BX*1), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(DX)(BX*1), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000004
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Y1
+	VADDPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop5
+
+done6:
 	TESTQ      CX, CX
-	JZ         skip5
+	JZ         skip7
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000008, CX, CX
 	SUBQ       CX, SI
@@ -4993,31 +5015,53 @@ done4:
 	VADDPD     Y2, Y0, Y0
 	VMASKMOVPD Y0, Y1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSD (DX), Y0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000004
-	JL           done8
+	CMPQ         DX, $0x00000010
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(CX)(BX*1), Y1
+	VADDPD  Y0, Y1, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000010, DX
+	CMPQ    DX, $0x00000010
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000004
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Y1
 	VADDPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(BX*1)
 	ADDQ    $0x00000020, BX
 	SUBQ    $0x00000004, DX
 	CMPQ    DX, $0x00000004
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ      DX, DX
-	JZ         skip9
+	JZ         skip13
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000008, DX, DX
 	SUBQ       DX, SI
@@ -5026,16 +5070,42 @@ done8:
 	VADDPD     Y0, Y2, Y0
 	VMASKMOVPD Y0, Y1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000004
-	JL   done11
+	CMPQ BX, $0x00000010
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS 32(CX)(SI*1), Y0
+	VMOVUPS 32(DX)(SI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Y0
+	VMOVUPS 64(DX)(SI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(AX)(SI*1)
+	VMOVUPS 96(CX)(SI*1), Y0
+	VMOVUPS 96(DX)(SI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(AX)(SI*1)
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000004
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS (DX)(SI*1), Y1
 	VADDPD  Y1, Y0, Y0
@@ -5043,11 +5113,11 @@ loop10:
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ      BX, BX
-	JZ         skip12
+	JZ         skip18
 	LEAQ       tailMasks<>+32(SB), DI
 	IMUL3Q     $0x00000008, BX, BX
 	SUBQ       BX, DI
@@ -5057,7 +5127,7 @@ done11:
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET
@@ -5074,21 +5144,43 @@ TEXT ·applySubAVX2Float64(SB), NOSPLIT, $0-72
 	VBROADCASTSD (CX), Y0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000004
+	CMPQ         CX, $0x00000010
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Y1
 	VSUBPD  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(BX*1)
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000004, CX
-	CMPQ    CX, $0x00000004
+	VMOVUPS 32(DX)(BX*1), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(DX)(BX*1), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(DX)(BX*1), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000004
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Y1
+	VSUBPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop5
+
+done6:
 	TESTQ      CX, CX
-	JZ         skip5
+	JZ         skip7
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000008, CX, CX
 	SUBQ       CX, SI
@@ -5097,31 +5189,53 @@ done4:
 	VSUBPD     Y2, Y0, Y0
 	VMASKMOVPD Y0, Y1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSD (DX), Y0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000004
-	JL           done8
+	CMPQ         DX, $0x00000010
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(CX)(BX*1), Y1
+	VSUBPD  Y0, Y1, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000010, DX
+	CMPQ    DX, $0x00000010
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000004
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Y1
 	VSUBPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(BX*1)
 	ADDQ    $0x00000020, BX
 	SUBQ    $0x00000004, DX
 	CMPQ    DX, $0x00000004
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ      DX, DX
-	JZ         skip9
+	JZ         skip13
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000008, DX, DX
 	SUBQ       DX, SI
@@ -5130,16 +5244,42 @@ done8:
 	VSUBPD     Y0, Y2, Y0
 	VMASKMOVPD Y0, Y1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000004
-	JL   done11
+	CMPQ BX, $0x00000010
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS 32(CX)(SI*1), Y0
+	VMOVUPS 32(DX)(SI*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Y0
+	VMOVUPS 64(DX)(SI*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(AX)(SI*1)
+	VMOVUPS 96(CX)(SI*1), Y0
+	VMOVUPS 96(DX)(SI*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(AX)(SI*1)
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000004
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS (DX)(SI*1), Y1
 	VSUBPD  Y1, Y0, Y0
@@ -5147,11 +5287,11 @@ loop10:
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ      BX, BX
-	JZ         skip12
+	JZ         skip18
 	LEAQ       tailMasks<>+32(SB), DI
 	IMUL3Q     $0x00000008, BX, BX
 	SUBQ       BX, DI
@@ -5161,7 +5301,7 @@ done11:
 	VSUBPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET
@@ -5178,21 +5318,43 @@ TEXT ·applyMulAVX2Float64(SB), NOSPLIT, $0-72
 	VBROADCASTSD (CX), Y0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000004
+	CMPQ         CX, $0x00000010
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Y1
 	VMULPD  Y1, Y0, Y1
 	VMOVUPS Y1, (AX)(BX*1)
-	ADDQ    $0x00000020, BX
-	SUBQ    $0x00000004, CX
-	CMPQ    CX, $0x00000004
+	VMOVUPS 32(DX)(BX*1), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(DX)(BX*1), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(DX)(BX*1), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000004
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Y1
+	VMULPD  Y1, Y0, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	ADDQ    $0x00000020, BX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop5
+
+done6:
 	TESTQ      CX, CX
-	JZ         skip5
+	JZ         skip7
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000008, CX, CX
 	SUBQ       CX, SI
@@ -5201,31 +5363,53 @@ done4:
 	VMULPD     Y2, Y0, Y0
 	VMASKMOVPD Y0, Y1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSD (DX), Y0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000004
-	JL           done8
+	CMPQ         DX, $0x00000010
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, (AX)(BX*1)
+	VMOVUPS 32(CX)(BX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 32(AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 64(AX)(BX*1)
+	VMOVUPS 96(CX)(BX*1), Y1
+	VMULPD  Y0, Y1, Y1
+	VMOVUPS Y1, 96(AX)(BX*1)
+	ADDQ    $0x00000080, BX
+	SUBQ    $0x00000010, DX
+	CMPQ    DX, $0x00000010
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000004
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Y1
 	VMULPD  Y0, Y1, Y1
 	VMOVUPS Y1, (AX)(BX*1)
 	ADDQ    $0x00000020, BX
 	SUBQ    $0x00000004, DX
 	CMPQ    DX, $0x00000004
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ      DX, DX
-	JZ         skip9
+	JZ         skip13
 	LEAQ       tailMasks<>+32(SB), SI
 	IMUL3Q     $0x00000008, DX, DX
 	SUBQ       DX, SI
@@ -5234,16 +5418,42 @@ done8:
 	VMULPD     Y0, Y2, Y0
 	VMASKMOVPD Y0, Y1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000004
-	JL   done11
+	CMPQ BX, $0x00000010
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS (DX)(SI*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	VMOVUPS 32(CX)(SI*1), Y0
+	VMOVUPS 32(DX)(SI*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 32(AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Y0
+	VMOVUPS 64(DX)(SI*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 64(AX)(SI*1)
+	VMOVUPS 96(CX)(SI*1), Y0
+	VMOVUPS 96(DX)(SI*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, 96(AX)(SI*1)
+	ADDQ    $0x00000080, SI
+	SUBQ    $0x00000010, BX
+	CMPQ    BX, $0x00000010
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000004
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Y0
 	VMOVUPS (DX)(SI*1), Y1
 	VMULPD  Y1, Y0, Y0
@@ -5251,11 +5461,11 @@ loop10:
 	ADDQ    $0x00000020, SI
 	SUBQ    $0x00000004, BX
 	CMPQ    BX, $0x00000004
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ      BX, BX
-	JZ         skip12
+	JZ         skip18
 	LEAQ       tailMasks<>+32(SB), DI
 	IMUL3Q     $0x00000008, BX, BX
 	SUBQ       BX, DI
@@ -5265,7 +5475,7 @@ done11:
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET

@@ -5712,21 +5712,43 @@ TEXT ·applyAddAVX512Float32(SB), NOSPLIT, $0-72
 	VBROADCASTSS (CX), Z0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000010
+	CMPQ         CX, $0x00000040
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Z1
 	VADDPS  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)(BX*1)
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
+	VMOVUPS 64(DX)(BX*1), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(DX)(BX*1), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(DX)(BX*1), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000040, CX
+	CMPQ    CX, $0x00000040
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000010
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop5
+
+done6:
 	TESTQ     CX, CX
-	JZ        skip5
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000004, CX, CX
 	SUBQ      CX, SI
@@ -5736,31 +5758,53 @@ done4:
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSS (DX), Z0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000010
-	JL           done8
+	CMPQ         DX, $0x00000040
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(CX)(BX*1), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(CX)(BX*1), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000040, DX
+	CMPQ    DX, $0x00000040
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000010
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Z1
 	VADDPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(BX*1)
 	ADDQ    $0x00000040, BX
 	SUBQ    $0x00000010, DX
 	CMPQ    DX, $0x00000010
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ     DX, DX
-	JZ        skip9
+	JZ        skip13
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000004, DX, DX
 	SUBQ      DX, SI
@@ -5770,16 +5814,42 @@ done8:
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000010
-	JL   done11
+	CMPQ BX, $0x00000040
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z0
+	VMOVUPS 64(DX)(SI*1), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*1)
+	VMOVUPS 128(CX)(SI*1), Z0
+	VMOVUPS 128(DX)(SI*1), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(AX)(SI*1)
+	VMOVUPS 192(CX)(SI*1), Z0
+	VMOVUPS 192(DX)(SI*1), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(AX)(SI*1)
+	ADDQ    $0x00000100, SI
+	SUBQ    $0x00000040, BX
+	CMPQ    BX, $0x00000040
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000010
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Z0
 	VMOVUPS (DX)(SI*1), Z1
 	VADDPS  Z1, Z0, Z0
@@ -5787,11 +5857,11 @@ loop10:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000010, BX
 	CMPQ    BX, $0x00000010
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ     BX, BX
-	JZ        skip12
+	JZ        skip18
 	LEAQ      tailMasks<>+64(SB), DI
 	IMUL3Q    $0x00000004, BX, BX
 	SUBQ      BX, DI
@@ -5802,7 +5872,7 @@ done11:
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET
@@ -5819,21 +5889,43 @@ TEXT ·applySubAVX512Float32(SB), NOSPLIT, $0-72
 	VBROADCASTSS (CX), Z0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000010
+	CMPQ         CX, $0x00000040
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Z1
 	VSUBPS  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)(BX*1)
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
+	VMOVUPS 64(DX)(BX*1), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(DX)(BX*1), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(DX)(BX*1), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000040, CX
+	CMPQ    CX, $0x00000040
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000010
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop5
+
+done6:
 	TESTQ     CX, CX
-	JZ        skip5
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000004, CX, CX
 	SUBQ      CX, SI
@@ -5843,31 +5935,53 @@ done4:
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSS (DX), Z0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000010
-	JL           done8
+	CMPQ         DX, $0x00000040
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(CX)(BX*1), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(CX)(BX*1), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000040, DX
+	CMPQ    DX, $0x00000040
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000010
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Z1
 	VSUBPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(BX*1)
 	ADDQ    $0x00000040, BX
 	SUBQ    $0x00000010, DX
 	CMPQ    DX, $0x00000010
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ     DX, DX
-	JZ        skip9
+	JZ        skip13
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000004, DX, DX
 	SUBQ      DX, SI
@@ -5877,16 +5991,42 @@ done8:
 	VSUBPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000010
-	JL   done11
+	CMPQ BX, $0x00000040
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z0
+	VMOVUPS 64(DX)(SI*1), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*1)
+	VMOVUPS 128(CX)(SI*1), Z0
+	VMOVUPS 128(DX)(SI*1), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(AX)(SI*1)
+	VMOVUPS 192(CX)(SI*1), Z0
+	VMOVUPS 192(DX)(SI*1), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(AX)(SI*1)
+	ADDQ    $0x00000100, SI
+	SUBQ    $0x00000040, BX
+	CMPQ    BX, $0x00000040
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000010
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Z0
 	VMOVUPS (DX)(SI*1), Z1
 	VSUBPS  Z1, Z0, Z0
@@ -5894,11 +6034,11 @@ loop10:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000010, BX
 	CMPQ    BX, $0x00000010
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ     BX, BX
-	JZ        skip12
+	JZ        skip18
 	LEAQ      tailMasks<>+64(SB), DI
 	IMUL3Q    $0x00000004, BX, BX
 	SUBQ      BX, DI
@@ -5909,7 +6049,7 @@ done11:
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET
@@ -5926,21 +6066,43 @@ TEXT ·applyMulAVX512Float32(SB), NOSPLIT, $0-72
 	VBROADCASTSS (CX), Z0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000010
+	CMPQ         CX, $0x00000040
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)(BX*1)
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000010, CX
-	CMPQ    CX, $0x00000010
+	VMOVUPS 64(DX)(BX*1), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(DX)(BX*1), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(DX)(BX*1), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000040, CX
+	CMPQ    CX, $0x00000040
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000010
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop5
+
+done6:
 	TESTQ     CX, CX
-	JZ        skip5
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000004, CX, CX
 	SUBQ      CX, SI
@@ -5950,31 +6112,53 @@ done4:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSS (DX), Z0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000010
-	JL           done8
+	CMPQ         DX, $0x00000040
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(CX)(BX*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(CX)(BX*1), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000040, DX
+	CMPQ    DX, $0x00000040
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000010
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(BX*1)
 	ADDQ    $0x00000040, BX
 	SUBQ    $0x00000010, DX
 	CMPQ    DX, $0x00000010
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ     DX, DX
-	JZ        skip9
+	JZ        skip13
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000004, DX, DX
 	SUBQ      DX, SI
@@ -5984,16 +6168,42 @@ done8:
 	VMULPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000010
-	JL   done11
+	CMPQ BX, $0x00000040
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z0
+	VMOVUPS 64(DX)(SI*1), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*1)
+	VMOVUPS 128(CX)(SI*1), Z0
+	VMOVUPS 128(DX)(SI*1), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 128(AX)(SI*1)
+	VMOVUPS 192(CX)(SI*1), Z0
+	VMOVUPS 192(DX)(SI*1), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 192(AX)(SI*1)
+	ADDQ    $0x00000100, SI
+	SUBQ    $0x00000040, BX
+	CMPQ    BX, $0x00000040
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000010
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Z0
 	VMOVUPS (DX)(SI*1), Z1
 	VMULPS  Z1, Z0, Z0
@@ -6001,11 +6211,11 @@ loop10:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000010, BX
 	CMPQ    BX, $0x00000010
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ     BX, BX
-	JZ        skip12
+	JZ        skip18
 	LEAQ      tailMasks<>+64(SB), DI
 	IMUL3Q    $0x00000004, BX, BX
 	SUBQ      BX, DI
@@ -6016,7 +6226,7 @@ done11:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET

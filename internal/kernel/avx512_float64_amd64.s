@@ -5878,21 +5878,43 @@ TEXT ·applyAddAVX512Float64(SB), NOSPLIT, $0-72
 	VBROADCASTSD (CX), Z0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000008
+	CMPQ         CX, $0x00000020
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Z1
 	VADDPD  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)(BX*1)
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS 64(DX)(BX*1), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(DX)(BX*1), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(DX)(BX*1), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000008
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Z1
+	VADDPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop5
+
+done6:
 	TESTQ     CX, CX
-	JZ        skip5
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000008, CX, CX
 	SUBQ      CX, SI
@@ -5902,31 +5924,53 @@ done4:
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSD (DX), Z0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000008
-	JL           done8
+	CMPQ         DX, $0x00000020
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(CX)(BX*1), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(CX)(BX*1), Z1
+	VADDPD  Z0, Z1, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000020, DX
+	CMPQ    DX, $0x00000020
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000008
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Z1
 	VADDPD  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(BX*1)
 	ADDQ    $0x00000040, BX
 	SUBQ    $0x00000008, DX
 	CMPQ    DX, $0x00000008
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ     DX, DX
-	JZ        skip9
+	JZ        skip13
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000008, DX, DX
 	SUBQ      DX, SI
@@ -5936,16 +5980,42 @@ done8:
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000008
-	JL   done11
+	CMPQ BX, $0x00000020
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z0
+	VMOVUPS 64(DX)(SI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*1)
+	VMOVUPS 128(CX)(SI*1), Z0
+	VMOVUPS 128(DX)(SI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(AX)(SI*1)
+	VMOVUPS 192(CX)(SI*1), Z0
+	VMOVUPS 192(DX)(SI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(AX)(SI*1)
+	ADDQ    $0x00000100, SI
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000008
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Z0
 	VMOVUPS (DX)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
@@ -5953,11 +6023,11 @@ loop10:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ     BX, BX
-	JZ        skip12
+	JZ        skip18
 	LEAQ      tailMasks<>+64(SB), DI
 	IMUL3Q    $0x00000008, BX, BX
 	SUBQ      BX, DI
@@ -5968,7 +6038,7 @@ done11:
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET
@@ -5985,21 +6055,43 @@ TEXT ·applySubAVX512Float64(SB), NOSPLIT, $0-72
 	VBROADCASTSD (CX), Z0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000008
+	CMPQ         CX, $0x00000020
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Z1
 	VSUBPD  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)(BX*1)
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS 64(DX)(BX*1), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(DX)(BX*1), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(DX)(BX*1), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000008
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Z1
+	VSUBPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop5
+
+done6:
 	TESTQ     CX, CX
-	JZ        skip5
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000008, CX, CX
 	SUBQ      CX, SI
@@ -6009,31 +6101,53 @@ done4:
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSD (DX), Z0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000008
-	JL           done8
+	CMPQ         DX, $0x00000020
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(CX)(BX*1), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(CX)(BX*1), Z1
+	VSUBPD  Z0, Z1, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000020, DX
+	CMPQ    DX, $0x00000020
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000008
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Z1
 	VSUBPD  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(BX*1)
 	ADDQ    $0x00000040, BX
 	SUBQ    $0x00000008, DX
 	CMPQ    DX, $0x00000008
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ     DX, DX
-	JZ        skip9
+	JZ        skip13
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000008, DX, DX
 	SUBQ      DX, SI
@@ -6043,16 +6157,42 @@ done8:
 	VSUBPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000008
-	JL   done11
+	CMPQ BX, $0x00000020
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z0
+	VMOVUPS 64(DX)(SI*1), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*1)
+	VMOVUPS 128(CX)(SI*1), Z0
+	VMOVUPS 128(DX)(SI*1), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(AX)(SI*1)
+	VMOVUPS 192(CX)(SI*1), Z0
+	VMOVUPS 192(DX)(SI*1), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(AX)(SI*1)
+	ADDQ    $0x00000100, SI
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000008
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Z0
 	VMOVUPS (DX)(SI*1), Z1
 	VSUBPD  Z1, Z0, Z0
@@ -6060,11 +6200,11 @@ loop10:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ     BX, BX
-	JZ        skip12
+	JZ        skip18
 	LEAQ      tailMasks<>+64(SB), DI
 	IMUL3Q    $0x00000008, BX, BX
 	SUBQ      BX, DI
@@ -6075,7 +6215,7 @@ done11:
 	VSUBPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET
@@ -6092,21 +6232,43 @@ TEXT ·applyMulAVX512Float64(SB), NOSPLIT, $0-72
 	VBROADCASTSD (CX), Z0
 	MOVQ         dst_len+8(FP), CX
 	XORQ         BX, BX
-	CMPQ         CX, $0x00000008
+	CMPQ         CX, $0x00000020
 	JL           done4
 
 loop3:
 	VMOVUPS (DX)(BX*1), Z1
 	VMULPD  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)(BX*1)
-	ADDQ    $0x00000040, BX
-	SUBQ    $0x00000008, CX
-	CMPQ    CX, $0x00000008
+	VMOVUPS 64(DX)(BX*1), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(DX)(BX*1), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(DX)(BX*1), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
 	JGE     loop3
 
 done4:
+	CMPQ CX, $0x00000008
+	JL   done6
+
+loop5:
+	VMOVUPS (DX)(BX*1), Z1
+	VMULPD  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	ADDQ    $0x00000040, BX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop5
+
+done6:
 	TESTQ     CX, CX
-	JZ        skip5
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000008, CX, CX
 	SUBQ      CX, SI
@@ -6116,31 +6278,53 @@ done4:
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(BX*1)
 
-skip5:
+skip7:
 	JMP done1
 
 longer2:
 	MOVQ         y_len+56(FP), BX
 	CMPQ         BX, $0x00000001
-	JNE          longer6
+	JNE          longer8
 	VBROADCASTSD (DX), Z0
 	MOVQ         dst_len+8(FP), DX
 	XORQ         BX, BX
-	CMPQ         DX, $0x00000008
-	JL           done8
+	CMPQ         DX, $0x00000020
+	JL           done10
 
-loop7:
+loop9:
+	VMOVUPS (CX)(BX*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(BX*1)
+	VMOVUPS 64(CX)(BX*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(BX*1)
+	VMOVUPS 128(CX)(BX*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, 128(AX)(BX*1)
+	VMOVUPS 192(CX)(BX*1), Z1
+	VMULPD  Z0, Z1, Z1
+	VMOVUPS Z1, 192(AX)(BX*1)
+	ADDQ    $0x00000100, BX
+	SUBQ    $0x00000020, DX
+	CMPQ    DX, $0x00000020
+	JGE     loop9
+
+done10:
+	CMPQ DX, $0x00000008
+	JL   done12
+
+loop11:
 	VMOVUPS (CX)(BX*1), Z1
 	VMULPD  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(BX*1)
 	ADDQ    $0x00000040, BX
 	SUBQ    $0x00000008, DX
 	CMPQ    DX, $0x00000008
-	JGE     loop7
+	JGE     loop11
 
-done8:
+done12:
 	TESTQ     DX, DX
-	JZ        skip9
+	JZ        skip13
 	LEAQ      tailMasks<>+64(SB), SI
 	IMUL3Q    $0x00000008, DX, DX
 	SUBQ      DX, SI
@@ -6150,16 +6334,42 @@ done8:
 	VMULPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (AX)(BX*1)
 
-skip9:
+skip13:
 	JMP done1
 
-longer6:
+longer8:
 	MOVQ dst_len+8(FP), BX
 	XORQ SI, SI
-	CMPQ BX, $0x00000008
-	JL   done11
+	CMPQ BX, $0x00000020
+	JL   done15
 
-loop10:
+loop14:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS (DX)(SI*1), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	VMOVUPS 64(CX)(SI*1), Z0
+	VMOVUPS 64(DX)(SI*1), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(SI*1)
+	VMOVUPS 128(CX)(SI*1), Z0
+	VMOVUPS 128(DX)(SI*1), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, 128(AX)(SI*1)
+	VMOVUPS 192(CX)(SI*1), Z0
+	VMOVUPS 192(DX)(SI*1), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, 192(AX)(SI*1)
+	ADDQ    $0x00000100, SI
+	SUBQ    $0x00000020, BX
+	CMPQ    BX, $0x00000020
+	JGE     loop14
+
+done15:
+	CMPQ BX, $0x00000008
+	JL   done17
+
+loop16:
 	VMOVUPS (CX)(SI*1), Z0
 	VMOVUPS (DX)(SI*1), Z1
 	VMULPD  Z1, Z0, Z0
@@ -6167,11 +6377,11 @@ loop10:
 	ADDQ    $0x00000040, SI
 	SUBQ    $0x00000008, BX
 	CMPQ    BX, $0x00000008
-	JGE     loop10
+	JGE     loop16
 
-done11:
+done17:
 	TESTQ     BX, BX
-	JZ        skip12
+	JZ        skip18
 	LEAQ      tailMasks<>+64(SB), DI
 	IMUL3Q    $0x00000008, BX, BX
 	SUBQ      BX, DI
@@ -6182,7 +6392,7 @@ done11:
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(SI*1)
 
-skip12:
+skip18:
 done1:
 	VZEROUPPER
 	RET

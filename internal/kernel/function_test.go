@@ -70,7 +70,7 @@ func TestLoneOperandsAndTails(t *testing.T) {
 
 func loneOperands[T Float](t *testing.T) {
 	for f := range functionCount {
-		for n := range 40 {
+		for n := range 150 {
 			r := &trial[T]{Rand: rand.New(rand.NewPCG(uint64(n), 0)), Set: Active[T]()}
 			x, y, dst := r.buffer(n), r.buffer(n), r.buffer(n)
 			before := slices.Clone(r.buffers[2])

@@ -58,7 +58,7 @@ func (t *target) reduction(start func() vector, step func(chain vector, c cursor
 	length, offset := lenParam("x"), zeroed()
 	t.whileAtLeast(length, len(chains)*t.lanes, func() {
 		for _, chain := range chains {
-			step(chain, cursor{t, offset, nil})
+			step(chain, cursor{target: t, offset: offset})
 			advance(offset, t.vectorBytes)
 		}
 	})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -35,6 +36,10 @@ func (t *target) unaryFunctions() {
 
 // binaryFunction emits three loops: for a lone x, for a lone y, and for two slices. f must not change its operands.
 func (t *target) binaryFunction(name string, f func(x, y vector) vector) {
+	each := t.eachVector
+	if slices.Contains([]string{"Add", "Sub", "Mul"}, name) {
+		each = t.eachVectorUnrolled
+	}
 	t.function(name, func() {
 		dst, x, y, done := sliceParam("dst"), sliceParam("x"), sliceParam("y"), t.label("done")
 		ifLone := func(slice string, at reg.Register, result func(c cursor, lone vector) vector) {
@@ -42,13 +47,13 @@ func (t *target) binaryFunction(name string, f func(x, y vector) vector) {
 			CMPQ(lenParam(slice), U32(1))
 			JNE(LabelRef(longer))
 			lone := t.broadcast(Mem{Base: at})
-			t.eachVector(lenParam("dst"), func(c cursor) { c.write(dst, result(c, lone)) })
+			each(lenParam("dst"), func(c cursor) { c.write(dst, result(c, lone)) })
 			JMP(LabelRef(done))
 			Label(longer)
 		}
 		ifLone("x", x, func(c cursor, lone vector) vector { return f(lone, c.read(y)) })
 		ifLone("y", y, func(c cursor, lone vector) vector { return f(c.read(x), lone) })
-		t.eachVector(lenParam("dst"), func(c cursor) { c.write(dst, f(c.read(x), c.read(y))) })
+		each(lenParam("dst"), func(c cursor) { c.write(dst, f(c.read(x), c.read(y))) })
 		Label(done)
 	})
 }

@@ -102,9 +102,13 @@ type cursor struct {
 	*target
 	offset   reg.Register
 	selected mask
+	// ahead is the number of vectors past the offset.
+	ahead int
 }
 
-func (c cursor) address(slice reg.Register) Mem { return Mem{Base: slice, Index: c.offset, Scale: 1} }
+func (c cursor) address(slice reg.Register) Mem {
+	return Mem{Base: slice, Index: c.offset, Scale: 1, Disp: c.ahead * c.vectorBytes}
+}
 
 func (c cursor) read(slice reg.Register) vector {
 	return c.loadInto(c.newVector(), c.selected, c.address(slice))
@@ -117,10 +121,23 @@ func (t *target) eachVector(length reg.Register, body func(cursor)) {
 	t.eachVectorFrom(zeroed(), length, body)
 }
 
+// eachVectorUnrolled is eachVector for a body so short that counting the loop would cost as much.
+func (t *target) eachVectorUnrolled(length reg.Register, body func(cursor)) {
+	const together = 4
+	offset := zeroed()
+	t.whileAtLeast(length, together*t.lanes, func() {
+		for i := range together {
+			body(cursor{target: t, offset: offset, ahead: i})
+		}
+		advance(offset, together*t.vectorBytes)
+	})
+	t.eachVectorFrom(offset, length, body)
+}
+
 func (t *target) eachVectorFrom(offset, length reg.Register, body func(cursor)) {
 	t.whileAtLeast(length, t.lanes, func() {
-		body(cursor{t, offset, nil})
+		body(cursor{target: t, offset: offset})
 		advance(offset, t.vectorBytes)
 	})
-	t.ifNonzero(length, func() { body(cursor{t, offset, t.firstLanes(length)}) })
+	t.ifNonzero(length, func() { body(cursor{target: t, offset: offset, selected: t.firstLanes(length)}) })
 }

@@ -2,6 +2,7 @@
 
 The sides take turns for several rounds, so that a change in the machine's load meets them alike. Each figure is the median.
 """
+import json
 import os
 import re
 import statistics
@@ -18,7 +19,7 @@ except ImportError as missing:
 
 ROUNDS = 5
 ROOT = Path(__file__).resolve().parents[2]
-PACKAGES = {"RoundTrip": "sphere", "Longitudes": "sphere", "MHA": "attention", "SMHA": "attention",
+PACKAGES = {"RoundTrip": "sphere", "Longitudes": "sphere", "MHA": "attention", "SMHA": "attention", "Algebra": "graph",
             "Product": "internal/linalg", "Peak": "internal/linalg"}
 VARIANTS = {"Sphaera": {}, "one thread": {"GOMAXPROCS": "1"}, "AVX2": {"SPHAERA_KERNELS": "avx2"}}
 if "avx512f" not in Path("/proc/cpuinfo").read_text():
@@ -66,6 +67,20 @@ def cases(wanted):
                 *[ms[key] for key in ["AVX2"] if key in ms])
 
 
+def steps(wanted):
+    """The cases of steps.py that have a Go benchmark. PyTorch gets a fresh process each time, in each of its modes."""
+    def pytorch(*arguments):
+        command = [sys.executable, "-B", Path(__file__).with_name("steps.py"), *arguments]
+        return json.loads(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+
+    heading("Milliseconds", "PyTorch", "PyTorch, compiled", "Sphaera", "Ratio")
+    for name in pytorch():
+        if wanted in name and name.split("/")[0].removeprefix("Benchmark") in PACKAGES:
+            modes = {mode: lambda mode=mode: pytorch(name, mode)["milliseconds"] for mode in ["eager", "compiled"]}
+            ms = medians(modes | {"Sphaera": lambda: go(name, {}) / 1e6})
+            row(name.removeprefix("Benchmark"), *ms.values(), f"{min(ms['eager'], ms['compiled']) / ms['Sphaera']:.1f}×")
+
+
 def products():
     heading("GFLOP/s, float32", "Peak", "Product of size 1024", "Share")
     for key in VARIANTS:
@@ -81,7 +96,8 @@ def longitudes():
 
 
 print(f"{timings.THREADS} threads, PyTorch {timings.torch.__version__}, ducc0 {timings.ducc0.__version__}")
-cases(sys.argv[1] if len(sys.argv) > 1 else "")
+for table in (cases, steps):
+    table(sys.argv[1] if len(sys.argv) > 1 else "")
 if len(sys.argv) == 1:
     products()
     longitudes()

@@ -138,7 +138,13 @@ func (u use) sparsemax() term {
 
 // ctc has a right value. Its gradient is right for the sum alone, and only once it has passed back through a log-softmax.
 func (u use) ctc() term {
-	loss := u.asItIs()
+	// Beyond a sequence's length the stock gradient is NaN, where it should be zero.
+	scores, steps := u.in[0], make([]float64, u.in[0].Dim(0))
+	for i := range steps {
+		steps[i] = float64(i)
+	}
+	within := scores.Table(steps, len(steps), 1, 1).Less(u.in[2].Reshape(u.in[2].Size(), 1))
+	loss := u.foreign(u.node, append([]term{scores.Keep(within)}, u.in[1:]...))
 	source := peek.Inputs(u.node)[0]
 	if op := expr.OpOf(source); op != nil && op.Name != "LogSoftmax" || op == nil && !isLog(source) ||
 		field[gorgonia.Reduction](u.node, "reduction") != gorgonia.ReductionSum {

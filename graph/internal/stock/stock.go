@@ -64,6 +64,9 @@ func (t *Translator) Translate(node *gorgonia.Node, place Place) (_ *gorgonia.No
 }
 
 func (t *Translator) translate(node *gorgonia.Node) (term, error) {
+	if kind := kindOf(node); kind == "letOp" || kind == "readOp" {
+		return term{}, fmt.Errorf("the stock statement %s has no value%s", nameOf(node), advice[kind])
+	}
 	if node.Type() == nil {
 		return term{}, errRecycled
 	}
