@@ -8,6 +8,9 @@
 //		return s.Linear("out", s.Linear("hidden", x, 64).GELU(), 10)
 //	})
 //
+// A [Node] has the methods of a tensor algebra, [Node.Gradient] among them. A [Network] is a model
+// with several inputs and outputs.
+//
 // Gorgonia's shapes are fixed, so the function runs once for each batch size,
 // and once more for evaluation. All those graphs share one set of [Parameters].
 package graph

@@ -79,9 +79,9 @@ func (m *Model[T]) PredictNamed(inputs Arrays[T]) (Arrays[T], error) {
 	defer m.predictors.giveBack(p)
 
 	all := Arrays[T]{}
-	for done, size := 0, 0; done < count; done += size {
-		// Powers of two keep the number of graphs small.
-		if size = p.batchSize; count-done < size {
+	for done := 0; done < count; {
+		size := p.batchSize
+		if count-done < size { // powers of two keep the number of graphs small
 			size = 1 << (bits.Len(uint(count-done)) - 1)
 		}
 		outputs, err := m.predictBatch(p, inputs.part(done, size), size, uint64(done))
@@ -97,6 +97,7 @@ func (m *Model[T]) PredictNamed(inputs Arrays[T]) (Arrays[T], error) {
 			}
 			copy(all[name].samples(done, size).Data, output.Data)
 		}
+		done += size
 	}
 	return all, nil
 }

@@ -6,6 +6,8 @@
 // package sphere lays them out. Ops on coefficients ignore entries with m > l
 // and imaginary parts at m = 0: these are zero in the result and get zero gradient.
 //
+// Elementwise ops broadcast as NumPy does, and an axis may count from the end.
+//
 // A wrong shape or dtype is an error when the op is added, and names the op and the shapes.
 //
 // Each node owns the memory of its result, and writes to it again on the next

@@ -1,7 +1,6 @@
 package ops_test
 
 import (
-	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,7 +45,7 @@ func TestAnOpOfOnesOwnGetsASecondDerivativeFromItsFormula(t *testing.T) {
 		return func(in ...node) (node, error) {
 			return ops.Apply(ops.Definition[float64]{
 				Name: "Cube", Shape: []int{1}, Formula: formula,
-				Forward:   func(dst []float64, in [][]float64) error { dst[0] = math.Pow(in[0][0], 3); return nil },
+				Forward:   func(dst []float64, in [][]float64) error { dst[0] = in[0][0] * in[0][0] * in[0][0]; return nil },
 				Gradients: []ops.GradientFunc[float64]{func(dst []float64, p ops.Pass[float64]) { dst[0] = 3 * p.Inputs[0][0] * p.Inputs[0][0] * p.Upstream[0] }},
 			}, in...)
 		}

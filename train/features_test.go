@@ -48,7 +48,7 @@ func masked(seed uint64, count int) train.Data[float64] {
 
 func bothLosses(outputs, targets graph.Named) *graph.Node {
 	next := targets.Get("x")
-	return graph.Weighting{Mask: next.Equal(next)}.L1(outputs.Get("x"), next).
+	return graph.Weighting{Mask: next.Abs().GreaterEqual(next.Scope().Scalar(0))}.L1(outputs.Get("x"), next).
 		Add(graph.Weighting{Classes: []float64{1, 5}}.CrossEntropy(outputs.Get("scores"), targets.Get("label")))
 }
 

@@ -58,7 +58,8 @@ func (r *Run[T]) readCheckpoint() (Archive, error) {
 
 // save writes the settings' checkpoint file if the run has moved on. A run that has failed leaves the last good one.
 func (r *Run[T]) save() error {
-	if r.settings.Checkpoint == "" || !r.team.Leads() || r.failure != nil || r.saved == r.at.done || r.at.done == 0 {
+	sound, moved := r.failure == nil, r.saved != r.at.done && r.at.done > 0
+	if r.settings.Checkpoint == "" || !r.team.Leads() || !sound || !moved {
 		return nil
 	}
 	a, err := r.Checkpoint()

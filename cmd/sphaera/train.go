@@ -42,6 +42,7 @@ type trainCommand struct {
 	Patience        int           `group:"The run" placeholder:"N" positive:"" help:"Stop after N epochs without a better validation score. The default is a third of the epochs, and at least 5."`
 	Seed            uint64        `group:"The run" default:"1" help:"Seed of the weights, batches and noise."`
 	Resume          bool          `group:"The run" help:"Go on from the folder's checkpoint. It starts afresh if there is none, and does nothing if the run is complete."`
+	Extend          bool          `group:"The run" help:"Go on from the folder's checkpoint for more --epochs than the run had, even if it is complete."`
 	Overwrite       bool          `group:"The run" help:"Replace the run in the folder."`
 	CheckpointEvery time.Duration `group:"The run" default:"1m" positive:"" help:"The longest time between checkpoints."`
 	JSON            bool          `group:"The run" help:"Print JSON in place of the table."`
@@ -55,7 +56,7 @@ func (cmd trainCommand) settings() (job.Settings, error) {
 		Split: cmd.Split, Memory: max(min(cmd.Memory, 1<<40)<<20, 1),
 		Model: cmd.Model, BandLimit: cmd.BandLimit, Width: cmd.Width, Depth: cmd.Depth, Heads: cmd.Heads, Vectors: cmd.Vectors, Dtype: cmd.Dtype,
 		Epochs: cmd.Epochs, BatchSize: cmd.Batch, Rate: cmd.Rate, Patience: cmd.Patience, Seed: cmd.Seed,
-		Resume: cmd.Resume, Overwrite: cmd.Overwrite, CheckpointEvery: cmd.CheckpointEvery,
+		Resume: cmd.Resume, Extend: cmd.Extend, Overwrite: cmd.Overwrite, CheckpointEvery: cmd.CheckpointEvery,
 	}
 	switch {
 	case len(cmd.Noise) > 2 || slices.Contains(cmd.Noise, 0):

@@ -21,8 +21,9 @@ type Kind int
 const (
 	// Map applies the instruction's function to its operands, which are broadcast to its shape.
 	Map Kind = iota
-	// Sum and Max reduce their operand along the axes where the instruction's shape has length 1.
+	// Sum adds its operand up along the axes where the instruction's shape has length 1.
 	Sum
+	// Max is Sum for the largest value.
 	Max
 )
 

@@ -17,7 +17,7 @@ var specials = []float64{
 // agree allows a few roundings of the result, and a result that is flushed to zero below the normal numbers.
 func agree[T Float](want, got T, floor float64) bool {
 	smallest := map[bool]float64{true: 0x1p-125, false: 0x1p-1021}[epsilon[T]() > 1e-10]
-	return want == got || want != want && got != got ||
+	return want == got || math.IsNaN(float64(want)) && math.IsNaN(float64(got)) ||
 		!math.IsInf(float64(want), 0) && math.Abs(float64(want-got)) <= 4*epsilon[T]()*max(math.Abs(float64(want)), floor)+smallest
 }
 

@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -31,6 +32,8 @@ type record struct {
 	History   []Epoch           `json:"history"`
 	BestEpoch int               `json:"best_epoch"`
 	BestLoss  float64           `json:"best_loss"`
+	// ExtendedAt is the number of epochs that were done when the run was last given more. Its patience starts again there.
+	ExtendedAt int `json:"extended_at,omitempty"`
 	// Report is set once the run is complete.
 	Report *Report `json:"report,omitempty"`
 }
@@ -122,8 +125,10 @@ func (t *trainer) restore() (err error) {
 	if json.Unmarshal([]byte(a.Texts[recordKey]), &saved) != nil {
 		return fmt.Errorf("%s is not the checkpoint of a job", path)
 	}
+	const epochs = "number of epochs"
+	extends := t.settings.Extend && !t.problem.isStacks() && saved.Job[epochs] != t.Job[epochs]
 	for _, name := range slices.Sorted(maps.Keys(t.Job)) {
-		if saved.Job[name] != t.Job[name] {
+		if saved.Job[name] != t.Job[name] && (!extends || name != epochs && name != "patience") {
 			return fmt.Errorf("%s does not match this run: its %s is %s, not %s", path, name, saved.Job[name], t.Job[name])
 		}
 	}
@@ -133,11 +138,19 @@ func (t *trainer) restore() (err error) {
 	if err := t.learner.Restore(a); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	if extends {
+		saved.Job, saved.Report, saved.ExtendedAt = t.Job, nil, len(saved.History)
+	}
 	if t.record, t.saved = saved, time.Now(); saved.BestEpoch > 0 {
 		t.best = a.Within(bestPrefix)
 	}
-	if saved.Report == nil {
-		t.settings.notef("Resuming after %d whole epochs.", len(saved.History))
+	if saved.Report != nil {
+		return nil
+	}
+	t.settings.notef("Resuming after %d whole epochs.", len(saved.History))
+	// The report of a shorter run would pass for this one's.
+	if t.problem.team.Leads() && t.folder.has(ReportFile) {
+		return os.Remove(t.folder.path(ReportFile))
 	}
 	return nil
 }

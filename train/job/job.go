@@ -76,6 +76,8 @@ type Settings struct {
 	Folder string
 	// A folder that holds a run is refused, unless Resume goes on with that run or Overwrite replaces it.
 	Resume, Overwrite bool
+	// Extend is Resume for more Epochs than the run had, whether it is complete or not.
+	Extend bool
 	// CheckpointEvery is the longest time between checkpoints: a minute by default.
 	CheckpointEvery time.Duration
 
@@ -108,7 +110,7 @@ func (s Settings) validate() error {
 	switch {
 	case s.Input.File == "" || s.Folder == "":
 		return errors.New("a job needs an input file and a folder")
-	case s.Resume && s.Overwrite:
+	case (s.Resume || s.Extend) && s.Overwrite:
 		return errors.New("a run can be resumed or overwritten, but not both")
 	case hasTarget != (s.Task == Regress):
 		return errors.New("the task regress, and only that, takes a target file or target variables")

@@ -268,6 +268,22 @@ func TestAFolderIsNeverLost(t *testing.T) {
 	}
 }
 
+func TestACompleteRunIsExtendedOnlyWhenAsked(t *testing.T) {
+	s := small(t, job.Forecast)
+	must(job.Train(t.Context(), s))
+	before := contents(s, job.MetricsFile)
+	s.Epochs, s.Extend = s.Epochs+2, true
+	must(job.Train(t.Context(), s))
+	after := contents(s, job.MetricsFile)
+	require.True(t, strings.HasPrefix(after, before))
+	require.Equal(t, 1+s.Epochs, strings.Count(after, "\n"))
+	must(job.Train(t.Context(), s))
+	require.Equal(t, after, contents(s, job.MetricsFile))
+	s.Epochs--
+	_, err := job.Train(t.Context(), s)
+	require.ErrorContains(t, err, "its epochs is")
+}
+
 func TestARunThatBlowsUpNamesTheOpAndKeepsGoodWeights(t *testing.T) {
 	s := small(t, job.Forecast)
 	s.Rate = 1e30

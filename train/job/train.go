@@ -17,6 +17,7 @@ import (
 // When ctx is done it saves a checkpoint and returns ctx's error. Whatever
 // stops it, the folder keeps the last good checkpoint and the best weights so far.
 func Train(ctx context.Context, s Settings) (report Report, err error) {
+	s.Resume = s.Resume || s.Extend
 	ranks, err := team.Of(s.Group)
 	if err != nil {
 		return report, err
@@ -63,6 +64,7 @@ type trainer struct {
 
 func run(ctx context.Context, s Settings, p *problem, newLearner func(*problem, train.Settings) (learner, error)) (_ Report, err error) {
 	settings, patience := s.training(len(p.training))
+	settings.Extend = s.Extend
 	t := &trainer{settings: s, problem: p, patience: patience}
 	t.Job, settings.Hooks, settings.Group = p.describe(settings, patience), []train.Hook{t.afterStep}, p.team
 	if t.learner, err = newLearner(p, settings); err != nil {
@@ -153,7 +155,9 @@ func (t *trainer) validate(progress train.Progress) error {
 	return nil
 }
 
-func (t *trainer) stalled() bool { return t.BestEpoch > 0 && len(t.History)-t.BestEpoch >= t.patience }
+func (t *trainer) stalled() bool {
+	return t.BestEpoch > 0 && len(t.History)-max(t.BestEpoch, t.ExtendedAt) >= t.patience
+}
 
 // stop keeps what can be kept after a failure or an interruption.
 func (t *trainer) stop(cause error) error {
