@@ -69,6 +69,7 @@ var functions = []any{
 	perceptron.SimpleOptimizers,
 	dataset.CreateCoefficients, dataset.CreateFields, dataset.FillMean, dataset.FillValue, dataset.Open, dataset.Project[float64],
 	dataset.ReadCoefficients, dataset.ReadIDXImages, dataset.ReadIDXLabels, dataset.ReadLabels,
+	dataset.OpenSeries, dataset.OpenVariables, dataset.Variables, dataset.OpenCoefficients, dataset.CreateOn, dataset.NewVectors,
 	samples.Fashion, samples.Relief, samples.ZonalWind,
 	train.Accuracy[float64], train.Assign[float64], train.ClipNorm[float64], train.Constant, train.Cosine, train.EachEpoch, train.Fit[float64], train.InMemory[float64],
 	train.LogEpochs, train.NewArchive, train.NewRun[float64], train.NewUpdater[float64], train.OneCycle, train.ReadArchive, train.StepDecay,
@@ -97,6 +98,9 @@ func valid(t *testing.T) []any {
 	require.NoError(t, train.Weights(model.Parameters()).Save("weights"))
 	input := job.Input{File: "fields.nc"}
 	work := job.Settings{Input: input, Task: job.Forecast, Folder: "run", Width: 2, Heads: 1, Depth: 1, Epochs: 1, Overwrite: true}
+	require.NoError(t, must(dataset.CreateCoefficients("coefficients.npy", band, 2)).Write(make([]float64, 2*band.Size())))
+	require.NoError(t, must(dataset.CreateFields("north.nc", band.Grid(), 8)).Write(testkit.Normal[float64](2, 8*8)))
+	vectors := must(dataset.NewVectors(must(dataset.Open("fields.nc", dataset.Options{})), must(dataset.Open("north.nc", dataset.Options{}))))
 	images := dataset.LabelledImages{Images: dataset.Images{Height: 2, Width: 1, Pixels: []uint8{1, 2, 3, 9, 5, 0, 7, 7}}, Labels: []int{0, 1, 0, 1}}
 	coeffs := graph.NewArray(testkit.Normal[float32](1, 2*8), 2, 1, 2, 2, 2)
 	tasks := []experiment.Task{experiment.Denoise(coeffs, coeffs)}
@@ -122,6 +126,7 @@ func valid(t *testing.T) []any {
 		layers[0], layers, perceptron.SimpleOptimizers(layers...), must(perceptron.BatchOptimizers(2, layers...))[0],
 		must(perceptron.NewSequential(perceptron.Settings{}, layers...)), must(perceptron.NewProduct(perceptron.Settings{}, layers...)),
 		fields, must(dataset.CreateFields("more.nc", band.Grid(), 4)), must(fields.CreateLike("like.nc", []dataset.Variable{{Name: "a"}})), images, images.Images,
+		vectors, must(dataset.OpenCoefficients("coefficients.npy", dataset.CoefficientOptions{})), fields.Axes()[0], dataset.Date{Year: 2000, Month: 2, Day: 30},
 		settings, train.InMemory(x, labels), train.SGD{Momentum: 0.5}, train.AdamW{Beta1: 0.5}, train.Constant(0.1), run, must(train.NewUpdater[float64](nil)), must(run.Checkpoint()),
 		train.TensorOf(x), experiment.Interval{Trials: 2}, work, input, must(job.Train(t.Context(), work)), must(job.Load("run")), tasks, quick, must(experiment.Compare(t.Context(), tasks, quick)),
 	}

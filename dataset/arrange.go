@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/sphaera/sphaera/internal/stored"
 )
@@ -25,17 +26,17 @@ func startOf(v *stored.Variable, strides, axes []int, i int) (start int) {
 	return start
 }
 
-// arrange wraps f.read, which follows the file's order, so that it gives whole fields in the grid's.
-func (f *Fields) arrange() error {
-	v, gridAxes, leading := f.origin.variable, f.origin.gridAxes, f.origin.leading()
+// arranged turns a reader that follows the file's order into one of whole fields in the grid's.
+func arranged(read reader, o *arrayOrigin, l layout) (func(dst []float64, index int) error, error) {
+	v, gridAxes, leading := o.variable, o.gridAxes, o.leading()
 	count := int64(1)
 	for _, axis := range leading {
-		f.shape, count = append(f.shape, v.Axes[axis].Len), stored.Times(count, int64(v.Axes[axis].Len))
+		count = stored.Times(count, int64(v.Axes[axis].Len))
 	}
 	if count > math.MaxInt32 || v.Len() == stored.TooMany {
-		return fmt.Errorf("the shape %v has more than the limit of %d fields", v.Shape(), math.MaxInt32)
+		return nil, fmt.Errorf("the shape %v has more than the limit of %d fields", v.Shape(), math.MaxInt32)
 	}
-	strides, l, read := strided(v), f.layout, f.read
+	strides := strided(v)
 	if len(gridAxes) == 2 {
 		l.rows, l.cols = scaled(l.rows, strides[gridAxes[0]]), scaled(l.cols, strides[gridAxes[1]])
 	}
@@ -52,31 +53,26 @@ func (f *Fields) arrange() error {
 	var held []float64
 	if span > slab {
 		if v.Len() > MaxValuesInMemory {
-			return fmt.Errorf("latitude and longitude are not the last axes in the file, so all %d values must be in memory, above the limit of %d", v.Len(), MaxValuesInMemory)
+			return nil, fmt.Errorf("latitude and longitude are not the last axes in the file, so all %d values must be in memory, above the limit of %d", v.Len(), MaxValuesInMemory)
 		}
 		var err error
 		if held, err = readAll(read, v.Len()); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	f.read = func(dst []float64, first int64) error {
-		size := l.grid.Size()
-		var run []float64
-		for i := range len(dst) / size {
-			start := startOf(v, strides, leading, int(first/int64(size))+i)
-			if held != nil {
-				run = held[start:]
-			} else {
-				run = slices.Grow(run[:0], slab)[:slab]
-				if err := read(run, int64(start)); err != nil {
-					return err
-				}
-			}
-			l.gather(dst[i*size:], run, pointStride)
+	runs := sync.Pool{New: func() any { return new(make([]float64, slab)) }}
+	return func(dst []float64, index int) error {
+		start := startOf(v, strides, leading, index)
+		if held != nil {
+			l.gather(dst, held[start:], pointStride)
+			return nil
 		}
-		return nil
-	}
-	return nil
+		run := runs.Get().(*[]float64)
+		defer runs.Put(run)
+		err := read(*run, int64(start))
+		l.gather(dst, *run, pointStride)
+		return err
+	}, nil
 }
 
 func (l *layout) gather(field, run []float64, stride int) {

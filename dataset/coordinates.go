@@ -19,7 +19,7 @@ type coordinate struct {
 	degrees []float64
 }
 
-// roleOf trusts units before names. A rotated pole's grid_latitude has none of either.
+// roleOf trusts units before names.
 func roleOf(v *stored.Variable) stored.Role {
 	if len(v.Axes) < 1 || len(v.Axes) > 2 || v.Type.Kind == stored.Complex {
 		return stored.NoRole
@@ -34,8 +34,8 @@ func roleOf(v *stored.Variable) stored.Role {
 var radians = regexp.MustCompile(`(?i)(?:^|[^a-z])rad(?:ians?)?(?:[^a-z]|$)`)
 
 func inDegrees(values []float64, role stored.Role, units string) []float64 {
-	inRadians := radians.MatchString(units)
-	if !inRadians && role != stored.Colatitude {
+	inRadians, backwards := radians.MatchString(units), stored.RunsBackwards(units)
+	if !inRadians && !backwards && role != stored.Colatitude {
 		return values
 	}
 	degrees := slices.Clone(values)
@@ -45,6 +45,8 @@ func inDegrees(values []float64, role stored.Role, units string) []float64 {
 		}
 		if role == stored.Colatitude {
 			degrees[i] = 90 - degrees[i]
+		} else if backwards {
+			degrees[i] = 0 - degrees[i]
 		}
 	}
 	return degrees
@@ -56,16 +58,16 @@ type pairing struct {
 	axes      [2][]int
 }
 
-// pair finds v's coordinates among the file's. It prefers those of one axis, and those that are named as their axis.
+// pair finds v's coordinates among the file's. It prefers those of the nearest group, then those that are named as their axis, and then those of one axis.
 func pair(v *stored.Variable, coordinates []*stored.Variable) (p pairing, found bool) {
 	if slices.Contains(coordinates, v) {
 		return p, false
 	}
 	rank := func(c *stored.Variable) int {
 		if path.Base(c.Name) == c.Axes[0].Name {
-			return 0
+			return 3 * distanceTo(v, c)
 		}
-		return len(c.Axes)
+		return 3*distanceTo(v, c) + len(c.Axes)
 	}
 	// Longitude goes first, so that an array whose axes are equally long is taken as (latitude, longitude).
 	for _, slot := range []int{1, 0} {
@@ -118,14 +120,9 @@ func (p pairing) read() (both [2]coordinate, err error) {
 		if c.Len() > MaxValuesInMemory/4 {
 			return both, fmt.Errorf("coordinate %q has %d values, above the limit of %d", c.Name, c.Len(), MaxValuesInMemory/4)
 		}
-		// Ranges of validity are often wrong on coordinates, and the grid's fit is a better check.
-		packed := packingOf(c)
-		values, err := readAll(c.Read, c.Len())
+		values, err := unpacked(c)
 		if err != nil {
 			return both, err
-		}
-		for i, v := range values {
-			values[i] = v*packed.scale + packed.offset
 		}
 		both[slot] = coordinate{p.axes[slot][0], inDegrees(values, roleOf(c), c.Text("units"))}
 		if len(c.Axes) == 2 {
@@ -159,13 +156,11 @@ func alongOneAxis(matrix []float64, cols int, axes []int) (coordinate, error) {
 }
 
 // unlabelled pairs v with the variables that are named as its last two axes, like GMT's x and y.
-func unlabelled(v *stored.Variable, all []*stored.Variable) (p pairing, found bool) {
+func unlabelled(v *stored.Variable, nearby []*stored.Variable) (p pairing, found bool) {
 	for slot := range min(2, len(v.Axes)) {
 		axis := len(v.Axes) - min(2, len(v.Axes)) + slot
-		for _, c := range all {
-			if c != v && len(c.Axes) == 1 && c.Axes[0] == v.Axes[axis] && c.Axes[0].Name == path.Base(c.Name) {
-				p.variables[slot], p.axes[slot] = c, []int{axis}
-			}
+		if c := coordinateOf(v.Axes[axis], nearby); c != nil && c != v && c.Read != nil && roleOfAttributes(c) == "" {
+			p.variables[slot], p.axes[slot] = c, []int{axis}
 		}
 	}
 	return p, p.variables[0] != nil && p.variables[1] != nil

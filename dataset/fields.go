@@ -6,21 +6,22 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Fields are one variable of an open file: any number of fields on one grid.
+// Fields are one variable of an open file, or of a series of files: any number of fields on one grid.
 // They are read as they are asked for, and are safe for concurrent use.
 type Fields struct {
-	source      *file
-	name, units string
-	shape       []int
-	layout      layout
-	band        sphere.Band
-	fill        Fill
-	read        reader // whole fields in the grid's order, with NaN where a value is missing
+	stack
+	path    string
+	release func() error
+	layout  layout
+	band    sphere.Band
+	fill    Fill
+	// seen counts the values that Read has given, and filled those of them that were missing.
+	seen, filled atomic.Int64
 
 	// A file of arrays or a table has one of these, so that results can be written in its own form.
 	origin *arrayOrigin
@@ -43,6 +44,11 @@ func (f *Fields) Name() string { return f.orEmpty().name }
 // Units returns the units that the file gives, which may be empty.
 func (f *Fields) Units() string { return f.orEmpty().units }
 
+// Attribute returns the text of one of the variable's attributes, such as "long_name", or nothing.
+func (f *Fields) Attribute(name string) string {
+	return strings.TrimSpace(f.orEmpty().attributes[name].Text)
+}
+
 // Grid returns the grid that was found.
 func (f *Fields) Grid() sphere.Grid { return f.orEmpty().layout.grid }
 
@@ -50,23 +56,29 @@ func (f *Fields) Grid() sphere.Grid { return f.orEmpty().layout.grid }
 func (f *Fields) UsualBand() sphere.Band { return f.orEmpty().band }
 
 // Shape returns the other axes, such as time and level, in the file's order. Fields count through them row by row.
-func (f *Fields) Shape() []int { return slices.Clone(f.orEmpty().shape) }
+func (f *Fields) Shape() []int { return shapeOf(f.orEmpty().axes) }
 
-// Len returns the number of fields.
-func (f *Fields) Len() int {
-	count := 1
-	for _, n := range f.orEmpty().shape {
-		count *= n
+// Axes returns the axes of Shape, with their names and coordinates.
+func (f *Fields) Axes() []Axis { return cloneAxes(f.orEmpty().axes) }
+
+// Scalars returns the coordinates that all the fields share, such as a height of 2 m, as axes of length 1.
+func (f *Fields) Scalars() []Axis { return cloneAxes(f.orEmpty().scalars) }
+
+// Selected returns the places that an axis of Shape had before the selection, and the length that it had.
+func (f *Fields) Selected(axis int) (places []int, of int) {
+	if axis < 0 || axis >= len(f.orEmpty().axes) {
+		return nil, 0
 	}
-	return count
+	places, of = f.selected(axis)
+	return slices.Clone(places), of
 }
 
-// TimeAxis returns the place in Shape of the axis that the file marks as time, or −1.
+// Len returns the number of fields.
+func (f *Fields) Len() int { return f.orEmpty().count() }
+
+// TimeAxis returns the place in Shape of the first axis whose role is time, or −1.
 func (f *Fields) TimeAxis() int {
-	if f.orEmpty().origin == nil {
-		return -1
-	}
-	return slices.IndexFunc(f.origin.leading(), f.origin.isTime)
+	return slices.IndexFunc(f.orEmpty().axes, func(a Axis) bool { return a.Role == Time })
 }
 
 // Orientation tells how the fields of Read differ from the grid. Their first
@@ -74,6 +86,12 @@ func (f *Fields) TimeAxis() int {
 // They are upside down, with the south pole first, if the file has that pole and not the north.
 func (f *Fields) Orientation() (longitude float64, upsideDown bool) {
 	return f.orEmpty().layout.longitude, f.orEmpty().layout.upsideDown
+}
+
+// ToGrid returns where a place on the earth lies on the grid, for the fields of Read. That allows
+// for their Orientation, and for a rotated pole. All angles are in degrees.
+func (f *Fields) ToGrid(latitude, longitude float64) (gridLatitude, gridLongitude float64) {
+	return f.orEmpty().layout.toGrid(latitude, longitude)
 }
 
 // String says what was found.
@@ -85,49 +103,32 @@ func (f *Fields) String() string {
 	if f.orEmpty().name != "" {
 		text += fmt.Sprintf(" of %q", f.name)
 	}
-	return strings.Join(append([]string{fmt.Sprintf("%s on a %v", text, f.Grid())}, f.orEmpty().layout.notes...), ", ")
+	return strings.Join(slices.Concat([]string{fmt.Sprintf("%s on a %v", text, f.Grid())}, f.orEmpty().layout.notes, f.orEmpty().labelling()), ", ")
 }
 
-// Close closes the file.
+// Close closes the files.
 func (f *Fields) Close() error {
-	if f == nil || f.source == nil {
+	if f.orEmpty().release == nil {
 		return nil
 	}
-	return f.source.Close()
+	return f.release()
 }
 
+var errNotOpened = errors.New("dataset: Fields must come from Open")
+
 // Read returns count fields from number first on, in the layout of package sphere but
-// for [Fields.Orientation]. A nil dst is allocated. Missing values are filled as
+// for [Fields.ToGrid]. A nil dst is allocated. Missing values are filled as
 // the options said, or else are an error that counts them.
 func (f *Fields) Read(dst []float64, first, count int) ([]float64, error) {
-	dst, err := f.destination(dst, first, count, f.Grid().Size())
+	if f.orEmpty().read == nil {
+		return nil, errNotOpened
+	}
+	dst, err := f.readItems(dst, first, count, f.Grid().Size())
 	if err != nil {
 		return nil, err
 	}
-	if err = f.read(dst, int64(first)*int64(f.Grid().Size())); err == nil {
-		err = f.fillMissing(dst, first)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.source.Name(), err)
-	}
-	return dst, nil
-}
-
-func (f *Fields) destination(dst []float64, first, count, itemSize int) ([]float64, error) {
-	if f.orEmpty().source == nil {
-		return nil, errors.New("dataset: Fields must come from Open")
-	}
-	if first < 0 || count < 1 || count > f.Len()-first {
-		return nil, fmt.Errorf("dataset: cannot read %d fields from number %d on, of %d", count, first, f.Len())
-	}
-	size, err := value.Size([]int{count, itemSize})
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("dataset: read fewer fields at once: %w", err)
-	case dst == nil:
-		return make([]float64, size), nil
-	case len(dst) != size:
-		return nil, fmt.Errorf("dataset: %d fields take %d values, but dst has %d", count, size, len(dst))
+	if err := f.fillMissing(dst, first); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
 	return dst, nil
 }
@@ -154,15 +155,19 @@ func (f *Fields) Analyze(dst []float64, first, count int, band sphere.Band) (_ [
 		if err != nil {
 			return nil, worst, err
 		}
-		worst = sphere.FitReport{
-			Residual: max(worst.Residual, report.Residual), Iterations: max(worst.Iterations, report.Iterations), Converged: worst.Converged && report.Converged,
-		}
+		worst = worseOf(worst, report)
 	}
-	f.layout.reorient(sphere.Complex128(dst), band, -1)
-	return dst, worst, nil
+	return dst, worst, f.layout.toEarth(dst, band)
+}
+
+func worseOf(a, b sphere.FitReport) sphere.FitReport {
+	return sphere.FitReport{Residual: max(a.Residual, b.Residual), Iterations: max(a.Iterations, b.Iterations), Converged: a.Converged && b.Converged}
 }
 
 func (f *Fields) planFor(band sphere.Band) (_ *sphere.Plan[float64], err error) {
+	if f.orEmpty().read == nil {
+		return nil, errNotOpened
+	}
 	if err := f.Grid().CheckBand(band); err != nil {
 		return nil, err
 	}

@@ -1,28 +1,32 @@
 package dataset
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/sphaera/sphaera/internal/netcdf"
 	"github.com/sphaera/sphaera/internal/npy"
 	"github.com/sphaera/sphaera/internal/stored"
+	"github.com/sphaera/sphaera/internal/zarr"
 )
+
+// formats has every way to keep arrays that is read or written.
+var formats = []stored.Format{npy.Format, npy.Archive, netcdf.Classic, netcdf.Four, zarr.Format}
 
 // A file is open for reading. Its format is known by its contents, not by its name.
 type file struct {
-	*os.File
-	size int64
-	// variables is what a NetCDF or NumPy file holds. Other formats are read as a stream.
-	variables []*stored.Variable
-	hasArrays bool
-	library   io.Closer
+	stored.Source
+	// handle is nil for a folder. arrays is nil for a file of none of the formats, which is read as a stream.
+	handle *os.File
+	arrays *stored.File
 }
 
 func openFile(path string) (*file, error) {
@@ -31,19 +35,43 @@ func openFile(path string) (*file, error) {
 	switch {
 	case err != nil:
 		return nil, withoutPath(err)
-	case !info.Mode().IsRegular():
+	case !info.Mode().IsRegular() && !info.IsDir():
 		return nil, errors.New("it is not a regular file")
-	case info.Size() == 0:
+	case info.Size() == 0 && !info.IsDir():
 		return nil, errors.New("the file is empty")
 	}
-	f := &file{size: info.Size()}
-	if f.File, err = os.Open(path); err != nil {
+	f := &file{Source: stored.Source{Size: info.Size()}}
+	if f.Path, err = resolved(path); err == nil && !info.IsDir() {
+		f.handle, err = os.Open(path)
+		f.ReaderAt = f.handle
+	}
+	if err != nil {
 		return nil, withoutPath(err)
 	}
-	if err := f.describe(); err != nil {
-		return nil, errors.Join(err, f.Close())
+	if i := slices.IndexFunc(formats, func(format stored.Format) bool { return format.Holds(f.Source) }); i >= 0 {
+		if f.arrays, err = formats[i].Open(f.Source); err != nil {
+			f.arrays = nil
+			return nil, errors.Join(err, f.Close())
+		}
+	} else if info.IsDir() {
+		return nil, errors.New("it is not a regular file, but a folder that holds no Zarr")
 	}
 	return f, nil
+}
+
+// resolved does not use [filepath.Abs], which would cancel ".." against a link in the working directory.
+func resolved(path string) (string, error) {
+	switch {
+	case runtime.GOOS == "windows": // where the system cancels them so too
+		return filepath.Abs(path)
+	case filepath.IsAbs(path):
+		return filepath.EvalSymlinks(path)
+	}
+	here, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(here + "/" + path)
 }
 
 func withoutPath(err error) error {
@@ -53,37 +81,45 @@ func withoutPath(err error) error {
 	return err
 }
 
-func (f *file) describe() (err error) {
-	start := make([]byte, 8)
-	n, _ := f.ReadAt(start, 0)
-	has := func(magic string) bool { return strings.HasPrefix(string(start[:n]), magic) }
-	switch {
-	case has(npy.Magic):
-		var v *stored.Variable
-		v, err = npy.Open(f, f.size)
-		f.variables = []*stored.Variable{v}
-	case has(npy.ArchiveMagic) && start[2] < ' ':
-		f.variables, err = npy.OpenArchive(f, f.size)
-	case has(netcdf.ClassicMagic) && start[3] < '\t':
-		f.variables, err = netcdf.OpenClassic(f, f.size)
-	case has(netcdf.HDF5Magic):
-		var opened *netcdf.File
-		if opened, err = netcdf.Open4(f.Name(), f, f.size); err == nil {
-			f.variables, f.library = opened.Variables, opened
-		}
-	default:
-		return nil
+func (f *file) Close() (err error) {
+	if f.arrays != nil {
+		err = f.arrays.Close()
 	}
-	f.hasArrays = true
+	if f.handle != nil {
+		err = errors.Join(err, f.handle.Close())
+	}
 	return err
 }
 
-func (f *file) Close() error {
-	if library := f.library; library != nil {
-		f.library = nil
-		return errors.Join(library.Close(), f.File.Close())
+// stream reads a file that holds no arrays, and undoes any gzip.
+func (f *file) stream() (*bufio.Reader, error) {
+	contents, err := decompressed(f.handle)
+	if err != nil {
+		return nil, fmt.Errorf("the file is cut off or damaged: %w", err)
 	}
-	return f.File.Close()
+	stream := bufio.NewReader(contents)
+	start, _ := stream.Peek(16)
+	return stream, unsupported(start)
+}
+
+var errTextTooLong = fmt.Errorf("a table may have up to %d bytes: convert it to NetCDF", MaxTextBytes)
+
+// A textLimit ends a stream with an error at [MaxTextBytes].
+type textLimit struct {
+	stream io.Reader
+	// known is the size of the file, and seen what has been read from the stream.
+	known, seen int64
+}
+
+func (t *textLimit) Read(p []byte) (int, error) {
+	n, err := t.stream.Read(p)
+	switch t.seen += int64(n); {
+	case max(t.known, t.seen) > MaxTextBytes:
+		return 0, errTextTooLong
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return n, stored.ErrCutOff
+	}
+	return n, err
 }
 
 // unsupported explains a format that users may well try.
@@ -103,32 +139,4 @@ func unsupported(start []byte) error {
 		}
 	}
 	return nil
-}
-
-// choose returns the only candidate, or the one that is wanted. Its case and its group need not be given if that leaves no doubt.
-func choose[C any](candidates []C, nameOf func(C) string, wanted string) (chosen C, err error) {
-	const mostListed = 50
-	for _, matches := range []func(name string) bool{
-		func(name string) bool { return wanted == "" || name == wanted },
-		func(name string) bool { return wanted != "" && strings.EqualFold(name, wanted) },
-		func(name string) bool { return strings.HasSuffix(name, "/"+wanted) },
-	} {
-		if found := slices.DeleteFunc(slices.Clone(candidates), func(c C) bool { return !matches(nameOf(c)) }); len(found) == 1 {
-			return found[0], nil
-		}
-	}
-	if len(candidates) == 1 && nameOf(candidates[0]) == "" {
-		return chosen, fmt.Errorf("there is no variable %q, since the file is a single array without a name", wanted)
-	}
-	var names []string
-	for _, c := range candidates[:min(len(candidates), mostListed)] {
-		names = append(names, fmt.Sprintf("%.60q", nameOf(c)))
-	}
-	if len(candidates) > mostListed {
-		names = append(names, fmt.Sprint("and ", len(candidates)-mostListed, " more"))
-	}
-	if wanted == "" {
-		return chosen, fmt.Errorf("there are several variables, %s: %w", strings.Join(names, ", "), ErrWhichVariable)
-	}
-	return chosen, fmt.Errorf("there is no single variable %q among %s: %w", wanted, strings.Join(names, ", "), ErrWhichVariable)
 }

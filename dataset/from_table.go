@@ -4,17 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/internal/table"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-func fieldsOfTable(text []byte, options Options) (*Fields, error) {
-	t, err := table.Parse(text)
+func fieldsOfTable(text io.Reader, size int64, options Options) (*Fields, error) {
+	t, err := table.Parse(text, size)
 	if errors.Is(err, table.ErrNotATable) {
 		return nil, fmt.Errorf("this is not a NetCDF, NumPy or IDX file, and %w", err)
 	}
@@ -28,45 +30,94 @@ func fieldsOfTable(text []byte, options Options) (*Fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	column, err := chooseColumn(t, points, options.Variable)
+	origin := &tableOrigin{Table: t, points: points}
+	s, err := origin.findFields(options)
 	if err != nil {
 		return nil, err
 	}
-	frames, count := framesOf(t)
-	size := points.grid.Size()
-	if int64(count)*int64(size) > 100*int64(len(t.Lines)) {
-		return nil, fmt.Errorf("the grid is irregular: %d rows are too few for %d fields on a %v", len(t.Lines), count, points.grid)
+	column, err := origin.chooseColumn(options.Variable)
+	if err != nil {
+		return nil, err
 	}
+	values, err := origin.valuesOf(column, s.count(), options)
+	if err != nil {
+		return nil, err
+	}
+	read := withoutMissing(stored.InMemory(values), options.Missing)
+	s.name, s.read = column.Name, func(dst []float64, index int) error { return read(dst, int64(index)*int64(len(dst))) }
+	origin.axes = slices.Clone(s.axes)
+	t.Columns = slices.DeleteFunc(t.Columns, func(c *table.Column) bool { return !origin.locates(c) })
+	return &Fields{stack: s, layout: points.layout, table: origin}, nil
+}
 
-	values, filled := slices.Repeat([]float64{math.NaN()}, count*size), 0
-	lines := make([]int, len(values))
-	for i, place := range points.places {
+// A tableOrigin is the table that fields come from, with each row's field along the axes that it had before any selection.
+type tableOrigin struct {
+	*table.Table
+	points tablePoints
+	axes   []Axis
+	frames []int32
+}
+
+func (o *tableOrigin) locates(c *table.Column) bool {
+	return c.Label || c == o.points.lat || c == o.points.lon
+}
+
+// findFields splits the rows by their labels. A name like "pressure" may also be that of the values,
+// so such a column is only a label if the points would repeat without it.
+func (o *tableOrigin) findFields(options Options) (s stack, err error) {
+	for {
+		labels := slices.DeleteFunc(slices.Clone(o.Columns), func(c *table.Column) bool { return !c.Label })
+		if s, o.frames, err = axesOfRows(labels, o.Rows, options.Dates.order()); err != nil || o.Rows < 2*s.count()*o.points.grid.Size() {
+			return s, err
+		}
+		promoted := false
+		for i, c := range o.Columns {
+			if promoted || o.locates(c) || roleOfName(c.Name) == "" || strings.EqualFold(c.Name, options.Variable) || len(c.Name) < 2 || c.Numbers < o.Rows {
+				continue
+			}
+			if coded := c.Encoded(); len(coded.Values) > 1 && len(coded.Values)*o.points.grid.Size() <= o.Rows && len(o.Columns) > len(labels)+3 {
+				coded.Label, o.Columns[i], promoted = true, coded, true
+			}
+		}
+		if !promoted {
+			return s, nil
+		}
+	}
+}
+
+func (o *tableOrigin) valuesOf(column *table.Column, count int, options Options) ([]float64, error) {
+	grid := o.points.grid
+	if int64(count)*int64(grid.Size()) > 100*int64(o.Rows) {
+		return nil, fmt.Errorf("the grid is irregular: %d rows are too few for %d fields on a %v", o.Rows, count, grid)
+	}
+	values, filled := slices.Repeat([]float64{math.NaN()}, count*grid.Size()), 0
+	given := make([]bool, len(values))
+	for row, place := range o.points.places {
 		if place == absent {
 			continue
 		}
-		at, v := frames[i]*size+place, column.Values[i]
-		if lines[at] == 0 {
-			values[at], lines[at], filled = v, t.Lines[i], filled+1
+		at, v := int(o.frames[row])*grid.Size()+int(place), column.Values[row]
+		if !given[at] {
+			values[at], given[at], filled = v, true, filled+1
 		} else if cmp.Compare(values[at], v) != 0 {
-			return nil, fmt.Errorf("lines %d and %d give one point the different values %g and %g", lines[at], t.Lines[i], values[at], v)
+			earlier := 0
+			for o.points.places[earlier] != place || o.frames[earlier] != o.frames[row] {
+				earlier++
+			}
+			return nil, fmt.Errorf("lines %d and %d give one point the different values %g and %g", o.Line(earlier), o.Line(row), values[at], v)
 		}
 	}
-	if filled < len(values) && !options.Fill.given {
+	if filled < len(values) && !options.Fill.given && !options.Masked {
 		return nil, fmt.Errorf("%d of the %d values on the %v are missing, since the file is cut off or has no row for them: %w",
-			len(values)-filled, len(values), points.grid, ErrMissingValues)
+			len(values)-filled, len(values), grid, ErrMissingValues)
 	}
-	f := &Fields{name: column.Name, layout: points.layout, read: withoutMissing(stored.InMemory(values), options.Missing)}
-	f.table = &tableOrigin{t, points, frames}
-	if count > 1 {
-		f.shape = []int{count}
-	}
-	return f, nil
+	return values, nil
 }
 
 // tablePoints is the grid of a table, and each row's place in it.
 type tablePoints struct {
 	layout
-	places   []int
+	places   []int32
 	lat, lon *table.Column
 }
 
@@ -85,7 +136,7 @@ func locateRows(t *table.Table, kind sphere.Kind) (tablePoints, error) {
 		return named.locate(kind)
 	}
 
-	full := slices.DeleteFunc(slices.Clone(t.Columns), func(c *table.Column) bool { return c.Numbers < len(t.Lines) })
+	full := slices.DeleteFunc(slices.Clone(t.Columns), func(c *table.Column) bool { return c.Label || c.Numbers < len(c.Values) })
 	var likeliest error
 	for _, lat := range full[:min(len(full), mostTried)] {
 		for _, lon := range full[:min(len(full), mostTried)] {
@@ -104,16 +155,16 @@ func locateRows(t *table.Table, kind sphere.Kind) (tablePoints, error) {
 }
 
 func (p tablePoints) locate(kind sphere.Kind) (_ tablePoints, err error) {
-	lats := inDegrees(p.lat.Values, p.lat.Role, p.lat.Name)
-	p.layout, p.places, err = placePoints(lats, inDegrees(p.lon.Values, p.lon.Role, p.lon.Name), kind)
+	angles := func(c *table.Column) listed { return listed{inDegrees(c.Values, c.Role, c.Name), c.Codes} }
+	p.layout, p.places, err = placePoints(angles(p.lat), angles(p.lon), kind)
 	return p, err
 }
 
 // indexName matches the names that pandas, R and people give to row numbers.
 var indexName = regexp.MustCompile(`(?i)^(?:|unnamed: 0|index|id|row|#|no\.?)$`)
 
-func chooseColumn(t *table.Table, points tablePoints, wanted string) (*table.Column, error) {
-	candidates := slices.DeleteFunc(slices.Clone(t.Columns), func(c *table.Column) bool { return c == points.lat || c == points.lon || c.Label })
+func (o *tableOrigin) chooseColumn(wanted string) (*table.Column, error) {
+	candidates := slices.DeleteFunc(slices.Clone(o.Columns), o.locates)
 	if len(candidates) == 0 {
 		return nil, errors.New("the table has no column of values beside its coordinates")
 	}
@@ -126,24 +177,4 @@ func chooseColumn(t *table.Table, points tablePoints, wanted string) (*table.Col
 		return nil, err
 	}
 	return column, column.Err
-}
-
-// framesOf gives each row the number of its field. Rows with the same time and level make one.
-func framesOf(t *table.Table) (frames []int, count int) {
-	frames, count = make([]int, len(t.Lines)), 1
-	for _, c := range t.Columns {
-		if !c.Label {
-			continue
-		}
-		known := map[[2]int]int{}
-		for i, label := range c.Values {
-			key := [2]int{frames[i], int(label)}
-			if _, seen := known[key]; !seen {
-				known[key] = len(known)
-			}
-			frames[i] = known[key]
-		}
-		count = len(known)
-	}
-	return frames, count
 }

@@ -31,8 +31,8 @@ func ReadLabels(path, variable string, count int) ([]string, error) {
 }
 
 func labelsOf(source *file, variable string, count int) ([]string, error) {
-	if source.hasArrays {
-		return labelsOfArrays(source.variables, variable, count)
+	if source.arrays != nil {
+		return labelsOfArrays(source.arrays.Variables, variable, count)
 	}
 	stream, err := source.stream()
 	if err != nil {
@@ -46,11 +46,7 @@ func labelsOf(source *file, variable string, count int) ([]string, error) {
 		}
 		return labels, err
 	}
-	text, err := readText(stream, source.size)
-	if err != nil {
-		return nil, err
-	}
-	columns, err := table.ParseWords(text, count)
+	columns, err := table.ParseWords(&textLimit{stream: stream, known: source.Size}, count)
 	if err != nil {
 		return nil, err
 	}

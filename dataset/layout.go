@@ -22,6 +22,8 @@ type layout struct {
 	longitude float64
 	// upsideDown marks a Driscoll–Healy grid that has the south pole in place of the north.
 	upsideDown bool
+	// rotation turns a grid with a rotated pole into its place.
+	rotation sphere.Rotation
 	// notes tell the user what was found.
 	notes []string
 }
@@ -115,6 +117,28 @@ func (l *layout) columnsOf(n int) []int {
 		columns[place] = column
 	}
 	return columns
+}
+
+// toEarth refers the coefficients of fields as they are read to longitude 0, with north up.
+func (l *layout) toEarth(coeffs []float64, band sphere.Band) error {
+	l.reorient(sphere.Complex128(coeffs), band, -1)
+	return rotate(coeffs, band, l.rotation)
+}
+
+// fromEarth undoes toEarth.
+func (l *layout) fromEarth(coeffs []float64, band sphere.Band) error {
+	err := rotate(coeffs, band, l.rotation.Inverse())
+	l.reorient(sphere.Complex128(coeffs), band, 1)
+	return err
+}
+
+func rotate(coeffs []float64, band sphere.Band, r sphere.Rotation) error {
+	if r == (sphere.Rotation{}) {
+		return nil
+	}
+	rotated, err := sphere.Rotate(nil, coeffs, band, r)
+	copy(coeffs, rotated)
+	return err
 }
 
 // reorient goes from the file's orientation to the library's with a way of −1, and back with 1.

@@ -1,8 +1,10 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,16 +16,19 @@ import (
 // A Variable describes one result for [Fields.CreateLike].
 type Variable struct{ Name, Units, Comment string }
 
-// A Mirror writes results in the form of the file that some [Fields] came from: on its grid, in its
-// order, and with its coordinates. The file appears when every field of every variable has been written. Always Close it.
+// A Mirror writes results with the labels of the [Fields] that they came from, in float32 if those were and the format
+// is NetCDF. The file appears when every field of every variable has been written. Always Close it.
 type Mirror struct {
-	fields  *Fields
-	layout  *layout
-	file    *atomicfile.File
-	sink    sink
-	count   int
-	written []bool
+	layout *layout
+	file   *atomicfile.File
+	sink   sink
+	// written has a place for each field of each variable.
+	written [][]bool
 	left    int
+
+	plan       *sphere.Plan[float64]
+	vectorPlan *sphere.VectorPlan[float64]
+	field      []float64
 }
 
 // A sink stores fields that are in the order of the grid.
@@ -33,80 +38,150 @@ type sink interface {
 }
 
 // CreateLike starts a file for the variables. Each has the same other axes as the fields, except those that drop
-// lists by their places in [Fields.Shape]. The name's ending chooses the format:
+// lists by their places in [Fields.Shape]. One that has the name of the fields also has their attributes.
+// The name's ending chooses the format:
 //
-//   - .nc has the source's dimensions and coordinates. For a source that is not NetCDF, they are those of [CreateFields].
+//   - .nc has the source's dimensions and coordinates. For a source that names none, the grid's are those of [CreateFields].
 //   - .npy has the source's shape and order. Several variables make a new first axis.
-//   - .csv, for a source that is a table, has the source's rows.
+//   - .csv, for a source that is one table, has the source's rows.
 func (f *Fields) CreateLike(path string, variables []Variable, drop ...int) (*Mirror, error) {
-	if f == nil || f.source == nil || len(variables) == 0 {
+	if f.orEmpty().read == nil || len(variables) == 0 {
 		return nil, errors.New("dataset: CreateLike needs Fields from Open, and a variable")
 	}
-	var kept []int
-	for axis, n := range f.shape {
-		if !slices.Contains(drop, axis) {
-			kept = append(kept, n)
+	var stacks []*stack
+	for _, v := range variables {
+		s := &stack{name: v.Name, units: v.Units, globals: f.globals, single: f.single, attributes: texts()}
+		if v.Name == f.name && v.Units == f.units {
+			s.scalars = f.scalars
+			maps.Copy(s.attributes, f.attributes)
+		} else {
+			s.scalars = slices.DeleteFunc(slices.Clone(f.scalars), func(a Axis) bool { return a.Role == Level })
 		}
+		maps.Copy(s.attributes, texts("comment", v.Comment))
+		for k, a := range f.axes {
+			if !slices.Contains(drop, k) {
+				s.axes = append(s.axes, a)
+			}
+		}
+		stacks = append(stacks, s)
 	}
-	count, err := countOf(kept)
-	if err != nil {
-		return nil, err
+	return newMirror(path, f, sphere.Grid{}, stacks)
+}
+
+// CreateOn starts a file with a variable for each of the fields, which keeps their name, units, axes and attributes,
+// and lies on another grid. The zero Grid stands for their own, in the order of the first one's file. The formats are those of [Fields.CreateLike].
+func CreateOn(path string, grid sphere.Grid, fields ...*Fields) (*Mirror, error) {
+	if len(fields) == 0 || slices.ContainsFunc(fields, func(f *Fields) bool { return f.orEmpty().read == nil }) {
+		return nil, errors.New("dataset: CreateOn needs Fields from Open")
 	}
-	format := strings.ToLower(filepath.Ext(path))
-	isTable := format == ".csv" && f.table != nil && len(kept) == len(f.shape)
-	if !isTable && format != ".npy" && format != ".nc" && format != ".cdf" {
-		return nil, fmt.Errorf("cannot write %s: the name must end in .nc or .npy, or in .csv if the input is a table", path)
+	var stacks []*stack
+	for _, f := range fields {
+		if grid == (sphere.Grid{}) && f.Grid() != fields[0].Grid() {
+			return nil, f.liesAs(fields[0])
+		}
+		stacks = append(stacks, &f.stack)
 	}
-	m := &Mirror{fields: f, layout: &f.layout, count: int(count), left: int(count) * len(variables)}
-	m.written = make([]bool, m.left)
+	return newMirror(path, fields[0], grid, stacks)
+}
+
+func newMirror(path string, like *Fields, grid sphere.Grid, stacks []*stack) (_ *Mirror, err error) {
+	m, origin := &Mirror{layout: &like.layout}, like.origin
+	for _, s := range stacks {
+		if err := checkCount(shapeOf(s.axes)); err != nil {
+			return nil, err
+		}
+		m.written, m.left = append(m.written, make([]bool, s.count())), m.left+s.count()
+	}
+	ownGrid := grid == sphere.Grid{}
+	if grid = cmp.Or(grid, like.Grid()); grid.Validate() != nil {
+		return nil, grid.Validate()
+	}
+	isTable := strings.EqualFold(filepath.Ext(path), ".csv") && like.table != nil && ownGrid && !slices.ContainsFunc(stacks, func(s *stack) bool { return len(s.axes) != len(like.axes) })
+	out, err := newOutput(path, "fields", like.globals)
+	if !isTable && err != nil {
+		return nil, fmt.Errorf("%w, or in .csv if the input is a table", err)
+	}
 	if m.file, err = atomicfile.Create(path); err != nil {
 		return nil, err
 	}
-	switch origin := f.origin; {
-	case isTable:
-		m.sink = &tableSink{f.table, m.file, variables, make([][]float64, m.left)}
-	case origin != nil && (format == ".npy" || origin.variable.Axes[0].Name != ""):
-		m.sink, err = newArraySink(m.file, format == ".npy", origin, m.layout, variables, drop)
-	default:
-		m.layout = standardLayout(f.Grid())
-		m.sink, err = newArraySink(m.file, format == ".npy", standardOrigin(f.Grid(), kept), m.layout, variables, nil)
+	if isTable {
+		m.sink = newTableSink(m.file, like, stacks)
+		return m, nil
 	}
-	if err != nil {
+	if !ownGrid || origin == nil || out.format.Named && origin.variable.Axes[0].Name == "" {
+		origin, m.layout = standardOrigin(grid), standardLayout(grid)
+	}
+	if m.sink, err = newArraySink(m.file, out, origin, m.layout, stacks); err != nil {
 		m.Close()
 		return nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return m, nil
 }
 
-func standardLayout(grid sphere.Grid) *layout {
-	if grid.Kind() == sphere.KindHEALPix {
-		return &layout{grid: grid, rows: []int{0}, cols: counting(grid.Size())}
-	}
-	return &layout{grid: grid, rows: counting(grid.NLat()), cols: counting(grid.NLon())}
-}
-
 // Write synthesises one field of one variable from coefficients like those of [Fields.Analyze].
 // Fields count through the axes that were kept, and may come in any order.
-func (m *Mirror) Write(variable, index int, coeffs []float64, band sphere.Band) error {
+func (m *Mirror) Write(variable, index int, coeffs []float64, band sphere.Band) (err error) {
+	if err := m.check([]int{variable}, index, coeffs, band); err != nil {
+		return err
+	}
+	if m.plan.Band() != band {
+		if m.plan, err = sphere.NewPlan[float64](m.layout.grid, band); err != nil {
+			return err
+		}
+	}
+	coeffs, m.field = slices.Clone(coeffs), slices.Grow(m.field[:0], m.layout.grid.Size())[:m.layout.grid.Size()]
+	if err = m.layout.fromEarth(coeffs, band); err == nil {
+		_, err = m.plan.Synthesize(m.field, coeffs)
+	}
+	return m.put(variable, index, m.field, err)
+}
+
+// WriteVector synthesises one field of the variables u and v from a vorticity and a divergence, like those of [Vectors.Analyze].
+func (m *Mirror) WriteVector(u, v, index int, coeffs []float64, band sphere.Band) (err error) {
+	if err := m.check([]int{u, v}, index, coeffs, band); err != nil {
+		return err
+	}
+	if m.vectorPlan == nil || m.vectorPlan.Band() != band {
+		if m.vectorPlan, err = sphere.NewVectorPlan[float64](m.layout.grid, band); err != nil {
+			return err
+		}
+	}
+	size := m.layout.grid.Size()
+	coeffs, m.field = slices.Clone(coeffs), slices.Grow(m.field[:0], 2*size)[:2*size]
+	if err = m.layout.fromEarth(coeffs, band); err == nil {
+		m.layout.mirrorPart(coeffs, 0)
+		_, err = m.vectorPlan.Synthesize(m.field, coeffs)
+		m.layout.mirrorPart(m.field, 1)
+	}
+	if err = m.put(u, index, m.field[:size], err); err != nil || m.file == nil {
+		return err
+	}
+	return m.put(v, index, m.field[size:], nil)
+}
+
+func (m *Mirror) check(variables []int, index int, coeffs []float64, band sphere.Band) error {
 	if m == nil || m.file == nil {
 		return errors.New("dataset: the Mirror is closed")
 	}
-	plan, err := m.fields.planFor(band)
-	if err != nil {
+	if err := m.layout.grid.CheckBand(band); err != nil {
 		return err
 	}
-	if variable < 0 || variable >= len(m.written)/m.count || index < 0 || index >= m.count || len(coeffs) != band.Size() {
-		return fmt.Errorf("dataset: cannot write %d values as field %d of variable %d: there are %d variables of %d fields, each of %d values",
-			len(coeffs), index, variable, len(m.written)/m.count, m.count, band.Size())
+	for _, variable := range variables {
+		if variable < 0 || variable >= len(m.written) || index < 0 || index >= len(m.written[variable]) || len(coeffs) != len(variables)*band.Size() {
+			return fmt.Errorf("dataset: cannot write %d values as field %d of variable %d: there are %d variables, the first of %d fields, each of %d values",
+				len(coeffs), index, variable, len(m.written), len(m.written[0]), len(variables)*band.Size())
+		}
 	}
-	coeffs = slices.Clone(coeffs)
-	m.layout.reorient(sphere.Complex128(coeffs), band, 1)
-	field, err := plan.Synthesize(nil, coeffs)
+	return nil
+}
+
+// put stores a field unless making it failed, and ends the file after a failure or the last field.
+func (m *Mirror) put(variable, index int, field []float64, err error) error {
 	if err == nil {
 		err = m.sink.put(variable, index, field)
 	}
-	if at := variable*m.count + index; !m.written[at] {
-		m.written[at], m.left = true, m.left-1
+	if !m.written[variable][index] {
+		m.written[variable][index], m.left = true, m.left-1
 	}
 	if err == nil && m.left > 0 {
 		return nil

@@ -44,7 +44,7 @@ func valuesOf(v *stored.Variable) []float64 {
 func TestAMirrorKeepsTheOrderAndCoordinatesOfItsSource(t *testing.T) {
 	variables := func(path string) map[string]*stored.Variable {
 		text, byName := string(must(os.ReadFile(path))), map[string]*stored.Variable{}
-		for _, v := range must(netcdf.OpenClassic(strings.NewReader(text), int64(len(text)))) {
+		for _, v := range must(netcdf.Classic.Open(stored.Source{ReaderAt: strings.NewReader(text), Size: int64(len(text))})).Variables {
 			byName[v.Name] = v
 		}
 		return byName

@@ -8,7 +8,33 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
+// ReadMasked is like Read, but missing points are no error. It also returns a mask that is true at each of them.
+// Their values are NaN, unless the options fill them and the field has any to take a mean of.
+func (f *Fields) ReadMasked(dst []float64, first, count int) (values []float64, missing []bool, err error) {
+	if f.orEmpty().read == nil {
+		return nil, nil, errNotOpened
+	}
+	size := f.Grid().Size()
+	if values, err = f.readItems(dst, first, count, size); err != nil {
+		return nil, nil, err
+	}
+	missing = make([]bool, len(values))
+	for i, v := range values {
+		missing[i] = math.IsNaN(v)
+	}
+	for i := 0; i < count && f.fill.given; i++ {
+		_ = f.fillMissing(values[i*size:][:size], first+i) // a field with no mean stays missing
+	}
+	return values, missing, nil
+}
+
+// Filled returns the share of the values read so far that were missing, and have been filled.
+func (f *Fields) Filled() float64 {
+	return float64(f.orEmpty().filled.Load()) / float64(max(f.orEmpty().seen.Load(), 1))
+}
+
 func (f *Fields) fillMissing(fields []float64, first int) error {
+	f.seen.Add(int64(len(fields)))
 	if !slices.ContainsFunc(fields, math.IsNaN) {
 		return nil
 	}
@@ -23,11 +49,13 @@ func (f *Fields) fillMissing(fields []float64, first int) error {
 				return fmt.Errorf("all of field %d is missing, so it has no mean to fill with", first+i)
 			}
 		}
+		filled := int64(0)
 		for k, v := range field {
 			if math.IsNaN(v) {
-				field[k] = filler
+				field[k], filled = filler, filled+1
 			}
 		}
+		f.filled.Add(filled)
 	}
 	return nil
 }
@@ -50,7 +78,7 @@ func (f *Fields) countMissing() error {
 	field, missing, seen := make([]float64, f.Grid().Size()), 0, int64(0)
 	total := int64(f.Len()) * int64(len(field))
 	for ; seen < total && (seen < mostValues || missing == 0); seen += int64(len(field)) {
-		if err := f.read(field, seen); err != nil {
+		if err := f.read(field, int(seen/int64(len(field)))); err != nil {
 			return err
 		}
 		for _, v := range field {

@@ -1,28 +1,89 @@
 package dataset
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Open finds the fields in a file, and works out their grid. It reads NetCDF
-// (classic, or version 4 through the system's libnetcdf), .npy, .npz, tables of
+// Open finds the fields in a file, and works out their grid and their axes. It reads NetCDF
+// (classic, or version 4 through the system's libnetcdf), a Zarr folder, .npy, .npz, tables of
 // latitude, longitude and value, and IDX images, which it lays out as [Project]
 // does. Tables and images may be compressed with gzip.
 //
 // It is an error if the grid is regional or irregular, if the file is damaged or
 // cut off, or if it leaves a doubt that the options do not settle.
-func Open(path string, options Options) (*Fields, error) {
+func Open(path string, options Options) (*Fields, error) { return OpenSeries([]string{path}, options) }
+
+// OpenSeries opens a variable that is spread over files, which may come in any order. An axis along which they
+// differ is joined and sorted by its coordinates. Files without the variable are passed over, and only a few are open at a time.
+//
+// It is an error if the files differ in their grid, units or axes, or hold a field twice, or leave one out.
+func OpenSeries(paths []string, options Options) (*Fields, error) {
+	all, err := OpenVariables(paths, []string{options.Variable}, options)
+	if err != nil {
+		return nil, err
+	}
+	return all[0], nil
+}
+
+// OpenVariables opens each of the variables as [OpenSeries] does, and puts their times in one order. It is an error if they
+// have different times. A selection holds for those that have its axis. The options' Variable is not used.
+func OpenVariables(paths, variables []string, options Options) (_ []*Fields, err error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
+	if len(paths) == 0 || len(variables) == 0 {
+		return nil, errors.New("dataset: there is no file or no variable to open")
+	}
+	var all []*Fields
+	var stacks []*stack
+	defer func() {
+		for i := 0; i < len(all) && err != nil; i++ {
+			err = errors.Join(err, all[i].Close())
+		}
+	}()
+	for _, options.Variable = range variables {
+		f, err := openSeries(paths, options)
+		if err != nil {
+			return nil, err
+		}
+		f.fill = options.Fill
+		all, stacks = append(all, f), append(stacks, &f.stack)
+	}
+	if err := selectIn(options.Select, options.Dates.order(), stacks...); err != nil {
+		return nil, fmt.Errorf("%s: %w", all[0].path, err)
+	}
+	timed := slices.DeleteFunc(slices.Clone(all), func(f *Fields) bool { return f.TimeAxis() < 0 || !f.axes[f.TimeAxis()].hasCoordinates() })
+	for _, f := range timed {
+		if err := f.alignWith(f.TimeAxis(), timed[0], timed[0].axes[timed[0].TimeAxis()]); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// Variables lists the variables that lie on a grid in any of the files.
+func Variables(paths []string, options Options) (names []string, err error) {
+	options.Variable = ""
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		f, err := openOne(path, options)
+		found := []string{f.Name()}
+		if choice, several := errors.AsType[*choiceError](err); several {
+			found, err = choice.names, nil
+		}
+		if err = errors.Join(err, f.Close()); err != nil {
+			return nil, err
+		}
+		names = append(names, slices.DeleteFunc(found, func(name string) bool { return slices.Contains(names, name) })...)
+	}
+	return names, nil
+}
+
+func openOne(path string, options Options) (*Fields, error) {
 	source, err := openFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -34,7 +95,13 @@ func Open(path string, options Options) (*Fields, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), source.Close())
 	}
-	f.source, f.fill = source, options.Fill
+	read := f.read
+	f.path, f.release, f.read = path, source.Close, func(dst []float64, index int) error {
+		if err := read(dst, index); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		return nil
+	}
 	if f.band == (sphere.Band{}) {
 		f.band = f.Grid().UsualBand()
 	}
@@ -52,8 +119,8 @@ func (o Options) validate() error {
 }
 
 func fieldsOf(source *file, options Options) (*Fields, error) {
-	if source.hasArrays {
-		return fieldsOfArrays(source.variables, options)
+	if source.arrays != nil {
+		return fieldsOfArrays(source.arrays, options)
 	}
 	stream, err := source.stream()
 	if err != nil {
@@ -69,35 +136,5 @@ func fieldsOf(source *file, options Options) (*Fields, error) {
 		}
 		return fieldsOfImages(images)
 	}
-	text, err := readText(stream, source.size)
-	if err != nil {
-		return nil, err
-	}
-	return fieldsOfTable(text, options)
-}
-
-// stream reads a file that holds no arrays, and undoes any gzip.
-func (f *file) stream() (*bufio.Reader, error) {
-	contents, err := decompressed(f)
-	if err != nil {
-		return nil, fmt.Errorf("the file is cut off or damaged: %w", err)
-	}
-	stream := bufio.NewReader(contents)
-	start, _ := stream.Peek(16)
-	return stream, unsupported(start)
-}
-
-func readText(stream io.Reader, fileSize int64) ([]byte, error) {
-	tooLong := fmt.Errorf("a table may have up to %d bytes: convert it to NetCDF", MaxTextBytes)
-	if fileSize > MaxTextBytes {
-		return nil, tooLong
-	}
-	switch text, err := io.ReadAll(io.LimitReader(stream, MaxTextBytes+1)); {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, stored.ErrCutOff
-	case int64(len(text)) > MaxTextBytes:
-		return nil, tooLong
-	default:
-		return text, err
-	}
+	return fieldsOfTable(&textLimit{stream: stream, known: source.Size}, min(source.Size, MaxTextBytes), options)
 }

@@ -235,7 +235,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 func TestWithoutTheLibraryTheErrorSaysWhatToInstall(t *testing.T) {
 	t.Setenv("SPHAERA_LIBNETCDF", filepath.Join(t.TempDir(), "none.so"))
 	_, _, err := analyze("testdata/netcdf4.nc", dataset.Options{})
-	require.ErrorContains(t, err, "libnetcdf19")
+	require.ErrorContains(t, err, "libnetcdf-dev on Debian")
 	_, _, err = analyze("testdata/cdf1.nc", dataset.Options{})
 	require.NoError(t, err)
 }

@@ -3,6 +3,7 @@ package dataset
 import (
 	"errors"
 
+	"github.com/sphaera/sphaera/internal/calendar"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -18,6 +19,27 @@ type Options struct {
 	Missing []float64
 	// Fill replaces missing values. Without it they are an error.
 	Fill Fill
+	// Masked lets a table leave out the rows of missing points, for [Fields.ReadMasked]. Otherwise, without a Fill, it is taken as cut off.
+	Masked bool
+	// Select keeps some coordinates of the axes that it names, or whose role it names. Each text is a list such as "500,850",
+	// of values and of ranges such as "2000-03..2000-06" or "100..". A date lasts as long as its last part, and a range has both its ends.
+	// An axis without coordinates is counted from 0, and one without a name is "axis0", "axis1" and so on.
+	Select map[string]string
+	// Dates settles dates such as 01/02/2000, where the others do not.
+	Dates DateOrder
+}
+
+// A DateOrder says whether the day or the month comes first. The zero DateOrder does not.
+type DateOrder int
+
+// The orders.
+const (
+	DayFirst DateOrder = iota + 1
+	MonthFirst
+)
+
+func (d DateOrder) order() calendar.Order {
+	return map[DateOrder]calendar.Order{DayFirst: calendar.DayFirst, MonthFirst: calendar.MonthFirst}[d]
 }
 
 // A Fill is a way to replace missing values. The zero Fill is none.
@@ -34,9 +56,11 @@ func FillMean() Fill { return Fill{given: true, mean: true} }
 
 // These mark the errors that an option would mend. Test for them with [errors.Is].
 var (
-	ErrWhichVariable = errors.New("choose a variable")
-	ErrWhichGrid     = errors.New("choose a grid")
-	ErrMissingValues = errors.New("choose how to fill them")
+	ErrWhichVariable  = errors.New("choose a variable")
+	ErrWhichGrid      = errors.New("choose a grid")
+	ErrMissingValues  = errors.New("choose how to fill them")
+	ErrWhichOrders    = errors.New("say how many")
+	ErrWhichDateOrder = calendar.ErrAmbiguous
 )
 
 // Limits on files. Grids have those of package sphere.
@@ -46,3 +70,6 @@ const (
 	// MaxValuesInMemory bounds what must be read at once: coefficients, or a variable whose last axes are not its grid's.
 	MaxValuesInMemory = 1 << 30
 )
+
+// ErrNoFields marks a file that holds coefficients.
+var ErrNoFields = errors.New("the values are complex, like coefficients, and a field must be real")

@@ -1,24 +1,20 @@
 package dataset
 
 import (
-	"encoding/binary"
-	"fmt"
-	"maps"
 	"math"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/sphaera/sphaera/internal/netcdf"
 	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// An arrayOrigin is the variable that fields come from.
+// An arrayOrigin is the variable that fields come from, with the variables that describe its grid.
 type arrayOrigin struct {
 	variable    *stored.Variable
 	gridAxes    []int
 	coordinates []*stored.Variable
+	mapping     *stored.Variable
 }
 
 // leading returns the other axes, in the order that users see.
@@ -26,20 +22,27 @@ func (o *arrayOrigin) leading() []int {
 	return slices.DeleteFunc(presented(o.variable), func(axis int) bool { return slices.Contains(o.gridAxes, axis) })
 }
 
-func (o *arrayOrigin) isTime(axis int) bool {
-	along := o.variable.Axes[axis]
-	return strings.Contains(strings.ToLower(along.Name), "time") || slices.ContainsFunc(o.coordinates, func(c *stored.Variable) bool {
-		return along.Name != "" && slices.Equal(c.Axes, []stored.Axis{along}) && (strings.Contains(c.Text("units"), " since ") || c.Text("axis") == "T")
-	})
-}
-
-// coordinatesOf returns v's latitude and longitude, and the variables that are named as its axes.
-func coordinatesOf(v *stored.Variable, all, angles []*stored.Variable) []*stored.Variable {
-	p, _ := pair(v, angles)
-	return slices.DeleteFunc(slices.Clone(all), func(c *stored.Variable) bool {
-		isAxis := len(c.Axes) == 1 && slices.Contains(v.Axes, c.Axes[0]) && c.Axes[0].Name == path.Base(c.Name)
-		return c == v || !isAxis && !slices.Contains(p.variables[:], c)
-	})
+// gridCoordinates returns the latitude and longitude, and the other coordinates that lie along the grid's axes alone.
+func (o *arrayOrigin) gridCoordinates(p pairing, nearby []*stored.Variable) (coordinates []*stored.Variable) {
+	candidates := slices.Clone(p.variables[:])
+	for _, axis := range o.gridAxes {
+		candidates = append(candidates, coordinateOf(o.variable.Axes[axis], nearby))
+	}
+	for name := range strings.FieldsSeq(o.variable.Text("coordinates")) {
+		offGrid := func(axis stored.Axis) bool { return !slices.Contains(o.gridAxes, slices.Index(o.variable.Axes, axis)) }
+		if c := named(nearby, name); c != nil && len(c.Axes) > 0 && !slices.ContainsFunc(c.Axes, offGrid) {
+			candidates = append(candidates, c)
+		}
+	}
+	if _, index := cellAxisOf(o.variable, nearby); isHEALPix(o.mapping) {
+		candidates = append(candidates, index)
+	}
+	for _, c := range candidates {
+		if c != nil && c != o.variable && c.Read != nil && !slices.Contains(coordinates, c) {
+			coordinates = append(coordinates, c)
+		}
+	}
+	return coordinates
 }
 
 func texts(pairs ...string) map[string]stored.Attribute {
@@ -53,7 +56,7 @@ func texts(pairs ...string) map[string]stored.Attribute {
 }
 
 // standardOrigin describes fields in the library's own layout.
-func standardOrigin(grid sphere.Grid, leading []int) *arrayOrigin {
+func standardOrigin(grid sphere.Grid) *arrayOrigin {
 	var lats, lons []float64
 	for j, ring := range grid.Rings() {
 		if grid.Kind() == sphere.KindHEALPix {
@@ -68,42 +71,36 @@ func standardOrigin(grid sphere.Grid, leading []int) *arrayOrigin {
 	for i, lat := range lats {
 		lats[i] = math.Round(lat*1e12) / 1e12
 	}
-	field := &stored.Variable{Name: "field"}
-	for i, n := range leading {
-		field.Axes = append(field.Axes, stored.Axis{Name: fmt.Sprint("axis", i), Len: n})
-	}
-	axes := []stored.Axis{{Name: "lat", Len: len(lats)}, {Name: "lon", Len: len(lons)}}
+	o := &arrayOrigin{variable: &stored.Variable{Axes: []stored.Axis{{Name: "lat", Len: len(lats)}, {Name: "lon", Len: len(lons)}}}}
 	if grid.Kind() == sphere.KindHEALPix {
-		axes, field.Attributes = []stored.Axis{{Name: "cell", Len: len(lats)}}, texts("coordinates", "lat lon", "healpix_order", "ring")
+		o.variable.Axes, o.mapping = []stored.Axis{{Name: "cell", Len: len(lats)}}, healpixMapping(grid)
+		cells := make([]float64, len(lats))
+		for i := range cells {
+			cells[i] = float64(i)
+		}
+		o.coordinates = []*stored.Variable{{Name: "cell", Axes: o.variable.Axes, Type: stored.Int32, Attributes: texts("standard_name", "healpix_index"), Read: stored.InMemory(cells)}}
 	}
-	field.Axes = append(field.Axes, axes...)
-	return &arrayOrigin{field, counting(len(field.Axes))[len(leading):], []*stored.Variable{
-		{Name: "lat", Axes: axes[:1], Type: stored.Float64, Attributes: texts("units", "degrees_north", "standard_name", "latitude"), Read: stored.InMemory(lats)},
-		{Name: "lon", Axes: axes[len(axes)-1:], Type: stored.Float64, Attributes: texts("units", "degrees_east", "standard_name", "longitude"), Read: stored.InMemory(lons)},
-	}}
+	axes := o.variable.Axes
+	o.gridAxes, o.coordinates = counting(len(axes)), append(o.coordinates,
+		&stored.Variable{Name: "lat", Axes: axes[:1], Type: stored.Float64, Attributes: texts("units", "degrees_north", "standard_name", "latitude"), Read: stored.InMemory(lats)},
+		&stored.Variable{Name: "lon", Axes: axes[len(axes)-1:], Type: stored.Float64, Attributes: texts("units", "degrees_east", "standard_name", "longitude"), Read: stored.InMemory(lons)})
+	return o
 }
 
-// netcdfStart returns all of a file that comes before the values of its data variables.
-func netcdfStart(coordinates, data []*stored.Variable) ([]byte, error) {
-	var variables []*stored.Variable
-	var values []float64
-	for _, c := range coordinates {
-		read, err := readAll(c.Read, c.Len())
-		if err != nil {
-			return nil, err
-		}
-		// These would point to variables that are not copied, or have the wrong type.
-		attributes := maps.Clone(c.Attributes)
-		maps.DeleteFunc(attributes, func(name string, _ stored.Attribute) bool {
-			return strings.HasPrefix(name, "_") || slices.Contains([]string{"bounds", "edges", "climatology"}, name)
-		})
-		variables, values = append(variables, &stored.Variable{Name: path.Base(c.Name), Axes: c.Axes, Attributes: attributes}), append(values, read...)
+// healpixMapping also has the attributes from before CF defined the mapping, which much software reads. CF's own need a power of two.
+func healpixMapping(grid sphere.Grid) *stored.Variable {
+	nside := (grid.NLat() + 1) / 4
+	attributes := texts("grid_mapping_name", "healpix", "indexing_scheme", "ring", "healpix_order", "ring")
+	attributes["healpix_nside"] = stored.Attribute{Numbers: []float64{float64(nside)}, Type: stored.Int32}
+	if level := math.Log2(float64(nside)); level == math.Trunc(level) {
+		attributes["refinement_level"] = stored.Attribute{Numbers: []float64{level}, Type: stored.Int32}
 	}
-	variables = append(variables, data...)
-	for i, v := range variables {
-		if slices.ContainsFunc(variables[:i], func(earlier *stored.Variable) bool { return earlier.Name == v.Name }) {
-			return nil, fmt.Errorf("two variables would be named %q", v.Name)
-		}
+	return &stored.Variable{Name: "crs", Attributes: attributes}
+}
+
+func standardLayout(grid sphere.Grid) *layout {
+	if grid.Kind() == sphere.KindHEALPix {
+		return &layout{grid: grid, rows: []int{0}, cols: counting(grid.Size())}
 	}
-	return stored.AppendFloat64s(netcdf.Header(netcdf.VersionFor(variables), texts("Conventions", "CF-1.8"), variables), binary.BigEndian, values), nil
+	return &layout{grid: grid, rows: counting(grid.NLat()), cols: counting(grid.NLon())}
 }

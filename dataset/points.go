@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -8,13 +9,28 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
+// listed is an angle for each of some points. If it has codes, those give each point's place in degrees.
+type listed struct {
+	degrees []float64
+	codes   []int32
+}
+
+func (l listed) count() int { return cmp.Or(len(l.codes), len(l.degrees)) }
+
+func (l listed) at(point int) float64 {
+	if l.codes == nil {
+		return l.degrees[point]
+	}
+	return l.degrees[l.codes[point]]
+}
+
 // placePoints recognises a grid from points that are listed one by one, and returns each
 // one's place in a field. For a point on a repeated longitude that is absent, and the layout's repeats has it.
-func placePoints(lats, lons []float64, kind sphere.Kind) (layout, []int, error) {
-	if err := checkAngles(lats, lons); err != nil {
+func placePoints(lats, lons listed, kind sphere.Kind) (layout, []int32, error) {
+	if err := checkAngles(lats.degrees, lons.degrees); err != nil {
 		return layout{}, nil, err
 	}
-	distinctLats, distinctLons := distinct(lats), distinct(lons)
+	distinctLats, distinctLons := distinct(lats.degrees), distinct(lons.degrees)
 	if kind == "" || kind == sphere.KindHEALPix {
 		grid := sphere.HEALPix((len(distinctLats) + 1) / 4)
 		if places := placePixels(grid, lats, lons); places != nil {
@@ -28,13 +44,14 @@ func placePoints(lats, lons []float64, kind sphere.Kind) (layout, []int, error) 
 	// The order of a list says nothing.
 	l.notes = slices.DeleteFunc(l.notes, func(note string) bool { return note == southFirst })
 	ringOf, columnOf := inverse(l.rows, len(distinctLats)), l.columnsOf(len(distinctLons))
-	places, repeats := make([]int, len(lats)), map[int]int{}
+	places, repeats := make([]int32, lats.count()), map[int]int{}
 	for i := range places {
-		lon := clusterOf(distinctLons, lons[i])
-		places[i] = ringOf[clusterOf(distinctLats, lats[i])]*l.grid.NLon() + columnOf[lon]
+		lon := clusterOf(distinctLons, lons.at(i))
+		place := ringOf[clusterOf(distinctLats, lats.at(i))]*l.grid.NLon() + columnOf[lon]
 		if _, repeated := l.repeats[lon]; repeated {
-			repeats[i], places[i] = places[i], absent
+			repeats[i], place = place, absent
 		}
+		places[i] = int32(place)
 	}
 	l.repeats = repeats
 	return l, places, nil
@@ -60,7 +77,7 @@ func clusterOf(least []float64, coordinate float64) int {
 }
 
 // inverse returns where each of n values stands in places: its first place, or absent.
-func inverse(places []int, n int) []int {
+func inverse[Place int | int32](places []Place, n int) []int {
 	where := slices.Repeat([]int{absent}, n)
 	for i, place := range slices.Backward(places) {
 		if place != absent {
@@ -71,23 +88,24 @@ func inverse(places []int, n int) []int {
 }
 
 // placePixels returns nil unless every point is the centre of a pixel of the HEALPix grid.
-func placePixels(grid sphere.Grid, lats, lons []float64) []int {
+func placePixels(grid sphere.Grid, lats, lons listed) []int32 {
 	rings := grid.Rings()
 	if rings == nil {
 		return nil
 	}
-	allowed, places := 90/float64(grid.NLat())/5, make([]int, len(lats))
-	for i, lat := range lats {
+	allowed, places := 90/float64(grid.NLat())/5, make([]int32, lats.count())
+	for i := range places {
+		lat := lats.at(i)
 		j := sort.Search(len(rings), func(j int) bool { return latitudeOf(rings[j]) <= lat+allowed })
 		if j == len(rings) || lat-latitudeOf(rings[j]) > allowed {
 			return nil
 		}
 		ring := rings[j]
-		steps := (lons[i]/360 + 4 - ring.Longitude/(2*math.Pi)) * float64(ring.Points)
+		steps := (lons.at(i)/360 + 4 - ring.Longitude/(2*math.Pi)) * float64(ring.Points)
 		if math.Abs(steps-math.Round(steps)) > 0.1 {
 			return nil
 		}
-		places[i] = ring.Start + int(math.Round(steps))%ring.Points
+		places[i] = int32(ring.Start + int(math.Round(steps))%ring.Points)
 	}
 	return places
 }

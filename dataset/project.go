@@ -86,10 +86,10 @@ func fieldsOfImages(images Images) (*Fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fields{shape: []int{images.Len()}, layout: layout{grid: p.grid}, band: sphere.BandLimit(p.grid.NLat() / oversampling)}
+	f := &Fields{stack: stack{axes: unnamedAxes([]int{images.Len()})}, layout: layout{grid: p.grid}, band: sphere.BandLimit(p.grid.NLat() / oversampling)}
 	f.layout.notef("projected from images of %d × %d", images.Height, images.Width)
-	f.read = func(dst []float64, first int64) error {
-		p.sample(dst, int(first/int64(p.grid.Size())))
+	f.read = func(dst []float64, index int) error {
+		p.sample(dst, index)
 		return nil
 	}
 	return f, nil

@@ -135,3 +135,66 @@ func TestDoubtfulTablesNameTheCause(t *testing.T) {
 	_, _, err := analyze(saved(t, []byte(withLine(5, "90,120,-9999\n"))), dataset.Options{Missing: []float64{-9999}})
 	require.ErrorIs(t, err, dataset.ErrMissingValues)
 }
+
+// datedTable has a field for each label, the kth of which is k times the known one. Its rows are shuffled.
+func datedTable(header string, labels ...string) []byte {
+	var lines []string
+	for k, label := range labels {
+		for _, p := range pointsOf(band.Grid()) {
+			lines = append(lines, fmt.Sprintf("%s;%g;%g;%g\n", label, p[0], p[1], float64(k+1)*known(p[0], p[1])))
+		}
+	}
+	rand.New(rand.NewPCG(2, 2)).Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
+	return []byte(header + ";lat;lon;t\n" + strings.Join(lines, ""))
+}
+
+func TestATablesDatesAreReadHoweverTheyAreWritten(t *testing.T) {
+	for _, labels := range [][]string{
+		{"time", "1999-12-31", "2000-01-02 06:00:00", "2000-02-01T00:00Z"},
+		{"Date", "31/12/1999", "2/1/2000 6:00", "01/02/2000"},
+		{"date", "12/31/99", "1/2/00 6:00 AM", "2/1/00"},
+		{"Datum", "31.12.1999", "02.01.2000 06:00", "01.02.2000"},
+		{"when", "31 Dec 1999", "Jan 2, 2000 06:00", "1-Feb-2000"},
+		{"date", "19991231", "2000010206", "20000201"},
+		{"year;month;day;hour", "1999;12;31;0", "2000;1;2;6", "2000;2;1;0"},
+		{"time;date", "00:00;1999-12-31", "6:00;2000-01-02", "00:00;2000-02-01"},
+		{"year;timestamp", "1999;1999-12-31T01:00+01:00", "2000;2000-01-02T07:00+01:00", "2000;2000-01-31T19:00-05:00"},
+	} {
+		f, err := dataset.Open(saved(t, datedTable(labels[0], labels[1:]...)), dataset.Options{})
+		require.NoError(t, err, labels)
+		require.Len(t, f.Axes(), 1, labels)
+		require.Equal(t, []string{"1999-12-31", "2000-01-02T06:00", "2000-02-01"}, labelsOf(f.Axes()[0]), labels)
+		require.Equal(t, []float64{1, 2, 3}, multiplesIn(t, f))
+	}
+	doubtful := saved(t, datedTable("date", "01/02/2000", "02/01/2000"))
+	_, err := dataset.Open(doubtful, dataset.Options{})
+	require.ErrorIs(t, err, dataset.ErrWhichDateOrder)
+	require.ErrorContains(t, err, "ambiguous")
+	require.Equal(t, []float64{2, 1}, multiplesIn(t, must(dataset.Open(doubtful, dataset.Options{Dates: dataset.DayFirst}))))
+	require.Equal(t, []float64{1, 2}, multiplesIn(t, must(dataset.Open(doubtful, dataset.Options{Dates: dataset.MonthFirst}))))
+}
+
+func TestATablesTimesAndLevelsAreSeparateAxes(t *testing.T) {
+	for _, header := range []string{"level (hPa);time", "pressure [hPa];time"} {
+		f := must(dataset.Open(saved(t, datedTable(header, "850;6", "1000;6", "850.0;12", "1000;12")), dataset.Options{}))
+		require.Contains(t, f.String(), " 850, 1000 hPa")
+		require.Equal(t, []any{[]int{2, 2}, 0, dataset.Level}, []any{f.Shape(), f.TimeAxis(), f.Axes()[1].Role})
+		require.Equal(t, steps(1, 1, 4), multiplesIn(t, f))
+	}
+	ragged := must(dataset.Open(saved(t, datedTable("level;time", "850;6", "1000;6", "850;12")), dataset.Options{Select: map[string]string{"level": "850"}}))
+	require.Equal(t, []float64{1, 3}, multiplesIn(t, ragged))
+}
+
+func TestLabelsAreReadInEveryEncoding(t *testing.T) {
+	want := append(slices.Repeat([]string{"sea", "ice"}, 400), "névé", "névé")
+	text := "kind\r\n" + strings.Join(want, "\r\n")
+	for name, saved := range map[string]string{
+		"UTF-8":              saved(t, []byte(text)),
+		"Windows-1252":       saved(t, must(charmap.Windows1252.NewEncoder().Bytes([]byte(text)))),
+		"UTF-16":             saved(t, must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes([]byte(text)))),
+		"UTF-16 and no mark": saved(t, must(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().Bytes([]byte(text)))),
+		"old Mac line ends":  saved(t, []byte(strings.ReplaceAll(text, "\n", ""))),
+	} {
+		assert.Equal(t, want, must(dataset.ReadLabels(saved, "", len(want))), name)
+	}
+}

@@ -94,9 +94,9 @@ func packingOf(v *stored.Variable) *packing {
 			}
 		}
 	}
-	// NetCDF's default marks what was never written. Packed numbers often use their whole range, though.
-	if isNetCDF := v.Attributes != nil; isNetCDF && len(p.marks[0]) == 0 && !packed && v.Type.Kind == stored.Signed && v.Type.Size > 1 {
-		p.marks[0] = []float64{1 - math.Ldexp(1, 8*v.Type.Size-1)}
+	// NetCDF's default marks what was never written, as netCDF4-python has it.
+	if v.Numbers("_FillValue") == nil && p.wrap == 0 {
+		p.marks[0] = append(p.marks[0], v.Unwritten...)
 	}
 	p.bound(v, "valid_min", 0, packed, &p.low)
 	p.bound(v, "valid_max", 0, packed, &p.high)
@@ -123,4 +123,14 @@ func (p *packing) bound(v *stored.Variable, name string, i int, packed bool, lim
 func readAll(read reader, count int64) ([]float64, error) {
 	values := make([]float64, count)
 	return values, read(values, 0)
+}
+
+// unpacked reads a coordinate. Ranges of validity are often wrong on those, so they are not applied.
+func unpacked(c *stored.Variable) ([]float64, error) {
+	packed := packingOf(c)
+	values, err := readAll(c.Read, c.Len())
+	for i, v := range values {
+		values[i] = packed.unsigned(v)*packed.scale + packed.offset
+	}
+	return values, err
 }

@@ -1,16 +1,11 @@
 package dataset
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
-	"github.com/sphaera/sphaera/internal/npy"
 	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -19,85 +14,109 @@ import (
 // appears, in place of any that was there, when the last value is written. Until
 // then, and after any failure, the path is as it was. Always Close it.
 type Writer struct {
-	file  *atomicfile.File
-	order binary.AppendByteOrder
-	left  int64
-	raw   []byte
+	file          *atomicfile.File
+	store         stored.Put
+	written, left int64
 }
 
-// CreateCoefficients starts a .npy file of complex128 (leading..., LMax, MMax).
+// CreateCoefficients starts a file of coefficients. A name that ends in .npy gives complex128 (leading..., LMax, MMax).
+// One that ends in .nc gives classic NetCDF, with a last axis of the real and the imaginary part.
 func CreateCoefficients(path string, band sphere.Band, leading ...int) (*Writer, error) {
-	count, err := countOf(leading)
-	if err = errors.Join(err, band.Validate()); err != nil {
+	return createCoefficients(path, band, &stack{name: "coefficients", axes: unnamedAxes(leading)})
+}
+
+// CreateCoefficients is like the function of that name, for the coefficients of these fields. A NetCDF file keeps their labels.
+func (f *Fields) CreateCoefficients(path string, band sphere.Band) (*Writer, error) {
+	if f.orEmpty().read == nil {
+		return nil, errNotOpened
+	}
+	return createCoefficients(path, band, &f.stack)
+}
+
+func createCoefficients(path string, band sphere.Band, s *stack) (*Writer, error) {
+	if err := errors.Join(checkCount(shapeOf(s.axes)), band.Validate()); err != nil {
 		return nil, err
 	}
-	if !strings.EqualFold(filepath.Ext(path), ".npy") {
-		return nil, fmt.Errorf("cannot write %s: the name of a file of coefficients must end in .npy", path)
+	out, err := newOutput(path, "coefficients", s.globals)
+	if err != nil {
+		return nil, err
 	}
-	return create(path, npy.Header(stored.Complex, slices.Concat(leading, []int{band.LMax, band.MMax})), binary.LittleEndian, count*int64(band.Size()))
+	harmonics := *s
+	harmonics.axes = append(slices.Clone(s.axes), countingAxis("degree", band.LMax), countingAxis("order", band.MMax))
+	if out.format.Named {
+		harmonics.axes = append(harmonics.axes, Axis{Name: partAxis, Len: 2, Labels: []string{"real", "imaginary"}})
+	}
+	axes, others, err := out.addAxes(&harmonics)
+	if err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	if v := out.addData(s, axes, nil, others); !out.format.Named {
+		v.Type.Kind = stored.Complex
+	}
+	return create(path, out, int64(s.count())*int64(band.Size()))
+}
+
+const partAxis = "complex"
+
+func countingAxis(name string, n int) Axis {
+	a := Axis{Name: name, Len: n, storedAs: stored.Int32, Values: make([]float64, n)}
+	for i := range n {
+		a.Values[i] = float64(i)
+	}
+	return a
 }
 
 // CreateFields starts a file of float64 fields (leading..., NLat, NLon). A name
 // that ends in .npy gives a bare array. One that ends in .nc gives classic NetCDF,
 // with the variable "field" and its coordinates.
 func CreateFields(path string, grid sphere.Grid, leading ...int) (*Writer, error) {
-	count, err := countOf(leading)
-	if err = errors.Join(err, grid.Validate()); err != nil {
+	return createFields(path, grid, &stack{axes: unnamedAxes(leading)})
+}
+
+func createFields(path string, grid sphere.Grid, s *stack) (*Writer, error) {
+	if err := errors.Join(checkCount(shapeOf(s.axes)), grid.Validate()); err != nil {
 		return nil, err
 	}
-	switch count *= int64(grid.Size()); strings.ToLower(filepath.Ext(path)) {
-	case ".npy":
-		return create(path, npy.Header(stored.Float, slices.Concat(leading, grid.Shape())), binary.LittleEndian, count)
-	case ".nc", ".cdf":
-		origin := standardOrigin(grid, leading)
-		start, err := netcdfStart(origin.coordinates, []*stored.Variable{origin.variable})
-		if err != nil {
-			return nil, err
-		}
-		return create(path, start, binary.BigEndian, count)
+	out, err := newOutput(path, "fields", s.globals)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("cannot write %s: the name of a file of fields must end in .npy or .nc", path)
+	origin := standardOrigin(grid)
+	axes, others, axesErr := out.addAxes(s)
+	attributes, ofGrid, err := out.addGrid(origin)
+	if err = errors.Join(axesErr, err); err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	out.addData(s, append(axes, origin.variable.Axes...), attributes, append(others, ofGrid...))
+	return create(path, out, int64(s.count())*int64(grid.Size()))
 }
 
-func countOf(leading []int) (int64, error) {
-	count := int64(1)
-	for _, n := range leading {
-		count = stored.Times(count, int64(max(n, 0)))
-	}
-	if count < 1 || count > math.MaxInt32 || len(leading) > stored.MaxAxes-2 {
-		return 0, fmt.Errorf("dataset: a file holds 1 to %d fields on up to %d leading axes, not %v", math.MaxInt32, stored.MaxAxes-2, leading)
-	}
-	return count, nil
-}
-
-func create(path string, start []byte, order binary.AppendByteOrder, values int64) (*Writer, error) {
+func create(path string, out *output, values int64) (*Writer, error) {
 	file, err := atomicfile.Create(path)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := file.Write(start); err != nil {
+	store, err := out.create(file)
+	if err != nil {
 		file.Discard()
-		return nil, err
+		return nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	return &Writer{file: file, order: order, left: values}, nil
+	return &Writer{file: file, store: store, left: values}, nil
 }
 
 // Write adds values. It is an error if there are more than the file has room for.
 func (w *Writer) Write(values []float64) error {
-	const piece = 1 << 16
 	if w == nil || w.file == nil {
 		return errors.New("dataset: the Writer is closed")
 	}
 	if int64(len(values)) > w.left {
 		return fmt.Errorf("dataset: cannot write %d values to a file that has room for %d more", len(values), w.left)
 	}
-	for part := range slices.Chunk(values, piece) {
-		w.raw = stored.AppendFloat64s(w.raw[:0], w.order, part)
-		if _, err := w.file.Write(w.raw); err != nil {
-			w.Close()
-			return err
-		}
+	if err := w.store(0, w.written, values); err != nil {
+		w.Close()
+		return err
 	}
+	w.written += int64(len(values))
 	if w.left -= int64(len(values)); w.left > 0 {
 		return nil
 	}

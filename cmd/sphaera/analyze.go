@@ -1,26 +1,45 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
-	"github.com/sphaera/sphaera/dataset"
+	"gonum.org/v1/gonum/floats"
 )
 
 type analyzeCommand struct {
 	Input  fieldInput `embed:""`
-	Output string     `short:"o" required:"" placeholder:"COEFFS.npy" help:"Where to write complex128 (..., L, L), by degree and then order."`
+	Radius float64    `placeholder:"R" positive:"" help:"With --vector, the sphere's radius, such as 6.371e6. The default is 1."`
+	Output string     `short:"o" required:"" placeholder:"COEFFS.npy" help:"Where to write complex128 (..., L, L), by degree and then order. A .nc file also keeps the coordinates."`
 }
 
 func (cmd analyzeCommand) Run(ctx context.Context, c console) error {
-	if err := checkDistinct(cmd.Input.File, cmd.Output); err != nil {
+	if cmd.Radius != 0 && cmd.Input.Vector == nil {
+		return errors.New("--radius needs --vector")
+	}
+	if err := checkDistinct(cmd.Output, cmd.Input.paths()...); err != nil {
 		return err
 	}
 	return cmd.Input.analyzing(func(a analysis) error {
-		w, err := dataset.CreateCoefficients(cmd.Output, a.band, a.Shape()...)
+		create := a.CreateCoefficients
+		if a.vectors != nil {
+			create = a.vectors.CreateCoefficients
+		}
+		w, err := create(cmd.Output, a.band)
 		if err != nil {
 			return err
 		}
 		defer w.Close()
-		return a.each(ctx, c, w.Write)
+		err = a.each(ctx, c, func(coeffs []float64) error {
+			if cmd.Radius != 0 {
+				floats.Scale(1/cmd.Radius, coeffs)
+			}
+			return w.Write(coeffs)
+		})
+		if err == nil && a.vectors != nil {
+			c.logf("Each field has its vorticity and then its divergence, on a sphere of radius %g.", cmp.Or(cmd.Radius, 1))
+		}
+		return err
 	})
 }

@@ -17,7 +17,11 @@ func TestTheCommandKeepsItsRecordedFlags(t *testing.T) {
 		// One line for all that is needed, since a new need breaks scripts.
 		usage := command.Name
 		for _, argument := range command.Positional {
-			usage += " " + argument.Summary()
+			if argument.Required || !argument.IsCumulative() {
+				usage += " " + argument.Summary()
+			} else {
+				lines = append(lines, command.Name+" may take "+argument.Summary())
+			}
 		}
 		for _, flag := range command.Flags {
 			name := command.Name + " --" + flag.Name

@@ -72,7 +72,7 @@ func TestSpectrumPrintsCSV(t *testing.T) {
 		require.InEpsilon(t, 2.5*meanSquare*4*math.Pi/float64(2*l+1), power, 1e-12)
 	}
 	out, _ = succeed(t, "spectrum files/holes.nc --fill -1 --each --bandlimit 1")
-	require.Regexp(t, `^field,degree,power\n0,0,.*\n1,0,.*\n$`, out)
+	require.Regexp(t, `^field,degree,power,time\n0,0,.*,0\n1,0,.*,1\n$`, out)
 }
 
 func TestMapShowsNorthAtTheTopAndEastOnTheRight(t *testing.T) {

@@ -74,7 +74,7 @@ func judge[T sphere.Float](c gradcases.Case, order int) verdict {
 	report, err := gradcases.Check[T](c, order)
 	v := verdict{Name: c.Name, Dtype: fmt.Sprintf("%T", T(0)), Order: order, Passed: report.Passed(), Elements: report.Checked, Tolerance: report.Tolerance}
 	if err != nil {
-		v.Worst = oneLine(err)
+		v.Worst = oneLine(err, nil)
 		return v
 	}
 	v.Worst = fmt.Sprintf("%s%v: %.6g against %.6g", report.Input, report.Index, report.Analytic, report.Numeric)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -13,28 +12,42 @@ import (
 	"github.com/sphaera/sphaera/train/job"
 )
 
-// readingFlags say what a file of fields does not.
+// fileArguments are one file, or the files of a series.
+type fileArguments struct {
+	File string   `arg:"" help:"NetCDF, Zarr, .npy, .npz, CSV, TSV or IDX."`
+	More []string `arg:"" optional:"" help:"More files of the series, in any order."`
+}
+
+func (in fileArguments) paths() []string { return append([]string{in.File}, in.More...) }
+
+// readingFlags say what a file of fields does not, and which of its fields are wanted.
 type readingFlags struct {
-	Grid    string    `placeholder:"NAME" help:"The grid of an array without coordinates: ${grids}."`
+	Grid    string       `placeholder:"NAME" help:"The grid of an array without coordinates: ${grids}."`
+	Values  valueFlags   `embed:""`
+	Picking pickingFlags `embed:""`
+
+	masked bool
+}
+
+type valueFlags struct {
 	Nested  bool      `help:"The HEALPix array is in nested order."`
 	Fill    string    `placeholder:"VALUE|mean" help:"Replace missing values by a number, or by the mean of the rest of their field."`
 	Missing []float64 `placeholder:"VALUE" help:"Values that stand for missing ones, if the file does not say."`
 }
 
-// fieldInput is the arguments of the commands that analyse one variable.
-type fieldInput struct {
-	File      string       `arg:"" help:"NetCDF, .npy, .npz, CSV, TSV or IDX file."`
-	Var       string       `placeholder:"NAME" help:"The variable, array or column, if there are several."`
-	BandLimit *int         `name:"bandlimit" placeholder:"L" help:"Keep degrees 0 to L-1. By default, all that the grid holds."`
-	Reading   readingFlags `embed:""`
+type pickingFlags struct {
+	Select     []string `sep:"none" placeholder:"AXIS=VALUES" help:"Keep some coordinates, as in level=500,850 or time=2000-03..2000-06. Repeat it for each axis."`
+	DayFirst   bool     `xor:"dates" help:"Read 01/02/2000 as 1 February."`
+	MonthFirst bool     `xor:"dates" help:"Read 01/02/2000 as 2 January."`
 }
 
-func gridNames() string {
-	var names []string
-	for _, kind := range sphere.Kinds() {
-		names = append(names, string(kind))
-	}
-	return strings.Join(names, ", ")
+// fieldInput is the arguments of the commands that analyse one variable, or one vector.
+type fieldInput struct {
+	fileArguments
+	Var       string       `placeholder:"NAME" help:"The variable, array or column, if there are several."`
+	Vector    []string     `placeholder:"U,V" help:"Take two variables as the eastward and northward parts of a vector."`
+	BandLimit *int         `name:"bandlimit" placeholder:"L" help:"Keep degrees 0 to L-1. By default, all that the grid holds."`
+	Reading   readingFlags `embed:""`
 }
 
 // remedy names the flag that would mend an error.
@@ -50,87 +63,81 @@ func remedy(err error) string {
 		return " with --var"
 	case errors.Is(err, dataset.ErrWhichGrid):
 		return " with --grid"
+	case errors.Is(err, dataset.ErrWhichOrders):
+		return " with --orders"
+	case errors.Is(err, dataset.ErrWhichDateOrder):
+		return " with --day-first or --month-first"
 	case errors.Is(err, dataset.ErrMissingValues):
 		return " with --fill VALUE or --fill mean"
 	}
 	return ""
 }
 
-func (in readingFlags) options() (dataset.Options, error) {
-	options := dataset.Options{Grid: sphere.Kind(in.Grid), Nested: in.Nested, Missing: in.Missing}
-	switch value, err := strconv.ParseFloat(in.Fill, 64); {
-	case in.Fill == "mean":
+func (in pickingFlags) dates() dataset.DateOrder {
+	switch {
+	case in.DayFirst:
+		return dataset.DayFirst
+	case in.MonthFirst:
+		return dataset.MonthFirst
+	}
+	return 0
+}
+
+// selectionOf takes an axis that is named twice to have the values of both.
+func selectionOf(flags []string) (selection map[string]string, err error) {
+	for _, flag := range flags {
+		axis, values, found := strings.Cut(flag, "=")
+		if axis = strings.TrimSpace(axis); !found || axis == "" {
+			return nil, fmt.Errorf("a selection is AXIS=VALUES, as in level=500, not %q", flag)
+		}
+		if earlier, twice := selection[axis]; twice {
+			values = earlier + "," + values
+		} else if selection == nil {
+			selection = map[string]string{}
+		}
+		selection[axis] = values
+	}
+	return selection, nil
+}
+
+func (in readingFlags) options() (options dataset.Options, err error) {
+	options = dataset.Options{Grid: sphere.Kind(in.Grid), Nested: in.Values.Nested, Missing: in.Values.Missing, Dates: in.Picking.dates(), Masked: in.masked}
+	switch value, err := strconv.ParseFloat(in.Values.Fill, 64); {
+	case in.Values.Fill == "mean":
 		options.Fill = dataset.FillMean()
 	case err == nil:
 		options.Fill = dataset.FillValue(value)
-	case in.Fill != "":
-		return options, fmt.Errorf("--fill takes a number or mean, not %q", in.Fill)
+	case in.Values.Fill != "":
+		return options, fmt.Errorf("--fill takes a number or mean, not %q", in.Values.Fill)
 	}
-	return options, nil
+	options.Select, err = selectionOf(in.Picking.Select)
+	return options, err
 }
 
-// An analysis is an open file and the band that was asked of it.
-type analysis struct {
-	*dataset.Fields
-	band sphere.Band
-}
-
-// analyzing opens the file for as long as use runs.
-func (in fieldInput) analyzing(use func(analysis) error) error {
-	options, err := in.Reading.options()
+// opening opens the variables for as long as use runs.
+func (in readingFlags) opening(paths, variables []string, use func([]*dataset.Fields) error) error {
+	options, err := in.options()
 	if err != nil {
 		return err
 	}
-	options.Variable = in.Var
-	fields, err := dataset.Open(in.File, options)
+	all, err := dataset.OpenVariables(paths, variables, options)
 	if err != nil {
 		return err
 	}
-	degrees, most := fields.UsualBand().MMax, fields.Grid().MaxBand().MMax
-	if in.BandLimit != nil {
-		degrees = *in.BandLimit
+	err = use(all)
+	for _, f := range all {
+		err = errors.Join(err, f.Close())
 	}
-	if degrees < 1 || degrees > most {
-		err = fmt.Errorf("a %v holds band limits from 1 to %d, so --bandlimit cannot be %d", fields.Grid(), most, degrees)
-	} else {
-		err = use(analysis{fields, sphere.BandLimit(degrees)})
-	}
-	return errors.Join(err, fields.Close())
+	return err
 }
-
-// each hands on the coefficients batch by batch, and then says what was found.
-func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float64) error) error {
-	batch := min(a.Len(), batchSize(a.Grid()))
-	coeffs, iterations, residual := make([]float64, batch*a.band.Size()), 0, 0.0
-	for first := 0; first < a.Len(); first += batch {
-		count := min(batch, a.Len()-first)
-		part, report, err := a.Analyze(coeffs[:count*a.band.Size()], first, count, a.band)
-		if err == nil && !report.Converged {
-			err = fmt.Errorf("the fit did not converge in %d iterations: lower --bandlimit", report.Iterations)
-		}
-		if err = errors.Join(err, ctx.Err()); err == nil {
-			err = visit(part)
-		}
-		if err != nil {
-			return err
-		}
-		iterations, residual = max(iterations, report.Iterations), max(residual, report.Residual)
-	}
-	c.logf("Found %v.", a.Fields)
-	if iterations > 0 {
-		c.logf("The fit took %d iterations.", iterations)
-	}
-	c.logf("Degrees 0 to %d leave a residual of %.2g of the norm, at most.", a.band.LMax-1, residual)
-	return nil
-}
-
-func batchSize(grid sphere.Grid) int { return max(1, 1<<22/grid.Size()) }
 
 // checkDistinct keeps a command from replacing its own input.
-func checkDistinct(input, output string) error {
-	in, inErr := os.Stat(input)
-	if out, outErr := os.Stat(output); inErr == nil && outErr == nil && os.SameFile(in, out) {
-		return fmt.Errorf("%s is the input: choose another name for the output", output)
+func checkDistinct(output string, inputs ...string) error {
+	out, err := os.Stat(output)
+	for i := 0; i < len(inputs) && err == nil; i++ {
+		if in, err := os.Stat(inputs[i]); err == nil && os.SameFile(in, out) {
+			return fmt.Errorf("%s is the input: choose another name for the output", output)
+		}
 	}
 	return nil
 }

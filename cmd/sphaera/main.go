@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -30,7 +32,9 @@ type commands struct {
 
 	Analyze    analyzeCommand    `cmd:"" help:"Write the spherical harmonic coefficients of a file's fields."`
 	Synthesize synthesizeCommand `cmd:"" help:"Write or draw the fields that have a file's coefficients."`
-	Spectrum   spectrumCommand   `cmd:"" help:"Print the power spectrum of a file's fields as CSV."`
+	Spectrum   spectrumCommand   `cmd:"" help:"Print the power spectrum of a file's fields or coefficients as CSV."`
+	Regrid     regridCommand     `cmd:"" help:"Write a file's variables on another grid, or with another band limit or smoothness."`
+	Plot       plotCommand       `cmd:"" help:"Draw one of a file's fields as a map."`
 }
 
 // A console takes results on out, and progress and errors on log.
@@ -71,7 +75,7 @@ func run(ctx context.Context, args []string, c console) int {
 	case helped:
 		return 0
 	case err != nil:
-		c.logf("sphaera: %s (see %s)", oneLine(err), helpFor(command, err))
+		c.logf("sphaera: %s (see %s)", oneLine(err, args), helpFor(command, err))
 		return misused
 	}
 	if err = kernel.CheckEnvironment(); err == nil {
@@ -82,15 +86,26 @@ func run(ctx context.Context, args []string, c console) int {
 		c.logf("sphaera: interrupted")
 		return interrupted
 	case err != nil:
-		c.logf("sphaera: %s%s", oneLine(err), remedy(err))
+		c.logf("sphaera: %s%s", oneLine(err, args), remedy(err))
 		return failed
 	}
 	return 0
 }
 
-// oneLine also drops the library's own prefixes, and what could steer a terminal.
-func oneLine(err error) string {
-	return printable(strings.NewReplacer("\n", "; ", "sphere: ", "", "dataset: ", "", "train: ", "", "experiment: ", "", "job: ", "", "mpi: ", "").Replace(err.Error()))
+// packagePrefixes matches those that start a message, and not a file named hemisphere or job.
+var packagePrefixes = regexp.MustCompile(`(?m)(^|: )(?:(?:sphere|dataset|train|experiment|job|mpi): )+`)
+
+// oneLine also drops the library's own prefixes, and what could steer a terminal. It keeps one that the user typed, as a file's name.
+func oneLine(err error, args []string) string {
+	text := packagePrefixes.ReplaceAllStringFunc(err.Error(), func(found string) (kept string) {
+		for _, word := range strings.SplitAfter(found, ": ") {
+			if name := strings.TrimSuffix(word, ": "); name == "" || slices.Contains(args[min(1, len(args)):], name) {
+				kept += word
+			}
+		}
+		return kept
+	})
+	return printable(strings.ReplaceAll(text, "\n", "; "))
 }
 
 func printable(text string) string {

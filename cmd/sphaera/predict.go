@@ -7,17 +7,17 @@ import (
 )
 
 type predictCommand struct {
-	Model   string       `arg:"" name:"dir" help:"The folder that train wrote."`
-	File    string       `arg:"" help:"The fields, on any grid that holds the model's band limit."`
-	Var     []string     `placeholder:"NAME" help:"The variables, if they are not named as in training."`
-	Reading readingFlags `embed:""`
-	Output  string       `short:"o" required:"" placeholder:"FILE" help:"Fields as .nc or .npy, or .csv for a table. Classes as .csv or .npy."`
+	Model   string        `arg:"" name:"dir" help:"The folder that train wrote. The fields may have any grid that holds its band limit."`
+	Files   fileArguments `embed:""`
+	Var     []string      `placeholder:"NAME" help:"The variables, if they are not named as in training."`
+	Reading readingFlags  `embed:""`
+	Output  string        `short:"o" required:"" placeholder:"FILE" help:"Fields as .nc or .npy, or .csv for a table. Classes as .csv or .npy."`
 }
 
 func (cmd predictCommand) Run(ctx context.Context, c console) error {
 	options, err := cmd.Reading.options()
 	if err == nil {
-		err = checkDistinct(cmd.File, cmd.Output)
+		err = checkDistinct(cmd.Output, cmd.Files.paths()...)
 	}
 	if err != nil {
 		return err
@@ -26,7 +26,7 @@ func (cmd predictCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	notes, err := model.PredictFile(ctx, job.Input{File: cmd.File, Variables: cmd.Var, Options: options}, cmd.Output)
+	notes, err := model.PredictFile(ctx, job.Input{File: cmd.Files.File, More: cmd.Files.More, Variables: cmd.Var, Options: options}, cmd.Output)
 	for i := 0; i < len(notes) && err == nil; i++ {
 		c.logf("%s", printable(notes[i]))
 	}

@@ -3,25 +3,41 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/figure"
+	"github.com/sphaera/sphaera/internal/table"
 	"github.com/sphaera/sphaera/sphere"
 )
 
 type spectrumCommand struct {
-	Input  fieldInput `embed:""`
-	Each   bool       `help:"Print every field's spectrum, in place of their mean."`
-	Plot   string     `placeholder:"PLOT.png" help:"Also draw the mean spectrum, as PNG or SVG."`
-	Output string     `short:"o" placeholder:"FILE" help:"Write the CSV to a file. A picture's name is taken as --plot."`
+	Input     fieldInput `embed:""`
+	Orders    int        `placeholder:"M" positive:"" help:"The orders in a list of coefficients in healpy's order, if it has fewer than degrees."`
+	Each      bool       `help:"Print every field's spectrum, after its coordinates, in place of their mean."`
+	PerDegree bool       `help:"Print the power in each degree, which sums to the mean square, in place of that in each of its orders."`
+	Plot      string     `placeholder:"PLOT.png" help:"Also draw the mean spectrum, as PNG or SVG."`
+	Output    string     `short:"o" placeholder:"FILE" help:"Write the CSV to a file. A picture's name is taken as --plot."`
+}
+
+// harmonics are coefficients from fields or from a file of them.
+type harmonics struct {
+	name, units string
+	axes        []dataset.Axis
+	count       int
+	band        sphere.Band
+	each        func(visit func(coeffs []float64) error) error
 }
 
 func (cmd spectrumCommand) Run(ctx context.Context, c console) error {
@@ -34,65 +50,156 @@ func (cmd spectrumCommand) Run(ctx context.Context, c console) error {
 	case cmd.Output != "" && !slices.Contains([]string{".csv", ".txt"}, strings.ToLower(filepath.Ext(cmd.Output))):
 		return fmt.Errorf("--output needs a name that ends in .csv, not %s", cmd.Output)
 	}
-	if err := errors.Join(checkDistinct(cmd.Input.File, cmd.Output), checkDistinct(cmd.Input.File, cmd.Plot)); err != nil {
+	if err := errors.Join(checkDistinct(cmd.Output, cmd.Input.paths()...), checkDistinct(cmd.Plot, cmd.Input.paths()...)); err != nil {
 		return err
 	}
-	return cmd.Input.analyzing(func(a analysis) error {
-		mean, all := make([]float64, a.band.LMax), []float64(nil)
-		err := a.each(ctx, c, func(coeffs []float64) error {
-			spectra, err := sphere.PowerSpectrum(nil, coeffs, a.band)
-			for power := range slices.Chunk(spectra, len(mean)) {
-				floats.AddScaled(mean, 1/float64(a.Len()), power)
-			}
-			if cmd.Each {
-				all = append(all, spectra...)
-			}
-			return err
-		})
-		if err != nil {
-			return err
+	opened := false
+	err := cmd.Input.analyzing(func(a analysis) error {
+		opened = true
+		h := harmonics{a.Name(), a.Units(), a.Axes(), a.Len(), a.band, func(visit func([]float64) error) error { return a.each(ctx, c, visit) }}
+		if a.north != nil {
+			h.name += " and " + a.north.Name()
 		}
-		if a.Len() > 1 && !cmd.Each {
-			c.logf("This is the mean of %d spectra. --each prints them all.", a.Len())
-		}
-		if err := cmd.draw(a, mean); err != nil {
-			return err
-		}
-		write := func(w io.Writer) error { return writeSpectra(w, mean, all) }
-		if cmd.Output == "" {
-			return write(c.out)
-		}
-		return atomicfile.Write(cmd.Output, write)
+		return cmd.report(h, c)
+	})
+	if !opened && errors.Is(err, dataset.ErrNoFields) && cmd.Input.More == nil && cmd.Input.Vector == nil {
+		return cmd.ofCoefficients(ctx, c)
+	}
+	return err
+}
+
+func (cmd spectrumCommand) ofCoefficients(ctx context.Context, c console) error {
+	in := coefficientInput{cmd.Input.File, cmd.Input.Var, cmd.Orders, cmd.Input.BandLimit, cmd.Input.Reading.Picking}
+	return in.opening(func(file *dataset.Coefficients, band sphere.Band) error {
+		c.logf("Found %d sets of coefficients, of degrees 0 to %d.", file.Len(), file.Band().LMax-1)
+		return cmd.report(harmonics{file.Name(), file.Units(), file.Axes(), file.Len(), band, func(visit func([]float64) error) error {
+			return eachSet(ctx, file, band, file.Len(), 1<<22/file.Band().Size(), visit)
+		}}, c)
 	})
 }
 
-func (cmd spectrumCommand) draw(a analysis, mean []float64) error {
+func (cmd spectrumCommand) columns() []string {
+	if cmd.Input.Vector != nil {
+		return []string{"energy", "rotational", "divergent"}
+	}
+	return []string{"power"}
+}
+
+// spectraOf returns each field's columns, one after another.
+func (cmd spectrumCommand) spectraOf(coeffs []float64, band sphere.Band) ([]float64, error) {
+	spectra, err := sphere.PowerSpectrum(nil, coeffs, band)
+	for i := range spectra {
+		l := float64(i % band.LMax)
+		if cmd.PerDegree || cmd.Input.Vector != nil {
+			spectra[i] *= (2*l + 1) / (4 * math.Pi)
+		}
+		if cmd.Input.Vector != nil {
+			spectra[i] /= 2 * max(l*(l+1), 1)
+		}
+	}
+	if cmd.Input.Vector == nil {
+		return spectra, err
+	}
+	var energies []float64
+	for both := range slices.Chunk(spectra, 2*band.LMax) {
+		energies = append(append(energies, floats.AddTo(make([]float64, band.LMax), both[:band.LMax], both[band.LMax:])...), both...)
+	}
+	return energies, err
+}
+
+func (cmd spectrumCommand) report(h harmonics, c console) error {
+	if cmd.Output == "" {
+		return cmd.write(c.out, h, c)
+	}
+	return atomicfile.Write(cmd.Output, func(w io.Writer) error { return cmd.write(w, h, c) })
+}
+
+// write keeps the columns that scripts know in their places: field, degree and power. The coordinates follow them.
+func (cmd spectrumCommand) write(w io.Writer, h harmonics, c console) error {
+	rows, header := csv.NewWriter(w), append([]string{"degree"}, cmd.columns()...)
+	if cmd.Each {
+		header = slices.Concat([]string{"field"}, header, coordinateNames(h.axes))
+	}
+	mean, field := make([]float64, len(cmd.columns())*h.band.LMax), 0
+	err := errors.Join(rows.Write(header), h.each(func(coeffs []float64) error {
+		spectra, err := cmd.spectraOf(coeffs, h.band)
+		for spectrum := range slices.Chunk(spectra, len(mean)) {
+			floats.AddScaled(mean, 1/float64(h.count), spectrum)
+			if cmd.Each && err == nil {
+				err = writeSpectrum(rows, []string{strconv.Itoa(field)}, spectrum, h.band.LMax, coordinatesAt(field, h.axes))
+			}
+			field++
+		}
+		return err
+	}))
+	if err == nil {
+		err = cmd.draw(h, mean[:h.band.LMax])
+	}
+	if err != nil {
+		return err
+	}
+	if !cmd.Each {
+		if err = writeSpectrum(rows, nil, mean, h.band.LMax, nil); h.count > 1 {
+			c.logf("This is the mean of %d spectra. --each prints them all.", h.count)
+		}
+	}
+	rows.Flush()
+	return cmp.Or(err, rows.Error())
+}
+
+func writeSpectrum(rows *csv.Writer, before []string, columns []float64, degrees int, after []string) error {
+	for l := range degrees {
+		cells := append(slices.Clip(before), strconv.Itoa(l))
+		for i := l; i < len(columns); i += degrees {
+			cells = append(cells, strconv.FormatFloat(columns[i], 'g', -1, 64))
+		}
+		if err := rows.Write(append(cells, after...)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// coordinateNames leaves out the axes that have no name, and keeps the others from clashing with the spectrum's own columns.
+func coordinateNames(axes []dataset.Axis) (names []string) {
+	for _, a := range axes {
+		if slices.Contains([]string{"field", "degree", "power", "energy"}, a.Name) {
+			a.Name += "_coordinate"
+		}
+		if a.Name != "" {
+			names = append(names, table.AsText(a.Name))
+		}
+	}
+	return names
+}
+
+func coordinatesAt(field int, axes []dataset.Axis) (cells []string) {
+	for _, a := range slices.Backward(axes) {
+		if a.Name != "" {
+			cells = append(cells, table.AsText(a.Label(field%a.Len)))
+		}
+		field /= a.Len
+	}
+	slices.Reverse(cells)
+	return cells
+}
+
+func (cmd spectrumCommand) draw(h harmonics, mean []float64) error {
 	if cmd.Plot == "" {
 		return nil
 	}
-	title := "Power spectrum of " + cmp.Or(a.Name(), filepath.Base(cmd.Input.File))
-	if a.Units() != "" {
-		title += ", in (" + a.Units() + ")²"
+	title, quantity := "Power spectrum of ", "power"
+	if cmd.Input.Vector != nil {
+		title, quantity = "Kinetic-energy spectrum of ", "energy in the degree"
+	} else if cmd.PerDegree {
+		quantity = "power in the degree"
 	}
-	plot, err := figure.Spectrum(printable(title), mean)
+	if title += cmp.Or(h.name, filepath.Base(cmd.Input.File)); h.units != "" {
+		title += ", in (" + h.units + ")²"
+	}
+	plot, err := figure.Spectrum(printable(title), quantity, mean)
 	if err != nil {
 		return err
 	}
 	return plot.Save(cmd.Plot)
-}
-
-// writeSpectra writes all the spectra if there are any, and else the mean.
-func writeSpectra(w io.Writer, mean, all []float64) error {
-	text := []byte("field,degree,power\n")
-	for i, power := range all {
-		text = fmt.Appendf(text, "%d,%d,%g\n", i/len(mean), i%len(mean), power)
-	}
-	if all == nil {
-		text = []byte("degree,power\n")
-		for l, power := range mean {
-			text = fmt.Appendf(text, "%d,%g\n", l, power)
-		}
-	}
-	_, err := w.Write(text)
-	return err
 }

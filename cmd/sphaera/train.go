@@ -14,19 +14,20 @@ import (
 )
 
 type trainCommand struct {
-	File    string       `arg:"" help:"NetCDF, .npy, .npz, CSV or IDX file. Its time axis, or else its first, counts the samples."`
-	Var     []string     `placeholder:"NAME" help:"The variables, which become channels."`
-	Reading readingFlags `embed:""`
-	Task    string       `required:"" enum:"denoise,forecast,regress,classify" placeholder:"TASK" help:"One of: ${enum}."`
-	Out     string       `required:"" placeholder:"DIR" help:"The folder for the model, its checkpoint, its metrics and its report."`
+	Files   fileArguments `embed:""`
+	Var     []string      `placeholder:"NAME" help:"The variables, which become channels. Their time axis, or else their first, counts the samples."`
+	Reading readingFlags  `embed:""`
+	Task    string        `required:"" enum:"denoise,forecast,regress,classify" placeholder:"TASK" help:"One of: ${enum}."`
+	Out     string        `required:"" placeholder:"DIR" help:"The folder for the model, its checkpoint, its metrics and its report."`
 
-	Target    string    `group:"The tasks' data" placeholder:"FILE" help:"The fields that regress predicts. The default is the input file."`
-	TargetVar []string  `group:"The tasks' data" placeholder:"NAME" help:"Their variables."`
-	Labels    string    `group:"The tasks' data" placeholder:"FILE" help:"The labels that classify predicts: text, CSV, .npy, NetCDF or IDX."`
-	LabelVar  string    `group:"The tasks' data" placeholder:"NAME" help:"Their column or variable. The default file is the input."`
-	Noise     []float64 `group:"The tasks' data" placeholder:"LEAST,MOST" help:"The noise that denoise learns, relative to the fields' variability. The default is 0.1,3."`
-	Split     string    `group:"The tasks' data" placeholder:"order|random" help:"How samples are held out. The default is order, or random for classes without a time axis."`
-	Memory    int64     `group:"The tasks' data" default:"1024" placeholder:"MIB" help:"Data with more coefficients than this streams from the file."`
+	Target       string    `group:"The tasks' data" placeholder:"FILE" help:"The fields that regress predicts. The default is the input file."`
+	TargetVar    []string  `group:"The tasks' data" placeholder:"NAME" help:"Their variables."`
+	TargetSelect []string  `group:"The tasks' data" sep:"none" placeholder:"AXIS=VALUES" help:"Their selection, if it is not that of --select."`
+	Labels       string    `group:"The tasks' data" placeholder:"FILE" help:"The labels that classify predicts: text, CSV, .npy, NetCDF or IDX."`
+	LabelVar     string    `group:"The tasks' data" placeholder:"NAME" help:"Their column or variable. The default file is the input."`
+	Noise        []float64 `group:"The tasks' data" placeholder:"LEAST,MOST" help:"The noise that denoise learns, relative to the fields' variability. The default is 0.1,3."`
+	Split        string    `group:"The tasks' data" placeholder:"order|random" help:"How samples are held out. The default is order, or random for classes without a time axis."`
+	Memory       int64     `group:"The tasks' data" default:"1024" placeholder:"MIB" help:"Data with more coefficients than this streams from the file."`
 
 	Model     string `group:"The model" placeholder:"NAME" help:"smha-equivariant (the default), smha, mha or static. For classify, also quaternion-transport and quaternion-consume."`
 	BandLimit int    `name:"bandlimit" group:"The model" placeholder:"L" positive:"" help:"Use degrees 0 to L-1. The default is what the grid holds, up to 32."`
@@ -51,12 +52,15 @@ type trainCommand struct {
 func (cmd trainCommand) settings() (job.Settings, error) {
 	options, err := cmd.Reading.options()
 	s := job.Settings{
-		Input: job.Input{File: cmd.File, Variables: cmd.Var, Options: options}, Task: job.Task(cmd.Task), Folder: cmd.Out,
+		Input: job.Input{File: cmd.Files.File, More: cmd.Files.More, Variables: cmd.Var, Options: options}, Task: job.Task(cmd.Task), Folder: cmd.Out,
 		Target: job.Input{File: cmd.Target, Variables: cmd.TargetVar, Options: options}, Labels: cmd.Labels, LabelVariable: cmd.LabelVar,
 		Split: cmd.Split, Memory: max(min(cmd.Memory, 1<<40)<<20, 1),
 		Model: cmd.Model, BandLimit: cmd.BandLimit, Width: cmd.Width, Depth: cmd.Depth, Heads: cmd.Heads, Vectors: cmd.Vectors, Dtype: cmd.Dtype,
 		Epochs: cmd.Epochs, BatchSize: cmd.Batch, Rate: cmd.Rate, Patience: cmd.Patience, Seed: cmd.Seed,
 		Resume: cmd.Resume, Extend: cmd.Extend, Overwrite: cmd.Overwrite, CheckpointEvery: cmd.CheckpointEvery,
+	}
+	if cmd.TargetSelect != nil && err == nil {
+		s.Target.Options.Select, err = selectionOf(cmd.TargetSelect)
 	}
 	switch {
 	case len(cmd.Noise) > 2 || slices.Contains(cmd.Noise, 0):

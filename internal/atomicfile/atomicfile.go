@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 const partPrefix, partSuffix = ".sphaera-", ".part"
@@ -34,10 +35,13 @@ func Create(path string) (*File, error) {
 		return nil, fmt.Errorf("cannot write %s: it is read-only", path)
 	}
 	f := &File{target: path}
-	name := filepath.Join(filepath.Dir(path), partPrefix+rand.Text()[:10]+partSuffix)
-	if f.temporary, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	// Joining would clean the path as text, which is wrong after a symbolic link.
+	folder, _ := filepath.Split(path)
+	removeOrphans(folder)
+	if f.temporary, err = os.OpenFile(folder+partPrefix+rand.Text()[:10]+partSuffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		return nil, f.failure(err)
 	}
+	claim(f.temporary) // where there are no locks, no other process gets one either
 	if exists {
 		_ = f.temporary.Chmod(existing.Mode().Perm()) // some file systems have no permissions
 	}
@@ -68,8 +72,10 @@ func (f *File) WriteAt(data []byte, offset int64) (int, error) {
 
 // Commit puts the file in place, or removes it and returns the reason.
 func (f *File) Commit() error {
-	err := errors.Join(f.temporary.Sync(), f.temporary.Close())
-	if err == nil {
+	// Closing gives up the claim, so it comes last where the system renames an open file.
+	err := f.temporary.Sync()
+	renamed := err == nil && os.Rename(f.temporary.Name(), f.target) == nil
+	if err = errors.Join(err, f.temporary.Close()); err == nil && !renamed {
 		err = os.Rename(f.temporary.Name(), f.target)
 	}
 	if err != nil {
@@ -101,10 +107,34 @@ func Write(path string, fill func(io.Writer) error) error {
 
 // Sweep removes what killed writers left in a folder. No other writer may be at work there.
 func Sweep(folder string) {
-	entries, _ := os.ReadDir(folder)
+	for _, path := range partsIn(folder + string(filepath.Separator)) {
+		_ = os.Remove(path)
+	}
+}
+
+// partsIn takes a folder that is empty, or ends in a separator.
+func partsIn(folder string) (paths []string) {
+	entries, _ := os.ReadDir(folder + ".")
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), partPrefix) && strings.HasSuffix(entry.Name(), partSuffix) {
-			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		if strings.HasPrefix(entry.Name(), partPrefix) && strings.HasSuffix(entry.Name(), partSuffix) && entry.Type().IsRegular() {
+			paths = append(paths, folder+entry.Name())
+		}
+	}
+	return paths
+}
+
+// removeOrphans is Sweep for a folder where others may be writing. It leaves the files that a living writer has claimed.
+func removeOrphans(folder string) {
+	for _, path := range partsIn(folder) {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			continue
+		}
+		// A writer claims its file just after making it, and before it writes anything.
+		info, err := file.Stat()
+		orphaned := err == nil && (info.Size() > 0 || time.Since(info.ModTime()) > time.Minute) && claim(file)
+		if _ = file.Close(); orphaned {
+			_ = os.Remove(path)
 		}
 	}
 }

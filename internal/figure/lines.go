@@ -94,7 +94,7 @@ func (c Chart) scale(p *plot.Plot) error {
 			if !(margin > 0) {
 				margin = 0.5
 			}
-			axis.Tick.Marker, axis.Min, axis.Max = shortTicks{}, axis.Min-margin, axis.Max+margin
+			axis.Min, axis.Max = axis.Min-margin, axis.Max+margin
 		}
 	}
 	if c.Names != nil {

@@ -1,14 +1,17 @@
 package figure
 
 import (
-	"errors"
+	"cmp"
+	"fmt"
 	"image"
+	"image/color"
 	"math"
 	"sort"
 
+	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/palette"
-	"gonum.org/v1/plot/palette/moreland"
 	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -19,94 +22,163 @@ const (
 	MapColumns = 2 * MapRows
 )
 
-// A Ring is values at equal steps round a circle of latitude. The angles are in radians.
+// A Ring is values at equal steps round a circle of latitude, with NaN where they are missing. The angles are in radians.
 type Ring struct {
 	Colatitude, Longitude float64
 	Values                []float64
 }
 
-// Map draws rings, given from north to south, on axes of longitude and latitude with a colour bar.
-// Each pixel shows its nearest point. It is an error if a value is not finite.
-func Map(title string, rings []Ring) (Figure, error) {
-	return mapOf(title, rings, rings, 8.4*vg.Inch, 4.2*vg.Inch)
+// A Map draws rings, given from north to south, with a colour bar. Each pixel shows its nearest point, and missing ones are blank.
+type Map struct {
+	Title, Units string
+	Rings        []Ring
+	// Projection is EqualArea by default. Its centre is in degrees.
+	Projection          Projection
+	Latitude, Longitude float64
+	// ToRings, if it is set, returns where a latitude and a longitude in degrees lie among the rings.
+	ToRings func(latitude, longitude float64) (float64, float64)
+	// Limits are the ends of the colour bar. By default they come from ColouredAs, or else from the rings, without outliers.
+	Limits     []float64
+	ColouredAs []Ring
+	Small      bool
 }
 
-// SmallMap is for comparing: it takes its colours from other rings, and clips what lies beyond them.
-func SmallMap(title string, rings, colouredAs []Ring) (Figure, error) {
-	if _, err := shadingFor(rings); err != nil {
-		return Figure{}, err
+// Figure fails if a value is infinite, or if all are missing.
+func (m Map) Figure() (Figure, error) {
+	values, err := knownValues(m.Rings)
+	others := values
+	if err == nil && m.ColouredAs != nil {
+		others, err = knownValues(m.ColouredAs)
 	}
-	return mapOf(title, rings, colouredAs, 5*vg.Inch, 2.8*vg.Inch)
-}
-
-func mapOf(title string, rings, colouredAs []Ring, width, height vg.Length) (Figure, error) {
-	shading, err := shadingFor(colouredAs)
 	if err != nil {
 		return Figure{}, err
 	}
-	world := newPlot(title, "longitude", "latitude")
-	world.Add(plotter.NewImage(raster(rings, shading), -180, -90, 180, 90))
-	world.X.Tick.Marker, world.Y.Tick.Marker = compassTicks(180, 60, "W", "E"), compassTicks(90, 30, "S", "N")
-	world.X.Padding, world.Y.Padding = 0, 0
-
-	bar := newPlot("", "", "")
+	shading := shadingFor(limitsOf(others))
+	if m.Limits != nil {
+		shading = shadingFor(m.Limits[0], m.Limits[1])
+		shading.SetMin(m.Limits[0])
+		shading.SetMax(m.Limits[1])
+	}
+	v := view{cmp.Or(m.Projection, EqualArea), m.Latitude, m.Longitude}
+	world := v.plot(m.Title, m.raster(v, shading))
+	if least, most := values[0], values[len(values)-1]; least < shading.Min() || most > shading.Max() {
+		world.X.Label.Padding, world.X.Label.Text = 6, fmt.Sprintf("The values run from %.4g to %.4g, beyond the colours.", least, most)
+	}
+	bar := newPlot("", "", m.Units)
 	bar.Add(&plotter.ColorBar{ColorMap: shading, Vertical: true})
 	bar.HideX()
-	bar.Y.Padding, bar.Y.Tick.Marker = 0, shortTicks{}
-	return Figure{width, height, func(c draw.Canvas) {
-		const barWidth, gap = 14, 12
-		labels := bar.DataCanvas(c).Min.X - c.Min.X
-		left := draw.Crop(c, 0, -(barWidth + labels + gap), 0, 0)
-		world.Draw(left)
-		// The bar is as tall as the map itself.
-		area := world.DataCanvas(left)
-		right := draw.Crop(c, c.Size().X-barWidth-labels, 0, area.Min.Y-c.Min.Y, area.Max.Y-c.Max.Y)
-		bar.Draw(right)
-	}}, nil
+	bar.Y.Padding = 0
+
+	width, height := 8.4*vg.Inch, 4.4*vg.Inch
+	if m.Small {
+		width, height = 5*vg.Inch, 2.7*vg.Inch
+	} else if v.Projection == Globe {
+		width, height = 6.4*vg.Inch, 5.4*vg.Inch
+	}
+	return Figure{width, height, func(c draw.Canvas) { drawBeside(c, world, bar, v.aspect()) }}, nil
 }
 
-// shadingFor centres a diverging scale on zero if the values have both signs.
-func shadingFor(rings []Ring) (palette.ColorMap, error) {
-	low, high := math.Inf(1), math.Inf(-1)
-	for _, ring := range rings {
-		for _, v := range ring.Values {
-			low, high = min(low, v), max(high, v)
-		}
+// aspect is the map's width over its height.
+func (v view) aspect() vg.Length {
+	if v.Projection == Globe {
+		return 1
 	}
-	size := max(math.Abs(low), math.Abs(high))
-	if !(size < 1e300) {
-		return nil, errors.New("a map needs finite values")
-	}
-	shading := moreland.Kindlmann()
-	switch {
-	case size < 1e-300:
-		low, high = -1, 1
-	case high-low < 1e-9*size: // constant but for rounding
-		low, high = low-size/2, high+size/2
-	case low < -size/20 && high > size/20:
-		shading, low, high = moreland.SmoothBlueRed(), -size, size
-	}
-	shading.SetMin(low)
-	shading.SetMax(high)
-	return shading, nil
+	return 2
 }
 
-func raster(rings []Ring, shading palette.ColorMap) image.Image {
+func drawBeside(c draw.Canvas, world, bar *plot.Plot, aspect vg.Length) {
+	const barWidth, gap = 14, 12
+	labels := bar.DataCanvas(c).Min.X - c.Min.X
+	left := draw.Crop(c, 0, -(barWidth + labels + gap), 0, 0)
+	area := world.DataCanvas(left)
+	spareX, spareY := max(area.Size().X-aspect*area.Size().Y, 0)/2, max(area.Size().Y-area.Size().X/aspect, 0)/2
+	left = draw.Crop(left, spareX, -spareX, spareY, -spareY)
+	world.Draw(left)
+	// The bar is as tall as the map itself.
+	area = world.DataCanvas(left)
+	bar.Draw(draw.Crop(c, c.Size().X-barWidth-labels, 0, area.Min.Y-c.Min.Y, area.Max.Y-c.Max.Y))
+}
+
+func (v view) plot(title string, picture image.Image) *plot.Plot {
+	world := newPlot(title, "", "")
+	if v.Projection == Rectangular {
+		world.Add(plotter.NewImage(picture, v.longitude-180, -90, v.longitude+180, 90))
+		world.X.Tick.Marker, world.Y.Tick.Marker = compassTicks(540, 60, "W", "E"), compassTicks(90, 30, "S", "N")
+	} else {
+		world.Add(plotter.NewImage(picture, -1, -1, 1, 1), graticule{v, world.X.Tick.Label})
+		world.HideAxes()
+	}
+	world.X.Padding, world.Y.Padding = 0, 0
+	return world
+}
+
+func (m Map) raster(v view, shading palette.ColorMap) image.Image {
 	const shades = 255
-	unit := shading.Max() - shading.Min()
-	picture := image.NewPaletted(image.Rect(0, 0, MapColumns, MapRows), nil)
+	rows, unit := MapRows*int(3-v.aspect()), shading.Max()-shading.Min()
+	picture := image.NewPaletted(image.Rect(0, 0, MapColumns, rows), color.Palette{color.White})
 	for i := range shades {
 		shade, _ := shading.At(shading.Min() + (float64(i)+0.5)/shades*unit)
 		picture.Palette = append(picture.Palette, shade)
 	}
-	for y := range MapRows {
-		colatitude := (float64(y) + 0.5) / MapRows * math.Pi
-		ring := rings[sort.Search(len(rings)-1, func(j int) bool { return rings[j].Colatitude+rings[j+1].Colatitude > 2*colatitude })]
+	for y := range rows {
 		for x := range MapColumns {
-			turns := (float64(x)+0.5)/MapColumns + 0.5 - ring.Longitude/(2*math.Pi)
-			v := ring.Values[int(math.Round(turns*float64(len(ring.Values))))%len(ring.Values)]
-			picture.SetColorIndex(x, y, uint8(min(max((v-shading.Min())/unit*shades, 0), shades-1)))
+			latitude, longitude, onSphere := v.place((2*float64(x)+1)/MapColumns-1, 1-(2*float64(y)+1)/float64(rows))
+			if m.ToRings != nil {
+				latitude, longitude = m.ToRings(latitude, longitude)
+			}
+			if value := nearest(m.Rings, latitude, longitude); onSphere && !math.IsNaN(value) {
+				picture.SetColorIndex(x, y, 1+uint8(min(max((value-shading.Min())/unit*shades, 0), shades-1)))
+			}
 		}
 	}
 	return picture
+}
+
+func nearest(rings []Ring, latitude, longitude float64) float64 {
+	colatitude := (90 - latitude) * radian
+	ring := rings[sort.Search(len(rings)-1, func(j int) bool { return rings[j].Colatitude+rings[j+1].Colatitude > 2*colatitude })]
+	turns := longitude/360 - ring.Longitude/(2*math.Pi)
+	return ring.Values[int(math.Round((turns-math.Floor(turns))*float64(len(ring.Values))))%len(ring.Values)]
+}
+
+// A graticule draws the edge of a round map, and its parallels and meridians with their labels.
+type graticule struct {
+	view
+	labels text.Style
+}
+
+func (g graticule) Plot(c draw.Canvas, p *plot.Plot) {
+	toX, toY := p.Transforms(&c)
+	trace := func(style draw.LineStyle, at func(degrees float64) (x, y float64, visible bool)) {
+		lines := [][]vg.Point{nil}
+		for degrees := -180.0; degrees <= 180; degrees++ {
+			if x, y, visible := at(degrees); visible {
+				lines[len(lines)-1] = append(lines[len(lines)-1], vg.Point{X: toX(x), Y: toY(y)})
+			} else if lines[len(lines)-1] != nil {
+				lines = append(lines, nil)
+			}
+		}
+		c.StrokeLines(style, lines...)
+	}
+	g.labels.Font.Size, g.labels.XAlign, g.labels.YAlign, g.labels.Color = 6, text.XLeft, text.YBottom, color.Gray{Y: 40}
+	label := func(latitude, east float64, words string) {
+		if x, y, visible := g.point(latitude, east); visible && x*x+y*y < 0.95 {
+			c.FillText(g.labels, vg.Point{X: toX(x) + 1, Y: toY(y) + 1}, words)
+		}
+	}
+	faint := draw.LineStyle{Color: color.NRGBA{A: 70}, Width: 0.4}
+	for _, parallel := range compassTicks(60, 30, "S", "N") {
+		trace(faint, func(east float64) (float64, float64, bool) { return g.point(parallel.Value, east) })
+		if parallel.Value != 0 {
+			label(parallel.Value, 0, parallel.Label)
+		}
+	}
+	for _, meridian := range compassTicks(180, 60, "W", "E")[1:] {
+		east := math.Remainder(meridian.Value-g.longitude, 360)
+		trace(faint, func(degrees float64) (float64, float64, bool) { return g.point(degrees/2, east) })
+		label(math.Trunc(g.latitude/60)*45, east, meridian.Label)
+	}
+	trace(draw.LineStyle{Color: color.Black, Width: 0.7}, func(degrees float64) (float64, float64, bool) {
+		return math.Cos(degrees * radian), math.Sin(degrees * radian), true
+	})
 }

@@ -3,7 +3,7 @@ package figure
 import "errors"
 
 // Spectrum draws power against degree on logarithmic axes, which have no room for degree 0 or for zero power.
-func Spectrum(title string, power []float64) (Figure, error) {
+func Spectrum(title, quantity string, power []float64) (Figure, error) {
 	var s Series
 	for l, p := range power {
 		if l > 0 && p > 1e-300 {
@@ -13,5 +13,5 @@ func Spectrum(title string, power []float64) (Figure, error) {
 	if s.Len() == 0 {
 		return Figure{}, errors.New("there is no power above degree 0 to draw")
 	}
-	return Chart{Title: title, X: "degree", Y: "power", LogX: true, LogY: true, Series: []Series{s}}.Figure()
+	return Chart{Title: title, X: "degree", Y: quantity, LogX: true, LogY: true, Series: []Series{s}}.Figure()
 }

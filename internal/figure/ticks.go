@@ -9,10 +9,11 @@ import (
 
 func compassTicks(limit, step int, negative, positive string) (ticks plot.ConstantTicks) {
 	for degrees := -limit; degrees <= limit; degrees += step {
-		label := fmt.Sprintf("%d°", max(degrees, -degrees))
-		if degrees < 0 && degrees != -180 {
+		angle := int(math.Remainder(float64(degrees), 360))
+		label := fmt.Sprintf("%d°", max(angle, -angle))
+		if angle < 0 && angle != -180 {
 			label += negative
-		} else if degrees > 0 && degrees != 180 {
+		} else if angle > 0 && angle != 180 {
 			label += positive
 		}
 		ticks = append(ticks, plot.Tick{Value: float64(degrees), Label: label})
@@ -20,25 +21,8 @@ func compassTicks(limit, step int, negative, positive string) (ticks plot.Consta
 	return ticks
 }
 
-// shortTicks stand at round numbers, and keep their labels short at any scale.
-type shortTicks struct{}
-
-func (shortTicks) Ticks(low, high float64) (ticks []plot.Tick) {
-	const mostSteps = 8
-	unit := math.Pow(10, math.Floor(math.Log10((high-low)/mostSteps)))
-	step := unit
-	for _, factor := range []float64{2, 5, 10} {
-		if (high-low)/step > mostSteps {
-			step = factor * unit
-		}
-	}
-	for i := math.Ceil(low / step); i*step <= high && len(ticks) <= mostSteps; i++ {
-		ticks = append(ticks, plot.Tick{Value: i * step, Label: fmt.Sprintf("%.12g", i*step+0)})
-	}
-	return ticks
-}
-
-// decadeTicks label 1, 2 and 5 over a few decades, and thin the decades out over many.
+// decadeTicks label 1, 2 and 5 over a few decades, and thin the decades out over many. plot.LogTicks labels
+// only powers of ten, and so gives a spectrum of 72 degrees two labels, and one within a decade none.
 type decadeTicks struct{}
 
 func (decadeTicks) Ticks(low, high float64) (ticks []plot.Tick) {

@@ -21,7 +21,8 @@ func bindLibrary(name string) (*library, error) {
 		bind(lookUp, &l.inqAttname, "nc_inq_attname"), bind(lookUp, &l.inqAtt, "nc_inq_att"),
 		bind(lookUp, &l.getAttText, "nc_get_att_text"), bind(lookUp, &l.getAttDouble, "nc_get_att_double"),
 		bind(lookUp, &l.getAttString, "nc_get_att_string"), bind(lookUp, &l.freeString, "nc_free_string"),
-		bind(lookUp, &l.getVara, "nc_get_vara_double"),
+		bind(lookUp, &l.getVara, "nc_get_vara"), bind(lookUp, &l.inqNatts, "nc_inq_natts"),
+		bind(lookUp, &l.inqVarChunking, "nc_inq_var_chunking"), bind(lookUp, &l.inqVarFilter, "nc_inq_var_filter"),
 	)
 }
 

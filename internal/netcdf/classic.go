@@ -10,8 +10,7 @@ import (
 	"github.com/sphaera/sphaera/internal/stored"
 )
 
-// OpenClassic describes the numeric variables in a classic file of the given size.
-func OpenClassic(r io.ReaderAt, size int64) ([]*stored.Variable, error) {
+func openClassic(r io.ReaderAt, size int64) (*stored.File, error) {
 	h := &headerReader{r: bufio.NewReader(io.NewSectionReader(r, 0, size)), size: size}
 	magic := h.bytes(4)
 	switch {
@@ -23,7 +22,7 @@ func OpenClassic(r io.ReaderAt, size int64) ([]*stored.Variable, error) {
 	h.countWidth, h.offsetWidth = widths(magic[3])
 	recordBits := h.bits(h.countWidth)
 	dimensions := h.dimensions()
-	h.attributes()
+	file := &stored.File{Attributes: h.attributes()}
 	all := h.variables(dimensions)
 	if h.err != nil {
 		return nil, h.err
@@ -34,7 +33,6 @@ func OpenClassic(r io.ReaderAt, size int64) ([]*stored.Variable, error) {
 	if streamed := recordBits == math.MaxUint64>>(64-8*h.countWidth); streamed && recordSize > 0 {
 		records = max(0, size-firstRecord+recordSize-1) / recordSize
 	}
-	var variables []*stored.Variable
 	for _, v := range all {
 		end := v.begin + v.slabBytes()
 		if v.record {
@@ -47,10 +45,21 @@ func OpenClassic(r io.ReaderAt, size int64) ([]*stored.Variable, error) {
 		case v.begin < h.at:
 			return nil, fmt.Errorf("the header is damaged: variable %.40q starts inside it", v.Name)
 		case v.code != charCode:
-			v.Read, variables = v.reader(r, recordSize), append(variables, v.Variable)
+			v.Read, v.Unwritten, file.Variables = v.reader(r, recordSize), unwritten(v.code), append(file.Variables, v.Variable)
+		default:
+			file.Texts = append(file.Texts, asTexts(v.Variable, true, func() ([]string, error) { return v.strings(r, recordSize) }))
 		}
 	}
-	return variables, nil
+	return file, nil
+}
+
+func (v placed) strings(r io.ReaderAt, recordSize int64) ([]string, error) {
+	if v.Len() > mostLetters {
+		return nil, nil
+	}
+	letters := make([]float64, v.Len())
+	err := v.reader(r, recordSize)(letters, 0)
+	return splitLetters(v.Type.Append(nil, letters), v.Axes), err
 }
 
 // slabLen returns the number of values that lie together: all of them, or one record's.

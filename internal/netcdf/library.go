@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"unsafe"
 )
 
 // ErrNoLibrary marks the failure to load libnetcdf.
@@ -17,21 +18,24 @@ const libraryVariable = "SPHAERA_LIBNETCDF"
 
 // A library has the C functions of the same names. Each returns a status.
 type library struct {
-	open         func(path string, mode int32, file *int32) int32
-	close        func(file int32) int32
-	inqGrps      func(group int32, count, groups *int32) int32
-	inqGrpname   func(group int32, name *byte) int32
-	inqNvars     func(group int32, count *int32) int32
-	inqVar       func(group, variable int32, name *byte, code *typeCode, rank, dimensions, attributes *int32) int32
-	inqDim       func(group, dimension int32, name *byte, length *uint) int32
-	inqAttname   func(group, variable, attribute int32, name *byte) int32
-	inqAtt       func(group, variable int32, name string, code *typeCode, length *uint) int32
-	getAttText   func(group, variable int32, name string, text *byte) int32
-	getAttString func(group, variable int32, name string, texts **byte) int32
-	freeString   func(count uint, texts **byte) int32
-	getAttDouble func(group, variable int32, name string, values *float64) int32
-	getVara      func(group, variable int32, start, count *uint, values *float64) int32
-	strerror     func(status int32) string
+	open           func(path string, mode int32, file *int32) int32
+	close          func(file int32) int32
+	inqGrps        func(group int32, count, groups *int32) int32
+	inqGrpname     func(group int32, name *byte) int32
+	inqNvars       func(group int32, count *int32) int32
+	inqVar         func(group, variable int32, name *byte, code *typeCode, rank, dimensions, attributes *int32) int32
+	inqDim         func(group, dimension int32, name *byte, length *uint) int32
+	inqAttname     func(group, variable, attribute int32, name *byte) int32
+	inqAtt         func(group, variable int32, name string, code *typeCode, length *uint) int32
+	getAttText     func(group, variable int32, name string, text *byte) int32
+	getAttString   func(group, variable int32, name string, texts **byte) int32
+	freeString     func(count uint, texts **byte) int32
+	getAttDouble   func(group, variable int32, name string, values *float64) int32
+	getVara        func(group, variable int32, start, count *uint, values unsafe.Pointer) int32
+	inqNatts       func(group int32, count *int32) int32
+	inqVarChunking func(group, variable int32, storage *int32, lengths *uint) int32
+	inqVarFilter   func(group, variable int32, id *uint32, count *uint, settings *uint32) int32
+	strerror       func(status int32) string
 }
 
 var (
@@ -74,7 +78,7 @@ func loadLibrary() (*library, error) {
 		}
 		firstErr = cmp.Or(firstErr, err)
 	}
-	return nil, fmt.Errorf("%w: install it (libnetcdf19 on Debian, netcdf in Homebrew), or set %s to its path (%w)", ErrNoLibrary, libraryVariable, firstErr)
+	return nil, fmt.Errorf("%w: install it (libnetcdf-dev on Debian and Ubuntu, netcdf on Fedora and in Homebrew, libnetcdf from conda-forge), or set %s to its path (%w)", ErrNoLibrary, libraryVariable, firstErr)
 }
 
 func libraryNames() []string {

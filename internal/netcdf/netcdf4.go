@@ -5,47 +5,58 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
 	"unsafe"
 
 	"github.com/sphaera/sphaera/internal/stored"
 )
 
-// A File is open in libnetcdf.
-type File struct {
-	// Variables has the numeric ones of all groups. A name starts with the path of its group.
-	Variables []*stored.Variable
-
+// A file4 is open in libnetcdf.
+type file4 struct {
+	stored.File
 	*library
 	id  int32
 	err error // the first failure of a run of calls
 }
 
-// Open4 opens a NetCDF-4 file, whose contents and size are also given.
-func Open4(path string, r io.ReaderAt, size int64) (*File, error) {
-	if needed := hdf5Size(r); needed > size {
-		return nil, stored.CutOff(size, needed)
+// superblockOf returns where the HDF5 data starts, or −1. A block of the user's own may come before it.
+func superblockOf(s stored.Source) int64 {
+	const leastUserBlock = 512
+	for offset := int64(0); offset < s.Size; offset = max(2*offset, leastUserBlock) {
+		if s.HasAt(offset, HDF5Magic) {
+			return offset
+		}
 	}
-	return openInLibrary(path)
+	return -1
 }
 
-func openInLibrary(path string) (*File, error) {
-	// The library would take some relative paths for network addresses.
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
+func open4(s stored.Source) (*stored.File, error) {
+	start := superblockOf(s)
+	if needed := hdf5Size(io.NewSectionReader(s, start, s.Size-start)); needed > s.Size {
+		return nil, stored.CutOff(s.Size, needed)
 	}
-	f := &File{}
-	return f, onLibraryThread(func() (err error) {
+	return openInLibrary(s.Path)
+}
+
+// openInLibrary needs an absolute path, since the library would take some others for network addresses.
+func openInLibrary(path string) (*stored.File, error) {
+	f := &file4{}
+	return &f.File, onLibraryThread(func() (err error) {
 		if f.library, err = loadLibrary(); err != nil {
 			return err
 		}
-		if f.ok(f.open(path, 0, &f.id)) {
-			if f.describeGroup(f.id, ""); f.err != nil {
-				f.close(f.id)
-			}
+		if !f.ok(f.open(path, 0, &f.id)) {
+			return f.err
 		}
-		return f.err
+		const global = -1
+		var count int32
+		f.ok(f.inqNatts(f.id, &count))
+		f.Attributes = f.attributes(f.id, global, count)
+		if f.describeGroup(f.id, ""); f.err != nil {
+			f.close(f.id)
+			return f.err
+		}
+		f.Release = func() error { return onLibraryThread(func() error { return f.failure(f.close(f.id)) }) }
+		return nil
 	})
 }
 
@@ -67,12 +78,7 @@ func hdf5Size(r io.ReaderAt) int64 {
 	return int64(min(size[0], stored.TooMany))
 }
 
-// Close releases the library's handle.
-func (f *File) Close() error {
-	return onLibraryThread(func() error { return f.failure(f.close(f.id)) })
-}
-
-func (f *File) failure(status int32) error {
+func (f *file4) failure(status int32) error {
 	if status == 0 {
 		return nil
 	}
@@ -80,7 +86,7 @@ func (f *File) failure(status int32) error {
 }
 
 // ok keeps the first failure, and reports whether there has been none.
-func (f *File) ok(status int32) bool {
+func (f *file4) ok(status int32) bool {
 	if f.err == nil {
 		f.err = f.failure(status)
 	}
@@ -95,7 +101,7 @@ func (n *nameBuffer) String() string {
 	return string(name)
 }
 
-func (f *File) describeGroup(group int32, prefix string) {
+func (f *file4) describeGroup(group int32, prefix string) {
 	var variables, groups int32
 	f.ok(f.inqNvars(group, &variables))
 	for id := range variables {
@@ -114,7 +120,7 @@ func (f *File) describeGroup(group int32, prefix string) {
 	}
 }
 
-func (f *File) describeVariable(group, id int32, prefix string) {
+func (f *file4) describeVariable(group, id int32, prefix string) {
 	var (
 		name             nameBuffer
 		code             typeCode
@@ -123,27 +129,36 @@ func (f *File) describeVariable(group, id int32, prefix string) {
 	)
 	f.ok(f.inqVar(group, id, &name[0], &code, &rank, &dimensions[0], &attributes))
 	t, numeric := types[code]
-	if f.err != nil || !numeric || code == charCode || rank > stored.MaxAxes {
+	if f.err != nil || !numeric && code != stringCode || rank > stored.MaxAxes {
 		return
 	}
-	v := &stored.Variable{Name: prefix + name.String(), Type: t, Attributes: map[string]stored.Attribute{}}
+	t.BigEndian = false // the library gives this machine's order, and runs here only on little-endian ones
+	v := variable4{&stored.Variable{Name: prefix + name.String(), Type: t, Unwritten: unwritten(code)}, f, group, id}
 	for _, dimension := range dimensions[:rank] {
 		var length uint
 		f.ok(f.inqDim(group, dimension, &name[0], &length))
 		v.Axes = append(v.Axes, stored.Axis{Name: name.String(), ID: int(dimension), Len: int(min(length, math.MaxInt))})
 	}
-	for i := range attributes {
-		if f.ok(f.inqAttname(group, id, i, &name[0])) {
-			v.Attributes[name.String()] = f.attribute(group, id, name.String())
-		}
+	if v.Attributes = f.attributes(group, id, attributes); code == charCode || code == stringCode {
+		f.Texts = append(f.Texts, asTexts(v.Variable, code == charCode, func() ([]string, error) { return v.strings(code) }))
+		return
 	}
-	v.Read = func(dst []float64, first int64) error {
-		return onLibraryThread(func() error { return f.read(dst, first, group, id, v.Axes) })
-	}
-	f.Variables = append(f.Variables, v)
+	v.prepare()
+	f.Variables = append(f.Variables, v.Variable)
 }
 
-func (f *File) attribute(group, id int32, name string) stored.Attribute {
+func (f *file4) attributes(group, id, count int32) map[string]stored.Attribute {
+	all := map[string]stored.Attribute{}
+	for i := range count {
+		var name nameBuffer
+		if f.ok(f.inqAttname(group, id, i, &name[0])) {
+			all[name.String()] = f.attribute(group, id, name.String())
+		}
+	}
+	return all
+}
+
+func (f *file4) attribute(group, id int32, name string) stored.Attribute {
 	var code typeCode
 	var length uint
 	if !f.ok(f.inqAtt(group, id, name, &code, &length)) || length == 0 || length > maxHeader/8 {
@@ -175,25 +190,4 @@ func goString(c *byte) string {
 		text = append(text, *c)
 	}
 	return string(text)
-}
-
-// read covers a run of values with the largest boxes that fit in it.
-func (f *File) read(dst []float64, first int64, group, id int32, axes []stored.Axis) error {
-	start, count := make([]uint, len(axes)+1), make([]uint, len(axes)+1)
-	for len(dst) > 0 {
-		place, box, whole := first, 1, true
-		for i := len(axes) - 1; i >= 0; i-- {
-			at, n := int(place%int64(axes[i].Len)), 1
-			if whole {
-				n = min(axes[i].Len-at, len(dst)/box)
-			}
-			start[i], count[i] = uint(at), uint(n)
-			place, box, whole = place/int64(axes[i].Len), box*n, whole && n == axes[i].Len
-		}
-		if err := f.failure(f.getVara(group, id, &start[0], &count[0], &dst[0])); err != nil {
-			return err
-		}
-		dst, first = dst[box:], first+int64(box)
-	}
-	return nil
 }

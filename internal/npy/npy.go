@@ -140,3 +140,40 @@ func Header(kind stored.Kind, shape []int) []byte {
 	text += strings.Repeat(" ", alignment-1-(lead+len(text))%alignment) + "\n"
 	return append(binary.LittleEndian.AppendUint16([]byte(Magic+"\x01\x00"), uint16(len(text))), text...)
 }
+
+// Format is one array, and Archive is several in a zip file.
+var (
+	Format = stored.Format{
+		Holds: func(s stored.Source) bool { return s.HasAt(0, Magic) },
+		Open: func(s stored.Source) (*stored.File, error) {
+			v, err := Open(s, s.Size)
+			return &stored.File{Variables: []*stored.Variable{v}}, err
+		},
+		Endings: []string{".npy"}, Create: create,
+	}
+	Archive = stored.Format{
+		Holds: func(s stored.Source) bool { return s.HasAt(0, ArchiveMagic+"\x03") || s.HasAt(0, ArchiveMagic+"\x05") },
+		Open: func(s stored.Source) (*stored.File, error) {
+			variables, err := OpenArchive(s, s.Size)
+			return &stored.File{Variables: variables}, err
+		},
+	}
+)
+
+// create writes variables of one shape as one array of float64 or complex128. Several make a new first axis.
+func create(w io.WriterAt, contents *stored.File) (stored.Put, error) {
+	first, count := contents.Variables[0], len(contents.Variables)
+	shape := first.Shape()
+	if count > 1 {
+		shape = append([]int{count}, shape...)
+	}
+	header := Header(first.Type.Kind, shape)
+	offsets := make([]int64, count)
+	for i, v := range contents.Variables {
+		if offsets[i] = int64(len(header)) + 8*int64(i)*first.Len(); !slices.Equal(v.Shape(), first.Shape()) {
+			return nil, fmt.Errorf("one array cannot hold the shapes %v and %v", first.Shape(), v.Shape())
+		}
+	}
+	_, err := w.WriteAt(header, 0)
+	return stored.PutAt(w, offsets, slices.Repeat([]stored.Type{stored.Float64}, count)), err
+}

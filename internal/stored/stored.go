@@ -32,6 +32,14 @@ type Variable struct {
 	Attributes map[string]Attribute
 	// Read fills dst with the values from place first on. A complex value takes two places.
 	Read func(dst []float64, first int64) error
+	// Strings takes the place of Read in a variable of text. It gives nil for one that is too large, or of a kind that is not read.
+	Strings func() ([]string, error)
+	// Unwritten has the value that the format gives to places that were never written, unless a _FillValue says otherwise.
+	Unwritten []float64
+	// Unreadable is why Read will fail, if that is known beforehand.
+	Unreadable error
+
+	chunks *chunkCache
 }
 
 // An Axis is shared by the variables in which it is equal. It has no name in formats that share none.

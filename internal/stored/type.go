@@ -3,6 +3,7 @@ package stored
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 // A Kind is a way to read a value's bits. Its value is NumPy's letter for it.
@@ -24,14 +25,24 @@ type Type struct {
 	BigEndian bool
 }
 
-// Float64 is the type of values that were parsed from text.
-var Float64 = Type{Kind: Float, Size: 8}
+// The types of results. Values that were parsed from text are Float64 too.
+var (
+	Float32 = Type{Kind: Float, Size: 4}
+	Float64 = Type{Kind: Float, Size: 8}
+	Int32   = Type{Kind: Signed, Size: 4}
+)
 
 // Integer reports whether the type holds whole numbers only.
 func (t Type) Integer() bool { return t.Kind == Signed || t.Kind == Unsigned }
 
 // Decode fills dst from raw.
 func (t Type) Decode(dst []float64, raw []byte) {
+	if t == Float32 { // most of what is ever read
+		for i := range dst {
+			dst[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(raw[4*i:])))
+		}
+		return
+	}
 	spare := 64 - 8*t.Size
 	for i := range dst {
 		bits := t.bits(raw[i*t.Size:][:t.Size])
@@ -50,15 +61,46 @@ func (t Type) Decode(dst []float64, raw []byte) {
 	}
 }
 
-func (t Type) bits(raw []byte) (bits uint64) {
-	for i, b := range raw {
-		if t.BigEndian {
-			bits = bits<<8 | uint64(b)
-		} else {
-			bits |= uint64(b) << (8 * i)
-		}
+func (t Type) bits(raw []byte) (all uint64) {
+	switch len(raw) {
+	case 1:
+		return uint64(raw[0])
+	case 2:
+		all = uint64(binary.LittleEndian.Uint16(raw))
+	case 4:
+		all = uint64(binary.LittleEndian.Uint32(raw))
+	default:
+		all = binary.LittleEndian.Uint64(raw)
 	}
-	return bits
+	if t.BigEndian {
+		return bits.ReverseBytes64(all) >> (64 - 8*len(raw))
+	}
+	return all
+}
+
+// Append encodes values, which must be within the type's range. As a float of 2 bytes, all but zero become NaN.
+func (t Type) Append(raw []byte, values []float64) []byte {
+	const halfNaN = 0x7e00
+	for _, v := range values {
+		var all uint64
+		switch {
+		case t.Kind == Signed:
+			all = uint64(int64(v))
+		case t.Kind == Unsigned:
+			all = uint64(v)
+		case t.Size == 8:
+			all = math.Float64bits(v)
+		case t.Size == 4:
+			all = uint64(math.Float32bits(float32(v)))
+		case v != 0:
+			all = halfNaN
+		}
+		if t.BigEndian {
+			all = bits.ReverseBytes64(all << (64 - 8*t.Size))
+		}
+		raw = binary.LittleEndian.AppendUint64(raw, all)[:len(raw)+t.Size]
+	}
+	return raw
 }
 
 // half decodes an IEEE 754 binary16 number.

@@ -30,9 +30,14 @@ func headerOf(r row, role func(string) stored.Role) (header, bool) {
 
 var summaryLabel = regexp.MustCompile(`(?i)^(?:grand |sub)?(?:totals?|sum|mean|average)\b`)
 
+func (header) isSummary(r row) bool {
+	first := r.cells[0]
+	return first != "" && first[0] > '9' && summaryLabel.MatchString(first)
+}
+
 // anglesIn counts a row's coordinates. A row of data has two.
 func (h header) anglesIn(r row) (count int) {
-	if _, isNumber := parsePlain(r.cells[0]); r.comment || !isNumber && summaryLabel.MatchString(r.cells[0]) {
+	if r.comment || h.isSummary(r) {
 		return 0
 	}
 	for _, i := range h.angles {
@@ -45,13 +50,7 @@ func (h header) anglesIn(r row) (count int) {
 
 // findHeader takes the last row that names the coordinates before their numbers begin.
 // Without one, the data begins at the first row of numbers that the next resembles.
-func findHeader(text string, delimiter rune) (header, bool) {
-	var opening []row
-	for r := range rows(text, delimiter) {
-		if opening = append(opening, r); len(opening) == openingRows {
-			break
-		}
-	}
+func findHeader(opening []row, delimiter rune) (header, bool) {
 	for _, role := range []func(string) stored.Role{stored.RoleOfName, roleOf} {
 		var h header
 		var prose bool

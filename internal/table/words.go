@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,20 +17,21 @@ type Words struct {
 }
 
 // ParseWords reads a table that should have count rows. One row more is taken as its header.
-func ParseWords(raw []byte, count int) ([]Words, error) {
-	text, err := decode(raw)
+func ParseWords(raw io.Reader, count int) ([]Words, error) {
+	d, err := openDocument(raw)
 	if err != nil {
 		return nil, err
 	}
-	if first, rest, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "sep=") {
-		text = "\n" + rest
-	}
+	delimiter, _, _ := d.sniff([]rune{'\t', ';', ','}, splitsFirstRow) // an error comes again with the rows
 	var all []row
-	for _, delimiter := range []rune{'\t', ';', ','} {
-		all = slices.DeleteFunc(slices.Collect(rows(text, delimiter)), func(r row) bool { return r.comment })
-		if len(all) == 0 || strings.ContainsRune(strings.SplitN(text, "\n", all[0].line+1)[all[0].line-1], delimiter) {
-			break
+	cells := 0
+	if err := d.eachRow(delimiter, func(r row) error {
+		if !r.comment {
+			all, cells = append(all, r), cells+len(r.cells)
 		}
+		return nil
+	}); err != nil {
+		return nil, err
 	}
 	var names row
 	if len(all) == count+1 {
@@ -38,7 +40,7 @@ func ParseWords(raw []byte, count int) ([]Words, error) {
 	if len(all) != count || count == 0 {
 		return nil, fmt.Errorf("there are %d rows for %d samples: each needs one, with at most a header above them", len(all), count)
 	}
-	columns := make([]Words, min(max(len(names.cells), len(all[0].cells)), MaxColumns, 1+4*len(raw)/count))
+	columns := make([]Words, min(max(len(names.cells), len(all[0].cells)), MaxColumns, 8*cells/count))
 	for i := range columns {
 		c := &columns[i]
 		if c.Name = names.cell(i); names.cells == nil {
@@ -66,6 +68,14 @@ func ParseWords(raw []byte, count int) ([]Words, error) {
 		}
 	}
 	return columns, nil
+}
+
+// splitsFirstRow is 1 if it does. Later rows say less, since a label may have a delimiter in it.
+func splitsFirstRow(rows []row) int {
+	if first := slices.IndexFunc(rows, func(r row) bool { return !r.comment }); first >= 0 && rows[first].width > 1 {
+		return 1
+	}
+	return 0
 }
 
 // standsApart reports whether the first cell is the only word among numbers, or the only one of many that is not repeated.

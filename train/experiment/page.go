@@ -143,7 +143,9 @@ func mapsOf(task []Summary) (pictures []picture, err error) {
 				first = rings
 			}
 			if err == nil {
-				pictures, err = appendPicture(pictures, m.title, func() (figure.Figure, error) { return figure.SmallMap(m.title, rings, first) })
+				pictures, err = appendPicture(pictures, m.title, func() (figure.Figure, error) {
+					return figure.Map{Title: m.title, Rings: rings, ColouredAs: first, Small: true}.Figure()
+				})
 			}
 			if err != nil {
 				return nil, err

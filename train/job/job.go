@@ -33,6 +33,8 @@ const (
 // An Input is fields in a file.
 type Input struct {
 	File string
+	// More are the other files of a series, as for [dataset.OpenSeries].
+	More []string
 	// Variables become channels, and so do all their axes but that of time. They may be left out if the file has only one.
 	Variables []string
 	// Options are for every variable. Their Variable is not used.

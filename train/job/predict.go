@@ -48,6 +48,7 @@ func (m *Model) PredictFile(ctx context.Context, in Input, output string) (notes
 			notes = append(notes, fmt.Sprintf("Its units are %q, but the model was trained on %q. Nothing is converted.", f.Units(), trained))
 		}
 	}
+	defer func() { notes = append(notes, s.fillNotes()...) }()
 	each := func(visit func(sample int, prediction []float64) error) error {
 		return s.each(ctx, &team.Team{Group: team.Alone{}}, func(first int, batch []float64) error {
 			count := len(batch) / s.sampleSize()
@@ -59,7 +60,7 @@ func (m *Model) PredictFile(ctx context.Context, in Input, output string) (notes
 		})
 	}
 	if m.config.Task == Classify {
-		return notes, m.writeClasses(output, s.samples, each)
+		return notes, m.writeClasses(output, s, each)
 	}
 	if m.config.Task == Forecast {
 		notes = append(notes, "Each field is the forecast for one step after the input's field in its place.")
@@ -148,8 +149,13 @@ func (m *Model) outputsFor(s *source) (variables []dataset.Variable, drop []int)
 	return variables, drop
 }
 
-func (m *Model) writeClasses(path string, samples int, each predictions) error {
-	classes := m.config.Classes
+func (m *Model) writeClasses(path string, s *source, each predictions) error {
+	classes, samples := m.config.Classes, s.samples
+	// The samples' coordinates come last, after the columns that scripts know.
+	var along []dataset.Axis
+	if axes, k := s.fields[0].Axes(), sampleAxis(s.fields[0]); k < len(axes) && axes[k].Len == samples && (axes[k].Values != nil || axes[k].Labels != nil) {
+		along = axes[k : k+1]
+	}
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".csv":
 		return atomicfile.Write(path, func(file io.Writer) error {
@@ -157,10 +163,16 @@ func (m *Model) writeClasses(path string, samples int, each predictions) error {
 			for _, class := range classes {
 				cells = append(cells, "p("+class+")")
 			}
+			for _, a := range along {
+				cells = append(cells, table.AsText(a.Name))
+			}
 			err := errors.Join(w.Write(cells), each(func(sample int, probabilities []float64) error {
 				cells = append(cells[:0], strconv.Itoa(sample), table.AsText(classes[floats.MaxIdx(probabilities)]))
 				for _, p := range probabilities {
 					cells = append(cells, strconv.FormatFloat(p, 'g', 6, 64))
+				}
+				for _, a := range along {
+					cells = append(cells, table.AsText(a.Label(sample)))
 				}
 				return w.Write(cells)
 			}))

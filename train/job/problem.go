@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
@@ -61,7 +60,9 @@ var (
 func (p *problem) findTargets(s Settings) error {
 	switch p.Task {
 	case Regress:
-		s.Target.File = cmp.Or(s.Target.File, s.Input.File)
+		if s.Target.File == "" {
+			s.Target.File, s.Target.More = s.Input.File, s.Input.More
+		}
 		target, err := openSource(s.Target, nil)
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrInTarget, err)
@@ -70,7 +71,7 @@ func (p *problem) findTargets(s Settings) error {
 			return fmt.Errorf("the input has %d samples, but the target has %d", p.input.samples, target.samples)
 		}
 	case Classify:
-		names, err := dataset.ReadLabels(cmp.Or(s.Labels, s.Input.File), s.LabelVariable, p.input.samples)
+		names, err := p.input.labelsFor(cmp.Or(s.Labels, s.Input.File), s.LabelVariable)
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrInLabels, err)
 		}
@@ -149,7 +150,11 @@ func (p *problem) normalize(ctx context.Context, s Settings) error {
 		for _, f := range from.fields {
 			s.notef("Found %v%s.", f, map[bool]string{true: ", to be streamed from the file"}[from.cache == nil])
 		}
-		return fitNormalization(ctx, p.team, from, marked, p.Task == Classify)
+		fitted, err := fitNormalization(ctx, p.team, from, marked, p.Task == Classify)
+		for _, note := range from.fillNotes() {
+			s.notef("%s", note)
+		}
+		return fitted, err
 	}
 	var err error
 	p.in, err = fit(p.input)

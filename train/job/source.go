@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,13 +35,10 @@ func openSource(in Input, trained []Variable) (_ *source, err error) {
 	if len(names) == 0 {
 		names = []string{""}
 	}
-	for i, name := range names {
-		in.Options.Variable = name
-		f, err := dataset.Open(in.File, in.Options)
-		if err != nil {
-			return nil, err
-		}
-		s.fields = append(s.fields, f)
+	if s.fields, err = dataset.OpenVariables(append([]string{in.File}, in.More...), names, in.Options); err != nil {
+		return nil, err
+	}
+	for i, f := range s.fields {
 		samples, inner := countSamples(f)
 		if trained != nil && (trained[i].Channels == 1 || trained[i].Channels == f.Len()) {
 			samples, inner = f.Len()/trained[i].Channels, trained[i].Channels
@@ -57,6 +55,33 @@ func openSource(in Input, trained []Variable) (_ *source, err error) {
 		s.samples, s.variables, s.inner = samples, append(s.variables, v), append(s.inner, inner)
 	}
 	return s, nil
+}
+
+// labelsFor reads a label for each sample. If some samples were selected, the file may also have labels for them all.
+func (s *source) labelsFor(path, variable string) ([]string, error) {
+	places, of := s.fields[0].Selected(sampleAxis(s.fields[0]))
+	all, err := dataset.ReadLabels(path, variable, max(of, s.samples))
+	switch {
+	case err != nil && of > s.samples:
+		return dataset.ReadLabels(path, variable, s.samples)
+	case err != nil || places == nil:
+		return all, err
+	}
+	labels := make([]string, len(places))
+	for i, place := range places {
+		labels[i] = all[place]
+	}
+	return labels, nil
+}
+
+// fillNotes says what share of each variable has been filled.
+func (s *source) fillNotes() (notes []string) {
+	for _, f := range s.fields {
+		if share := f.Filled(); share > 0 {
+			notes = append(notes, fmt.Sprintf("Filled %.3g%% of the values of %s, which were missing.", 100*share, cmp.Or(f.Name(), "the array")))
+		}
+	}
+	return notes
 }
 
 func sampleAxis(f *dataset.Fields) int { return max(f.TimeAxis(), 0) }
