@@ -27,6 +27,7 @@ type Fields struct {
 	origin *arrayOrigin
 	table  *tableOrigin
 
+	spare    sync.Pool // of *[]float64, for fields on their way to a transform
 	planLock sync.Mutex
 	plan     *sphere.Plan[float64] // the last one used
 }
@@ -144,7 +145,9 @@ func (f *Fields) Analyze(dst []float64, first, count int, band sphere.Band) (_ [
 		return nil, worst, err
 	}
 	batch := min(count, fieldsPerBatch(f.Grid()))
-	fields := make([]float64, batch*f.Grid().Size())
+	memory := f.borrow(batch)
+	defer f.spare.Put(memory)
+	fields := *memory
 	worst.Converged = true
 	for done := 0; done < count; done += batch {
 		n := min(batch, count-done)
@@ -158,6 +161,16 @@ func (f *Fields) Analyze(dst []float64, first, count int, band sphere.Band) (_ [
 		worst = worseOf(worst, report)
 	}
 	return dst, worst, f.layout.toEarth(dst, band)
+}
+
+// borrow returns memory for some fields, which the caller puts back in spare.
+func (f *Fields) borrow(count int) *[]float64 {
+	size := count * f.Grid().Size()
+	if memory, found := f.spare.Get().(*[]float64); found && cap(*memory) >= size {
+		*memory = (*memory)[:size]
+		return memory
+	}
+	return new(make([]float64, size))
 }
 
 func worseOf(a, b sphere.FitReport) sphere.FitReport {

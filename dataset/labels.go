@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -30,6 +31,8 @@ func ReadLabels(path, variable string, count int) ([]string, error) {
 	return labels, nil
 }
 
+var labelName = regexp.MustCompile(`(?i)^(?:label|class)$`)
+
 func labelsOf(source *file, variable string, count int) ([]string, error) {
 	if source.arrays != nil {
 		return labelsOfArrays(source.arrays.Variables, variable, count)
@@ -51,6 +54,9 @@ func labelsOf(source *file, variable string, count int) ([]string, error) {
 		return nil, err
 	}
 	if likely := slices.DeleteFunc(slices.Clone(columns), func(c table.Words) bool { return indexName.MatchString(c.Name) }); variable == "" && len(likely) > 0 {
+		columns = likely
+	}
+	if likely := slices.DeleteFunc(slices.Clone(columns), func(c table.Words) bool { return !labelName.MatchString(c.Name) }); variable == "" && len(likely) == 1 {
 		columns = likely
 	}
 	column, err := choose(columns, func(c table.Words) string { return c.Name }, variable)

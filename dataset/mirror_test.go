@@ -87,7 +87,7 @@ func TestAMirrorOfATableKeepsItsRows(t *testing.T) {
 
 func TestLabels(t *testing.T) {
 	for _, text := range []string{
-		"cat\n2\nsea ice\n", "\ufefflabel\r\ncat\r\n2.0\r\n\"sea ice\"\r\n\r\n", ",kind\n0,cat\n1,2\n2,sea ice", "# notes\nid;kind\n7;cat\n8;2\n9;sea ice\n",
+		"cat\n2\nsea ice\n", "\ufefflabel\r\ncat\r\n2.0\r\n\"sea ice\"\r\n\r\n", "label,note\ncat,a\n2,\nsea ice,b", ",kind\n0,cat\n1,2\n2,sea ice", "# notes\nid;kind\n7;cat\n8;2\n9;sea ice\n",
 	} {
 		labels, err := dataset.ReadLabels(saved(t, []byte(text)), "", 3)
 		assert.NoError(t, err, text)

@@ -27,7 +27,7 @@ var unitsInName = regexp.MustCompile(`^(.+?)\s*[(\[](.+)[)\]]$`)
 func axesOfRows(labels []*table.Column, rows int, order calendar.Order) (s stack, frames []int32, err error) {
 	var found []rowAxis
 	for _, c := range withWholeDates(labels) {
-		a, err := axisOfColumn(c, order)
+		a, err := s.axisOfColumn(c, order)
 		if err != nil {
 			return s, nil, fmt.Errorf("column %q: %w", c.Name, err)
 		}
@@ -94,13 +94,13 @@ func listOfFields(axes []rowAxis, frames []int32, count int) Axis {
 	return list
 }
 
-func axisOfColumn(c *table.Column, order calendar.Order) (rowAxis, error) {
+func (s *stack) axisOfColumn(c *table.Column, order calendar.Order) (rowAxis, error) {
 	a := Axis{Name: c.Name, Len: len(c.Texts), storedAs: stored.Float64}
 	if parts := unitsInName.FindStringSubmatch(c.Name); parts != nil {
 		a.Name, a.Units = parts[1], parts[2]
 	}
 	a.Role = cmp.Or(roleOfName(a.Name), Other)
-	if empty := slices.Index(c.Texts, ""); empty >= 0 && a.Len > 1 {
+	if empty := slices.Index(c.Texts, ""); empty >= 0 && a.Len > 1 && a.Role == Time {
 		return rowAxis{}, fmt.Errorf("row %d of the data leaves it empty", slices.Index(c.Codes, int32(empty))+1)
 	}
 	if c.Numbers == a.Len && c.Err != nil {
@@ -110,12 +110,9 @@ func axisOfColumn(c *table.Column, order calendar.Order) (rowAxis, error) {
 		a.Values, a.Labels = numbersOfWords(c.Texts)
 	}
 	if a.Role == Time || a.Role == Other && a.Labels != nil {
-		if err := a.decodeTimes("", order); err != nil {
+		if err := s.readTimes(&a, order); err != nil {
 			return rowAxis{}, err
 		}
-	}
-	if a.Dates != nil {
-		a.Role = Time
 	}
 	sorted := slices.SortedStableFunc(slices.Values(marksOf(&a)), compareMarks)
 	var marks []mark
@@ -134,6 +131,39 @@ func axisOfColumn(c *table.Column, order calendar.Order) (rowAxis, error) {
 		result.places[row] = placeOf[code]
 	}
 	return result, nil
+}
+
+var (
+	// countedTime matches the times that are no dates, and whose order is still plain: t12, 2000-Q3, 06:30.
+	countedTime    = regexp.MustCompile(`^(?:\D*\d+|\d{4}\D+\d+|\d+(?::\d\d)+)$`)
+	monthAndNumber = regexp.MustCompile(`^(?:(\pL+)\W?\d\d?|\d\d?\W?(\pL+))$`)
+)
+
+// readTimes finds a column's dates. Words whose order is not known lose the role of time.
+func (s *stack) readTimes(a *Axis, order calendar.Order) error {
+	const firstSerial, lastSerial = 10000, 80000 // 1927 to 2119
+	if strings.EqualFold(a.Name, "date") && a.Units == "" && a.Values != nil && slices.Min(a.Values) >= firstSerial && slices.Max(a.Values) <= lastSerial {
+		a.Units, s.notes = "days since 1899-12-30", append(s.notes, "with dates taken as a spreadsheet's numbers of days")
+	}
+	if err := a.decodeTimes("", order); err != nil {
+		return err
+	}
+	if a.Dates != nil {
+		a.Role = Time
+	}
+	if a.Role != Time || len(a.Labels) < 2 {
+		return nil
+	}
+	if parts := monthAndNumber.FindStringSubmatch(a.Labels[0]); parts != nil && calendar.MonthNamed(parts[1]+parts[2]) > 0 {
+		return fmt.Errorf("%q is ambiguous, since it could have a day or a year: write dates as year-month-day", a.Labels[0])
+	}
+	words := digits.ReplaceAllString(a.Labels[0], "")
+	if slices.ContainsFunc(a.Labels, func(label string) bool {
+		return !countedTime.MatchString(label) || digits.ReplaceAllString(label, "") != words
+	}) {
+		a.Role, s.notes = Other, append(s.notes, fmt.Sprintf("with %q sorted as text, since it has no dates", a.Name))
+	}
+	return nil
 }
 
 var numberWithUnit = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(hPa|mb|mbar|Pa|m|km|h|hours?|days?)$`)

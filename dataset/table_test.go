@@ -156,6 +156,7 @@ func TestATablesDatesAreReadHoweverTheyAreWritten(t *testing.T) {
 		{"Datum", "31.12.1999", "02.01.2000 06:00", "01.02.2000"},
 		{"when", "31 Dec 1999", "Jan 2, 2000 06:00", "1-Feb-2000"},
 		{"date", "19991231", "2000010206", "20000201"},
+		{"date", "36525", "36527,25", "36557"},
 		{"year;month;day;hour", "1999;12;31;0", "2000;1;2;6", "2000;2;1;0"},
 		{"time;date", "00:00;1999-12-31", "6:00;2000-01-02", "00:00;2000-02-01"},
 		{"year;timestamp", "1999;1999-12-31T01:00+01:00", "2000;2000-01-02T07:00+01:00", "2000;2000-01-31T19:00-05:00"},
@@ -170,6 +171,10 @@ func TestATablesDatesAreReadHoweverTheyAreWritten(t *testing.T) {
 	_, err := dataset.Open(doubtful, dataset.Options{})
 	require.ErrorIs(t, err, dataset.ErrWhichDateOrder)
 	require.ErrorContains(t, err, "ambiguous")
+	_, err = dataset.Open(saved(t, datedTable("month", "Jan-20", "Feb-20")), dataset.Options{})
+	require.ErrorContains(t, err, "a day or a year")
+	require.Equal(t, -1, must(dataset.Open(saved(t, datedTable("time", "Q1 2001", "Q2 2000")), dataset.Options{})).TimeAxis())
+	require.Equal(t, []float64{1, 2}, multiplesIn(t, must(dataset.Open(saved(t, datedTable("time", "t9", "t10")), dataset.Options{}))))
 	require.Equal(t, []float64{2, 1}, multiplesIn(t, must(dataset.Open(doubtful, dataset.Options{Dates: dataset.DayFirst}))))
 	require.Equal(t, []float64{1, 2}, multiplesIn(t, must(dataset.Open(doubtful, dataset.Options{Dates: dataset.MonthFirst}))))
 }

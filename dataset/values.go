@@ -22,15 +22,29 @@ func withoutMissing(read reader, marks []float64) reader {
 	}
 	slices.Sort(marks)
 	marks = slices.Compact(marks)
+	below, above := ordinaryRange(marks)
 	return func(dst []float64, first int64) error {
 		err := read(dst, first)
 		for i, v := range dst {
-			if math.IsInf(v, 0) || slices.Contains(marks, v) {
+			if (v <= below || v >= above) && (math.IsInf(v, 0) || slices.Contains(marks, v)) {
 				dst[i] = math.NaN()
 			}
 		}
 		return err
 	}
+}
+
+// ordinaryRange returns the marks nearest to zero on either side. Most values lie between them, and need no search.
+func ordinaryRange(marks []float64) (below, above float64) {
+	below, above = math.Inf(-1), math.Inf(1)
+	for _, mark := range marks {
+		if mark < 0 {
+			below = max(below, mark)
+		} else if mark >= 0 {
+			above = min(above, mark)
+		}
+	}
+	return below, above
 }
 
 // A packing is what the CF conventions say about a variable's stored numbers.
@@ -46,6 +60,9 @@ type packing struct {
 // physical reads a variable in its own units, with NaN for missing values.
 func physical(v *stored.Variable, marks []float64) reader {
 	p := packingOf(v)
+	if p.scale == 1 && p.offset == 0 && p.wrap == 0 && math.IsInf(p.low[0], -1) && math.IsInf(p.high[0], 1) {
+		return withoutMissing(v.Read, slices.Concat(marks, p.marks[0]))
+	}
 	return withoutMissing(func(dst []float64, first int64) error {
 		err := v.Read(dst, first)
 		for i, raw := range dst {

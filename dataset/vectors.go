@@ -67,7 +67,9 @@ func (v *Vectors) Analyze(dst []float64, first, count int, band sphere.Band) (_ 
 		return nil, worst, err
 	}
 	size, l := v.east.Grid().Size(), &v.east.layout
-	both := make([]float64, 2*size)
+	memory := v.east.borrow(2)
+	defer v.east.spare.Put(memory)
+	both := *memory
 	worst.Converged = true
 	for i := range count {
 		coeffs := dst[2*i*band.Size():][:2*band.Size()]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/sphere"
@@ -64,6 +65,7 @@ func (a analysis) sets() int {
 
 // each hands on the coefficients batch by batch, and then says what was found.
 func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float64) error) error {
+	defer collectEagerly()()
 	analyze, size := a.Analyze, a.sets()*a.band.Size()
 	if a.vectors != nil {
 		analyze = a.vectors.Analyze
@@ -102,3 +104,11 @@ func (c console) logFound(f *dataset.Fields) {
 }
 
 func batchSize(grid sphere.Grid) int { return max(1, 1<<22/grid.Size()) }
+
+// collectEagerly keeps garbage from doubling the memory of a long stream, until it is undone. That costs
+// little, since the heap is then a few large buffers without pointers.
+func collectEagerly() (undo func()) {
+	const percent = 15
+	before := debug.SetGCPercent(percent)
+	return func() { debug.SetGCPercent(before) }
+}

@@ -40,6 +40,7 @@ func (in coefficientInput) opening(use func(*dataset.Coefficients, sphere.Band) 
 
 // eachSet hands on the first count sets, cut to a band, in batches.
 func eachSet(ctx context.Context, file *dataset.Coefficients, band sphere.Band, count, batch int, visit func([]float64) error) error {
+	defer collectEagerly()()
 	batch = min(max(batch, 1), count)
 	memory := make([]float64, batch*file.Band().Size())
 	for first := 0; first < count; first += batch {

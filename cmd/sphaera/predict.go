@@ -26,6 +26,7 @@ func (cmd predictCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
+	defer collectEagerly()()
 	notes, err := model.PredictFile(ctx, job.Input{File: cmd.Files.File, More: cmd.Files.More, Variables: cmd.Var, Options: options}, cmd.Output)
 	for i := 0; i < len(notes) && err == nil; i++ {
 		c.logf("%s", printable(notes[i]))

@@ -43,6 +43,12 @@ func (t Type) Decode(dst []float64, raw []byte) {
 		}
 		return
 	}
+	if t == (Type{Kind: Float, Size: 4, BigEndian: true}) {
+		for i := range dst {
+			dst[i] = float64(math.Float32frombits(binary.BigEndian.Uint32(raw[4*i:])))
+		}
+		return
+	}
 	spare := 64 - 8*t.Size
 	for i := range dst {
 		bits := t.bits(raw[i*t.Size:][:t.Size])
