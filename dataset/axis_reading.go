@@ -160,15 +160,13 @@ func (s *stack) axisAlong(along stored.Axis, nearby, listed []*stored.Variable) 
 		if !companion.hasCoordinates() {
 			continue
 		}
-		if companions := append(a.companions, companion); !a.hasCoordinates() && (companion.Role != Other || companion.Labels != nil) {
-			role := a.Role
-			a = companion
-			a.Name, a.borrowed, a.companions = along.Name, true, companions
-			if a.Role == Other {
-				a.Role = role
+		a.companions = append(a.companions, companion)
+		if !a.hasCoordinates() && (companion.Role != Other || companion.Labels != nil) {
+			if companion.Role == Other {
+				companion.Role = a.Role
 			}
-		} else {
-			a.companions = companions
+			companion.Name, companion.borrowed, companion.companions = along.Name, true, a.companions
+			a = companion
 		}
 	}
 	return a, nil

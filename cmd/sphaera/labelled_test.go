@@ -151,3 +151,16 @@ func TestErrorsNameTheFileAndTheRemedy(t *testing.T) {
 		assert.Contains(t, log, want)
 	}
 }
+
+func TestTrainingAndPredictionTakeASeriesAndASelection(t *testing.T) {
+	amongLabelledFiles(t)
+	// The labels are for all six times. Were the first five taken, the class "dropped" would be learnt.
+	require.NoError(t, os.WriteFile("labels.txt", []byte("label\ndropped\na\nb\na\nb\na\n"), 0o600))
+	const series = "part_late.nc part_scalar.nc part_early.nc --select level=500 "
+	_, log := succeed(t, "train "+series+"--select time=2000-02-28T12:00.. --task classify --labels labels.txt --bandlimit 3 --epochs 1 --out model")
+	require.Contains(t, log, "5 fields")
+	succeed(t, "predict model "+series+"--select time=2000-03 -o classes.csv")
+	classes, err := os.ReadFile("classes.csv")
+	require.NoError(t, err)
+	require.Regexp(t, `^sample,label,p\(a\),p\(b\),time\n0,.*,2000-03-01\n1,.*,2000-03-01T12:00\n$`, string(classes))
+}
