@@ -63,10 +63,13 @@ func openSeries(paths []string, options Options) (_ *Fields, err error) {
 		return nil, lacking[0]
 	}
 	joined, err := s.join()
-	if err == nil && len(lacking) > 0 {
+	if err != nil {
+		return nil, fmt.Errorf("cannot join the files of %q: %w", s.first.name, err)
+	}
+	if len(lacking) > 0 {
 		joined.notes = append(joined.notes, fmt.Sprintf("which %d more of the files do not have", len(lacking)))
 	}
-	return joined, err
+	return joined, nil
 }
 
 func (s *series) add(f *Fields) error {

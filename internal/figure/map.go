@@ -67,7 +67,7 @@ func (m Map) Figure() (Figure, error) {
 	bar := newPlot("", "", m.Units)
 	bar.Add(&plotter.ColorBar{ColorMap: shading, Vertical: true})
 	bar.HideX()
-	bar.Y.Padding = 0
+	bar.Y.Padding, bar.Y.Tick.Marker = 0, exactTicks{}
 
 	width, height := 8.4*vg.Inch, 4.4*vg.Inch
 	if m.Small {

@@ -21,11 +21,27 @@ func compassTicks(limit, step int, negative, positive string) (ticks plot.Consta
 	return ticks
 }
 
+// exactTicks are gonum's, with the digits that it leaves out: it labels all of 279.999999 to 280.000001 as 280.
+type exactTicks struct{}
+
+func (exactTicks) Ticks(low, high float64) []plot.Tick {
+	ticks := plot.DefaultTicks{}.Ticks(low, high)
+	for i, tick := range ticks {
+		if !tick.IsMinor() && high-low < 1e-3*math.Abs(high) {
+			ticks[i].Label = fmt.Sprintf("%.12g", tick.Value)
+		}
+	}
+	return ticks
+}
+
 // decadeTicks label 1, 2 and 5 over a few decades, and thin the decades out over many. plot.LogTicks labels
 // only powers of ten, and so gives a spectrum of 72 degrees two labels, and one within a decade none.
 type decadeTicks struct{}
 
 func (decadeTicks) Ticks(low, high float64) (ticks []plot.Tick) {
+	if high < 4*low {
+		return exactTicks{}.Ticks(low, high)
+	}
 	first, last := int(math.Floor(math.Log10(low))), int(math.Ceil(math.Log10(high)))
 	every := 1 + (last-first)/10
 	for exponent := first; exponent <= last; exponent += every {
