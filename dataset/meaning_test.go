@@ -138,6 +138,8 @@ func TestASelectionPicksByValue(t *testing.T) {
 	for want, by := range map[string]selection{
 		"[2 4 6 8 10 12]": {"level": "500"},
 		"[6 5 8 7]":       {"time": "2000-02-29", "level": "500 hPa,850"},
+		"[9 11 1 3 5 7]":  {"time": "2000-03,2000", "level": "850"},
+		"[9 10 11 12]":    {"time": "Mar 1, 2000"},
 		"[9 11]":          {"TIME": "2000-03", "level": "600..", "run": "r1"},
 		"[3 4 5 6]":       {"time": "2000-02-28T12:00..2000-02-29 00:00"},
 		"[1 2 3 4]":       {"time": "..28 Feb 2000", "level": "900..100"},

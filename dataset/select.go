@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,10 +68,13 @@ func onlyIf(holds bool, a Axis) []Axis {
 	return nil
 }
 
+// dateWithComma matches "Jan 2, 2000", which is no list.
+var dateWithComma = regexp.MustCompile(`^\pL{3,}\.? \d\d?, ?\d{4}[^,]*$`)
+
 // placesFor returns the places of a list of values and ranges. Those of a range keep the axis's order.
 func (a Axis) placesFor(wanted string, order calendar.Order) (places []int, err error) {
 	items, taken := strings.Split(wanted, ","), make([]bool, a.Len)
-	if written, isDate := calendar.Parse(wanted, order); slices.Contains(a.Labels, wanted) || a.Dates != nil && isDate && written.Parts >= 3 {
+	if slices.Contains(a.Labels, wanted) || a.Dates != nil && dateWithComma.MatchString(wanted) {
 		items = []string{wanted}
 	}
 	for _, item := range items {

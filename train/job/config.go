@@ -21,6 +21,8 @@ type Config struct {
 	Vectors   bool   `json:"vectors,omitempty"`
 
 	Inputs []Variable `json:"inputs"`
+	// InputLabels has, for each of the Inputs that has them, the coordinates of its channels, such as their levels.
+	InputLabels [][]string `json:"input_labels,omitempty"`
 	// Outputs is empty for Classify, and Classes for the other tasks.
 	Outputs []Variable `json:"outputs,omitempty"`
 	Classes []string   `json:"classes,omitempty"`
@@ -85,6 +87,11 @@ func (c Config) validate() error {
 	for _, variables := range [][]Variable{c.Inputs, c.Outputs} {
 		if slices.ContainsFunc(variables, func(v Variable) bool { return v.Channels < 1 || v.Channels > MaxChannels }) || channelsOf(variables) > MaxChannels {
 			return fmt.Errorf("a model takes and gives up to %d channels, got %v", MaxChannels, variables)
+		}
+	}
+	for i, labels := range c.InputLabels {
+		if len(c.InputLabels) != len(c.Inputs) || labels != nil && len(labels) != c.Inputs[i].Channels {
+			return fmt.Errorf("the labels of input %d do not fit its channels", i)
 		}
 	}
 	if classifies := c.Task == Classify; len(c.Inputs) == 0 || classifies != (len(c.Outputs) == 0) || classifies && (len(c.Classes) < 2 || len(c.Classes) > MaxClasses) {

@@ -41,6 +41,11 @@ func (m *Model) PredictFile(ctx context.Context, in Input, output string) (notes
 	if most, _ := s.mostDegrees(); most < m.config.BandLimit {
 		return nil, fmt.Errorf("%s: its grid holds a band limit of up to %d, and the model needs %d", in.File, most, m.config.BandLimit)
 	}
+	for i, labels := range m.config.InputLabels {
+		if err := s.matchChannels(i, labels); err != nil {
+			return nil, fmt.Errorf("%s: %w", in.File, err)
+		}
+	}
 	s.band = m.config.band()
 	for i, f := range s.fields {
 		notes = append(notes, fmt.Sprintf("Found %v.", f))
@@ -85,6 +90,7 @@ func (m *Model) open(in Input) (*source, error) {
 	if len(in.Variables) != len(c.Inputs) {
 		return nil, fmt.Errorf("the model takes %d variables, not %d", len(c.Inputs), len(in.Variables))
 	}
+	in.Variables = inTrainedOrder(in.Variables, c.Inputs)
 	s, err := openSource(in, c.Inputs)
 	if !errors.Is(err, dataset.ErrWhichGrid) {
 		return s, err

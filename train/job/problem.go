@@ -59,6 +59,10 @@ var (
 
 func (p *problem) findTargets(s Settings) error {
 	switch p.Task {
+	case Forecast:
+		if err := p.input.sortByTime(); err != nil {
+			return fmt.Errorf("%s: %w", s.Input.File, err)
+		}
 	case Regress:
 		if s.Target.File == "" {
 			s.Target.File, s.Target.More = s.Input.File, s.Input.More
@@ -67,7 +71,13 @@ func (p *problem) findTargets(s Settings) error {
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrInTarget, err)
 		}
-		if p.target = target; target.samples != p.input.samples {
+		p.target = target
+		if paired, err := pairAtEqualTimes(p.input, target); err != nil {
+			return err
+		} else if paired && target.samples < max(target.stored, p.input.stored) {
+			s.notef("The input and the target share %d times, of their %d and %d.", target.samples, p.input.stored, target.stored)
+		}
+		if target.samples != p.input.samples {
 			return fmt.Errorf("the input has %d samples, but the target has %d", p.input.samples, target.samples)
 		}
 	case Classify:
@@ -76,6 +86,12 @@ func (p *problem) findTargets(s Settings) error {
 			return fmt.Errorf("%w: %w", ErrInLabels, err)
 		}
 		p.Classes, p.labels = numberClasses(names)
+	}
+	for _, f := range p.input.fields {
+		p.InputLabels = append(p.InputLabels, channelLabels(f))
+	}
+	if !slices.ContainsFunc(p.InputLabels, func(labels []string) bool { return labels != nil }) {
+		p.InputLabels = nil
 	}
 	if p.Inputs = p.input.variables; p.Task != Classify {
 		p.Outputs = p.target.variables
@@ -118,8 +134,12 @@ func (p *problem) chooseBand(s Settings) error {
 func (p *problem) divide(s Settings) error {
 	const heldShare, leastExamples = 0.15, 4
 	examples := p.input.samples
+	var starts []int
 	if p.Task == Forecast {
-		examples--
+		starts = p.input.evenSteps()
+		if examples = len(starts); examples < p.input.samples-1 {
+			s.notef("Left out %d pairs of times that span a gap, or another step than the usual one.", p.input.samples-1-examples)
+		}
 	}
 	if examples < leastExamples {
 		return fmt.Errorf("the task %s needs at least %d samples along the file's time axis, or its first, and there are %d",
@@ -131,6 +151,9 @@ func (p *problem) divide(s Settings) error {
 	}
 	if p.split == "order" {
 		slices.Sort(order)
+	}
+	for i := range starts {
+		order[i] = starts[order[i]]
 	}
 	held := max(1, int(math.Round(heldShare*float64(examples))))
 	p.training, p.validation, p.test = order[:examples-2*held], order[examples-2*held:examples-held], order[examples-held:]

@@ -19,8 +19,13 @@ type source struct {
 	// inner has, for each variable, the number of fields between one sample and the next.
 	inner   []int
 	samples int
-	band    sphere.Band
-	cache   []float64
+	// places, if it is set, has each sample's place among those of the file, which has stored of them.
+	places []int
+	stored int
+	// channelPlaces has the same for the channels of each variable whose order differs from that in training.
+	channelPlaces [][]int
+	band          sphere.Band
+	cache         []float64
 }
 
 // openSource takes the time axis, or else the first, to count the samples. A model that has
@@ -52,7 +57,7 @@ func openSource(in Input, trained []Variable) (_ *source, err error) {
 		case slices.ContainsFunc(s.variables, func(earlier Variable) bool { return earlier.Name == v.Name }):
 			return nil, fmt.Errorf("%s: %q is asked for twice", in.File, v.Name)
 		}
-		s.samples, s.variables, s.inner = samples, append(s.variables, v), append(s.inner, inner)
+		s.samples, s.stored, s.variables, s.inner = samples, samples, append(s.variables, v), append(s.inner, inner)
 	}
 	return s, nil
 }
@@ -116,10 +121,42 @@ func (s *source) mostDegrees() (most, usual int) {
 
 func (s *source) sampleSize() int { return channelsOf(s.variables) * s.band.Size() }
 
+// keepSamples leaves the samples at some places of the file, in that order.
+func (s *source) keepSamples(places []int) {
+	if s.samples, s.places = len(places), places; len(places) == s.stored && slices.IsSorted(places) {
+		s.places = nil
+	}
+}
+
+func (s *source) placeOf(sample int) int {
+	if s.places == nil {
+		return sample
+	}
+	return s.places[sample]
+}
+
 // fieldOf returns the number, in its file, of one channel of a variable.
 func (s *source) fieldOf(variable, sample, channel int) int {
+	if s.channelPlaces != nil && s.channelPlaces[variable] != nil {
+		channel = s.channelPlaces[variable][channel]
+	}
 	inner := s.inner[variable]
-	return (channel/inner*s.samples+sample)*inner + channel%inner
+	return (channel/inner*s.stored+s.placeOf(sample))*inner + channel%inner
+}
+
+// readOneByOne is read for fields that do not lie in the file's order.
+func (s *source) readOneByOne(dst []float64, first int) error {
+	for sample := first; len(dst) > 0; sample++ {
+		for i, f := range s.fields {
+			for channel := range s.variables[i].Channels {
+				if _, _, err := f.Analyze(dst[:s.band.Size()], s.fieldOf(i, sample, channel), 1, s.band); err != nil {
+					return err
+				}
+				dst = dst[s.band.Size():]
+			}
+		}
+	}
+	return nil
 }
 
 // read fills dst with samples from first on.
@@ -128,6 +165,9 @@ func (s *source) read(dst []float64, first int) error {
 	if s.cache != nil {
 		copy(dst, s.cache[first*size:])
 		return nil
+	}
+	if s.places != nil || s.channelPlaces != nil {
+		return s.readOneByOne(dst, first)
 	}
 	count, offset := len(dst)/size, 0
 	for i, f := range s.fields {
