@@ -147,6 +147,16 @@ func marksOf(a *Axis) []mark {
 	return marks
 }
 
+func sortedMarks(a *Axis) []mark {
+	return slices.SortedStableFunc(slices.Values(marksOf(a)), compareMarks)
+}
+
+// compareRoles gives the order of axes that a file leaves open.
+func compareRoles(a, b Axis) int {
+	order := []Role{Time, Member, Lead, Level, Other}
+	return slices.Index(order, a.Role) - slices.Index(order, b.Role)
+}
+
 // measuredAs reports whether the coordinates of two axes can be compared.
 func (a Axis) measuredAs(b Axis) bool {
 	if a.Dates != nil && b.Dates != nil {

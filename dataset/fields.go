@@ -70,8 +70,10 @@ func (f *Fields) Selected(axis int) (places []int, of int) {
 	if axis < 0 || axis >= len(f.orEmpty().axes) {
 		return nil, 0
 	}
-	places, of = f.selected(axis)
-	return slices.Clone(places), of
+	if n, changed := f.narrowed[axis]; changed {
+		return slices.Clone(n.places), n.of
+	}
+	return counting(f.axes[axis].Len), f.axes[axis].Len
 }
 
 // Len returns the number of fields.

@@ -25,8 +25,7 @@ func promoteScalars(pieces []piece) (shared []Axis) {
 			}
 		}
 	}
-	order := []Role{Time, Member, Lead, Level, Other}
-	candidates := slices.SortedStableFunc(slices.Values(pieces[0].scalars), func(a, b Axis) int { return slices.Index(order, a.Role) - slices.Index(order, b.Role) })
+	candidates := slices.SortedStableFunc(slices.Values(pieces[0].scalars), compareRoles)
 	promoted := 0
 	for _, scalar := range candidates {
 		var own []Axis
@@ -103,7 +102,7 @@ func ownersOf(pieces []piece, axes []Axis) ([]owner, error) {
 	}
 	sorted := make([][]mark, len(axes))
 	for k, a := range axes {
-		needed, sorted[k] = stored.Times(needed, int64(a.Len)), slices.SortedStableFunc(slices.Values(marksOf(&axes[k])), compareMarks)
+		needed, sorted[k] = stored.Times(needed, int64(a.Len)), sortedMarks(&axes[k])
 	}
 	if held > math.MaxInt32 {
 		return nil, fmt.Errorf("the files have more than the limit of %d fields", math.MaxInt32)
@@ -159,20 +158,20 @@ func (f *Fields) alignWith(axis int, other *Fields, wanted Axis) error {
 	if own.sameAs(wanted) {
 		return nil
 	}
-	difference := fmt.Sprintf("%q in %s has %v, but %q in %s has %v", f.name, f.path, own, other.name, other.path, wanted)
+	difference := fmt.Errorf("%q in %s has %v, but %q in %s has %v", f.name, f.path, own, other.name, other.path, wanted)
 	if !own.measuredAs(wanted) {
-		return fmt.Errorf("%s", difference)
+		return difference
 	}
-	sorted, places := slices.SortedStableFunc(slices.Values(marksOf(&own)), compareMarks), make([]int, wanted.Len)
+	sorted, places := sortedMarks(&own), make([]int, wanted.Len)
 	for i, m := range marksOf(&wanted) {
 		at, found := slices.BinarySearchFunc(sorted, m, compareMarks)
 		if !found {
-			return fmt.Errorf("%s: the first lacks %s", difference, wanted.Label(i))
+			return fmt.Errorf("%w: the first lacks %s", difference, wanted.Label(i))
 		}
 		places[i] = sorted[at].place
 	}
 	if own.Len != wanted.Len {
-		return fmt.Errorf("%s", difference)
+		return difference
 	}
 	f.take(axis, places)
 	return nil

@@ -74,11 +74,7 @@ func standardOrigin(grid sphere.Grid) *arrayOrigin {
 	o := &arrayOrigin{variable: &stored.Variable{Axes: []stored.Axis{{Name: "lat", Len: len(lats)}, {Name: "lon", Len: len(lons)}}}}
 	if grid.Kind() == sphere.KindHEALPix {
 		o.variable.Axes, o.mapping = []stored.Axis{{Name: "cell", Len: len(lats)}}, healpixMapping(grid)
-		cells := make([]float64, len(lats))
-		for i := range cells {
-			cells[i] = float64(i)
-		}
-		o.coordinates = []*stored.Variable{{Name: "cell", Axes: o.variable.Axes, Type: stored.Int32, Attributes: texts("standard_name", "healpix_index"), Read: stored.InMemory(cells)}}
+		o.coordinates = []*stored.Variable{{Name: "cell", Axes: o.variable.Axes, Type: stored.Int32, Attributes: texts("standard_name", "healpix_index"), Read: stored.InMemory(countingAxis("cell", len(lats)).Values)}}
 	}
 	axes := o.variable.Axes
 	o.gridAxes, o.coordinates = counting(len(axes)), append(o.coordinates,

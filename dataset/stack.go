@@ -88,14 +88,6 @@ func (s *stack) take(axis int, places []int) {
 	s.narrowed[axis] = now
 }
 
-// selected returns the places that an axis has kept, and the length that it had.
-func (s *stack) selected(axis int) ([]int, int) {
-	if n, changed := s.narrowed[axis]; changed {
-		return n.places, n.of
-	}
-	return counting(s.axes[axis].Len), s.axes[axis].Len
-}
-
 // destination checks a request for items of a size, and allocates dst if it is nil.
 func (s *stack) destination(dst []float64, first, count, itemSize int) ([]float64, error) {
 	if first < 0 || count < 1 || count > s.count()-first {

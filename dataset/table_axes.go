@@ -34,9 +34,8 @@ func axesOfRows(labels []*table.Column, rows int, order calendar.Order) (s stack
 		found = append(found, a)
 	}
 	// The order of the columns does not matter either. Of two for one role, the finer comes first, so that the other follows from it.
-	roles := []Role{Time, Member, Lead, Level, Other}
 	slices.SortStableFunc(found, func(a, b rowAxis) int {
-		return cmp.Or(slices.Index(roles, a.Role)-slices.Index(roles, b.Role), b.Len-a.Len)
+		return cmp.Or(compareRoles(a.Axis, b.Axis), b.Len-a.Len)
 	})
 
 	frames = make([]int32, rows)
@@ -114,7 +113,7 @@ func (s *stack) axisOfColumn(c *table.Column, order calendar.Order) (rowAxis, er
 			return rowAxis{}, err
 		}
 	}
-	sorted := slices.SortedStableFunc(slices.Values(marksOf(&a)), compareMarks)
+	sorted := sortedMarks(&a)
 	var marks []mark
 	placeOf := make([]int32, a.Len)
 	for i, m := range sorted {

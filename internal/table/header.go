@@ -30,14 +30,14 @@ func headerOf(r row, role func(string) stored.Role) (header, bool) {
 
 var summaryLabel = regexp.MustCompile(`(?i)^(?:grand |sub)?(?:totals?|sum|mean|average)\b`)
 
-func (header) isSummary(r row) bool {
+func (r row) isSummary() bool {
 	first := r.cells[0]
 	return first != "" && first[0] > '9' && summaryLabel.MatchString(first)
 }
 
 // anglesIn counts a row's coordinates. A row of data has two.
 func (h header) anglesIn(r row) (count int) {
-	if r.comment || h.isSummary(r) {
+	if r.comment || r.isSummary() {
 		return 0
 	}
 	for _, i := range h.angles {

@@ -99,7 +99,7 @@ func (t *Table) knowsAngles(r row, h header) bool {
 			return false
 		}
 	}
-	return !h.isSummary(r)
+	return !r.isSummary()
 }
 
 func (t *Table) add(r row, h header, expected int) error {
