@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -69,61 +68,92 @@ func openDocument(raw io.Reader) (*document, error) {
 // commentMark starts the lines that were comments. The text itself has none.
 const commentMark = "\x00"
 
-// A feed gives package csv a document's lines.
+// A feed gives package csv a document's lines. It keeps those of the present record, so that they can be given again.
 type feed struct {
 	document
-	delimiter     rune
-	line, pending []byte
+	delimiter rune
+	// lines counts those of the document that have been given. The last of them are in record, which may have up to mostLines.
+	lines, mostLines int
+	record           []byte
+	again, pending   []byte
 }
 
 func (f *feed) Read(p []byte) (int, error) {
-	if len(f.pending) == 0 {
-		var line []byte
-		switch {
-		case len(f.opening) > 0:
-			line, f.opening = f.opening[0], f.opening[1:]
-		case f.rest != nil && f.rest.Scan():
-			line = f.rest.Bytes()
-		case f.rest != nil && f.rest.Err() != nil:
-			return 0, f.rest.Err()
-		default:
+	for len(f.pending) == 0 {
+		if bytes.Count(f.record, newline) >= f.mostLines {
 			return 0, io.EOF
 		}
-		// GMT starts comments with # and segments with >, and MATLAB comments with %.
-		f.line = f.line[:0]
-		if start := bytes.TrimLeft(line, " "); len(start) > 0 && strings.IndexByte("#%>", start[0]) >= 0 && !bytes.HasPrefix(start, []byte("#N/A")) {
-			f.line, line = append(f.line, commentMark...), bytes.TrimLeft(start, "#%> ")
+		start := len(f.record)
+		if err := f.addLine(); err != nil {
+			return 0, err
 		}
-		if f.delimiter == blanks {
-			line = bytes.Join(bytes.Fields(line), []byte{blanks})
+		if f.lines++; bytes.Equal(f.record, newline) {
+			f.record = f.record[:0]
 		}
-		f.line = append(append(f.line, bytes.TrimRight(line, " ")...), '\n')
-		f.pending = f.line
+		f.pending = f.record[start:]
 	}
 	n := copy(p, f.pending)
 	f.pending = f.pending[n:]
 	return n, nil
 }
 
+var newline = []byte{'\n'}
+
+func (f *feed) addLine() error {
+	var line []byte
+	switch {
+	case len(f.again) > 0:
+		end := bytes.Index(f.again, newline) + 1
+		f.record, f.again = append(f.record, f.again[:end]...), f.again[end:]
+		return nil
+	case len(f.opening) > 0:
+		line, f.opening = f.opening[0], f.opening[1:]
+	case f.rest != nil && f.rest.Scan():
+		line = f.rest.Bytes()
+	case f.rest != nil && f.rest.Err() != nil:
+		return f.rest.Err()
+	default:
+		return io.EOF
+	}
+	// GMT starts comments with # and segments with >, and MATLAB comments with %.
+	if start := bytes.TrimLeft(line, " "); len(start) > 0 && strings.IndexByte("#%>", start[0]) >= 0 && !bytes.HasPrefix(start, []byte("#N/A")) {
+		f.record, line = append(f.record, commentMark...), bytes.TrimLeft(start, "#%> ")
+	}
+	if f.delimiter == blanks {
+		line = bytes.Join(bytes.Fields(line), []byte{blanks})
+	}
+	f.record = append(append(f.record, bytes.TrimRight(line, " ")...), '\n')
+	return nil
+}
+
+// nextRecord also returns the record's first line. One with a stray quote is read again as a single line, or it could swallow the file.
+func (f *feed) nextRecord(records *csv.Reader) (cells []string, line int, err error) {
+	const mostLinesInRecord = 8
+	f.record, f.mostLines, records.LazyQuotes = f.record[:0], mostLinesInRecord, false
+	cells, err = records.Read()
+	if errors.Is(err, csv.ErrQuote) || errors.Is(err, csv.ErrBareQuote) {
+		f.lines, f.again = f.lines-bytes.Count(f.record, newline), slices.Concat(f.record, f.again)
+		f.record, f.mostLines, records.LazyQuotes = f.record[:0], 1, true
+		cells, err = records.Read()
+	}
+	return cells, f.lines + 1 - bytes.Count(f.record, newline), err
+}
+
 // eachRow visits the rows until one fails.
 func (d document) eachRow(delimiter rune, visit func(row) error) error {
-	const mostLinesInCell = 8
-	records := csv.NewReader(&feed{document: d, delimiter: delimiter})
-	records.Comma, records.FieldsPerRecord, records.LazyQuotes, records.TrimLeadingSpace = delimiter, -1, true, delimiter != '\t'
+	lines := &feed{document: d, delimiter: delimiter}
+	records := csv.NewReader(lines)
+	records.Comma, records.FieldsPerRecord, records.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
 	for {
-		cells, err := records.Read()
+		cells, line, err := lines.nextRecord(records)
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		r := row{width: len(cells)}
-		r.line, _ = records.FieldPos(0)
+		r := row{line: line, width: len(cells)}
 		cells[0], r.comment = strings.CutPrefix(cells[0], commentMark)
 		for i, cell := range cells {
-			if strings.Count(cell, "\n") >= mostLinesInCell {
-				return fmt.Errorf("line %d opens a quote that does not close at the end of its cell", r.line)
-			}
 			if cells[i] = strings.TrimSpace(cell); cells[i] != "" {
 				r.cells = cells[:i+1]
 			}
@@ -148,7 +178,7 @@ func (d document) sniff(delimiters []rune, fit func([]row) int) (best rune, open
 	}
 	best, bestFit := ',', 0
 	for _, delimiter := range delimiters {
-		rows, _ := rowsWith(delimiter) // the wrong delimiter may well leave a quote open
+		rows, _ := rowsWith(delimiter)
 		// Decimal commas can make a comma seem a little better than the true delimiter.
 		if score := fit(rows); 2*score > 3*bestFit || score > bestFit && (best == ',' || bestFit < len(rows)) {
 			best, bestFit = delimiter, score

@@ -3,7 +3,9 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -40,6 +42,12 @@ func (d *decoder) Read(p []byte) (n int, err error) {
 
 const mostLineBytes = 1 << 20
 
+// UTF-16 without a byte-order mark comes out as Western letters with a NUL between each two, and these are dropped. Other letters are lost.
+var (
+	garbled     = regexp.MustCompile(`[^\x00]{2}`)
+	errUnmarked = errors.New("it is UTF-16 without a byte-order mark, and has letters that are not Western: save the file as UTF-8")
+)
+
 // linesOf scans a file's lines, however it is encoded and they are ended.
 func linesOf(raw io.Reader) *bufio.Scanner {
 	lines := bufio.NewScanner(&decoder{raw: bufio.NewReaderSize(raw, 1<<16)})
@@ -52,6 +60,9 @@ func linesOf(raw io.Reader) *bufio.Scanner {
 		after := bytes.TrimLeft(text[end+1:], "\x00")
 		if end < 0 || len(after) == 0 && !atEnd {
 			return 0, nil, nil
+		}
+		if wide := len(after) > 0 && len(text[end+1:])-len(after) == 1 || bytes.HasSuffix(text[:end], []byte{0}); wide && garbled.Match(text[:end]) {
+			return 0, nil, errUnmarked
 		}
 		if text[end] == '\r' {
 			after = bytes.TrimPrefix(after, []byte{'\n'})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Words are a column of text, named by the header or else by its number from 1.
@@ -55,8 +56,8 @@ func ParseWords(raw io.Reader, count int) ([]Words, error) {
 			case c.Err != nil:
 			case cell == "" || cell == "NA" || strings.EqualFold(cell, "nan") || cell == "#N/A":
 				c.Err = fmt.Errorf("line %d has no label in column %.40q", r.line, c.Name)
-			case strings.ContainsFunc(cell, func(letter rune) bool { return letter < '\t' }):
-				c.Err = fmt.Errorf("line %d has control characters, as UTF-16 without a byte-order mark does: save the file as UTF-8", r.line)
+			case strings.ContainsFunc(cell, unicode.IsControl):
+				c.Err = fmt.Errorf("line %d has control characters: save the file as UTF-8", r.line)
 			case len(r.cells) > len(columns):
 				c.Err = fmt.Errorf("line %d has %d cells, where the first has %d", r.line, len(r.cells), len(columns))
 			}
