@@ -13,6 +13,7 @@ const module = "github.com/sphaera/sphaera/"
 
 func TestPackagesImportOnlyEarlierOnes(t *testing.T) {
 	order := []string{"internal", "sphere", "ops", "graph", "attention", "perceptron", "dataset", "train", "cmd", "examples", "api"}
+	trainOrder := []string{module + "train", module + "train/task", module + "train/models", module + "train/job", module + "train/experiment"}
 	rank := func(path string) int {
 		if path == module+"internal/gradcases" { // it is shared by the command and the tests
 			return slices.Index(order, "cmd")
@@ -31,6 +32,9 @@ func TestPackagesImportOnlyEarlierOnes(t *testing.T) {
 			}
 			if dependency == module+"dataset/samples" {
 				require.GreaterOrEqual(t, rank(path), slices.Index(order, "cmd"), "the library package %s embeds data", path)
+			}
+			if own, other := slices.Index(trainOrder, path), slices.Index(trainOrder, dependency); own >= 0 {
+				require.Less(t, other, own, "%s imports %s", path, dependency)
 			}
 			if path == module+"sphere" {
 				require.NotContains(t, dependency, "gorgonia")

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -35,7 +36,9 @@ import (
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/experiment"
 	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/models"
 	"github.com/sphaera/sphaera/train/mpi"
+	"github.com/sphaera/sphaera/train/task"
 )
 
 // Generic code is the same in both precisions, so one is enough.
@@ -74,9 +77,12 @@ var functions = []any{
 	train.Accuracy[float64], train.Assign[float64], train.ClipNorm[float64], train.Constant, train.Cosine, train.EachEpoch, train.Fit[float64], train.InMemory[float64],
 	train.LogEpochs, train.NewArchive, train.NewRun[float64], train.NewUpdater[float64], train.OneCycle, train.ReadArchive, train.StepDecay,
 	train.TensorOf[float64], train.Weights[float64],
-	job.Load, job.Train,
+	job.Fit, job.Load, job.LoadWith, job.Train, experiment.On, models.All, models.Default, models.Named,
+	task.All, task.DegreeSquares, task.Named, task.Open, task.SchemeFrom, task.Unchanged,
 	experiment.Classify, experiment.Compare, experiment.Denoise, experiment.Orientation, experiment.Summarize, experiment.WriteCSV,
 	experiment.WriteHTML, experiment.WriteJSON, experiment.WriteTable,
+	task.Denoise.Describe, task.Denoise.Pose, task.Forecast.Describe, task.Forecast.Pose, task.Regress.Describe, task.Regress.Pose,
+	task.Segment.Describe, task.Segment.Pose, task.Orientation.Describe, task.Orientation.Pose,
 	mpi.Ranks, mpi.Run,
 }
 
@@ -85,6 +91,16 @@ func must[V any](v V, err error) V {
 		panic(err)
 	}
 	return v
+}
+
+// A spy is a forecast that lets its data be seen.
+type spy struct{ data **task.Data }
+
+func (spy) Describe() task.About { return task.Forecast{}.Describe() }
+
+func (s spy) Pose(data *task.Data) (task.Problem, error) {
+	*s.data = data
+	return task.Forecast{}.Pose(data)
 }
 
 // valid returns a working value of each type, so that bad arguments also meet good ones.
@@ -108,7 +124,16 @@ func valid(t *testing.T) []any {
 	keys, fields, run := mat.NewDense(2, 2, []float64{1, 0, 1, 2}), must(dataset.Open("fields.nc", dataset.Options{})), must(train.NewRun(model, train.InMemory(x, labels), settings))
 	spherical, standard := attention.SphericalMultiHeadAttention{InChannels: 2, OutChannels: 2, Heads: 2}, attention.MultiHeadAttention{Width: 2, Heads: 2}
 	speller := graph.NewModel[float64](1, func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Embedding("a", x, 3, 3) })
+	var draw *task.Draw
+	var data *task.Data
+	examples := must(task.Open(spy{&data}, work.Source()))
+	require.NoError(t, errors.Join(examples.Read(t.Context(), nil), examples.EachTraining(func(d *task.Draw) error { draw = d; return nil })))
+	report := must(job.Train(t.Context(), work))
+	trained := must(job.Load("run"))
 	return []any{
+		examples, examples.Scheme(), examples.Scheme().Layout(), examples.About(), work.Source(), data, data.Input, draw, draw.Space, trained.Predictor(), task.Request{Input: input},
+		task.Classify{Rotated: true}, must(trained.Evaluate(t.Context(), input, 2, false)),
+		models.Default(), models.Default().Describe(), report.Config, report.Config.Design(), dataset.Step{Months: 1}, dataset.Step{Seconds: 60},
 		ops.Weighting{}, ops.Weighting{Classes: []float64{1, 2}}, graph.Weighting{}, graph.Weighting{Grid: sphere.Gauss(2, 2)}, graph.Axes{}, graph.Named{},
 		graph.Arrays[float64]{"input": x}, graph.Shapes{"input": {4, 2}}, step.Summary(), must(step.Profile(1, x, labels)), graph.Loss(graph.CrossEntropy).Named(),
 		attention.Positions{Most: 3}, attention.DecoderBlock{Attention: standard}, speller, must(attention.NewDecoder(speller, attention.Decoding[float64]{})), attention.Sampling{Tokens: 2},
@@ -128,7 +153,7 @@ func valid(t *testing.T) []any {
 		fields, must(dataset.CreateFields("more.nc", band.Grid(), 4)), must(fields.CreateLike("like.nc", []dataset.Variable{{Name: "a"}})), images, images.Images,
 		vectors, must(dataset.OpenCoefficients("coefficients.npy", dataset.CoefficientOptions{})), fields.Axes()[0], dataset.Date{Year: 2000, Month: 2, Day: 30},
 		settings, train.InMemory(x, labels), train.SGD{Momentum: 0.5}, train.AdamW{Beta1: 0.5}, train.Constant(0.1), run, must(train.NewUpdater[float64](nil)), must(run.Checkpoint()),
-		train.TensorOf(x), experiment.Interval{Trials: 2}, work, input, must(job.Train(t.Context(), work)), must(job.Load("run")), tasks, quick, must(experiment.Compare(t.Context(), tasks, quick)),
+		train.TensorOf(x), experiment.Interval{Trials: 2}, work, input, report, trained, tasks, quick, must(experiment.Compare(t.Context(), tasks, quick)),
 	}
 }
 
@@ -208,13 +233,15 @@ func (p *prober) judge(name string, err error) {
 	}
 }
 
+var unexported = regexp.MustCompile(`^\*?(?:perceptron|models)\.[a-z]`)
+
 func (p *prober) call(name string, f reflect.Value) (results []reflect.Value) {
 	var arguments []reflect.Value
 	odds := pick(&p.stock, 1, 3, 3, 8)
 	for t := range f.Type().Ins() {
 		argument := p.draw(t, odds)
 		// Only the library makes these, so a program never holds a bad one.
-		if t == reflect.TypeFor[*graph.Scope]() || t == reflect.TypeFor[*graph.Parameter[float64]]() || strings.HasSuffix(t.String(), "batchOptimizer") {
+		if t == reflect.TypeFor[*graph.Scope]() || t == reflect.TypeFor[*graph.Parameter[float64]]() || unexported.MatchString(t.String()) {
 			argument = p.kept[t][0]
 		}
 		arguments = append(arguments, argument)

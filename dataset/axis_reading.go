@@ -172,9 +172,10 @@ func (s *stack) axisAlong(along stored.Axis, nearby, listed []*stored.Variable) 
 	return a, nil
 }
 
+const mostCoordinates = 1 << 26
+
 // axisOf reads a coordinate variable. Times that cannot be decoded stay numbers, with a note.
 func (s *stack) axisOf(c *stored.Variable) (a Axis, err error) {
-	const mostCoordinates = 1 << 26
 	a = Axis{Name: path.Base(c.Name), Len: int(c.Len()), Units: c.Text("units"), attributes: c.Attributes, storedAs: c.Type}
 	a.Role = cmp.Or(roleOfAttributes(c), roleOfName(a.Name), Other)
 	switch {

@@ -20,6 +20,7 @@ type Fields struct {
 	layout  layout
 	band    sphere.Band
 	fill    Fill
+	dates   DateOrder
 	// seen counts the values that Read has given, and filled those of them that were missing.
 	seen, filled atomic.Int64
 
@@ -139,8 +140,7 @@ func (f *Fields) Read(dst []float64, first, count int) ([]float64, error) {
 // Analyze returns the coefficients of count fields from number first on, referred to longitude 0 and with north up.
 // It fails where Read does, and if the grid cannot hold the band. The report describes the field that the band fits worst.
 func (f *Fields) Analyze(dst []float64, first, count int, band sphere.Band) (_ []float64, worst sphere.FitReport, err error) {
-	plan, err := f.planFor(band)
-	if err != nil {
+	if _, err := f.planFor(band); err != nil {
 		return nil, worst, err
 	}
 	if dst, err = f.destination(dst, first, count, band.Size()); err != nil {
@@ -156,13 +156,38 @@ func (f *Fields) Analyze(dst []float64, first, count int, band sphere.Band) (_ [
 		if fields, err = f.Read(fields[:n*f.Grid().Size()], first+done, n); err != nil {
 			return nil, worst, err
 		}
-		_, report, err := plan.Fit(dst[done*band.Size():][:n*band.Size()], fields, sphere.FitSettings{})
+		_, report, err := f.AnalyzeValues(dst[done*band.Size():][:n*band.Size()], fields, band)
 		if err != nil {
 			return nil, worst, err
 		}
 		worst = worseOf(worst, report)
 	}
+	return dst, worst, nil
+}
+
+// AnalyzeValues is [Fields.Analyze] for values that the caller holds, in the layout of [Fields.Read].
+func (f *Fields) AnalyzeValues(dst, values []float64, band sphere.Band) (_ []float64, worst sphere.FitReport, err error) {
+	plan, err := f.planFor(band)
+	if err == nil {
+		dst, worst, err = plan.Fit(dst, values, sphere.FitSettings{})
+	}
+	if err != nil {
+		return nil, worst, err
+	}
 	return dst, worst, f.layout.toEarth(dst, band)
+}
+
+// SynthesizeValues is the inverse of [Fields.AnalyzeValues]: it gives the values of coefficients at the fields' own points.
+func (f *Fields) SynthesizeValues(dst, coeffs []float64, band sphere.Band) ([]float64, error) {
+	plan, err := f.planFor(band)
+	if err != nil {
+		return nil, err
+	}
+	coeffs = slices.Clone(coeffs)
+	if err := f.layout.fromEarth(coeffs, band); err != nil {
+		return nil, err
+	}
+	return plan.Synthesize(dst, coeffs)
 }
 
 // borrow returns memory for some fields, which the caller puts back in spare.

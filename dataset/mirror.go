@@ -45,12 +45,32 @@ type sink interface {
 //   - .npy has the source's shape and order. Several variables make a new first axis.
 //   - .csv, for a source that is one table, has the source's rows.
 func (f *Fields) CreateLike(path string, variables []Variable, drop ...int) (*Mirror, error) {
-	if f.orEmpty().read == nil || len(variables) == 0 {
-		return nil, errors.New("dataset: CreateLike needs Fields from Open, and a variable")
+	return f.CreateResults(path, Results{Variables: variables, Drop: drop})
+}
+
+// Results describe a file for [Fields.CreateResults].
+type Results struct {
+	// Variables and Drop are those of [Fields.CreateLike].
+	Variables []Variable
+	Drop      []int
+	// AtOwnPoints is for results that come by [Mirror.WriteValues]. NaN then marks a missing
+	// point, and a grid that has to be described anew keeps the fields' own longitudes.
+	AtOwnPoints bool
+	// Forecast, if it has any Steps, labels the results as forecasts that start from the fields.
+	Forecast Forecast
+}
+
+// CreateResults is [Fields.CreateLike] with more choices.
+func (f *Fields) CreateResults(path string, r Results) (*Mirror, error) {
+	if f.orEmpty().read == nil || len(r.Variables) == 0 {
+		return nil, errors.New("dataset: a file of results needs Fields from Open, and a variable")
+	}
+	if r.Forecast.Steps < 0 || r.Forecast.Steps > MaxForecastSteps {
+		return nil, fmt.Errorf("dataset: a forecast has up to %d steps, not %d", MaxForecastSteps, r.Forecast.Steps)
 	}
 	var stacks []*stack
-	for _, v := range variables {
-		s := &stack{name: v.Name, units: v.Units, globals: f.globals, single: f.single, attributes: texts()}
+	for _, v := range r.Variables {
+		s := &stack{name: v.Name, units: v.Units, atOwnPoints: r.AtOwnPoints, globals: f.globals, single: f.single, attributes: texts()}
 		if v.Name == f.name && v.Units == f.units {
 			s.scalars = f.scalars
 			maps.Copy(s.attributes, f.attributes)
@@ -59,10 +79,11 @@ func (f *Fields) CreateLike(path string, variables []Variable, drop ...int) (*Mi
 		}
 		maps.Copy(s.attributes, texts("comment", v.Comment))
 		for k, a := range f.axes {
-			if !slices.Contains(drop, k) {
+			if !slices.Contains(r.Drop, k) {
 				s.axes = append(s.axes, a)
 			}
 		}
+		s.labelAs(r.Forecast)
 		stacks = append(stacks, s)
 	}
 	return newMirror(path, f, sphere.Grid{}, stacks)
@@ -96,7 +117,7 @@ func newMirror(path string, like *Fields, grid sphere.Grid, stacks []*stack) (_ 
 	if grid = cmp.Or(grid, like.Grid()); grid.Validate() != nil {
 		return nil, grid.Validate()
 	}
-	isTable := strings.EqualFold(filepath.Ext(path), ".csv") && like.table != nil && ownGrid && !slices.ContainsFunc(stacks, func(s *stack) bool { return len(s.axes) != len(like.axes) })
+	isTable := strings.EqualFold(filepath.Ext(path), ".csv") && like.table != nil && ownGrid && !slices.ContainsFunc(stacks, func(s *stack) bool { return s.count() != s.stamps.steps()*like.count() })
 	out, err := newOutput(path, "fields", like.globals)
 	if !isTable && err != nil {
 		return nil, fmt.Errorf("%w, or in .csv if the input is a table", err)
@@ -110,6 +131,10 @@ func newMirror(path string, like *Fields, grid sphere.Grid, stacks []*stack) (_ 
 	}
 	if !ownGrid || origin == nil || out.format.Named && origin.variable.Axes[0].Name == "" {
 		origin, m.layout = standardOrigin(grid), standardLayout(grid)
+		if ownGrid && slices.ContainsFunc(stacks, func(s *stack) bool { return s.atOwnPoints }) {
+			origin.turnTo(&like.layout)
+			m.layout.longitude, m.layout.upsideDown = like.layout.longitude, like.layout.upsideDown
+		}
 	}
 	if m.sink, err = newArraySink(m.file, out, origin, m.layout, stacks); err != nil {
 		m.Close()
@@ -136,6 +161,17 @@ func (m *Mirror) Write(variable, index int, coeffs []float64, band sphere.Band) 
 	return m.put(variable, index, m.field, err)
 }
 
+// WriteValues stores one field of one variable, which is in the layout of [Fields.Read]. See [Results.AtOwnPoints].
+func (m *Mirror) WriteValues(variable, index int, values []float64) error {
+	if err := m.checkPlace(variable, index); err != nil {
+		return err
+	}
+	if len(values) != m.layout.grid.Size() {
+		return fmt.Errorf("dataset: a field has %d values, not %d", m.layout.grid.Size(), len(values))
+	}
+	return m.put(variable, index, values, nil)
+}
+
 // WriteVector synthesises one field of the variables u and v from a vorticity and a divergence, like those of [Vectors.Analyze].
 func (m *Mirror) WriteVector(u, v, index int, coeffs []float64, band sphere.Band) (err error) {
 	if err := m.check([]int{u, v}, index, coeffs, band); err != nil {
@@ -160,17 +196,26 @@ func (m *Mirror) WriteVector(u, v, index int, coeffs []float64, band sphere.Band
 }
 
 func (m *Mirror) check(variables []int, index int, coeffs []float64, band sphere.Band) error {
-	if m == nil || m.file == nil {
-		return errors.New("dataset: the Mirror is closed")
+	for _, variable := range variables {
+		if err := m.checkPlace(variable, index); err != nil {
+			return err
+		}
 	}
 	if err := m.layout.grid.CheckBand(band); err != nil {
 		return err
 	}
-	for _, variable := range variables {
-		if variable < 0 || variable >= len(m.written) || index < 0 || index >= len(m.written[variable]) || len(coeffs) != len(variables)*band.Size() {
-			return fmt.Errorf("dataset: cannot write %d values as field %d of variable %d: there are %d variables, the first of %d fields, each of %d values",
-				len(coeffs), index, variable, len(m.written), len(m.written[0]), len(variables)*band.Size())
-		}
+	if len(coeffs) != len(variables)*band.Size() {
+		return fmt.Errorf("dataset: the coefficients of a field are %d values, not %d", len(variables)*band.Size(), len(coeffs))
+	}
+	return nil
+}
+
+func (m *Mirror) checkPlace(variable, index int) error {
+	if m == nil || m.file == nil {
+		return errors.New("dataset: the Mirror is closed")
+	}
+	if variable < 0 || variable >= len(m.written) || index < 0 || index >= len(m.written[variable]) {
+		return fmt.Errorf("dataset: cannot write field %d of variable %d: there are %d variables, the first of %d fields", index, variable, len(m.written), len(m.written[0]))
 	}
 	return nil
 }

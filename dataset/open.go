@@ -51,7 +51,7 @@ func OpenVariables(paths, variables []string, options Options) (_ []*Fields, err
 		if err != nil {
 			return nil, err
 		}
-		f.fill = options.Fill
+		f.fill, f.dates = options.Fill, options.Dates
 		all, stacks = append(all, f), append(stacks, &f.stack)
 	}
 	if err := selectIn(options.Select, options.Dates.order(), stacks...); err != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -99,4 +101,17 @@ func standardLayout(grid sphere.Grid) *layout {
 		return &layout{grid: grid, rows: []int{0}, cols: counting(grid.Size())}
 	}
 	return &layout{grid: grid, rows: counting(grid.NLat()), cols: counting(grid.NLon())}
+}
+
+// turnTo moves the coordinates of a standard origin to the points that some fields were read at.
+func (o *arrayOrigin) turnTo(l *layout) {
+	for _, c := range o.coordinates {
+		values, _ := unpacked(c) // they are in memory
+		if c.Name == "lon" {
+			floats.AddConst(l.longitude, values)
+		} else if c.Name == "lat" && l.upsideDown {
+			floats.Scale(-1, values)
+		}
+		c.Read = stored.InMemory(values)
+	}
 }

@@ -91,6 +91,10 @@ func (o *output) addAxes(s *stack) (axes []stored.Axis, others []string, err err
 			others, err = append(others, coordinateName(c.Name)), cmp.Or(err, o.addCoordinate(coordinateName(c.Name), c, []stored.Axis{along}))
 		}
 	}
+	for _, c := range s.stamps.spanning() {
+		along := []stored.Axis{axes[0], axes[1+s.stamps.along]}
+		others, err = append(others, c.Name), cmp.Or(err, o.addCoordinate(c.Name, c, along))
+	}
 	for _, scalar := range s.scalars {
 		// Two variables may be at different heights, both named "height".
 		name := coordinateName(scalar.Name)
@@ -150,6 +154,9 @@ func (o *output) addData(s *stack, axes []stored.Axis, attributes map[string]sto
 	v := &stored.Variable{Name: legalName(cmp.Or(s.name, "field")), Axes: axes, Type: stored.Float64, Attributes: portable(s.attributes)}
 	if s.single && o.format.Named {
 		v.Type = stored.Float32
+	}
+	if s.atOwnPoints {
+		v.Attributes["_FillValue"] = stored.Attribute{Numbers: []float64{math.NaN()}, Type: v.Type}
 	}
 	maps.Copy(v.Attributes, attributes)
 	maps.Copy(v.Attributes, texts("units", s.units, "coordinates", strings.Join(others, " ")))

@@ -21,6 +21,9 @@ type stack struct {
 	// narrowed has, for each axis that a selection changed, the places that are left and the length that it had.
 	narrowed map[int]narrowing
 	notes    []string
+	// Results that are to be written may have these: see [Results].
+	atOwnPoints bool
+	stamps      *stamps
 }
 
 type narrowing struct {

@@ -92,3 +92,10 @@ func TestModelsAreNoLongerThanInPyTorch(t *testing.T) {
 		require.LessOrEqual(t, ours, theirs, name)
 	}
 }
+
+func TestCompare(t *testing.T) {
+	require.Regexp(t, `(?s)^inpaint .*\nstatic .*\ngate +0\.\d+ ± .*\nsouth alone .*\nmean .*\nforecast .*\ngate +0\.\d+ ± .*\npersistence `, output(t, "compare"))
+	program, err := os.ReadFile("compare/main.go")
+	require.NoError(t, err)
+	require.Less(t, strings.Count(string(program), "\n"), 80)
+}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sphaera/sphaera/graph/internal/stock"
 	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -165,7 +164,7 @@ func (b *build[T]) leaf(name string, shape []int) (*gorgonia.Node, []T, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("input %q: %w", name, err)
 	}
-	data := scratch.Aligned[T](size)
+	data := b.parameters.memory(size)
 	return b.bind(b.leafName(name), data, shape), data, nil
 }
 

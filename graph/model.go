@@ -121,7 +121,11 @@ func (m *Model[T]) CompileLoss(loss Loss, inputShape, targetShape []int) (*Step[
 
 // CompileNamedLoss returns the step that gives a loss. Its Run takes the inputs and then the targets, each in the order of their names.
 func (m *Model[T]) CompileNamedLoss(mode Mode, loss NamedLoss, inputs, targets Shapes) (*Step[T], error) {
-	return m.compile(mode, func(s *Scope) Named {
+	return m.compile(mode, m.withLoss(loss, inputs, targets))
+}
+
+func (m *Model[T]) withLoss(loss NamedLoss, inputs, targets Shapes) func(*Scope) Named {
+	return func(s *Scope) Named {
 		given, wanted := inputs.declare(s, asItIs), targets.declare(s, func(name string) string {
 			if _, taken := inputs[name]; taken {
 				return targetName + "." + name
@@ -138,7 +142,7 @@ func (m *Model[T]) CompileNamedLoss(mode Mode, loss NamedLoss, inputs, targets S
 			}
 		}
 		return Named{"loss": loss(outputs.in(s), wanted)}
-	})
+	}
 }
 
 // compile builds the whole model, and so can tell that an assigned parameter or a frozen prefix is not among its own.

@@ -12,7 +12,6 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -35,6 +34,8 @@ type Parameter[T sphere.Float] struct {
 // Parameters holds a model's parameters. Each is made when a graph first asks
 // for it, with values that depend on the seed and its name alone.
 type Parameters[T sphere.Float] struct {
+	// sketch marks parameters that only have shapes, for a build that is measured and never run.
+	sketch bool
 	seed   uint64
 	lock   sync.Mutex
 	all    []*Parameter[T]
@@ -132,7 +133,7 @@ func (p *Parameters[T]) obtain(name string, init Init, shape []int) (_ *Paramete
 	if err != nil {
 		return nil, false, fmt.Errorf("parameter %q: %w", name, err)
 	}
-	rng, data := rand.New(rand.NewPCG(p.seed, hashOf(name))), scratch.Aligned[T](size)
+	rng, data := rand.New(rand.NewPCG(p.seed, hashOf(name))), p.memory(size)
 	for i := range data {
 		if data[i] = T(init(rng, i)); math.IsNaN(float64(data[i])) {
 			return nil, false, fmt.Errorf("parameter %q: its Init gave NaN: check the numbers that it was made from", name)

@@ -12,7 +12,7 @@ import (
 
 func TestTheCommandKeepsItsRecordedFlags(t *testing.T) {
 	var lines []string
-	model := kong.Must(&commands{}, kong.Name("sphaera"), kong.Vars{"grids": gridNames()}).Model
+	model := kong.Must(&commands{}, kong.Name("sphaera"), helpVars()).Model
 	for _, command := range append(model.Children, model.Node) {
 		// One line for all that is needed, since a new need breaks scripts.
 		usage := command.Name

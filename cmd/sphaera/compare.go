@@ -12,46 +12,67 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
+	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/experiment"
-	"github.com/sphaera/sphaera/train/mpi"
 )
 
 type compareCommand struct {
-	Task            []string `enum:"classify,denoise,orientation" placeholder:"TASK" help:"Tasks to run, of: ${enum}. All by default, and classify with --data."`
-	Models          []string `placeholder:"MODEL" help:"Keep only these, of: smha, smha-equivariant, mha, static, wiener, quaternion-consume, quaternion-transport."`
-	Data            string   `placeholder:"DIR" help:"Classify the IDX files in this folder, named as MNIST's are."`
-	TrainRotated    bool     `help:"Rotate classify's training images too."`
-	Seed            uint64   `default:"1" help:"Seed of the weights, batches, noise and rotations."`
-	Seeds           int      `default:"1" placeholder:"N" positive:"" help:"Repeat with N seeds, for confidence intervals and paired differences."`
-	Epochs          int      `placeholder:"N" positive:"" help:"Epochs for every task, in place of its own number."`
-	BandLimit       int      `name:"bandlimit" placeholder:"L" positive:"" help:"Band limit of classify and orientation, in place of 16."`
-	Width           int      `placeholder:"N" positive:"" help:"Channels of the spherical classifiers."`
-	Depth           int      `placeholder:"N" positive:"" help:"Blocks of the spherical classifiers."`
-	Vectors         bool     `help:"Give those blocks a layer of tangent vector fields: slower, and better on images."`
-	MatchParameters bool     `help:"Size the gradient models to the parameter count of smha-equivariant."`
-	Validation      bool     `help:"Score on data held out from training, to choose settings without the test data."`
-	Out             string   `placeholder:"DIR" help:"Also write results.json, results.csv and report.html there."`
-	JSON            bool     `help:"Print JSON in place of the table."`
+	Files  []string `arg:"" optional:"" name:"file" help:"Your own fields, as for train. Without them, the tasks use the embedded data."`
+	Task   []string `enum:"${task_names}" placeholder:"TASK" help:"Tasks to run. On files, any of: ${tasks}. On the embedded data, ${embedded_tasks}, all by default."`
+	Models []string `placeholder:"MODEL" help:"Keep only these, of the baselines and: ${models}."`
+	Out    string   `placeholder:"DIR" help:"Also write results.json, results.csv and report.html there, and keep each run, so that a later comparison need not repeat it."`
+	JSON   bool     `help:"Print JSON in place of the table."`
+
+	Own dataFlags `embed:""`
+
+	Data         string `group:"Images" placeholder:"DIR" help:"Classify the IDX files in this folder, named as MNIST's are."`
+	TrainRotated bool   `group:"Images" help:"Rotate classify's training images too."`
+
+	BandLimit       int  `group:"The models" name:"bandlimit" placeholder:"L" positive:"" help:"Band limit, in place of 16 for the embedded classify and orientation, and for files what the grid holds, up to 32."`
+	Width           int  `group:"The models" placeholder:"N" positive:"" help:"Channels of the spherical models."`
+	Depth           int  `group:"The models" placeholder:"N" positive:"" help:"Their blocks."`
+	Vectors         bool `group:"The models" help:"Give those blocks a layer of tangent vector fields: slower, and better on images."`
+	Equivariant     bool `group:"The models" help:"Do not tell models of fields where they are."`
+	MatchParameters bool `group:"The models" help:"Size the models to the parameter count of ${default_model}."`
+
+	Seed       uint64  `group:"The runs" default:"1" help:"Seed of the weights, batches, noise and rotations."`
+	Seeds      int     `group:"The runs" default:"1" placeholder:"N" positive:"" help:"Repeat with N seeds, for confidence intervals and paired differences."`
+	Epochs     int     `group:"The runs" placeholder:"N" positive:"" help:"Epochs for every task, in place of its own number."`
+	Batch      int     `group:"The runs" placeholder:"N" positive:"" help:"Samples in a step. The default is 32."`
+	Rate       float64 `group:"The runs" placeholder:"R" positive:"" help:"The peak learning rate, in place of each task's own."`
+	Validation bool    `group:"The runs" help:"Score on data held out from training, to choose settings without the test data."`
+	Resume     bool    `group:"The runs" xor:"runs" help:"Refuse a run in --out that had other settings or data. By default it is replaced, and the rest are resumed."`
+	Overwrite  bool    `group:"The runs" xor:"runs" help:"Repeat the runs in --out, even those that are complete."`
 }
 
 func (cmd compareCommand) Run(ctx context.Context, c console) error {
-	if mpi.Ranks() > 1 {
-		return fmt.Errorf("compare runs in one process, not on %d ranks: only train can use them", mpi.Ranks())
+	if cmd.Out == "" && (cmd.Resume || cmd.Overwrite) {
+		return errors.New("--resume and --overwrite are for the runs in a folder, which --out names")
 	}
-	tasks, facts, err := cmd.tasks()
-	if err == nil && cmd.Out != "" {
-		err = os.MkdirAll(cmd.Out, 0o777)
+	return onRanks(ctx, c, cmd.compare)
+}
+
+func (cmd compareCommand) settings(group train.Group, watcher *watcher) experiment.Settings {
+	s := experiment.Settings{
+		Models: cmd.Models, Seed: cmd.Seed, Seeds: cmd.Seeds, Epochs: cmd.Epochs, BatchSize: cmd.Batch, Rate: cmd.Rate,
+		BandLimit: cmd.BandLimit, Width: cmd.Width, Depth: cmd.Depth, Vectors: cmd.Vectors, Equivariant: cmd.Equivariant,
+		MatchParameters: cmd.MatchParameters, TrainRotated: cmd.TrainRotated, Resume: cmd.Resume, Overwrite: cmd.Overwrite,
+		Group: group, OnStep: watcher.step, OnResult: watcher.result,
 	}
+	if cmd.Out != "" {
+		s.Details, s.Folder = true, filepath.Join(cmd.Out, "runs")
+	}
+	return s
+}
+
+func (cmd compareCommand) compare(ctx context.Context, group train.Group, c console) error {
+	watcher := newWatcher(c)
+	tasks, facts, err := cmd.tasks(watcher)
 	if err != nil {
 		return err
 	}
-	watcher := newWatcher(c)
-	results, err := experiment.Compare(ctx, tasks, experiment.Settings{
-		Models: cmd.Models, Seed: cmd.Seed, Seeds: cmd.Seeds, Epochs: cmd.Epochs, BandLimit: cmd.BandLimit, Width: cmd.Width, Depth: cmd.Depth,
-		Vectors: cmd.Vectors, MatchParameters: cmd.MatchParameters, TrainRotated: cmd.TrainRotated, Details: cmd.Out != "", OnStep: watcher.step, OnResult: watcher.result,
-	})
-	watcher.clear()
-	if len(results) == 0 {
+	results, err := experiment.Compare(ctx, tasks, cmd.settings(group, watcher))
+	if watcher.clear(); len(results) == 0 || group.Rank() != 0 {
 		return err
 	}
 	write := experiment.WriteTable
@@ -63,7 +84,7 @@ func (cmd compareCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	facts = slices.Insert(facts, 0, experiment.Fact{Name: "Command", Value: commandLine(c.args)}, experiment.Fact{Name: "Seeds", Value: fmt.Sprint(cmd.Seeds, " from ", cmd.Seed)})
-	return errors.Join(err,
+	return errors.Join(err, os.MkdirAll(cmd.Out, 0o777),
 		atomicfile.Write(filepath.Join(cmd.Out, "results.json"), func(w io.Writer) error { return experiment.WriteJSON(w, results) }),
 		atomicfile.Write(filepath.Join(cmd.Out, "results.csv"), func(w io.Writer) error { return experiment.WriteCSV(w, results, cmd.dataName()) }),
 		atomicfile.Write(filepath.Join(cmd.Out, "report.html"), func(w io.Writer) error { return experiment.WriteHTML(w, results, facts...) }))

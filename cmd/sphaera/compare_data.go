@@ -8,49 +8,96 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/dataset/samples"
 	"github.com/sphaera/sphaera/train/experiment"
+	"github.com/sphaera/sphaera/train/task"
 )
 
-func (cmd compareCommand) dataName() string { return cmp.Or(cmd.Data, "embedded samples") }
+func (cmd compareCommand) dataName() string {
+	return cmp.Or(strings.Join(cmd.Files, " "), cmd.Data, "embedded samples")
+}
+
+// An embeddedTask has data of its own. It may add the facts that identify those.
+type embeddedTask struct {
+	name string
+	make func(compareCommand, *[]experiment.Fact) (experiment.Task, error)
+}
+
+var embeddedTasks = []embeddedTask{{"classify", compareCommand.imageTask}, {"denoise", compareCommand.windTask}, {"orientation", compareCommand.reliefTask}}
+
+func embeddedNames() (names []string) {
+	for _, t := range embeddedTasks {
+		names = append(names, t.name)
+	}
+	return names
+}
 
 // tasks also returns the facts that identify their data.
-func (cmd compareCommand) tasks() (tasks []experiment.Task, facts []experiment.Fact, err error) {
-	names := cmd.Task
+func (cmd compareCommand) tasks(watcher *watcher) (tasks []experiment.Task, facts []experiment.Fact, err error) {
+	var names []string
+	for _, name := range cmd.Task {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if facts = []experiment.Fact{{Name: "Data", Value: cmd.dataName()}}; len(cmd.Files) > 0 {
+		tasks, err = cmd.tasksOnFiles(names, watcher)
+		return tasks, facts, err
+	}
 	switch {
+	case !reflect.DeepEqual(cmd.Own, dataFlags{Memory: cmd.Own.Memory}):
+		return nil, nil, errors.New("the flags that describe fields need a FILE to read them from")
 	case len(names) == 0 && cmd.Data != "":
 		names = []string{"classify"}
 	case len(names) == 0:
-		names = []string{"classify", "denoise", "orientation"}
+		names = embeddedNames()
 	case !slices.Contains(names, "classify") && (cmd.Data != "" || cmd.TrainRotated):
 		return nil, nil, errors.New("--data and --train-rotated are for the task classify")
-	case !slices.Contains(names, "classify") && !slices.Contains(names, "orientation") && (cmd.Vectors || cmd.BandLimit+cmd.Width+cmd.Depth > 0):
-		return nil, nil, errors.New("--bandlimit, --width, --depth and --vectors are for the tasks classify and orientation")
+	case slices.Equal(names, []string{"denoise"}) && (cmd.Vectors || cmd.BandLimit+cmd.Width+cmd.Depth > 0):
+		return nil, nil, errors.New("on the embedded data, --bandlimit, --width, --depth and --vectors are for the tasks classify and orientation")
 	}
-	facts = []experiment.Fact{{Name: "Data", Value: cmd.dataName()}}
-	for i, name := range names {
-		var task experiment.Task
-		switch {
-		case slices.Index(names, name) < i:
-			continue
-		case name == "classify":
-			task, err = cmd.imageTask(&facts)
-		case name == "denoise":
-			task, err = windTask(cmd.Validation)
-		default:
-			relief, reliefErr := samples.Relief()
-			task, err = experiment.Orientation(relief, cmd.Validation), reliefErr
+	for _, name := range names {
+		i := slices.Index(embeddedNames(), name)
+		if i < 0 {
+			return nil, nil, fmt.Errorf("there is no embedded data for %s: give it a FILE", name)
 		}
-		if err != nil {
+		t, err := embeddedTasks[i].make(cmd, &facts)
+		if tasks = append(tasks, t); err != nil {
 			return nil, nil, err
 		}
-		tasks = append(tasks, task)
 	}
 	return tasks, facts, nil
+}
+
+func (cmd compareCommand) tasksOnFiles(names []string, watcher *watcher) (tasks []experiment.Task, err error) {
+	if len(names) == 0 || cmd.Data != "" || cmd.TrainRotated {
+		return nil, errors.New("a comparison on files needs --task, and takes neither --data nor --train-rotated")
+	}
+	chosen := make([]task.Task, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		chosen[i], err = task.Named(names[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	s, err := cmd.Own.settings(cmd.Files, chosen...)
+	source := s.Source()
+	source.OnValidation, source.OnNote = cmd.Validation, watcher.note
+	for _, t := range chosen {
+		tasks = append(tasks, experiment.On(t, source.Keeping(t.Describe().Options())))
+	}
+	return tasks, err
+}
+
+func (cmd compareCommand) reliefTask(*[]experiment.Fact) (experiment.Task, error) {
+	relief, err := samples.Relief()
+	return experiment.Orientation(relief, cmd.Validation), err
 }
 
 func (cmd compareCommand) imageTask(facts *[]experiment.Fact) (experiment.Task, error) {
@@ -107,14 +154,14 @@ func readIDX[Contents dataset.Images | []int](folder, part, kind string, facts *
 }
 
 // windTask splits by time: the last two years are for testing, and the two before for validation.
-func windTask(validation bool) (experiment.Task, error) {
+func (cmd compareCommand) windTask(*[]experiment.Fact) (experiment.Task, error) {
 	const held = 24
 	months, err := samples.ZonalWind()
 	if err != nil {
 		return experiment.Task{}, err
 	}
 	training, test, err := months.Split(months.Len() - held)
-	if err == nil && validation {
+	if err == nil && cmd.Validation {
 		training, test, err = training.Split(training.Len() - held)
 	}
 	return experiment.Denoise(training, test), err

@@ -10,6 +10,7 @@ import (
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/task"
 )
 
 // fileArguments are one file, or the files of a series.
@@ -55,6 +56,10 @@ func remedy(err error) string {
 	switch {
 	case errors.Is(err, job.ErrExists):
 		return " with --resume or --overwrite"
+	case errors.Is(err, job.ErrTooLarge):
+		return " with --batch, --bandlimit, --width or --depth"
+	case errors.Is(err, dataset.ErrWhichVariable) && errors.Is(err, task.ErrInStatic):
+		return " with --static-var"
 	case errors.Is(err, dataset.ErrWhichVariable) && errors.Is(err, job.ErrInTarget):
 		return " with --target-var"
 	case errors.Is(err, dataset.ErrWhichVariable) && errors.Is(err, job.ErrInLabels):

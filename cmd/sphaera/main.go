@@ -26,7 +26,8 @@ type commands struct {
 
 	Train     trainCommand     `cmd:"" help:"Train a model on a file's fields, and report it beside a baseline."`
 	Predict   predictCommand   `cmd:"" help:"Apply a trained model to a file's fields."`
-	Compare   compareCommand   `cmd:"" help:"Train every model on the embedded data, and print a table."`
+	Evaluate  evaluateCommand  `cmd:"" help:"Judge a model's forecasts by lead, beside persistence and the climatology."`
+	Compare   compareCommand   `cmd:"" help:"Train every model on your own fields or on the embedded data, and print a table."`
 	Heads     headsCommand     `cmd:"" help:"Test the theory of heads as an ensemble, or describe a trained model's heads."`
 	Gradcheck gradcheckCommand `cmd:"" help:"Check the gradient of every op and layer against central differences."`
 
@@ -66,7 +67,7 @@ func run(ctx context.Context, args []string, c console) int {
 	c.args = args
 	parser := kong.Must(&commands{}, kong.Name("sphaera"), kong.Description("Train models on the sphere."),
 		kong.Writers(c.out, c.log), kong.Exit(func(int) { helped = true }), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.WithHyphenPrefixedParameters(true), kong.Vars{"grids": gridNames(), "version": version()})
+		kong.WithHyphenPrefixedParameters(true), helpVars())
 	command, err := parser.Parse(args)
 	if err == nil {
 		err = checkPositive(command)
@@ -93,7 +94,7 @@ func run(ctx context.Context, args []string, c console) int {
 }
 
 // packagePrefixes matches those that start a message, and not a file named hemisphere or job.
-var packagePrefixes = regexp.MustCompile(`(?m)(^|: )(?:(?:sphere|dataset|train|experiment|job|mpi): )+`)
+var packagePrefixes = regexp.MustCompile(`(?m)(^|: )(?:(?:sphere|dataset|train|task|graph|experiment|job|mpi): )+`)
 
 // oneLine also drops the library's own prefixes, and what could steer a terminal. It keeps one that the user typed, as a file's name.
 func oneLine(err error, args []string) string {

@@ -17,7 +17,12 @@ import (
 
 func invoke(ctx context.Context, args string) (status int, out, log string) {
 	var outText, logText strings.Builder
-	status = run(ctx, strings.Fields(args), console{out: &outText, log: &logText})
+	// The names of some baselines have a space, for which this stands.
+	words := strings.Fields(args)
+	for i, word := range words {
+		words[i] = strings.ReplaceAll(word, "␣", " ")
+	}
+	status = run(ctx, words, console{out: &outText, log: &logText})
 	return status, outText.String(), logText.String()
 }
 
@@ -31,12 +36,12 @@ func compared(t *testing.T, flags string) []experiment.Result {
 
 func TestEveryModelOfATaskTakesTheSameSteps(t *testing.T) {
 	results, steps := compared(t, "--epochs 1 --bandlimit 6 --width 4 --depth 2"), map[string]int{}
-	require.Len(t, results, 17)
+	require.Len(t, results, 23)
 	for _, r := range results {
 		if steps[r.Task] == 0 {
 			steps[r.Task] = r.Steps
 		}
-		if r.Model != experiment.Wiener {
+		if r.Parameters > 0 {
 			require.Equal(t, steps[r.Task], r.Steps, r.Model)
 		}
 	}
@@ -50,10 +55,10 @@ func TestDefaultComparisonMeetsItsTargets(t *testing.T) {
 	// A model's result does not depend on the others, so those without a target are left out.
 	for _, flags := range []string{
 		"--task classify --models smha,smha-equivariant,mha,quaternion-transport",
-		"--task denoise --models smha-equivariant,static",
+		"--task denoise --models smha-equivariant,static␣filter,wiener,noisy␣input,mean",
 		"--task orientation --models smha,mha,quaternion-transport",
 	} {
-		for _, r := range compared(t, flags) {
+		for _, r := range compared(t, flags+" --validation") {
 			metrics[r.Task+" "+r.Model] = r.Metrics
 		}
 	}
@@ -64,7 +69,10 @@ func TestDefaultComparisonMeetsItsTargets(t *testing.T) {
 	require.LessOrEqual(t, equivariant["accuracy"]-equivariant["accuracy_rotated"], 0.02)
 	require.GreaterOrEqual(t, metrics["classify quaternion-transport"]["accuracy"], 0.45)
 	require.Positive(t, metrics["denoise smha-equivariant"]["mse"])
-	require.LessOrEqual(t, metrics["denoise smha-equivariant"]["mse"], 0.75*metrics["denoise static"]["mse"])
+	require.LessOrEqual(t, metrics["denoise smha-equivariant"]["mse"], 0.75*metrics["denoise static filter"]["mse"])
+	for _, baseline := range []string{"wiener", "noisy input", "mean"} {
+		require.Less(t, metrics["denoise smha-equivariant"]["mse"], metrics["denoise "+baseline]["mse"], baseline)
+	}
 	for model, least := range map[string]float64{"quaternion-transport": 0.97, "mha": 0.93, "smha": 0.93} {
 		require.GreaterOrEqual(t, metrics["orientation "+model]["accuracy"], least, model)
 	}
@@ -73,7 +81,7 @@ func TestDefaultComparisonMeetsItsTargets(t *testing.T) {
 func TestTableGoesToOutputAndProgressToTheLog(t *testing.T) {
 	status, out, log := invoke(t.Context(), "compare --task denoise --models static,wiener --epochs 2 --validation")
 	require.Zero(t, status, log)
-	require.Regexp(t, `^denoise +mse +parameters +steps +seconds\nstatic +\d\.\d{3} +32 +6 +[\d.]+\nwiener .*\n  wiener is told`, out)
+	require.Regexp(t, `^denoise +mse +rmse field +parameters +steps +seconds\nstatic +\d\.\d{3} +\d\.\d{3} +\d+ +6 +[\d.]+\nwiener .*\n  wiener is told`, out)
 	require.Contains(t, log, "denoise static: step 6 of 6")
 	require.NotContains(t, log, "\r")
 }
@@ -82,13 +90,17 @@ func TestFailuresTakeOneLine(t *testing.T) {
 	for args, want := range map[string]string{
 		"":                     `expected one of "train"`,
 		"compar":               `did you mean "compare"`,
-		"compare --task sort":  `must be one of "classify","denoise"`,
+		"compare --task sort":  `must be one of "denoise","forecast"`,
 		"compare --models mah": `no model "mah" here: classify has smha`,
-		"compare --task classify --models wiener": `no model "wiener"`,
-		"compare --epochs=-1":                     "--epochs must be positive, got -1 (see sphaera compare --help)",
-		"train a --task denoise --out b --rate 0": "--rate must be positive",
-		"compare --task denoise --vectors":        "are for the tasks classify and orientation",
-		"compare --seed x":                        "--seed",
+		"compare --task classify --models wiener":    `no model "wiener"`,
+		"compare --epochs=-1":                        "--epochs must be positive, got -1 (see sphaera compare --help)",
+		"train a --task denoise --out b --rate 0":    "--rate must be positive",
+		"compare --task denoise --vectors":           "are for the tasks classify and orientation",
+		"compare --task forecast":                    "no embedded data for forecast",
+		"compare --var u":                            "need a FILE",
+		"compare a.nc":                               "needs --task",
+		"train a --task denoise --history 2 --out b": "only forecast can take several steps",
+		"compare --seed x":                           "--seed",
 	} {
 		status, out, log := invoke(t.Context(), args)
 		require.NotZero(t, status, args)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -94,4 +95,27 @@ func TestMPIJobEndsWithARankAndResumesWithOthers(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(log), "Resuming after")
 	requireSameWeights(t, "straight", "stopped")
+}
+
+func TestMPIRanksShareAComparisonAndStopAtMpirunsSignal(t *testing.T) {
+	winds := windFile(t)
+	t.Chdir(t.TempDir())
+	args := "compare " + winds + " --task forecast --bandlimit 4 --width 4 --depth 1 --epochs 2 --out "
+	succeed(t, args+"alone")
+	require.NoError(t, mpirun(t, 2, args+"ranks").Run())
+	metrics := func(folder string) string {
+		rows, err := os.ReadFile(folder + "/results.csv")
+		require.NoError(t, err)
+		return regexp.MustCompile(`,[\d.]+,(r?mse)`).ReplaceAllString(string(rows), ",$1")
+	}
+	require.Equal(t, metrics("alone"), metrics("ranks"))
+
+	process := mpirun(t, 2, "train "+winds+smallModel+"--task denoise --epochs 99999 --out stopped")
+	var log strings.Builder
+	process.Stderr = &log
+	require.NoError(t, process.Start())
+	require.Eventually(t, func() bool { _, err := os.Stat("stopped/" + job.MetricsFile); return err == nil }, time.Minute, time.Millisecond)
+	require.NoError(t, process.Process.Signal(syscall.SIGUSR1))
+	require.Error(t, process.Wait())
+	require.Contains(t, log.String(), "Saved a checkpoint")
 }

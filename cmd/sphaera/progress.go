@@ -42,9 +42,15 @@ func (w *watcher) show(name string, p train.Progress, more string) {
 	_ = w.bar.Add(1)
 }
 
-func (w *watcher) result(r experiment.Result) {
+func (w *watcher) note(text string) {
 	w.clear()
-	w.logf("%s %s: done in %.1f s", r.Task, r.Model, r.Seconds)
+	w.logf("%s", printable(text))
+}
+
+func (w *watcher) result(r experiment.Result) {
+	if r.Steps > 0 {
+		w.note(fmt.Sprintf("%s %s: done in %.1f s", r.Task, r.Model, r.Seconds))
+	}
 }
 
 func (w *watcher) clear() {

@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,6 +42,10 @@ func TestTrainPredictAndDescribeHeads(t *testing.T) {
 	succeed(t, "predict run files/south_first_odd_names.nc -o next.nc")
 	_, log := succeed(t, "spectrum next.nc")
 	require.Contains(t, log, `"t" on a 6 × 12 equiangular-centres grid, longitudes from 20.5°, south first`)
+	out, log = succeed(t, "evaluate run "+winds+" --steps 2 --out judged")
+	require.Regexp(t, `(?s)^field +lead +model +rmse +bias +acc .*\nfield +2 steps +persistence`, out)
+	require.Contains(t, log, "with --unseen")
+	require.FileExists(t, "judged/evaluation.html")
 	out, _ = succeed(t, "heads run --out heads")
 	require.Regexp(t, `block0.mix +3 +\d\.\d{3} .*°\nblock0.mix +all`, out)
 	require.FileExists(t, "heads/index.png")
@@ -106,7 +112,7 @@ func TestSignalsAndAFullDiskLoseNothing(t *testing.T) {
 	}
 	entries, err := os.ReadDir("stopped")
 	require.NoError(t, err)
-	require.Len(t, entries, 5)
+	require.Len(t, entries, 6)
 }
 
 func TestCompareOnOwnImagesWritesItsReport(t *testing.T) {
@@ -138,14 +144,39 @@ func TestHeadsJudgesEveryClaim(t *testing.T) {
 	}
 }
 
-func TestForecastOfRealWindsBeatsPersistence(t *testing.T) {
+func TestForecastOfRealWindsBeatsEveryBaseline(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes seconds")
 	}
-	out, _ := succeed(t, "train "+windFile(t)+" --task forecast --json --out "+t.TempDir())
-	var report job.Report
-	require.NoError(t, json.Unmarshal([]byte(out), &report))
-	for _, baseline := range report.Results[1:] {
-		require.Less(t, report.Results[0].Metrics["mse"], baseline.Metrics["mse"], baseline.Model)
+	results := compared(t, windFile(t)+" --task forecast --models smha-equivariant --epochs 60 --validation")
+	require.Len(t, results, 3)
+	for _, baseline := range results[1:] {
+		require.Less(t, results[0].Metrics["mse"], baseline.Metrics["mse"], baseline.Model)
+	}
+}
+
+func TestAClosedTerminalOrPipeLosesNothing(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs signals")
+	}
+	args := "train " + windFile(t) + " --task denoise --bandlimit 4 --width 4 --depth 1 --heads 2 --resume --out run --epochs "
+	self, err := os.Executable()
+	require.NoError(t, err)
+	for _, signal := range []string{"HUP", "USR1", ""} {
+		t.Chdir(t.TempDir())
+		process := exec.CommandContext(t.Context(), self, strings.Fields(args+map[bool]string{true: "9", false: "99999"}[signal == ""])...)
+		reader, writer, err := os.Pipe()
+		require.NoError(t, err)
+		process.Env, process.Stderr = append(os.Environ(), "SPHAERA_TEST_AS_COMMAND=1"), writer
+		require.NoError(t, errors.Join(reader.Close(), process.Start(), writer.Close()))
+		if signal == "" {
+			require.NoError(t, process.Wait())
+			require.FileExists(t, "run/"+job.ReportFile)
+			continue
+		}
+		require.Eventually(t, func() bool { _, err := os.Stat("run/" + job.MetricsFile); return err == nil }, time.Minute, time.Millisecond)
+		require.NoError(t, exec.CommandContext(t.Context(), "sh", "-c", fmt.Sprint("kill -", signal, " ", process.Process.Pid)).Run())
+		require.Error(t, process.Wait())
+		require.Equal(t, interrupted, process.ProcessState.ExitCode(), signal)
 	}
 }

@@ -46,18 +46,31 @@ type step struct {
 // then does not cut a chain that goes on from the forward pass into the backward one.
 func Compile(roots ...*gorgonia.Node) (m *Machine, err error) {
 	defer expr.Recover(&err)
-	m = &Machine{memory: map[*gorgonia.Node]*expr.Buffer{}}
-	early := map[*gorgonia.Node]bool{}
-	for _, node := range expr.Ancestors(nil, roots[:len(roots)-1]...) {
-		m.nodes, early[node] = append(m.nodes, node), true
-	}
-	m.nodes = append(m.nodes, expr.Ancestors(func(node *gorgonia.Node) bool { return early[node] }, roots[len(roots)-1])...)
+	m = &Machine{nodes: inOrder(roots), memory: map[*gorgonia.Node]*expr.Buffer{}}
 	if err := m.loadFixed(); err != nil {
 		return nil, err
 	}
+	groups := schedule(m.nodes)
+	stored := storedNodes(groups, roots)
+	for _, group := range groups {
+		m.steps = append(m.steps, m.newStep(group, stored))
+	}
+	m.placeResults(roots)
+	return m, nil
+}
 
-	// A chain stores only what is read outside it.
-	groups, stored := schedule(m.nodes), map[*gorgonia.Node]bool{}
+func inOrder(roots gorgonia.Nodes) gorgonia.Nodes {
+	last, early := len(roots)-1, map[*gorgonia.Node]bool{}
+	nodes := expr.Ancestors(nil, roots[:last]...)
+	for _, node := range nodes {
+		early[node] = true
+	}
+	return append(nodes, expr.Ancestors(func(node *gorgonia.Node) bool { return early[node] }, roots[last])...)
+}
+
+// storedNodes marks the nodes that need memory. A chain stores only what is read outside it.
+func storedNodes(groups []gorgonia.Nodes, roots gorgonia.Nodes) map[*gorgonia.Node]bool {
+	stored := map[*gorgonia.Node]bool{}
 	for _, root := range roots {
 		stored[owner(root)] = true
 	}
@@ -66,11 +79,15 @@ func Compile(roots ...*gorgonia.Node) (m *Machine, err error) {
 			stored[owner(input)] = true
 		}
 	}
-	for _, group := range groups {
-		m.steps = append(m.steps, m.newStep(group, stored))
+	return stored
+}
+
+// Bytes returns the memory that a machine for the roots would hold, with that of its leaves. It takes none of it.
+func Bytes(roots ...*gorgonia.Node) (bytes int64) {
+	for node := range storedNodes(schedule(inOrder(roots)), roots) {
+		bytes += int64(size(node.Shape())) * int64(node.Dtype().Size())
 	}
-	m.placeResults(roots)
-	return m, nil
+	return bytes
 }
 
 // loadFixed finds the memory of the leaves, and computes the constants.

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Words are a column of text, named by the header or else by its number from 1.
@@ -17,13 +19,14 @@ type Words struct {
 	Err error
 }
 
-// ParseWords reads a table that should have count rows. One row more is taken as its header.
-func ParseWords(raw io.Reader, count int) ([]Words, error) {
+// ParseWords reads a table that should have count rows, below any titles and a header. A header that has a
+// name which is known may have any number of rows below it. Another is told by there being one row too many.
+func ParseWords(raw io.Reader, count int, known func(name string) bool) ([]Words, error) {
 	d, err := openDocument(raw)
 	if err != nil {
 		return nil, err
 	}
-	delimiter, _, _ := d.sniff([]rune{'\t', ';', ','}, splitsFirstRow) // an error comes again with the rows
+	delimiter, _, _ := d.sniff([]rune{'\t', ';', ','}, splitsRows) // an error comes again with the rows
 	var all []row
 	cells := 0
 	if err := d.eachRow(delimiter, func(r row) error {
@@ -34,13 +37,11 @@ func ParseWords(raw io.Reader, count int) ([]Words, error) {
 	}); err != nil {
 		return nil, err
 	}
-	var names row
-	if len(all) == count+1 {
-		names, all = all[0], all[1:]
+	names, all, named := cutHeader(all, count, known)
+	if len(all) == 0 || len(all) != count && !named {
+		return nil, fmt.Errorf("there are %d rows for %d samples: each needs one, with at most titles and a header above them", len(all), count)
 	}
-	if len(all) != count || count == 0 {
-		return nil, fmt.Errorf("there are %d rows for %d samples: each needs one, with at most a header above them", len(all), count)
-	}
+	count = len(all)
 	columns := make([]Words, min(max(len(names.cells), len(all[0].cells)), MaxColumns, 8*cells/count))
 	for i := range columns {
 		c := &columns[i]
@@ -48,7 +49,7 @@ func ParseWords(raw io.Reader, count int) ([]Words, error) {
 			c.Name = strconv.Itoa(i + 1)
 		}
 		for _, r := range all {
-			cell := strings.Join(strings.Fields(r.cell(i)), " ")
+			cell := norm.NFC.String(strings.Join(strings.Fields(r.cell(i)), " "))
 			if n, ok := parsePlain(cell); ok && n.doubtful == 0 && n.value == float64(int32(n.value)) {
 				cell = strconv.Itoa(int(n.value)) // so that 1 and 1.0 are one class
 			}
@@ -73,9 +74,47 @@ func ParseWords(raw io.Reader, count int) ([]Words, error) {
 	return columns, nil
 }
 
-// splitsFirstRow is 1 if it does. Later rows say less, since a label may have a delimiter in it.
-func splitsFirstRow(rows []row) int {
-	if first := slices.IndexFunc(rows, func(r row) bool { return !r.comment }); first >= 0 && rows[first].width > 1 {
+// mostTitles bounds the rows above a header.
+const mostTitles = 5
+
+func cutHeader(all []row, count int, known func(name string) bool) (names row, body []row, named bool) {
+	for i, r := range all[:min(len(all), mostTitles+1)] {
+		isWhole := i+1 < len(all) && len(r.cells) >= len(all[i+1].cells)
+		if isWhole && len(all) != count && slices.ContainsFunc(r.cells, known) && !recurs(r, all[i+1:]) {
+			return r, all[i+1:], true
+		}
+	}
+	above := len(all) - count
+	if above < 1 || above > mostTitles+1 || count < 1 {
+		return row{}, all, false
+	}
+	// A title is narrower than the rows, or is a phrase that none of them has.
+	isTitle := func(r row) bool {
+		return len(r.cells) < len(all[above].cells) || strings.Contains(strings.Join(r.cells, " "), " ") && !recurs(r, all[above:])
+	}
+	if slices.ContainsFunc(all[:above-1], func(r row) bool { return !isTitle(r) }) {
+		return row{}, all, false
+	}
+	if names = all[above-1]; len(names.cells) == 1 && len(all[above].cells) > 1 {
+		names = row{}
+	}
+	return names, all[above:], false
+}
+
+func recurs(r row, later []row) bool {
+	return slices.ContainsFunc(later, func(other row) bool { return slices.Equal(other.cells, r.cells) })
+}
+
+// splitsRows is 1 if a delimiter splits the first row, or all those below any titles alike. One row says
+// little, since a label may have a delimiter in it.
+func splitsRows(rows []row) int {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.comment })
+	if len(rows) == 0 {
+		return 0
+	}
+	width := rows[len(rows)-1].width
+	ragged := slices.ContainsFunc(rows[min(mostTitles, len(rows)/2):], func(r row) bool { return r.width != width })
+	if rows[0].width > 1 || width > 1 && !ragged {
 		return 1
 	}
 	return 0

@@ -51,9 +51,12 @@ func Wrap[T kernel.Float](data []T, shape []int) gorgonia.Value {
 	return (*gorgonia.F64)(unsafe.Pointer(&data[0]))
 }
 
-// Input adds an input node that is bound to data's own memory.
+// Input adds an input node that is bound to data's own memory. With no data, the node has no value.
 func Input[T kernel.Float](g *gorgonia.ExprGraph, name string, data []T, shape []int) *gorgonia.Node {
-	options := []gorgonia.NodeConsOpt{gorgonia.WithName(name), gorgonia.WithValue(Wrap(data, shape))}
+	options := []gorgonia.NodeConsOpt{gorgonia.WithName(name)}
+	if data != nil {
+		options = append(options, gorgonia.WithValue(Wrap(data, shape)))
+	}
 	if len(shape) == 0 {
 		return peek.Add(g, func() *gorgonia.Node { return gorgonia.NewScalar(g, Dtype[T](), options...) })
 	}

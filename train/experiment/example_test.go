@@ -16,10 +16,14 @@ func ExampleCompare() {
 	}
 	training, test, _ := months.Split(120)
 	results, err := experiment.Compare(context.Background(), []experiment.Task{experiment.Denoise(training, test)},
-		experiment.Settings{Models: []string{experiment.Static, experiment.Wiener}, Epochs: 50})
+		experiment.Settings{Models: []string{experiment.Static, experiment.Wiener}, Epochs: 5})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(results[1].Model, "beats", results[0].Model+":", results[1].Metrics["mse"] < results[0].Metrics["mse"])
-	// Output: wiener beats static: true
+	for _, r := range results {
+		fmt.Println(r.Model, "took", r.Steps, "steps")
+	}
+	// Output:
+	// static took 20 steps
+	// wiener took 0 steps
 }

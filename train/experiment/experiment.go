@@ -1,6 +1,5 @@
-// Package experiment trains several models on one task, with the same data,
-// splits, batches and number of steps, and compares them. docs/comparison.md
-// describes the tasks and the models.
+// Package experiment trains several families of models on some tasks, with the same data, splits, batches and number
+// of steps, and compares them with each other and with the tasks' baselines. Each run is a job. See docs/comparison.md.
 package experiment
 
 import (
@@ -10,59 +9,61 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sphaera/sphaera/train"
-	"github.com/sphaera/sphaera/train/internal/zoo"
+	"github.com/sphaera/sphaera/train/internal/page"
+	"github.com/sphaera/sphaera/train/internal/team"
+	"github.com/sphaera/sphaera/train/models"
+	"github.com/sphaera/sphaera/train/task"
 )
 
-// The models, under their names on the command line. Each task has those that apply to it.
+// Some of the models and baselines, under their names on the command line. [models.All] has every family.
 const (
-	SMHA                = zoo.SMHA
-	SMHAEquivariant     = zoo.SMHAEquivariant
-	MHA                 = zoo.MHA
-	Static              = zoo.Static
+	SMHA                = "smha"
+	SMHAEquivariant     = "smha-equivariant"
+	MHA                 = "mha"
+	Static              = "static"
 	Wiener              = "wiener"
-	QuaternionConsume   = zoo.QuaternionConsume
-	QuaternionTransport = zoo.QuaternionTransport
+	QuaternionConsume   = "quaternion-consume"
+	QuaternionTransport = "quaternion-transport"
 )
-
-// A Task is a problem, its data and the models that compete on it. See [Classify], [Denoise] and [Orientation].
-type Task struct {
-	name   string
-	models []string
-	epochs int
-	// prepare does the work that the models share.
-	prepare func(s Settings, seed uint64) (contest, error)
-}
-
-// A contest trains and tests one model. It fills in the result's Parameters, Metrics, Note and details.
-type contest func(ctx context.Context, model string, settings train.Settings) (Result, error)
 
 // Settings chooses what to compare. The zero value runs every model once, at its task's usual size and length.
 type Settings struct {
-	// Models keeps only these. Each must belong to one of the tasks.
+	// Families are your own, which join those of [models.All].
+	Families []models.Family
+	// Models keeps only these. Each must belong to one of the tasks. A task from [On] keeps its baselines in any case.
 	Models []string
 	// Seed sets the starting weights, the batches, the noise and the test rotations.
 	Seed uint64
 	// Seeds, if above 1, repeats everything with the seeds that follow.
 	Seeds int
-	// Epochs, if positive, replaces each task's own number.
-	Epochs int
-	// BandLimit, Width and Depth, if positive, replace the classifiers' own. Width and Depth are those of the spherical ones.
+	// Epochs, BatchSize and Rate, if positive, replace each task's own.
+	Epochs, BatchSize int
+	Rate              float64
+	// BandLimit, Width and Depth, if positive, replace those of any task but [Denoise]. A family with a size of its own, such as the transformer, keeps that.
 	BandLimit, Width, Depth int
-	// Vectors gives the spherical classifiers' blocks a layer of tangent vector fields. It is slower, and better on images.
+	// Vectors gives the spherical models of those tasks a layer of tangent vector fields. It is slower, and better on images.
 	Vectors bool
-	// MatchParameters changes each gradient model's width, to bring its parameter count nearest to that of smha-equivariant.
+	// Equivariant is that of [models.Design].
+	Equivariant bool
+	// MatchParameters changes each model's width, to bring its parameter count nearest to that of [models.Default].
 	MatchParameters bool
-	// TrainRotated gives each of Classify's training images a random rotation.
+	// TrainRotated trains every model on a task's [task.Variant], which for [Classify] turns each image by a random rotation.
 	TrainRotated bool
 	// Details also measures, for the first seed, what only the HTML report shows.
 	Details bool
 
+	// Folder, if set, gets a job's folder for each run, and a later comparison goes on from those. A run there that had other
+	// settings or data is replaced, unless Resume makes that an error. Overwrite replaces them all: use it when a family's code has changed.
+	Folder            string
+	Resume, Overwrite bool
+	// Group, if set, shares the runs among processes. Every rank gets all the results.
+	Group train.Group
+
 	// OnStep, if set, is called after each training step. A gradient-free model's Loss is its error rate.
 	OnStep func(task, model string, progress train.Progress)
-	// OnResult, if set, is called as each model finishes.
+	// OnResult, if set, is called as each model finishes, on the rank that ran it.
 	OnResult func(Result)
 }
 
@@ -71,7 +72,7 @@ type Result struct {
 	Task  string `json:"task"`
 	Model string `json:"model"`
 	Seed  uint64 `json:"seed"`
-	// Parameters counts the stored numbers that were fitted.
+	// Parameters counts the fitted numbers that act on the output. A baseline has none, and takes no steps.
 	Parameters int `json:"parameters"`
 	Steps      int `json:"steps"`
 	// Seconds is the wall time of training and testing.
@@ -80,93 +81,128 @@ type Result struct {
 	// Note is what a reader must know to compare the model fairly.
 	Note string `json:"note,omitempty"`
 
-	losses []float64 // of each step
-	// measureDetails adds the rest, off the clock.
-	measureDetails func(*Result) error
-	byTilt         []float64
-	maps           []fieldMap
+	details details
+}
+
+// details are what only the page shows.
+type details struct {
+	Losses [][2]float64
+	Sweep  task.Curve
+	Maps   []page.Picture
+}
+
+// A placed result has its place in the order of all, and can be sent to other ranks.
+type placed struct {
+	Place   int
+	Result  Result
+	Details details
 }
 
 // Compare runs the models on the tasks, one at a time. With an error, it also returns the results so far.
-func Compare(ctx context.Context, tasks []Task, settings Settings) ([]Result, error) {
-	if ctx == nil {
-		return nil, errors.New("experiment: the context is nil")
-	}
-	if err := settings.validate(tasks); err != nil {
+func Compare(ctx context.Context, tasks []Task, settings Settings) (results []Result, err error) {
+	ranks, err := team.Of(settings.Group)
+	if err != nil {
 		return nil, err
 	}
-	var results []Result
-	for i := range max(settings.Seeds, 1) * len(tasks) {
-		seed, task := settings.Seed+uint64(i/len(tasks)), tasks[i%len(tasks)]
-		models := settings.modelsOf(task)
-		if len(models) == 0 {
+	contests, err := settings.open(ctx, tasks)
+	defer func() {
+		for _, c := range contests {
+			err = errors.Join(err, c.examples.Close())
+		}
+	}()
+	var entries []entry
+	for seed := 0; err == nil && seed < max(settings.Seeds, 1); seed++ {
+		for _, c := range contests {
+			entries = append(entries, c.entries(settings.Seed+uint64(seed))...)
+		}
+	}
+	if err = ranks.Meet(fmt.Sprintf("a comparison of %d runs", len(entries)), err); err != nil {
+		return nil, err
+	}
+	var own []placed
+	turn := 0
+	for place := 0; place < len(entries) && err == nil; place++ {
+		// Baselines take no time, so each goes to the rank of the run before it.
+		if entries[place].family != nil {
+			turn++
+		}
+		if max(turn-1, 0)%ranks.Size() != ranks.Rank() {
 			continue
 		}
-		run, err := task.prepare(settings, seed)
-		if err != nil {
-			return results, fmt.Errorf("%s: %w", task.name, err)
-		}
-		for _, model := range models {
-			result, err := settings.measure(ctx, task, model, seed, run)
-			if err != nil {
-				return results, fmt.Errorf("%s, %s: %w", task.name, model, err)
-			}
-			if results = append(results, result); settings.OnResult != nil {
-				settings.OnResult(result)
-			}
+		var r Result
+		if r, err = entries[place].run(ctx); err != nil {
+			err = fmt.Errorf("%s, %s: %w", r.Task, r.Model, err)
+		} else if own = append(own, placed{place, r, r.details}); settings.OnResult != nil {
+			settings.OnResult(r)
 		}
 	}
-	return results, nil
+	results, gatherErr := gather(ranks, own)
+	return results, ranks.Meet("the end of a comparison", cmp.Or(err, gatherErr))
 }
 
-func (s Settings) measure(ctx context.Context, task Task, model string, seed uint64, run contest) (Result, error) {
-	var losses []float64
-	watch := func(progress train.Progress) error {
-		if losses = append(losses, progress.Loss); s.OnStep != nil {
-			s.OnStep(task.name, model, progress)
-		}
-		return nil
+func gather(ranks *team.Team, own []placed) (results []Result, err error) {
+	var all []placed
+	for rank := 0; rank < ranks.Size() && err == nil; rank++ {
+		var some []placed
+		some, err = team.Tell(ranks, "the results", own, rank)
+		all = append(all, some...)
 	}
-	start := time.Now()
-	r, err := run(ctx, model, train.Settings{Epochs: cmp.Or(s.Epochs, task.epochs), Seed: seed, Hooks: []train.Hook{watch}})
-	r.Task, r.Model, r.Seed, r.Steps, r.Seconds, r.losses = task.name, model, seed, len(losses), time.Since(start).Seconds(), losses
-	if err == nil && s.Details && seed == s.Seed && r.measureDetails != nil {
-		err = r.measureDetails(&r)
+	slices.SortFunc(all, func(a, b placed) int { return a.Place - b.Place })
+	for _, p := range all {
+		p.Result.details = p.Details
+		results = append(results, p.Result)
 	}
-	r.measureDetails = nil // which holds on to the model
-	return r, err
+	return results, err
 }
 
-func (s Settings) modelsOf(task Task) []string {
-	return slices.DeleteFunc(slices.Clone(task.models), func(model string) bool {
-		return len(s.Models) > 0 && !slices.Contains(s.Models, model)
-	})
-}
-
-func (s Settings) validate(tasks []Task) error {
-	const mostSeeds, mostDegrees, mostWidth, mostDepth = 1000, 128, 1024, 100
+func (s Settings) validate(ctx context.Context, tasks []Task) error {
+	const mostSeeds = 1000
 	switch {
-	case len(tasks) == 0 || slices.ContainsFunc(tasks, func(task Task) bool { return task.prepare == nil }):
-		return errors.New("experiment: need at least one task, from Classify, Denoise or Orientation")
+	case ctx == nil:
+		return errors.New("experiment: the context is nil")
+	case len(tasks) == 0 || slices.ContainsFunc(tasks, func(t Task) bool { return t.open == nil }):
+		return errors.New("experiment: need at least one task, from On, Classify, Denoise or Orientation")
 	case s.Epochs < 0:
 		return fmt.Errorf("experiment: the number of epochs cannot be %d", s.Epochs)
 	case s.Seeds < 0 || s.Seeds > mostSeeds:
 		return fmt.Errorf("experiment: the number of seeds must be from 1 to %d, got %d", mostSeeds, s.Seeds)
-	case s.BandLimit < 0 || s.BandLimit > mostDegrees:
-		return fmt.Errorf("experiment: the band limit goes up to %d, got %d", mostDegrees, s.BandLimit)
-	case s.Depth < 0 || s.Depth > mostDepth:
-		return fmt.Errorf("experiment: the depth goes up to %d, got %d", mostDepth, s.Depth)
-	case s.Width < 0 || s.Width > mostWidth || s.Width%heads != 0:
-		return fmt.Errorf("experiment: the width goes up to %d in steps of %d, got %d", mostWidth, heads, s.Width)
-	}
-	for _, model := range s.Models {
-		if !slices.ContainsFunc(tasks, func(task Task) bool { return slices.Contains(task.models, model) }) {
-			var choices []string
-			for _, task := range tasks {
-				choices = append(choices, task.name+" has "+strings.Join(task.models, ", "))
-			}
-			return fmt.Errorf("there is no model %q here: %s", model, strings.Join(choices, "; "))
-		}
+	case s.Depth < 0 || s.Depth > models.MaxDepth:
+		return fmt.Errorf("experiment: the depth goes up to %d, got %d", models.MaxDepth, s.Depth)
+	case s.Width < 0 || s.Width > models.MaxWidth || s.Width%heads != 0:
+		return fmt.Errorf("experiment: the width goes up to %d in steps of %d, got %d", models.MaxWidth, heads, s.Width)
+	case s.Resume && s.Overwrite || slices.ContainsFunc(s.Families, func(f models.Family) bool { return f == nil }):
+		return errors.New("experiment: runs cannot be both resumed and overwritten, and no family can be nil")
 	}
 	return nil
+}
+
+// open poses every task, and checks the names of the models, before anything is read.
+func (s Settings) open(ctx context.Context, tasks []Task) (contests []*contest, err error) {
+	if err := s.validate(ctx, tasks); err != nil {
+		return nil, err
+	}
+	var known, choices []string
+	for _, t := range tasks {
+		examples, err := t.open(s)
+		if err != nil {
+			return contests, err
+		}
+		c := &contest{Task: t, settings: s, examples: examples, name: examples.About().Name}
+		// The same task on other data is told apart by a number.
+		for n := 2; slices.ContainsFunc(contests, func(other *contest) bool { return other.name == c.name }); n++ {
+			c.name = fmt.Sprint(examples.About().Name, "-", n)
+		}
+		contests = append(contests, c)
+		names, err := c.enlist()
+		if err != nil {
+			return contests, err
+		}
+		known, choices = append(known, names...), append(choices, c.name+" has "+strings.Join(names, ", "))
+	}
+	for _, model := range s.Models {
+		if !slices.Contains(known, model) {
+			return contests, fmt.Errorf("there is no model %q here: %s", model, strings.Join(choices, "; "))
+		}
+	}
+	return contests, nil
 }

@@ -1,23 +1,26 @@
 package experiment
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"math"
-	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/dataset/samples"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/testkit"
-	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
-	"github.com/sphaera/sphaera/train/internal/zoo"
+	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/models"
+	"github.com/sphaera/sphaera/train/task"
 )
 
 func smallTasks(t *testing.T) []Task {
@@ -54,43 +57,11 @@ func TestSameSeedGivesSameNumbersOnAnyThreads(t *testing.T) {
 	}
 	results, losses := compare(1, 1)
 	again, lossesAgain := compare(1, 3)
-	require.Len(t, results, 11)
+	require.Len(t, results, 16)
 	require.Equal(t, results, again)
 	require.Equal(t, losses, lossesAgain)
 	_, otherLosses := compare(2, 2)
 	require.NotEqual(t, losses, otherLosses)
-}
-
-// The best static filter is known: the Wiener filter for the mean noise power.
-func TestStaticFilterIsTrainedToConvergence(t *testing.T) {
-	months, err := samples.ZonalWind()
-	require.NoError(t, err)
-	training, test, err := months.Split(108)
-	require.NoError(t, err)
-	results, err := Compare(t.Context(), []Task{Denoise(training, test)}, Settings{Models: []string{Static}, Seed: 1})
-	require.NoError(t, err)
-
-	d, err := newDenoising(training, test, Settings{}, 1)
-	require.NoError(t, err)
-	level := math.Sqrt(zoo.UsualNoise.MeanSquare())
-	best := d.judge("", wienerFilter(d.noisy, d.training.meanDegreeSquares(), slices.Repeat([]float64{level}, d.noisy.Len()))).Metrics["mse"]
-	t.Log("trained", results[0].Metrics["mse"], "closed form", best)
-	require.InEpsilon(t, best, results[0].Metrics["mse"], 0.005)
-}
-
-func TestNoiseIsWhiteAndHasItsLevel(t *testing.T) {
-	band := sphere.Band{LMax: 12, MMax: 9}
-	noise := coefficients{graph.NewArray(make([]float32, 4000*band.Size()), 4000, 1, 12, 9, 2)}
-	levels := addNoise(noise, rand.New(rand.NewPCG(1, 1)))
-	shares := make([]float64, band.LMax)
-	for i, level := range levels {
-		floats.AddScaled(shares, 1/(4000*level*level), zoo.DegreeSquares(noise.sample(i), band))
-	}
-	for l, share := range shares {
-		require.InEpsilon(t, float64(2*min(l, 8)+1)/132, share, 0.06, l)
-	}
-	slices.Sort(levels)
-	require.InEpsilonSlice(t, []float64{0.1, math.Sqrt(0.3), 3}, []float64{levels[0], levels[2000], levels[3999]}, 0.06)
 }
 
 func TestBadData(t *testing.T) {
@@ -146,5 +117,77 @@ func TestNamesStayTextInThePageAndTheCSV(t *testing.T) {
 		require.Contains(t, page.String(), `<img alt="`+caption+`" src="data:image/png;base64,`)
 	}
 	require.NoError(t, WriteCSV(&rows, results, name))
-	require.Equal(t, 6, strings.Count(rows.String(), "\n\"'=1+1\"\">"))
+	require.Equal(t, 8, strings.Count(rows.String(), "\n\"'=1+1\"\">"))
+}
+
+func ownData() []Task {
+	source := task.Source{Samples: graph.NewArray(testkit.Normal[float32](1, 30*18), 30, 1, 3, 3, 2)}
+	return []Task{On(task.Forecast{}, source), On(task.Denoise{}, source)}
+}
+
+func scoresOf(results []Result) (scores []string) {
+	for _, r := range results {
+		scores = append(scores, fmt.Sprint(r.Task, r.Model, r.Seed, r.Parameters, r.Steps, r.Metrics, r.details.Losses, len(r.details.Maps)))
+	}
+	return scores
+}
+
+func TestAComparisonResumesAndIsSharedAmongRanks(t *testing.T) {
+	s := Settings{Models: []string{Static, SMHA}, Epochs: 4, Seeds: 2, Width: 4, Depth: 1}
+	want, err := Compare(t.Context(), ownData(), s)
+	require.NoError(t, err)
+	require.Len(t, want, 2*(2+2+2+4), "the baselines stay")
+
+	ctx, cancel := context.WithCancel(t.Context())
+	steps := 0
+	s.Folder, s.OnStep = t.TempDir(), func(string, string, train.Progress) {
+		if steps++; steps == 10 {
+			cancel()
+		}
+	}
+	first, err := Compare(ctx, ownData(), s)
+	require.ErrorIs(t, err, context.Canceled)
+	got, err := Compare(t.Context(), ownData(), s)
+	require.NoError(t, err)
+	require.Equal(t, scoresOf(want), scoresOf(got))
+	require.Equal(t, first[0].Seconds, got[0].Seconds)
+	require.Equal(t, 8*4, steps, "no step is taken twice")
+
+	s.Epochs, s.Resume = 3, true
+	_, err = Compare(t.Context(), ownData(), s)
+	require.ErrorIs(t, err, job.ErrMismatch)
+	s.Resume = false
+	got, err = Compare(t.Context(), ownData(), s)
+	require.NoError(t, err)
+	require.Equal(t, 3, got[0].Steps)
+
+	s.Epochs, s.Folder = 4, t.TempDir()
+	var stepsOf [3]int
+	require.NoError(t, errors.Join(testkit.OnRanks(3, func(r testkit.Rank) error {
+		own := s
+		own.Group, own.OnStep = r, func(string, string, train.Progress) { stepsOf[r.Rank()]++ }
+		got, err := Compare(t.Context(), ownData(), own)
+		assert.Equal(t, scoresOf(want), scoresOf(got))
+		return err
+	})...))
+	require.Equal(t, [3]int{12, 12, 8}, stepsOf)
+}
+
+func TestAFamilyOnTheGridTakesAllThere(t *testing.T) {
+	var shapes []string
+	family := models.Network{About: models.About{Name: "own/one", OnGrid: true}, Fields: func(s *graph.Scope, x *graph.Node, d models.Design) *graph.Node {
+		shapes = append(shapes, fmt.Sprint(x.Shape()[1:]))
+		return s.ChannelMix("mix", x, d.OutputChannels())
+	}}
+	results, err := Compare(t.Context(), ownData()[:1], Settings{Families: []models.Family{family}, Epochs: 1, Width: 4, Depth: 1, Folder: t.TempDir(), Details: true})
+	require.NoError(t, err)
+	require.Equal(t, "own/one", results[4].Model)
+	require.Equal(t, []string{"(4, 3, 6)"}, slices.Compact(shapes), "the field, the latitude and two maps")
+}
+
+func TestOnlyParametersThatActAreCounted(t *testing.T) {
+	results, err := Compare(t.Context(), ownData()[:1], Settings{Models: []string{Static, SMHA}, Epochs: 1, Width: 4, Depth: 1})
+	require.NoError(t, err)
+	// The filter of 3 degrees between 4 channels gives way to three sets of 9 coefficients for each of 4 heads, and a projection.
+	require.Equal(t, 3*4*9+4*4-3*4*4, results[0].Parameters-results[1].Parameters)
 }

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/sphaera/sphaera/internal/table"
+	"github.com/sphaera/sphaera/train/internal/page"
 )
 
 var errNoWriter = errors.New("experiment: the writer is nil")
@@ -48,23 +48,19 @@ func WriteTable(w io.Writer, results []Result) error {
 	if w == nil {
 		return errNoWriter
 	}
-	var tables []string
-	for _, task := range byTask(Summarize(results)) {
+	for i, task := range byTask(Summarize(results)) {
 		rows, notes := taskTable(task)
-		var text strings.Builder
-		for _, row := range rows {
-			text.WriteString(strings.Join(row, "\t") + "\n")
+		for k, note := range notes {
+			notes[k] = "  " + note
 		}
-		for _, note := range notes {
-			text.WriteString("  " + note + "\n")
+		if i > 0 {
+			rows = append([][]string{nil}, rows...)
 		}
-		tables = append(tables, text.String())
+		if err := page.WriteText(w, rows, notes); err != nil {
+			return err
+		}
 	}
-	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(aligned, strings.Join(tables, "\n")); err != nil {
-		return err
-	}
-	return aligned.Flush()
+	return nil
 }
 
 // taskTable compares each model with the static one, or else with the first.
@@ -85,9 +81,9 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 			if !has {
 				mean.Mean = s.Metrics[metric]
 			}
-			row = append(row, mean.String())
+			row = append(row, formatted(mean, "", reference.Metrics[metric]))
 			if difference, has := s.Differences[reference.Model][metric]; has {
-				row = append(row, fmt.Sprintf("%+.3f ± %.3f", difference.Mean, difference.High-difference.Mean))
+				row = append(row, formatted(difference, "+", reference.Metrics[metric]))
 			} else if paired {
 				row = append(row, "")
 			}
@@ -101,4 +97,17 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 		notes = append(notes, fmt.Sprintf("Means over %d seeds, with 95%% confidence intervals. Differences are paired by seed.", seeds))
 	}
 	return rows, notes
+}
+
+// formatted has three decimals, or else three digits if the metric's usual size is too small for those.
+func formatted(mean Interval, sign string, usual float64) string {
+	format := ".3f"
+	if usual != 0 && math.Abs(usual) < 0.02 {
+		format = ".2e"
+	}
+	text := fmt.Sprintf("%"+sign+format, mean.Mean)
+	if mean.Trials > 1 {
+		text += fmt.Sprintf(" ± %"+format, mean.High-mean.Mean)
+	}
+	return text
 }

@@ -1,10 +1,11 @@
 package job
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"io"
 	"maps"
 	"os"
@@ -14,16 +15,18 @@ import (
 	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/internal/team"
+	"github.com/sphaera/sphaera/train/task"
 )
 
-// The texts and the prefixes of tensors that a job adds to its files.
+// The texts and the prefix of tensors that a job adds to its files.
 const (
-	configKey    = "sphaera.config"
-	recordKey    = "sphaera.job"
-	bestPrefix   = "best."
-	inputPrefix  = "normalization.input."
-	outputPrefix = "normalization.output."
+	configKey  = "sphaera.config"
+	recordKey  = "sphaera.job"
+	bestPrefix = "best."
 )
+
+// ErrMismatch marks a checkpoint that had other settings or data.
+var ErrMismatch = errors.New("does not match this run")
 
 // A record is a job's own part of its checkpoint.
 type record struct {
@@ -33,48 +36,57 @@ type record struct {
 	BestEpoch int               `json:"best_epoch"`
 	BestLoss  float64           `json:"best_loss"`
 	// ExtendedAt is the number of epochs that were done when the run was last given more. Its patience starts again there.
-	ExtendedAt int `json:"extended_at,omitempty"`
+	ExtendedAt int   `json:"extended_at,omitempty"`
+	Curve      curve `json:"curve,omitzero"`
 	// Report is set once the run is complete.
 	Report *Report `json:"report,omitempty"`
 }
 
-func (p *problem) describe(s train.Settings, patience int) map[string]string {
-	labels := fnv.New64a()
-	_, _ = fmt.Fprint(labels, p.Classes, p.labels)
-	return map[string]string{
-		"task": string(p.Task), "model": p.Model, "dtype": p.Dtype, "band limit": fmt.Sprint(p.BandLimit),
-		"width": fmt.Sprint(p.Width), "depth": fmt.Sprint(p.Depth), "number of heads": fmt.Sprint(p.Heads), "use of vectors": fmt.Sprint(p.Vectors),
-		"input": fmt.Sprint(p.Inputs), "output": fmt.Sprint(p.Outputs), "number of samples": fmt.Sprint(p.input.samples),
-		"labels' hash": fmt.Sprintf("%x", labels.Sum64()), "split": p.split, "noise": fmt.Sprint(p.noise),
-		"number of epochs": fmt.Sprint(s.Epochs), "batch size": fmt.Sprint(s.BatchSize), "seed": fmt.Sprint(s.Seed),
-		"first rate": fmt.Sprintf("%.6g", s.Rate(0, 1)), "patience": fmt.Sprint(patience),
+// A curve has the mean loss of about every fiftieth of a run.
+type curve struct {
+	Points [][2]float64 `json:"points"`
+	// Sum and Steps are of those since the last point.
+	Sum   float64 `json:"sum"`
+	Steps int     `json:"steps"`
+}
+
+func (c *curve) add(p train.Progress) {
+	const points = 50
+	if c.Sum, c.Steps = c.Sum+p.Loss, c.Steps+1; points*(p.Step+1)/p.Steps > points*p.Step/p.Steps {
+		*c = curve{Points: append(c.Points, [2]float64{float64(p.Step + 1), c.Sum / float64(c.Steps)})}
 	}
+}
+
+const epochsKey, patienceKey = "number of epochs", "patience"
+
+func (t *trainer) describe(s train.Settings) map[string]string {
+	c, job := t.config, t.examples.Settings()
+	maps.Copy(job, map[string]string{
+		"model": c.Model, "dtype": c.Dtype, "width": fmt.Sprint(c.Width), "depth": fmt.Sprint(c.Depth), "number of heads": fmt.Sprint(c.Heads),
+		"use of vectors": fmt.Sprint(c.Vectors), "full equivariance": fmt.Sprint(c.Equivariant), epochsKey: fmt.Sprint(s.Epochs),
+		"batch size": fmt.Sprint(s.BatchSize), "seed": fmt.Sprint(s.Seed), "first rate": fmt.Sprintf("%.6g", s.Rate(0, 1)), patienceKey: fmt.Sprint(t.patience),
+	})
+	return job
 }
 
 // withConfig adds what both the model and the checkpoint have.
 func (t *trainer) withConfig(a train.Archive) train.Archive {
-	if a = a.With(inputPrefix, t.problem.in.archive()); t.problem.Task != Classify {
-		a = a.With(outputPrefix, t.problem.out.archive())
-	}
-	text, _ := json.Marshal(t.problem.Config) // texts and whole numbers cannot fail
+	a = a.With("", t.examples.Scheme().Archive())
+	text, _ := json.Marshal(t.config) // texts and finite numbers cannot fail
 	a.Texts[configKey] = string(text)
 	return a
 }
 
 // save writes the checkpoint, and then what follows from it.
 func (t *trainer) save() error {
-	if !t.problem.team.Leads() {
+	if !t.writes() {
 		return nil
 	}
-	a, err := t.learner.Checkpoint()
+	a, err := t.learning.Checkpoint()
 	if err != nil {
 		return err
 	}
-	kept := t.record
-	if len(a.Texts) == 0 && t.Report == nil {
-		kept = record{Job: t.Job} // the learner will start again
-	}
-	text, err := json.Marshal(kept)
+	text, err := json.Marshal(t.record)
 	if err != nil {
 		return err
 	}
@@ -83,63 +95,78 @@ func (t *trainer) save() error {
 	if err := a.Save(t.folder.path(CheckpointFile)); err != nil {
 		return err
 	}
-	err = t.writeResults(true)
+	err = t.writeResults()
 	t.saved = time.Now()
 	return err
 }
 
-// writeResults without replace only makes up for files that a crash kept from being written.
-func (t *trainer) writeResults(replace bool) (err error) {
-	wanted := func(name string) bool {
-		return err == nil && t.problem.team.Leads() && (replace || !t.folder.has(ReportFile) || !t.folder.has(name))
+func (t *trainer) writeResults() error {
+	if !t.writes() {
+		return nil
 	}
-	if len(t.best.Tensors) > 0 && wanted(ModelFile) {
-		err = t.withConfig(t.best).Save(t.folder.path(ModelFile))
+	if len(t.best.Tensors) > 0 {
+		if err := t.withConfig(t.best).Save(t.folder.path(ModelFile)); err != nil {
+			return err
+		}
 	}
-	if len(t.History) > 0 && wanted(MetricsFile) {
-		err = atomicfile.Write(t.folder.path(MetricsFile), func(w io.Writer) error { return writeMetrics(w, t.History) })
+	if len(t.History) > 0 {
+		t.folder.writeIfPossible(MetricsFile, func(w io.Writer) error { return writeMetrics(w, t.History) })
 	}
-	if t.Report != nil && wanted(ReportFile) {
-		err = atomicfile.Write(t.folder.path(ReportFile), func(w io.Writer) error {
-			encoder := json.NewEncoder(w)
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(t.Report)
-		})
+	if t.Report == nil {
+		return nil
 	}
-	return err
+	return atomicfile.Write(t.folder.path(ReportFile), func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(t.Report)
+	})
+}
+
+// mendResults writes the files of a complete run again, unless they all agree with its checkpoint.
+func (t *trainer) mendResults() error {
+	if !t.writes() {
+		return nil
+	}
+	var metrics bytes.Buffer
+	model, modelErr := train.ReadArchive(t.folder.path(ModelFile))
+	rows, rowsErr := os.ReadFile(t.folder.path(MetricsFile))
+	report, reportErr := os.ReadFile(t.folder.path(ReportFile))
+	sound := cmp.Or(modelErr, rowsErr, reportErr, writeMetrics(&metrics, t.History)) == nil && json.Valid(report) && bytes.Equal(rows, metrics.Bytes())
+	for name, best := range t.best.Tensors {
+		sound = sound && slices.Equal(model.Tensors[name].Data, best.Data)
+	}
+	if sound {
+		return nil
+	}
+	t.settings.notef("Some results in %s were missing or damaged, and are written again from the checkpoint.", t.folder.dir)
+	return t.writeResults()
 }
 
 func (t *trainer) restore() (err error) {
 	var a train.Archive
 	path := t.folder.path(CheckpointFile)
-	if t.problem.team.Leads() {
+	if t.writes() {
 		a, err = train.ReadArchive(path)
 	}
 	if err == nil {
-		a, err = team.Tell(t.problem.team, "the checkpoint", a, 0)
+		a, err = team.Tell(t.ranks, "the checkpoint", a, 0)
 	}
 	if err != nil {
 		return err
 	}
 	var saved record
-	if json.Unmarshal([]byte(a.Texts[recordKey]), &saved) != nil {
+	if json.Unmarshal([]byte(a.Texts[recordKey]), &saved) != nil || saved.BestEpoch > len(saved.History) {
 		return fmt.Errorf("%s is not the checkpoint of a job", path)
 	}
-	const epochs = "number of epochs"
-	extends := t.settings.Extend && !t.problem.isStacks() && saved.Job[epochs] != t.Job[epochs]
-	for _, name := range slices.Sorted(maps.Keys(t.Job)) {
-		if saved.Job[name] != t.Job[name] && (!extends || name != epochs && name != "patience") {
-			return fmt.Errorf("%s does not match this run: its %s is %s, not %s", path, name, saved.Job[name], t.Job[name])
-		}
+	extends := t.settings.Extend && saved.Job[epochsKey] != t.Job[epochsKey]
+	if err := t.match(saved.Job, a, extends); err != nil {
+		return fmt.Errorf("%s %w: %w", path, ErrMismatch, err)
 	}
-	if err := t.restoreNormalization(a); err != nil {
-		return fmt.Errorf("%s does not match this run: %w", path, err)
-	}
-	if err := t.learner.Restore(a); err != nil {
+	if err := t.learning.Restore(a); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if extends {
-		saved.Job, saved.Report, saved.ExtendedAt = t.Job, nil, len(saved.History)
+	if saved.Job = t.Job; extends {
+		saved.Report, saved.ExtendedAt = nil, len(saved.History)
 	}
 	if t.record, t.saved = saved, time.Now(); saved.BestEpoch > 0 {
 		t.best = a.Within(bestPrefix)
@@ -148,23 +175,26 @@ func (t *trainer) restore() (err error) {
 		return nil
 	}
 	t.settings.notef("Resuming after %d whole epochs.", len(saved.History))
-	// The report of a shorter run would pass for this one's.
-	if t.problem.team.Leads() && t.folder.has(ReportFile) {
-		return os.Remove(t.folder.path(ReportFile))
+	if !t.writes() {
+		return nil
 	}
-	return nil
+	return t.folder.remove(PageFile, ReportFile) // those of a shorter run would pass for this one's
 }
 
-func (t *trainer) restoreNormalization(a train.Archive) error {
-	for prefix, fitted := range map[string]*normalization{inputPrefix: t.problem.in, outputPrefix: t.problem.out} {
-		if prefix == outputPrefix && t.problem.Task == Classify {
-			continue
+// match compares a checkpoint's settings with the run's. Format 1 has fewer, and knows its data only by their normalisation.
+func (t *trainer) match(saved map[string]string, a train.Archive, extends bool) error {
+	for _, name := range slices.Sorted(maps.Keys(t.Job)) {
+		then, known := saved[name]
+		excused := name == task.DataKey || !known && t.ofFormat1 || extends && (name == epochsKey || name == patienceKey)
+		if then != t.Job[name] && !excused {
+			return fmt.Errorf("its %s is %s, not %s", name, then, t.Job[name])
 		}
-		saved, err := normalizationFrom(a.Within(prefix), fitted.band, len(fitted.scale))
-		if err != nil || !saved.resembles(fitted) {
-			return errors.Join(errors.New("it was trained on other data"), err)
-		}
-		fitted.mean, fitted.scale = saved.mean, saved.scale
+	}
+	if l := t.config.Traits; t.ofFormat1 && (l.History > 1 || l.Unroll > 1 || l.Clock || l.Static != nil) {
+		return errors.New("it has no static fields, clock or further steps")
+	}
+	if then, known := saved[task.DataKey]; known && then != t.Job[task.DataKey] || t.ofFormat1 && !t.examples.Adopt(a) {
+		return errors.New("it was trained on other data")
 	}
 	return nil
 }

@@ -1,15 +1,20 @@
 package job
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"syscall"
 
 	"github.com/gofrs/flock"
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
+	"github.com/sphaera/sphaera/train"
 )
 
 // The files of a job's folder. The checkpoint is always written first, and the others follow from it.
@@ -18,6 +23,7 @@ const (
 	CheckpointFile = "checkpoint.safetensors"
 	MetricsFile    = "metrics.csv"
 	ReportFile     = "report.json"
+	PageFile       = "report.html"
 	lockFile       = ".lock"
 )
 
@@ -26,8 +32,11 @@ var ErrExists = errors.New("resume or overwrite it")
 
 // A folder belongs to one run until it is released. The system releases it too, if the process dies.
 type folder struct {
-	dir  string
-	lock *flock.Flock
+	dir   string
+	lock  *flock.Flock
+	notef func(format string, args ...any)
+	// failed has the files whose failure has been noted.
+	failed []string
 }
 
 func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
@@ -37,9 +46,24 @@ func (f folder) has(name string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// checkFolder refuses what would lose a run.
-func checkFolder(s Settings) error {
-	f := folder{dir: s.Folder}
+// A format1 is what a run of that format must go on with. Its Split is empty for any other.
+type format1 struct {
+	Config Config
+	Split  string
+}
+
+// format1 leaves a checkpoint that cannot be read to be reported when it is restored.
+func (f folder) format1() format1 {
+	var saved record
+	a, _ := train.ReadArchive(f.path(CheckpointFile))
+	if c, err := configOf(a); err == nil && c.Format == 1 && json.Unmarshal([]byte(a.Texts[recordKey]), &saved) == nil {
+		return format1{c, saved.Job["split"]}
+	}
+	return format1{}
+}
+
+// check refuses what would lose a run.
+func (f folder) check(s Settings) error {
 	if info, err := os.Stat(f.dir); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s is not a folder", f.dir)
 	}
@@ -54,29 +78,48 @@ func checkFolder(s Settings) error {
 	return nil
 }
 
-func claimFolder(s Settings) (folder, error) {
-	f := folder{s.Folder, flock.New(filepath.Join(s.Folder, lockFile), flock.SetPermissions(0o666))}
+// tryLock is replaced in tests.
+var tryLock = (*flock.Flock).TryLock
+
+func (f *folder) claim(s Settings) error {
 	if err := os.MkdirAll(f.dir, 0o777); err != nil {
-		return f, err
+		return err
 	}
-	switch locked, err := f.lock.TryLock(); {
+	// NFS gives an exclusive lock only on a file that is open for writing.
+	f.lock = flock.New(f.path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+	switch locked, err := tryLock(f.lock); {
+	case errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK):
+		f.notef("The file system of %s has no locks, so nothing keeps a second run out of it.", f.dir)
 	case err != nil:
-		return f, fmt.Errorf("cannot lock %s: %w", f.dir, err)
+		return fmt.Errorf("cannot lock %s: %w", f.dir, err)
 	case !locked:
-		return f, fmt.Errorf("another run is using %s: wait for it, or choose another folder", f.dir)
+		return fmt.Errorf("another run is using %s: wait for it, or choose another folder", f.dir)
 	}
-	if err := checkFolder(s); err != nil {
-		return f, errors.Join(err, f.release())
+	if err := f.check(s); err != nil {
+		return errors.Join(err, f.release())
 	}
 	atomicfile.Sweep(f.dir)
-	return f, nil
+	return nil
 }
 
 func (f folder) release() error { return f.lock.Unlock() }
 
+// writeIfPossible is for files that people look at. Windows will not replace one that a spreadsheet has open, and that should not end a run.
+func (f *folder) writeIfPossible(name string, fill func(io.Writer) error) {
+	if err := atomicfile.Write(f.path(name), fill); err != nil && !slices.Contains(f.failed, name) {
+		f.failed = append(f.failed, name)
+		f.notef("Warning: %v. The run goes on, and resuming it when it is complete writes that file again.", err)
+	}
+}
+
 // empty removes the checkpoint last, so that what a crash leaves is still one run.
 func (f folder) empty() error {
-	for _, name := range []string{ReportFile, MetricsFile, ModelFile, CheckpointFile} {
+	_ = f.remove(MetricsFile) // see writeIfPossible
+	return f.remove(PageFile, ReportFile, ModelFile, CheckpointFile)
+}
+
+func (f folder) remove(names ...string) error {
+	for _, name := range names {
 		if err := os.Remove(f.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

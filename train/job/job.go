@@ -1,6 +1,5 @@
-// Package job goes from a file of global fields to a trained model, a report and
-// predictions. It is what sphaera train and sphaera predict run. docs/training.md
-// describes the tasks, and docs/checkpoints.md the folder that a job keeps.
+// Package job trains one family of models on one task, in a folder, and uses the result. It is what sphaera train,
+// predict and evaluate run. docs/training.md describes those, and docs/checkpoints.md the folder.
 package job
 
 import (
@@ -8,59 +7,53 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
-	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/train"
-	"github.com/sphaera/sphaera/train/internal/zoo"
+	"github.com/sphaera/sphaera/train/models"
+	"github.com/sphaera/sphaera/train/task"
 )
 
-// A Task is what a model learns.
+// A Task is the name of one of [task.All].
 type Task string
 
+// Some of the tasks.
 const (
-	// Denoise removes white noise of unknown strength, which training adds to the fields.
-	Denoise Task = "denoise"
-	// Forecast predicts the next field in time.
+	Denoise  Task = "denoise"
 	Forecast Task = "forecast"
-	// Regress predicts other fields, sample by sample.
-	Regress Task = "regress"
-	// Classify predicts a label.
+	Regress  Task = "regress"
 	Classify Task = "classify"
+	Segment  Task = "segment"
 )
 
-// An Input is fields in a file.
-type Input struct {
-	File string
-	// More are the other files of a series, as for [dataset.OpenSeries].
-	More []string
-	// Variables become channels, and so do all their axes but that of time. They may be left out if the file has only one.
-	Variables []string
-	// Options are for every variable. Their Variable is not used.
-	Options dataset.Options
-}
+// An Input is fields in a file: see [task.Input].
+type Input = task.Input
 
-// Settings describe a job. Input, Task and Folder are needed, and the rest has defaults.
+// A Variable is a run of channels: see [task.Variable].
+type Variable = task.Variable
+
+// Settings describe a job. Input, a task and Folder are needed, and the rest has defaults.
 type Settings struct {
-	Input Input
-	Task  Task
-	// Target is what Regress predicts. Its File is the input's by default.
-	Target Input
-	// Labels is the file of Classify's labels, and LabelVariable their array or column. See [dataset.ReadLabels].
-	Labels, LabelVariable string
-	// Noise bounds Denoise's noise, relative to the fields' deviation from their mean: 0.1 and 3 by default.
-	Noise [2]float64
+	// Task and Model name one of [task.All] and one of [models.All]. OwnTask and OwnFamily stand in their places.
+	Task      Task
+	OwnTask   task.Task
+	Model     string
+	OwnFamily models.Family
 
-	// Model is smha-equivariant (the default), smha, mha or static, or for Classify quaternion-transport or quaternion-consume.
-	Model string
-	// BandLimit is what the grid holds by default, up to 32.
-	BandLimit           int
-	Width, Depth, Heads int
-	// Vectors gives a spherical model's blocks a layer of tangent vector fields. It is slower, and better on images.
-	Vectors bool
-	// Dtype is float32 (the default) or float64.
-	Dtype string
+	// These are described in [task.Source].
+	Input, Target, Static Input
+	Labels, LabelVariable string
+	Noise                 [2]float64
+	History, Unroll       int
+	Clock                 bool
+	BandLimit             int
+	Split                 string
+	Memory                int64
+
+	// These are described in [models.Design]. There are 4 Heads by default, and the Dtype is float32.
+	Width, Depth, Heads  int
+	Vectors, Equivariant bool
+	Dtype                string
 
 	Epochs, BatchSize int
 	// Patience is the number of epochs without a better validation score after which training stops.
@@ -68,13 +61,8 @@ type Settings struct {
 	// Rate is the peak of the schedule.
 	Rate float64
 	Seed uint64
-	// Split is "order", which holds out the last samples, or "random". The default is
-	// "order", except for Classify on a file that has no time axis.
-	Split string
-	// Memory is the most bytes of coefficients that are kept: 1 GiB by default. Larger data streams from the file.
-	Memory int64
 
-	// Folder gets the model, the checkpoint, the metrics and the report.
+	// Folder gets the model, the checkpoint, the metrics, the report and its page.
 	Folder string
 	// A folder that holds a run is refused, unless Resume goes on with that run or Overwrite replaces it.
 	Resume, Overwrite bool
@@ -94,11 +82,17 @@ type Settings struct {
 
 // The limits of a job.
 const (
-	MaxBandLimit = 1024
-	MaxWidth     = 4096
-	MaxDepth     = 100
-	MaxChannels  = 4096
-	MaxClasses   = 10000
+	MaxBandLimit = task.MaxBandLimit
+	MaxWidth     = models.MaxWidth
+	MaxDepth     = models.MaxDepth
+	MaxChannels  = task.MaxChannels
+	MaxClasses   = task.MaxClasses
+)
+
+// These mark an error in opening another file than the input.
+var (
+	ErrInTarget = task.ErrInTarget
+	ErrInLabels = task.ErrInLabels
 )
 
 func (s Settings) notef(format string, args ...any) {
@@ -108,60 +102,60 @@ func (s Settings) notef(format string, args ...any) {
 }
 
 func (s Settings) validate() error {
-	hasTarget := s.Target.File != "" || len(s.Target.Variables) > 0
 	switch {
-	case s.Input.File == "" || s.Folder == "":
-		return errors.New("a job needs an input file and a folder")
-	case (s.Resume || s.Extend) && s.Overwrite:
+	case s.Resume && s.Overwrite:
 		return errors.New("a run can be resumed or overwritten, but not both")
-	case hasTarget != (s.Task == Regress):
-		return errors.New("the task regress, and only that, takes a target file or target variables")
-	case (s.Labels != "" || s.LabelVariable != "") != (s.Task == Classify):
-		return errors.New("the task classify, and only that, takes labels")
-	case s.Noise != [2]float64{} && (s.Task != Denoise || !(s.Noise[0] > 0 && s.Noise[0] <= s.Noise[1] && s.Noise[1] < 1e6)):
-		return fmt.Errorf("only the task denoise takes noise levels, which must be positive and in order, got %v", s.Noise)
-	case min(s.BandLimit, s.Epochs, s.BatchSize, s.Patience) < 0 || s.Memory < 0 || s.CheckpointEvery < 0:
-		return errors.New("the band limit, epochs, batch size, patience, memory and time between checkpoints cannot be negative")
+	case min(s.Epochs, s.BatchSize, s.Patience) < 0 || s.CheckpointEvery < 0:
+		return errors.New("the epochs, batch size, patience and time between checkpoints cannot be negative")
 	case !(s.Rate >= 0) || math.IsInf(s.Rate, 0):
 		return fmt.Errorf("the rate must be positive and finite, got %v", s.Rate)
-	case !slices.Contains([]string{"", "order", "random"}, s.Split) || s.Split == "random" && s.Task == Forecast:
-		return fmt.Errorf("the split is order or random, and a forecast's is always order, got %q", s.Split)
+	case s.Task != "" && s.OwnTask != nil || s.Model != "" && s.OwnFamily != nil:
+		return errors.New("a job has one task and one model: name it, or give your own, but not both")
 	}
-	c := s.config()
-	c.BandLimit = cmp.Or(s.BandLimit, 1)
-	return c.validateModel()
+	_, err := s.family()
+	return err
 }
 
-// config has all but what depends on the data.
-func (s Settings) config() Config {
-	c := Config{Task: s.Task, Model: cmp.Or(s.Model, zoo.SMHAEquivariant), Dtype: cmp.Or(s.Dtype, "float32"), Heads: cmp.Or(s.Heads, 4), Vectors: s.Vectors}
-	width, depth := 16, 2
-	switch {
-	case c.isStacks():
-		c.Dtype = "float64"
-	case c.Model == zoo.MHA:
-		width = 64
-	case c.Task == Classify:
-		width, depth = 32, 3
+func (s Settings) task() (task.Task, error) {
+	if s.OwnTask != nil {
+		return s.OwnTask, nil
 	}
-	c.Width, c.Depth = cmp.Or(s.Width, (width+max(c.Heads, 1)-1)/max(c.Heads, 1)*c.Heads), cmp.Or(s.Depth, depth)
-	return c
+	return task.Named(string(s.Task))
 }
 
-// training fills in the length and the rate of a run over that many samples.
-func (s Settings) training(samples int) (settings train.Settings, patience int) {
-	const leastEpochs, mostEpochs, warmUp = 5, 500, 20
-	steps, rate := 600, 0.005
-	if s.Task == Denoise {
-		steps, rate = 1500, 0.01 // fresh noise on every step keeps it from overfitting
+func (s Settings) family() (models.Family, error) {
+	if s.Model != "" {
+		return models.Named(s.Model)
 	}
+	if s.OwnFamily != nil {
+		return s.OwnFamily, nil
+	}
+	return models.Default(), nil
+}
+
+// Source returns the settings that describe the data.
+func (s Settings) Source() task.Source {
+	return task.Source{
+		Input: s.Input, Target: s.Target, Static: s.Static, Labels: s.Labels, LabelVariable: s.LabelVariable, Noise: s.Noise,
+		History: s.History, Unroll: s.Unroll, Clock: s.Clock, BandLimit: s.BandLimit, Split: s.Split, Memory: s.Memory, OnNote: s.OnNote,
+	}
+}
+
+// training fills in the length and the rate of a run.
+func (s Settings) training(examples *task.Prepared, ofFormat1 bool) (settings train.Settings, patience int) {
+	const leastEpochs, mostEpochs = 5, 500
 	// Adam divides by this where a gradient is only rounding, as a bias before a norm has. The usual 1e-8 lets such weights drift.
 	const epsilon = 1e-6
-	size := min(cmp.Or(s.BatchSize, 32), samples)
-	perEpoch := (samples + size - 1) / size
+	_, count, _, _ := examples.Counts()
+	usual, size := examples.About(), min(cmp.Or(s.BatchSize, 32), count)
+	perEpoch := (count + size - 1) / size
 	settings = train.Settings{
-		Epochs: cmp.Or(s.Epochs, min(max(steps/perEpoch, leastEpochs), mostEpochs)), BatchSize: size, Seed: s.Seed,
-		Optimizer: train.AdamW{WeightDecay: 0.01, Epsilon: epsilon}, Rate: train.Cosine(cmp.Or(s.Rate, rate)).WarmUp(warmUp), ClipNorm: 1,
+		Epochs: cmp.Or(s.Epochs, min(max(usual.Steps/perEpoch, leastEpochs), mostEpochs)), BatchSize: size, Seed: s.Seed, Extend: s.Extend,
+		Optimizer: train.AdamW{WeightDecay: 0.01, Epsilon: epsilon}, Rate: train.OneCycle(cmp.Or(s.Rate, usual.Rate)), ClipNorm: 1,
+	}
+	if ofFormat1 {
+		const warmUp = 20
+		settings.Rate = train.Cosine(cmp.Or(s.Rate, usual.Rate)).WarmUp(warmUp)
 	}
 	return settings, cmp.Or(s.Patience, max(leastEpochs, settings.Epochs/3))
 }

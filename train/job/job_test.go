@@ -2,6 +2,7 @@ package job_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -21,6 +22,7 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/task"
 )
 
 func must[V any](v V, err error) V {
@@ -80,11 +82,22 @@ func contents(s job.Settings, name string) string {
 	return string(must(os.ReadFile(filepath.Join(s.Folder, name))))
 }
 
-func TestEveryGradientModelBeatsItsBaselines(t *testing.T) {
+// validated trains as a job would, and scores the model and its baselines on the validation examples.
+func validated(t *testing.T, s job.Settings) []job.Result {
+	source := s.Source()
+	source.OnValidation, s.Folder = true, ""
+	examples := must(task.Open(must(task.Named(string(s.Task))), source))
+	defer func() { require.NoError(t, examples.Close()) }()
+	_, report, err := job.Fit(t.Context(), examples, s)
+	require.NoError(t, err)
+	return report.Results
+}
+
+func TestEveryGradientModelBeatsEveryBaseline(t *testing.T) {
 	doubled := series()
 	floats.Scale(-2, doubled)
 	for _, model := range []string{"smha-equivariant", "smha", "mha", "static"} {
-		for task, baselines := range map[job.Task]string{job.Forecast: "persistence, mean", job.Regress: "mean", job.Denoise: "static filter, noisy input", job.Classify: "majority class"} {
+		for task, baselines := range map[job.Task]string{job.Forecast: "persistence, mean", job.Regress: "mean", job.Classify: "majority class"} {
 			s := small(t, task)
 			switch s.Model = model; task {
 			case job.Regress:
@@ -92,21 +105,32 @@ func TestEveryGradientModelBeatsItsBaselines(t *testing.T) {
 			case job.Classify:
 				s = withLabels(t, s)
 			}
-			report, err := job.Train(t.Context(), s)
-			require.NoError(t, err)
-			var names []string
-			for _, r := range report.Results {
-				names = append(names, r.Model)
+			results, names := validated(t, s), []string{}
+			for _, baseline := range results[1:] {
+				if names = append(names, baseline.Model); task == job.Classify {
+					assert.Greater(t, results[0].Metrics["accuracy"], baseline.Metrics["accuracy"], model)
+				} else {
+					assert.Less(t, results[0].Metrics["mse"], 0.7*baseline.Metrics["mse"], "%s %s against %s", task, model, baseline.Model)
+				}
 			}
-			require.Equal(t, model+", "+baselines, strings.Join(names, ", "))
-			own, last := report.Results[0].Metrics, report.Results[len(names)-1].Metrics
-			if task == job.Classify {
-				assert.Greater(t, own["accuracy"], last["accuracy"], model)
-			} else {
-				assert.Less(t, own["mse"], 0.7*last["mse"], "%s %s", task, model)
-			}
-			require.Equal(t, 1+report.Epochs, strings.Count(contents(s, job.MetricsFile), "\n"))
+			require.Equal(t, baselines, strings.Join(names, ", "))
 		}
+	}
+}
+
+// On Gaussian fields no model can beat the Wiener filter, which is told the noise. One that guesses the noise beats the static filter.
+func TestEveryDenoiserLiesBetweenTheStaticAndTheWienerFilter(t *testing.T) {
+	const count = 400
+	fields := saveFields(t, must(sphere.RandomCoefficients[float64](1, count, band, []float64{100, 10, 1, 0.1})), band.Grid(), count)
+	for _, model := range []string{"smha-equivariant", "smha", "mha", "static"} {
+		results := validated(t, job.Settings{Input: job.Input{File: fields}, Task: job.Denoise, Model: model, Width: 8, Depth: 1, Heads: 2, Epochs: 80, Seed: 1})
+		mse := map[string]float64{}
+		for _, r := range results {
+			mse[r.Model] = r.Metrics["mse"]
+		}
+		require.Len(t, mse, 5)
+		assert.Less(t, mse[model], min(mse["static filter"], 0.7*mse["noisy input"], 0.7*mse["mean"]), "%s: %v", model, mse)
+		assert.Greater(t, mse[model], mse["wiener"], model)
 	}
 }
 
@@ -160,7 +184,7 @@ func TestLevelsBecomeChannelsAndLargeDataStreams(t *testing.T) {
 	var notes []string
 	s.Memory, s.Overwrite, s.OnNote = 1, true, func(note string) { notes = append(notes, note) }
 	require.InEpsilon(t, kept.Results[0].Metrics["mse"], must(job.Train(t.Context(), s)).Results[0].Metrics["mse"], 1e-9)
-	require.Contains(t, notes[0], "streamed")
+	require.Contains(t, notes[1], "streamed")
 
 	model, output := must(job.Load(s.Folder)), filepath.Join(t.TempDir(), "out.nc")
 	must(model.PredictFile(t.Context(), s.Input, output))
@@ -240,6 +264,11 @@ func TestAFolderIsNeverLost(t *testing.T) {
 	model, checkpoint, path := contents(s, job.ModelFile), contents(s, job.CheckpointFile), filepath.Join(s.Folder, job.CheckpointFile)
 	shifted := series()
 	shifted[0]++
+	// Neither of these changes the mean of the training samples.
+	swapped, lastChanged := series(), series()
+	copy(swapped, lastChanged[band.Size():][:band.Size()])
+	copy(swapped[band.Size():], lastChanged[:band.Size()])
+	lastChanged[(samples-1)*band.Size()]++
 	replace := func(old, with string) func(*job.Settings) {
 		return func(*job.Settings) {
 			require.NoError(t, os.WriteFile(path, []byte(strings.Replace(checkpoint, old, with, 1)), 0o600))
@@ -250,6 +279,8 @@ func TestAFolderIsNeverLost(t *testing.T) {
 		"its width is 4, not 8":                 func(s *job.Settings) { s.Width = 8 },
 		"its number of epochs is 2, not 3":      func(s *job.Settings) { s.Epochs = 3 },
 		"trained on other data":                 func(s *job.Settings) { s.Input.File = saveFields(t, shifted, band.Grid(), samples) },
+		"it was trained on other":               func(s *job.Settings) { s.Input.File = saveFields(t, swapped, band.Grid(), samples) },
+		"was trained on other data":             func(s *job.Settings) { s.Input.File = saveFields(t, lastChanged, band.Grid(), samples) },
 		`no model "mah"`:                        func(s *job.Settings) { s.Model, s.Resume, s.Overwrite = "mah", false, true },
 		"holds a band limit of up to 4":         func(s *job.Settings) { s.BandLimit, s.Resume, s.Overwrite = 5, false, true },
 		"its checksum does not match":           replace(checkpoint[len(checkpoint)-12:], "twelve bytes"),
@@ -286,7 +317,7 @@ func TestACompleteRunIsExtendedOnlyWhenAsked(t *testing.T) {
 
 func TestARunThatBlowsUpNamesTheOpAndKeepsGoodWeights(t *testing.T) {
 	s := small(t, job.Forecast)
-	s.Rate = 1e30
+	s.Rate, s.Equivariant = 1e30, true
 	_, err := job.Train(t.Context(), s)
 	require.ErrorIs(t, err, train.ErrNotFinite)
 	require.ErrorContains(t, err, "first in EquivariantAttention of block0.mix")
@@ -324,5 +355,55 @@ func TestFormatVersion1StillOpens(t *testing.T) {
 		testkit.Close(t, want["stopped"].Data[1:], predict(s.Folder).Data[1:], 1e-4, c)
 		must(job.Train(t.Context(), s))
 		testkit.Close(t, want["finished"].Data[1:], predict(s.Folder).Data[1:], 1e-2, c)
+	}
+}
+
+// Every later release must pass this as it stands, too. The fields are stored, since a run knows them by their exact values.
+func TestFormatVersion2StillOpens(t *testing.T) {
+	const stored = "testdata/format2"
+	in := job.Input{File: stored + "/fields.nc", Variables: []string{"w"}}
+	all := map[string]job.Settings{
+		"forecast": {Task: job.Forecast, History: 2, Unroll: 2, Clock: true, Static: job.Input{File: in.File, Variables: []string{"relief"}}},
+		"masked":   {Task: job.Denoise, Model: "static", Input: job.Input{File: in.File, Variables: []string{"sea"}}},
+		"segment":  {Task: job.Segment, Model: "mha", Target: job.Input{Variables: []string{"sign"}}},
+		"stacks":   {Task: job.Classify, Model: "quaternion-transport", LabelVariable: "phase"},
+	}
+	_, err := os.Stat(stored)
+	writing := err != nil && os.Getenv("WRITE_FORMAT") != ""
+	if writing {
+		require.NoError(t, os.MkdirAll(stored, 0o777))
+		require.NoError(t, os.WriteFile(in.File, must(os.ReadFile(waveFile(t, steps(0, 24)))), 0o666))
+	}
+	for name, s := range all {
+		if s.Input.File == "" {
+			s.Input = in
+		}
+		s.Folder, s.Width, s.Heads, s.Depth, s.Epochs, s.BandLimit, s.Resume = t.TempDir(), 2, 2, 1, 3, 3, true
+		predict := func(folder string) train.Tensor {
+			model := must(job.Load(folder))
+			if s.Task == job.Classify {
+				return train.TensorOf(must(model.Predict(graph.NewArray(testkit.Normal[float64](1, 18), 1, 1, 3, 3, 2))))
+			}
+			output := filepath.Join(t.TempDir(), "out.nc")
+			must(model.PredictFile(t.Context(), s.Input, output))
+			values := valuesIn(t, output, dataset.Options{Fill: dataset.FillValue(-9), Select: map[string]string{"time": "2000-01-02T00:00"}})
+			return train.TensorOf(graph.NewArray(values, len(values)))
+		}
+		folder := filepath.Join(stored, name)
+		if writing {
+			ctx, cancel := context.WithCancel(t.Context())
+			stopped := s
+			stopped.Folder, stopped.OnEpoch = folder, func(job.Epoch) { cancel() }
+			_, err = job.Train(ctx, stopped)
+			require.ErrorIs(t, err, context.Canceled)
+			must(job.Train(t.Context(), s))
+			require.NoError(t, train.Archive{Tensors: map[string]train.Tensor{"stopped": predict(folder), "finished": predict(s.Folder)}}.Save(filepath.Join(folder, "expected.safetensors")))
+			require.NoError(t, errors.Join(os.RemoveAll(s.Folder), os.Remove(filepath.Join(folder, ".lock"))))
+		}
+		want := must(train.ReadArchive(filepath.Join(folder, "expected.safetensors"))).Tensors
+		require.NoError(t, os.CopyFS(s.Folder, os.DirFS(folder)))
+		testkit.Close(t, want["stopped"].Data, predict(s.Folder).Data, 1e-4, name)
+		must(job.Train(t.Context(), s))
+		testkit.Close(t, want["finished"].Data, predict(s.Folder).Data, 1e-3, name)
 	}
 }

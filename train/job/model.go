@@ -1,35 +1,32 @@
 package job
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"math"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/attention/ensemble"
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/models"
+	"github.com/sphaera/sphaera/train/task"
 )
 
 // A Model is what a job has trained. Any number of goroutines may use it at once.
 type Model struct {
-	config  Config
-	in, out *normalization
-	predict predictor
-	layers  func() ([]ensemble.Layer, error)
+	config Config
+	scheme *task.Scheme
+	model  models.Model
 }
 
 // Load opens a job's folder, or the model's own file. It is an error if that is damaged, or comes from a later release.
-func Load(path string) (*Model, error) {
+func Load(path string) (*Model, error) { return LoadWith(path) }
+
+// LoadWith is [Load] for a model that may be of one of your own families. A task of your own is not needed.
+func LoadWith(path string, own ...models.Family) (*Model, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, ModelFile)
 	}
@@ -37,110 +34,90 @@ func Load(path string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := modelOf(a)
+	m, err := modelOf(a, own...)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a model that can be used: %w", path, err)
 	}
 	return m, nil
 }
 
-func modelOf(a train.Archive) (m *Model, err error) {
-	m = &Model{layers: func() ([]ensemble.Layer, error) { return nil, nil }}
-	if json.Unmarshal([]byte(a.Texts[configKey]), &m.config) != nil {
-		return nil, errors.New("it has no configuration")
-	}
-	c := m.config
-	if err := c.validate(); err != nil {
+func modelOf(a train.Archive, own ...models.Family) (m *Model, err error) {
+	m = &Model{}
+	if m.config, err = configOf(a); err != nil {
 		return nil, err
 	}
-	if m.in, err = normalizationFrom(a.Within(inputPrefix), c.band(), channelsOf(c.Inputs)); err == nil && c.Task != Classify {
-		m.out, err = normalizationFrom(a.Within(outputPrefix), c.band(), channelsOf(c.Outputs))
-	}
+	family, err := models.Named(m.config.Model, own...)
 	if err != nil {
+		return nil, fmt.Errorf("%w (a program opens one of its own with job.LoadWith)", err)
+	}
+	var weights train.Archive
+	if m.scheme, weights, err = task.SchemeFrom(m.config.Design().Layout, a); err != nil {
 		return nil, err
 	}
-	weights := a.Within("")
-	maps.DeleteFunc(weights.Tensors, func(name string, _ train.Tensor) bool {
-		return strings.HasPrefix(name, inputPrefix) || strings.HasPrefix(name, outputPrefix)
-	})
-	switch {
-	case c.isStacks():
-		return m, m.useStacks(weights)
-	case c.Dtype == "float64":
-		return m, useNetwork[float64](m, weights)
+	if m.model, err = family.New(m.config.Design()); err != nil {
+		return nil, err
 	}
-	return m, useNetwork[float32](m, weights)
+	return m, m.model.Assign(weights)
 }
 
-func useNetwork[T sphere.Float](m *Model, weights train.Archive) error {
-	model := graph.NewModel[T](0, m.config.network())
-	m.predict = predictWith(model)
-	m.layers = func() ([]ensemble.Layer, error) {
-		return ensemble.LayersOf(model, m.config.shapeOf(1, m.config.Inputs)[1:]...)
+func (m *Model) orEmpty() *Model {
+	if m == nil {
+		return &Model{}
 	}
-	if err := build(model, m.config); err != nil {
-		return err
-	}
-	return train.Assign(model.Parameters(), "", weights)
+	return m
 }
-
-func (m *Model) useStacks(weights train.Archive) error {
-	stacks, err := encodedStacksFrom(weights, m.config)
-	var turn sync.Mutex
-	m.predict = func(inputs graph.Array[float64]) (graph.Array[float64], error) {
-		turn.Lock()
-		defer turn.Unlock()
-		return stacks.predict(inputs)
-	}
-	return err
-}
-
-var errNoModel = errors.New("job: a Model must come from Load")
 
 // Config returns the model's description.
 func (m *Model) Config() (c Config) {
-	if m != nil {
-		c = m.config
-		c.Inputs, c.Outputs, c.Classes = slices.Clone(c.Inputs), slices.Clone(c.Outputs), slices.Clone(c.Classes)
-	}
+	// By way of JSON it shares no memory with the model's own. Texts and finite numbers cannot fail.
+	text, _ := json.Marshal(m.orEmpty().config)
+	_ = json.Unmarshal(text, &c)
 	return c
 }
 
 // Layers returns the heads of the model's standard or equivariant attention, if it has any.
 func (m *Model) Layers() ([]ensemble.Layer, error) {
-	if m == nil || m.predict == nil {
-		return nil, errNoModel
+	switch model := m.orEmpty().model.(type) {
+	case nil:
+		return nil, errors.New("job: a Model must come from Load")
+	case interface {
+		Layers() ([]ensemble.Layer, error)
+	}:
+		return model.Layers()
 	}
-	return m.layers()
+	return nil, nil
 }
 
-// Predict takes coefficients (samples, channels, BandLimit, BandLimit, 2) in the data's own units, and
-// returns the same. For Classify it returns (samples, classes): the softmax of the model's scores.
-func (m *Model) Predict(coeffs graph.Array[float64]) (graph.Array[float64], error) {
-	if m == nil || m.predict == nil {
-		return graph.Array[float64]{}, errNoModel
+// Predictor returns the model as package task takes it, on normalised batches.
+func (m *Model) Predictor() task.Predictor {
+	if m.orEmpty().model == nil {
+		return nil
 	}
-	if want := m.config.shapeOf(coeffs.Len(), m.config.Inputs); coeffs.Validate() != nil || !slices.Equal(coeffs.Shape, want) {
-		return graph.Array[float64]{}, fmt.Errorf("job: the model takes (samples, %d, %d, %[2]d, 2), got %d values of shape %v", want[1], want[2], len(coeffs.Data), coeffs.Shape)
-	}
-	inputs := convert[float64](nil, coeffs)
-	m.in.apply(inputs.Data)
-	outputs, err := m.predict(inputs)
-	if err != nil {
-		return outputs, err
-	}
-	if sum := floats.Sum(outputs.Data); math.IsNaN(sum) || math.IsInf(sum, 0) {
-		return graph.Array[float64]{}, fmt.Errorf("job: the prediction is %w: the input is not, or is far from the training data", train.ErrNotFinite)
-	}
-	if m.out != nil {
-		m.out.undo(outputs.Data)
-		return outputs, nil
-	}
-	for scores := range slices.Chunk(outputs.Data, len(m.config.Classes)) {
-		total := floats.LogSumExp(scores)
-		for i, score := range scores {
-			scores[i] = math.Exp(score - total)
-		}
-	}
-	return outputs, nil
+	return m.model.Predict
+}
+
+// Predict takes coefficients (samples, channels, BandLimit, BandLimit, 2) in the data's own units, or values on the grid if the model
+// works on that, and returns the same. For classes it returns (samples, classes): the softmax of the model's scores. See [task.Scheme.Predict].
+func (m *Model) Predict(samples graph.Array[float64]) (graph.Array[float64], error) {
+	return m.orEmpty().scheme.Predict(m.Predictor(), samples)
+}
+
+// PredictFile writes a prediction for every sample of the input, whole or not at all, and returns notes for the user. See [task.Scheme.PredictFile].
+func (m *Model) PredictFile(ctx context.Context, in Input, output string) (notes []string, err error) {
+	return m.ForecastFile(ctx, in, 1, output)
+}
+
+// ForecastFile is [Model.PredictFile] for several steps, each from the output of the one before.
+func (m *Model) ForecastFile(ctx context.Context, in Input, steps int, output string) (notes []string, err error) {
+	return m.orEmpty().scheme.PredictFile(ctx, m.Predictor(), m.request(in, steps), output)
+}
+
+// Evaluate judges forecasts of up to some steps from every sample of the input, beside persistence and the climatology. See [task.Scheme.Evaluate].
+func (m *Model) Evaluate(ctx context.Context, in Input, steps int, unseen bool) (Evaluation, error) {
+	e, err := m.orEmpty().scheme.Evaluate(ctx, m.Predictor(), m.request(in, steps), m.orEmpty().config.Model, unseen)
+	return Evaluation(e), err
+}
+
+func (m *Model) request(in Input, steps int) task.Request {
+	return task.Request{Input: in, Steps: steps, BatchSize: min(m.orEmpty().config.BatchSize, 32)}
 }

@@ -8,9 +8,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/sphaera/sphaera/internal/figure"
 	"github.com/sphaera/sphaera/internal/table"
+	"github.com/sphaera/sphaera/train/internal/page"
 )
 
 // An Epoch is one row of a job's log.
@@ -27,6 +28,15 @@ type Epoch struct {
 	Best bool `json:"best"`
 }
 
+// A Result is how a model or a baseline does on held-out examples.
+type Result struct {
+	Model string `json:"model"`
+	// Metrics are those of a [task.Score].
+	Metrics map[string]float64 `json:"metrics"`
+	// Note is what a reader must know to compare it fairly.
+	Note string `json:"note,omitempty"`
+}
+
 // A Report is the outcome of a job.
 type Report struct {
 	Config     Config `json:"config"`
@@ -40,40 +50,79 @@ type Report struct {
 	Epochs       int  `json:"epochs"`
 	BestEpoch    int  `json:"best_epoch"`
 	StoppedEarly bool `json:"stopped_early"`
+	Steps        int  `json:"steps,omitempty"`
+	// Losses has about fifty pairs of a step and the mean training loss since the pair before.
+	Losses [][2]float64 `json:"-"`
 	// Results are on the test examples: the model's, then the baselines'.
 	Results []Result `json:"results"`
 }
 
+var errNoWriter = errors.New("job: the writer is nil")
+
 // WriteTable writes the results for people to read.
 func (r Report) WriteTable(w io.Writer) error {
 	if w == nil {
-		return errors.New("job: the writer is nil")
+		return errNoWriter
 	}
-	var text strings.Builder
+	rows, notes := r.table()
+	return page.WriteText(w, rows, notes)
+}
+
+func (r Report) table() (rows [][]string, notes []string) {
 	var metrics []string
 	if len(r.Results) > 0 {
 		metrics = slices.Sorted(maps.Keys(r.Results[0].Metrics))
 	}
-	text.WriteString(string(r.Config.Task))
+	heading := []string{string(r.Config.Task)}
 	for _, metric := range metrics {
 		if i := slices.IndexFunc(r.Config.Outputs, func(v Variable) bool { return "rmse "+v.Name == metric && v.Units != "" }); i >= 0 {
 			metric += " (" + r.Config.Outputs[i].Units + ")"
 		}
-		text.WriteString("\t" + strings.Trim(fmt.Sprintf("%q", metric), `"`))
+		heading = append(heading, metric)
 	}
+	rows = [][]string{heading}
 	for _, result := range r.Results {
-		text.WriteString("\n" + result.Model)
+		row := []string{result.Model}
 		for _, metric := range metrics {
-			fmt.Fprintf(&text, "\t%#.4g", result.Metrics[metric])
+			cell := ""
+			if value, has := result.Metrics[metric]; has {
+				cell = fmt.Sprintf("%#.4g", value)
+			}
+			row = append(row, cell)
+		}
+		if rows = append(rows, row); result.Note != "" {
+			notes = append(notes, "  "+result.Model+" "+result.Note+".")
 		}
 	}
-	fmt.Fprintf(&text, "\nOn %d held-out examples, with %d parameters from epoch %d of %d%s.\n",
-		r.Test, r.Parameters, r.BestEpoch, r.Epochs, map[bool]string{true: ", when validation had stopped improving"}[r.StoppedEarly])
-	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(aligned, text.String()); err != nil {
+	ending := "."
+	if r.StoppedEarly {
+		ending = ", when validation had stopped improving."
+	}
+	return rows, append(notes, fmt.Sprintf("On %d held-out examples, with %d parameters from epoch %d of %d%s", r.Test, r.Parameters, r.BestEpoch, r.Epochs, ending))
+}
+
+func (t *trainer) writePage(w io.Writer, model *Model, r Report) (err error) {
+	section := page.Section{Title: string(r.Config.Task)}
+	section.Rows, section.Notes = r.table()
+	validation := figure.Chart{Title: "Validation", X: "epoch", Series: []figure.Series{{Name: r.Config.Model}}}
+	for _, e := range t.History {
+		if line := &validation.Series[0]; len(e.Validation) > 0 {
+			validation.Y = slices.Min(slices.Collect(maps.Keys(e.Validation)))
+			line.X, line.Y = append(line.X, float64(e.Epoch)), append(line.Y, e.Validation[validation.Y])
+		}
+	}
+	section.Charts = []figure.Chart{page.LossChart(page.LossLine(r.Config.Model, r.Losses)), validation}
+	if section.Maps, err = page.MapsOf(t.examples, model.Predictor(), r.Config.Model); err != nil {
 		return err
 	}
-	return aligned.Flush()
+	p := page.Page{Title: "Sphaera run", Introduction: "The model and its baselines are scored on the same held-out examples.", Sections: []page.Section{section}}
+	p.Facts = [][2]string{{"Files", strings.Join(append([]string{t.settings.Input.File}, t.settings.Input.More...), " ")}}
+	var settings []string
+	for _, name := range slices.Sorted(maps.Keys(t.Job)) {
+		settings = append(settings, name+": "+t.Job[name])
+	}
+	p.Facts = append(p.Facts, [2]string{"Settings", strings.Join(settings, "; ")})
+	return p.Write(w)
 }
 
 func writeMetrics(w io.Writer, history []Epoch) error {
@@ -90,7 +139,11 @@ func writeMetrics(w io.Writer, history []Epoch) error {
 	for _, e := range history {
 		row := []string{fmt.Sprint(e.Epoch), fmt.Sprint(e.Steps), fmt.Sprint(e.Rate), fmt.Sprint(e.Loss)}
 		for _, metric := range metrics {
-			row = append(row, map[bool]string{true: fmt.Sprint(e.Validation[metric])}[e.Validation != nil])
+			cell := ""
+			if value, has := e.Validation[metric]; has {
+				cell = fmt.Sprint(value)
+			}
+			row = append(row, cell)
 		}
 		rows = append(rows, row)
 	}

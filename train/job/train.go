@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
+	"github.com/sphaera/sphaera/internal/memory"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/internal/team"
+	"github.com/sphaera/sphaera/train/models"
+	"github.com/sphaera/sphaera/train/task"
 )
 
 // Train runs a job to its end, and returns its report. Resuming a run that is complete only returns that again.
@@ -17,44 +19,61 @@ import (
 // When ctx is done it saves a checkpoint and returns ctx's error. Whatever
 // stops it, the folder keeps the last good checkpoint and the best weights so far.
 func Train(ctx context.Context, s Settings) (report Report, err error) {
-	s.Resume = s.Resume || s.Extend
-	ranks, err := team.Of(s.Group)
+	t, err := newTrainer(s)
 	if err != nil {
 		return report, err
 	}
-	defer func() { err = ranks.Meet("the end of the job", err) }()
-	if err := s.validate(); err != nil {
+	defer func() { err = t.ranks.Meet("the end of the job", err) }()
+	if s.Input.File == "" || s.Folder == "" {
+		return report, errors.New("a job needs an input file and a folder")
+	}
+	chosen, err := s.task()
+	if err = cmp.Or(err, t.check()); err != nil {
 		return report, err
 	}
-	if ranks.Size() > 1 && s.config().isStacks() {
-		return report, fmt.Errorf("%s learns from one sample at a time, so it cannot use %d ranks", s.Model, ranks.Size())
-	}
-	if ranks.Leads() {
-		err = checkFolder(s)
-	}
-	if err := ranks.Meet("the start of a job", err); err != nil {
-		return report, err
-	}
-	p, err := newProblem(ctx, s, ranks)
+	source, err := t.source()
 	if err != nil {
 		return report, err
 	}
-	defer func() { err = errors.Join(err, p.close()) }()
-	switch {
-	case p.isStacks():
-		return run(ctx, s, p, newStackLearner)
-	case p.Dtype == "float64":
-		return run(ctx, s, p, newGradientLearner[float64])
+	if t.examples, err = task.Open(chosen, source); err != nil {
+		return report, err
 	}
-	return run(ctx, s, p, newGradientLearner[float32])
+	defer func() { err = errors.Join(err, t.examples.Close()) }()
+	t.writesPage = true
+	_, report, err = t.run(ctx)
+	return report, err
+}
+
+// Fit is [Train] on examples that are open already, which it reads if they have not been, and also returns the model.
+// It ignores the settings of the task and the data, and writes no page. Without a Folder it writes nothing.
+func Fit(ctx context.Context, examples *task.Prepared, s Settings) (_ *Model, _ Report, err error) {
+	t, err := newTrainer(s)
+	if err != nil {
+		return nil, Report{}, err
+	}
+	defer func() { err = t.ranks.Meet("the end of the job", err) }()
+	if t.examples = examples; examples.Scheme() == nil {
+		return nil, Report{}, errors.New("job: the examples must come from task.Open")
+	}
+	if err := t.check(); err != nil {
+		return nil, Report{}, err
+	}
+	return t.run(ctx)
 }
 
 // A trainer is a job that is under way.
 type trainer struct {
-	settings Settings
-	problem  *problem
-	folder   folder
-	learner  learner
+	settings   Settings
+	ranks      *team.Team
+	folder     folder
+	ofFormat1  bool
+	writesPage bool
+
+	examples *task.Prepared
+	family   models.Family
+	config   Config
+	model    models.Model
+	learning models.Run
 	patience int
 
 	record
@@ -62,143 +81,131 @@ type trainer struct {
 	saved time.Time
 }
 
-func run(ctx context.Context, s Settings, p *problem, newLearner func(*problem, train.Settings) (learner, error)) (_ Report, err error) {
-	settings, patience := s.training(len(p.training))
-	settings.Extend = s.Extend
-	t := &trainer{settings: s, problem: p, patience: patience}
-	t.Job, settings.Hooks, settings.Group = p.describe(settings, patience), []train.Hook{t.afterStep}, p.team
-	if t.learner, err = newLearner(p, settings); err != nil {
-		return Report{}, err
+func newTrainer(s Settings) (t *trainer, err error) {
+	s.Resume = s.Resume || s.Extend
+	t = &trainer{settings: s, folder: folder{dir: s.Folder, notef: s.notef}}
+	t.ranks, err = team.Of(s.Group)
+	return t, err
+}
+
+// writes reports whether this rank has a folder to keep.
+func (t *trainer) writes() bool { return t.ranks.Leads() && t.folder.dir != "" }
+
+func (t *trainer) check() error {
+	err := t.settings.validate()
+	if err == nil && t.writes() {
+		err = t.folder.check(t.settings)
 	}
-	if err := p.team.Meet(fmt.Sprint("the job ", t.Job), nil); err != nil {
-		return Report{}, err
+	t.family, _ = t.settings.family()
+	return t.ranks.Meet("the start of a job", err)
+}
+
+func (t *trainer) source() (source task.Source, err error) {
+	var old format1
+	if t.writes() && t.settings.Resume {
+		old = t.folder.format1()
 	}
-	if t.folder.dir = s.Folder; p.team.Leads() {
-		if t.folder, err = claimFolder(s); err != nil {
-			return Report{}, err
+	old, err = team.Tell(t.ranks, "the format", old, 0)
+	if source, t.ofFormat1 = t.settings.Source(), old.Split != ""; t.ofFormat1 {
+		source.Format1, source.Split = new(old.Config.Design().Layout), cmp.Or(source.Split, old.Split)
+		t.settings.notef("The run began under format 1, so it goes on taking samples, channels and labels by position.")
+	}
+	return source, err
+}
+
+// ErrTooLarge marks a job that would run out of memory.
+var ErrTooLarge = errors.New("lower the batch size, the band limit, the width or the depth")
+
+// design makes the model for the examples as they now are, and refuses it if it would not fit in memory.
+func (t *trainer) design(batchSize int) (err error) {
+	if t.config, err = t.settings.Config(t.examples); err != nil {
+		return err
+	}
+	if t.ofFormat1 {
+		t.config.Format, t.config.Equivariant = 1, true
+	}
+	design := t.config.Design()
+	design.Seed = t.settings.Seed
+	if t.model, err = t.family.New(design); err != nil {
+		return err
+	}
+	share := (batchSize + t.ranks.Size() - 1) / t.ranks.Size()
+	var needed int64
+	if sized, knows := t.model.(interface {
+		Memory(*task.Prepared, int) (int64, error)
+	}); knows {
+		needed, err = sized.Memory(t.examples, share)
+	}
+	if needed, limit := needed+t.examples.Memory(share), memory.Lowest(); err == nil && uint64(needed) > limit.Bytes {
+		return fmt.Errorf("training would take about %.1f GB of memory, and %s has room for %.1f: %w", float64(needed)/1e9, limit.Of, float64(limit.Bytes)/1e9, ErrTooLarge)
+	}
+	return err
+}
+
+// prepare does all that can fail before the folder is touched.
+func (t *trainer) prepare(ctx context.Context) (settings train.Settings, err error) {
+	if t.family.Describe().OnGrid {
+		t.examples.UseGrid()
+	}
+	// Reading may take long, and may show that points are missing, so the design is checked both before and after it.
+	settings, t.patience = t.settings.training(t.examples, t.ofFormat1)
+	if err := t.design(settings.BatchSize); err != nil {
+		return settings, err
+	}
+	if err := t.examples.Read(ctx, t.ranks); err != nil {
+		return settings, err
+	}
+	if err := t.design(settings.BatchSize); err != nil {
+		return settings, err
+	}
+	t.Job, settings.Hooks, settings.Group = t.describe(settings), []train.Hook{t.afterStep}, t.ranks
+	if t.learning, err = t.model.Learn(t.examples, settings); err != nil {
+		return settings, err
+	}
+	return settings, t.ranks.Meet(fmt.Sprint("the job ", t.Job), nil)
+}
+
+func (t *trainer) run(ctx context.Context) (_ *Model, _ Report, err error) {
+	settings, err := t.prepare(ctx)
+	if err != nil {
+		return nil, Report{}, err
+	}
+	if t.writes() {
+		if err := t.folder.claim(t.settings); err != nil {
+			return nil, Report{}, err
 		}
 		defer func() { err = errors.Join(err, t.folder.release()) }()
 	}
-
-	if err := t.begin(); err != nil {
-		return Report{}, err
+	summary, err := t.model.Summary()
+	if err == nil {
+		err = t.begin()
+	}
+	if err != nil {
+		return nil, Report{}, err
 	}
 	if t.Report != nil {
-		s.notef("The run in %s is complete.", s.Folder)
-		return *t.Report, t.writeResults(false)
+		t.settings.notef("The run in %s is complete.", t.folder.dir)
+		return t.finish(summary)
 	}
-	s.notef("Training %s with %d parameters on %d examples, at band limit %d, for up to %d epochs.",
-		p.Model, t.learner.parameters(), len(p.training), p.BandLimit, settings.Epochs)
+	_, count, _, _ := t.examples.Counts()
+	t.settings.notef("Training %s with %d parameters on %d examples, at band limit %d, for up to %d epochs.", t.config.Model, summary.Parameters, count, t.config.BandLimit, settings.Epochs)
 	if !t.stalled() {
-		if err := t.learner.Continue(ctx); err != nil {
-			return Report{}, t.stop(err)
+		if err := t.learning.Continue(ctx); err != nil {
+			return nil, Report{}, t.stop(err)
 		}
 	}
-	return t.finish()
+	return t.finish(summary)
 }
 
 func (t *trainer) begin() error {
-	leads := t.problem.team.Leads()
-	switch holder, err := t.problem.team.Vote("a checkpoint", leads && t.settings.Resume && t.folder.has(CheckpointFile), nil); {
+	switch holder, err := t.ranks.Vote("a checkpoint", t.writes() && t.settings.Resume && t.folder.has(CheckpointFile), nil); {
 	case holder >= 0:
 		return t.restore()
-	case err != nil || !leads:
+	case err != nil || !t.writes():
 		return err
 	}
 	if err := t.folder.empty(); err != nil {
 		return err
 	}
 	return t.save()
-}
-
-func (t *trainer) afterStep(progress train.Progress) error {
-	// Epochs of a few steps would otherwise spend their time on the disk.
-	const leastInterval = time.Second
-	if t.settings.OnStep != nil {
-		t.settings.OnStep(progress)
-	}
-	interval := cmp.Or(t.settings.CheckpointEvery, time.Minute)
-	if progress.EndsEpoch {
-		if err := t.validate(progress); err != nil {
-			return err
-		}
-		interval = min(interval, leastInterval)
-	}
-	if time.Since(t.saved) >= interval || progress.EndsEpoch && progress.Epoch == 0 {
-		// Weights that have overflowed are not saved. The next step names the op that they break.
-		if err := t.save(); err != nil && !errors.Is(err, train.ErrNotFinite) {
-			return err
-		}
-	}
-	if progress.EndsEpoch && t.stalled() {
-		return train.ErrStop
-	}
-	return nil
-}
-
-func (t *trainer) validate(progress train.Progress) error {
-	const enoughDraws = 128
-	results, loss, err := t.problem.evaluate(t.problem.validation, enoughDraws, rival{predict: t.learner.predict})
-	if err != nil {
-		return err
-	}
-	e := Epoch{Epoch: progress.Epoch + 1, Steps: progress.Step + 1, Loss: progress.EpochLoss, Rate: progress.Rate}
-	if !math.IsNaN(loss) && !math.IsInf(loss, 0) {
-		e.Validation, e.Best = results[0].Metrics, t.BestEpoch == 0 || loss < t.BestLoss
-	}
-	if e.Best {
-		t.best, t.BestEpoch, t.BestLoss = t.learner.weights(), e.Epoch, loss
-	}
-	if t.History = append(t.History, e); t.settings.OnEpoch != nil {
-		t.settings.OnEpoch(e)
-	}
-	return nil
-}
-
-func (t *trainer) stalled() bool {
-	return t.BestEpoch > 0 && len(t.History)-max(t.BestEpoch, t.ExtendedAt) >= t.patience
-}
-
-// stop keeps what can be kept after a failure or an interruption.
-func (t *trainer) stop(cause error) error {
-	switch {
-	case team.Interrupted(cause):
-		if err := t.save(); err != nil {
-			return fmt.Errorf("the run was interrupted, and its checkpoint could not be saved: %w", err)
-		}
-		t.settings.notef("Saved a checkpoint in %s, from which the run can be resumed.", t.folder.dir)
-	case errors.Is(cause, train.ErrNotFinite):
-		if t.BestEpoch == 0 {
-			t.best = t.learner.weights()
-		}
-		if err := t.writeResults(true); err != nil {
-			return errors.Join(cause, err)
-		}
-		return fmt.Errorf("%w (%s has the last good weights)", cause, t.folder.path(ModelFile))
-	}
-	return cause
-}
-
-func (t *trainer) finish() (Report, error) {
-	const enoughDraws = 1024
-	p := t.problem
-	if t.BestEpoch == 0 {
-		return Report{}, fmt.Errorf("the validation loss was %w after every epoch: check the data, or lower the rate", train.ErrNotFinite)
-	}
-	model, err := modelOf(t.withConfig(t.best))
-	if err != nil {
-		return Report{}, err
-	}
-	results, loss, err := p.evaluate(p.test, enoughDraws, append([]rival{{p.Model, model.predict}}, p.baselines()...)...)
-	if err != nil {
-		return Report{}, err
-	}
-	if math.IsNaN(loss) || math.IsInf(loss, 0) {
-		return Report{}, errors.Join(fmt.Errorf("the model's test loss is %w: check the last samples", train.ErrNotFinite), t.writeResults(true))
-	}
-	t.Report = &Report{
-		Config: p.Config, Parameters: t.learner.parameters(), Split: p.split, Training: len(p.training), Validation: len(p.validation), Test: len(p.test),
-		Epochs: len(t.History), BestEpoch: t.BestEpoch, StoppedEarly: t.stalled(), Results: results,
-	}
-	return *t.Report, t.save()
 }

@@ -1,0 +1,220 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/page"
+	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/models"
+	"github.com/sphaera/sphaera/train/task"
+)
+
+const heads = 4
+
+// A contest is one task, with the models and baselines that take part.
+type contest struct {
+	Task
+	name     string
+	settings Settings
+	examples *task.Prepared
+	lineup   []entry
+
+	// reseeded is the examples for the seed that ran last.
+	reseeded *task.Prepared
+	seed     uint64
+}
+
+// An entry is one run, or without a family one baseline.
+type entry struct {
+	*contest
+	model  string
+	family models.Family
+	// varied trains it on the task's variant.
+	varied bool
+	seed   uint64
+}
+
+// enlist chooses the lineup, and returns the names of all that could have been in it.
+func (c *contest) enlist() (names []string, err error) {
+	var all, augmented []entry
+	_, variant := c.examples.Varied()
+	for _, family := range slices.Concat(models.All(), c.settings.Families) {
+		about := family.Describe()
+		if about.Suits(c.examples.Scheme().Layout()) {
+			all = append(all, entry{model: about.Name, family: family, varied: c.settings.TrainRotated && variant != ""})
+			if about.Augmented && variant != "" && !c.settings.TrainRotated {
+				augmented = append(augmented, entry{model: about.Name + "-" + variant, family: family, varied: true})
+			}
+		}
+	}
+	all = append(all, augmented...)
+	for _, baseline := range c.examples.Baselines() {
+		all = append(all, entry{model: baseline.Name})
+	}
+	for _, e := range all {
+		if slices.Contains(names, e.model) {
+			return nil, fmt.Errorf("two models or baselines of %s are named %q", c.name, e.model)
+		}
+		names = append(names, e.model)
+		if len(c.settings.Models) > 0 && !slices.Contains(c.settings.Models, e.model) && (e.family != nil || !c.keepsBaselines) {
+			continue
+		}
+		// If one model needs the grid, all are scored on it.
+		if c.lineup = append(c.lineup, e); e.family != nil && e.family.Describe().OnGrid {
+			c.examples.UseGrid()
+		}
+	}
+	return names, nil
+}
+
+func (c *contest) entries(seed uint64) []entry {
+	entries := slices.Clone(c.lineup)
+	for i := range entries {
+		entries[i].contest, entries[i].seed = c, seed
+	}
+	return entries
+}
+
+// examplesFor reads the data once, for all models and seeds.
+func (c *contest) examplesFor(ctx context.Context, seed uint64) (*task.Prepared, error) {
+	if err := cmp.Or(ctx.Err(), c.examples.Read(ctx, nil)); err != nil {
+		return nil, err
+	}
+	if c.reseeded == nil || c.seed != seed {
+		c.reseeded, c.seed = c.examples.Reseeded(seed), seed
+	}
+	return c.reseeded, nil
+}
+
+func (e entry) run(ctx context.Context) (r Result, err error) {
+	r = Result{Task: e.name, Model: e.model, Seed: e.seed}
+	examples, err := e.examplesFor(ctx, e.seed)
+	if err != nil {
+		return r, err
+	}
+	// The baselines are scored first, so that no model's time includes theirs.
+	how := task.Scoring{BatchSize: e.settings.BatchSize}
+	baselines, err := examples.TestBaselines(how)
+	if i := slices.IndexFunc(baselines, func(s task.Score) bool { return s.Name == e.model }); i >= 0 {
+		r.Metrics, r.Note = baselines[i].Metrics, baselines[i].Note
+	}
+	if err != nil || e.family == nil {
+		return r, err
+	}
+	var variant string
+	if e.varied {
+		examples, variant = examples.Varied()
+	}
+	model, report, err := e.train(ctx, examples, &r.Seconds)
+	if err != nil {
+		return r, err
+	}
+	r.Parameters, r.Steps, r.Metrics, r.Note = report.Parameters, report.Steps, report.Results[0].Metrics, report.Results[0].Note
+	if e.varied && !e.settings.TrainRotated {
+		r.Note = fmt.Sprintf("is %s, trained on %s samples", e.family.Describe().Name, variant)
+	}
+	if e.family.Describe().Loss == "" {
+		r.details.Losses = report.Losses
+	}
+	if e.settings.Details && e.seed == e.settings.Seed {
+		if r.details.Sweep, err = examples.Sweep(model.Predictor(), how); err == nil {
+			r.details.Maps, err = page.MapsOf(examples, model.Predictor(), e.model)
+		}
+	}
+	return r, err
+}
+
+// jobSettings never stops a run early, so that all take the same steps.
+func (e entry) jobSettings(family models.Family) job.Settings {
+	s, about := e.settings, family.Describe()
+	if e.fixed {
+		s.Width, s.Depth, s.Vectors = 0, 0, false
+	}
+	settings := job.Settings{
+		OwnFamily: family, Heads: heads, Vectors: s.Vectors && about.TakesVectors, Equivariant: s.Equivariant, Seed: e.seed,
+		Width: cmp.Or(about.Width, s.Width, e.usual.Width), Depth: cmp.Or(about.Depth, s.Depth, e.usual.Depth),
+		Epochs: cmp.Or(s.Epochs, e.usual.Epochs), BatchSize: s.BatchSize, Rate: cmp.Or(s.Rate, e.usual.Rate), Patience: math.MaxInt32,
+	}
+	if s.OnStep != nil {
+		settings.OnStep = func(p train.Progress) { s.OnStep(e.name, e.model, p) }
+	}
+	return settings
+}
+
+// secondsFile has the time that a run has taken so far, which its checkpoint leaves out so as to be the same on every run.
+const secondsFile = "seconds.txt"
+
+func (e entry) train(ctx context.Context, examples *task.Prepared, seconds *float64) (model *job.Model, report job.Report, err error) {
+	s := e.jobSettings(e.family)
+	if e.settings.MatchParameters || e.usual.MatchParameters {
+		if s.Width, err = e.matchedWidth(examples); err != nil {
+			return nil, report, err
+		}
+	}
+	if e.settings.Folder != "" {
+		s.Folder = filepath.Join(e.settings.Folder, url.QueryEscape(fmt.Sprint(e.name, "_", e.model, "_", e.seed)))
+		s.Resume, s.Overwrite = !e.settings.Overwrite, e.settings.Overwrite
+	}
+	start, firstStep, show := time.Now(), -1, s.OnStep
+	s.OnStep = func(p train.Progress) {
+		if firstStep < 0 {
+			firstStep = p.Step
+		}
+		if show != nil {
+			show(p)
+		}
+	}
+	if model, report, err = job.Fit(ctx, examples, s); errors.Is(err, job.ErrMismatch) && !e.settings.Resume {
+		s.Resume, s.Overwrite, start = false, true, time.Now()
+		model, report, err = job.Fit(ctx, examples, s)
+	}
+	path := filepath.Join(s.Folder, secondsFile)
+	if text, readErr := os.ReadFile(path); s.Folder != "" && readErr == nil && firstStep != 0 {
+		*seconds, _ = strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+	}
+	if firstStep >= 0 {
+		if *seconds += time.Since(start).Seconds(); s.Folder != "" {
+			err = errors.Join(err, os.WriteFile(path, fmt.Appendln(nil, *seconds), 0o666))
+		}
+	}
+	return model, report, err
+}
+
+// matchedWidth widens a model step by step while that brings its count nearer to the default family's.
+func (e entry) matchedWidth(examples *task.Prepared) (best int, err error) {
+	count := func(family models.Family, width int) (float64, error) {
+		s := e.jobSettings(family)
+		s.Width = cmp.Or(width, s.Width)
+		config, err := s.Config(examples)
+		if err != nil {
+			return 0, err
+		}
+		model, err := family.New(config.Design())
+		if err != nil {
+			return 0, err
+		}
+		summary, err := model.Summary()
+		return float64(summary.Parameters), err
+	}
+	target, err := count(models.Default(), 0)
+	for width, distance := heads, math.Inf(1); err == nil && width <= models.MaxWidth; width += heads {
+		var own float64
+		if own, err = count(e.family, width); math.Abs(own-target) >= distance {
+			break
+		}
+		best, distance = width, math.Abs(own-target)
+	}
+	return best, err
+}

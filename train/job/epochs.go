@@ -1,0 +1,140 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/team"
+	"github.com/sphaera/sphaera/train/models"
+	"github.com/sphaera/sphaera/train/task"
+)
+
+func (t *trainer) afterStep(progress train.Progress) error {
+	// Epochs of a few steps would otherwise spend their time on the disk.
+	const leastInterval = time.Second
+	if t.Curve.add(progress); t.settings.OnStep != nil {
+		t.settings.OnStep(progress)
+	}
+	interval := cmp.Or(t.settings.CheckpointEvery, time.Minute)
+	if progress.EndsEpoch {
+		if err := t.validate(progress); err != nil {
+			return err
+		}
+		interval = min(interval, leastInterval)
+	}
+	if time.Since(t.saved) >= interval || progress.EndsEpoch && progress.Epoch == 0 {
+		// Weights that have overflowed are not saved. The next step names the op that they break.
+		if err := t.save(); err != nil && !errors.Is(err, train.ErrNotFinite) {
+			return err
+		}
+	}
+	if progress.EndsEpoch && t.stalled() {
+		return train.ErrStop
+	}
+	return nil
+}
+
+func (t *trainer) scoring() task.Scoring {
+	return task.Scoring{BatchSize: t.settings.BatchSize, Group: t.ranks}
+}
+
+func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+
+// validate takes the latest weights for the best if nothing is held out for it.
+func (t *trainer) validate(progress train.Progress) (err error) {
+	var score task.Score
+	_, _, held, _ := t.examples.Counts()
+	if held > 0 {
+		if score, err = t.examples.Validate(t.model.Predict, t.scoring()); err != nil {
+			return err
+		}
+	}
+	e := Epoch{Epoch: progress.Epoch + 1, Steps: progress.Step + 1, Loss: progress.EpochLoss, Rate: progress.Rate}
+	if isFinite(score.Loss) {
+		e.Validation, e.Best = score.Metrics, t.BestEpoch == 0 || held == 0 || score.Loss < t.BestLoss
+	}
+	if e.Best {
+		t.best, t.BestEpoch, t.BestLoss = t.model.Weights(), e.Epoch, score.Loss
+	}
+	// A run that could not keep its state has started again.
+	if t.History = append(t.History[:min(len(t.History), progress.Epoch)], e); t.settings.OnEpoch != nil {
+		t.settings.OnEpoch(e)
+	}
+	return nil
+}
+
+func (t *trainer) stalled() bool {
+	return t.BestEpoch > 0 && len(t.History)-max(t.BestEpoch, t.ExtendedAt) >= t.patience
+}
+
+// stop keeps what can be kept after a failure or an interruption.
+func (t *trainer) stop(cause error) error {
+	switch {
+	case t.folder.dir == "":
+	case team.Interrupted(cause):
+		if err := t.save(); err != nil {
+			return fmt.Errorf("the run was interrupted, and its checkpoint could not be saved: %w", err)
+		}
+		t.settings.notef("Saved a checkpoint in %s, from which the run can be resumed.", t.folder.dir)
+	case errors.Is(cause, train.ErrNotFinite):
+		if t.BestEpoch == 0 {
+			t.best = t.model.Weights()
+		}
+		if err := t.writeResults(); err != nil {
+			return errors.Join(cause, err)
+		}
+		return fmt.Errorf("%w (%s has the last good weights)", cause, t.folder.path(ModelFile))
+	}
+	return cause
+}
+
+// finish tests the best weights, unless the run was complete already.
+func (t *trainer) finish(summary models.Summary) (*Model, Report, error) {
+	if t.BestEpoch == 0 {
+		return nil, Report{}, fmt.Errorf("the validation loss was %w after every epoch: check the data, or lower the rate", train.ErrNotFinite)
+	}
+	// The model in training keeps its last weights, from which the run could be extended.
+	model, err := modelOf(t.withConfig(t.best), t.family)
+	if err == nil && t.Report == nil {
+		err = t.test(model, summary)
+	} else if err == nil {
+		err = t.mendResults()
+	}
+	if err != nil {
+		return nil, Report{}, err
+	}
+	report := *t.Report
+	if report.Losses = t.Curve.Points; t.writesPage && t.writes() && !t.folder.has(PageFile) {
+		t.folder.writeIfPossible(PageFile, func(w io.Writer) error { return t.writePage(w, model, report) })
+	}
+	return model, report, nil
+}
+
+func (t *trainer) test(model *Model, summary models.Summary) error {
+	own, err := t.examples.Test(model.Predictor(), t.scoring())
+	if err == nil && !isFinite(own.Loss) {
+		err = fmt.Errorf("the model's test loss is %w: check the last samples", train.ErrNotFinite)
+	}
+	var baselines []task.Score
+	if err == nil {
+		baselines, err = t.examples.TestBaselines(t.scoring())
+	}
+	if err != nil {
+		return errors.Join(err, t.writeResults())
+	}
+	r := &Report{
+		Config: t.config, Parameters: summary.Parameters, Epochs: len(t.History), BestEpoch: t.BestEpoch, StoppedEarly: t.stalled(),
+		Steps: t.History[len(t.History)-1].Steps, Results: []Result{{t.config.Model, own.Metrics, summary.Note}},
+	}
+	r.Split, r.Training, r.Validation, r.Test = t.examples.Counts()
+	for _, baseline := range baselines {
+		r.Results = append(r.Results, Result{baseline.Name, baseline.Metrics, baseline.Note})
+	}
+	t.Report = r
+	return t.save()
+}

@@ -1,0 +1,117 @@
+package models
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/sphaera/sphaera/attention/ensemble"
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/task"
+)
+
+// A gradientModel is a graph.Model in the precision of its design.
+type gradientModel[T sphere.Float] struct {
+	design Design
+	note   string
+	graph  *graph.Model[T]
+	// build makes the parameters.
+	build func() error
+}
+
+func newGradientModel[T sphere.Float](d Design, layer graph.Layer, note string) (Model, error) {
+	m := &gradientModel[T]{design: d, note: note, graph: graph.NewModel[T](d.Seed, layer)}
+	m.build = sync.OnceValue(func() error {
+		_, err := m.graph.Compile(graph.Shapes{"input": d.InputShape(1)})
+		return err
+	})
+	return m, m.graph.SetBatchSize(cmp.Or(d.BatchSize, 32))
+}
+
+func (m *gradientModel[T]) Summary() (s Summary, err error) {
+	if err := m.build(); err != nil {
+		return s, err
+	}
+	band := m.design.Band
+	s.Note = m.note
+	for _, p := range m.graph.Parameters().All() {
+		count := len(p.Data)
+		// Coefficients with m > l, and the imaginary parts at m = 0, are stored and never read.
+		if rank := len(p.Shape); rank > 3 && slices.Equal(p.Shape[rank-3:], []int{band.LMax, band.MMax, 2}) {
+			count = count / band.Size() * (band.PackedSize() - band.LMax)
+		}
+		if p.Trainable {
+			s.Parameters += count
+		}
+	}
+	return s, nil
+}
+
+// Memory counts a graph for whole batches, one for an epoch's last batch, and those that validation and the test predict with.
+func (m *gradientModel[T]) Memory(examples *task.Prepared, batchSize int) (int64, error) {
+	// The optimiser's moments, the last good weights and the best, and a checkpoint in float64 on its way to the disk.
+	const copiesOfParameters = 24
+	_, count, validation, _ := examples.Counts()
+	var total, parameters int64
+	for _, samples := range []int{batchSize, count % max(batchSize, 1)} {
+		if samples == 0 {
+			continue
+		}
+		inputs, targets := examples.Shapes(samples)
+		step, own, err := m.graph.Memory(graph.Training, examples.Loss(), inputs, targets)
+		if err != nil {
+			return 0, err
+		}
+		total, parameters = total+step, own
+	}
+	anyLoss := func(outputs, _ graph.Named) *graph.Node { return outputs.Get("output").Sum() }
+	prediction, _, err := m.graph.Memory(graph.Evaluation, anyLoss, graph.Shapes{"input": m.design.InputShape(min(batchSize, max(validation, 1)))}, nil)
+	// Large arrays are padded to whole pages, and ops borrow working memory.
+	const margin = 1.25
+	return int64(margin*float64(total+2*prediction)) + copiesOfParameters*parameters, err
+}
+
+func (m *gradientModel[T]) Learn(examples *task.Prepared, settings train.Settings) (Run, error) {
+	if err := m.build(); err != nil {
+		return nil, err
+	}
+	var b task.Batch
+	_, count, _, _ := examples.Counts()
+	settings.NamedLoss = examples.Loss()
+	return train.NewRun(m.graph, train.NamedData(count, func(inputs, targets graph.Arrays[T], samples []train.Sample) error {
+		err := examples.Load(&b, samples)
+		inputs["input"], targets["target"] = convert(inputs["input"].Data, b.Inputs), convert(targets["target"].Data, b.Targets)
+		if b.Valid.Data != nil {
+			targets["valid"] = convert(targets["valid"].Data, b.Valid)
+		}
+		return err
+	}), settings)
+}
+
+func (m *gradientModel[T]) Predict(b task.Batch) (graph.Array[float64], error) {
+	outputs, err := m.graph.Predict(convert[T](nil, b.Inputs))
+	return convert[float64](nil, outputs), err
+}
+
+func (m *gradientModel[T]) Weights() train.Archive { return train.Weights(m.graph.Parameters()) }
+
+func (m *gradientModel[T]) Assign(weights train.Archive) error {
+	if err := m.build(); err != nil {
+		return err
+	}
+	return train.Assign(m.graph.Parameters(), "", weights)
+}
+
+func (m *gradientModel[T]) Layers() ([]ensemble.Layer, error) {
+	return ensemble.LayersOf(m.graph, m.design.InputShape(1)[1:]...)
+}
+
+func convert[To, From sphere.Float](spare []To, a graph.Array[From]) graph.Array[To] {
+	data := slices.Grow(spare[:0], len(a.Data))[:len(a.Data)]
+	for i, v := range a.Data {
+		data[i] = To(v)
+	}
+	return graph.NewArray(data, a.Shape...)
+}

@@ -1,0 +1,146 @@
+package models
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/ops"
+	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train/task"
+)
+
+// A Builder adds a model to a graph. x is a batch of fields with any number of channels, the latest input first. They are
+// (batch, channels, LMax, MMax, 2) in d.Band, or values on d.Grid if the family is OnGrid.
+type Builder func(s *graph.Scope, x *graph.Node, d Design) *graph.Node
+
+// A Network is a family that learns by gradient descent.
+//
+// The Earth has an axis and a map, and a model that commutes with every rotation cannot even tell east from west. So unless the
+// design is Equivariant, Fields gets more channels: sin(latitude), two maps that are learnt, and, as coefficients, each input's eastward slope.
+//
+// If a problem is on a grid and the family is not, its input is analysed and its output synthesised. What lies above the band goes round it.
+type Network struct {
+	About
+	// Fields returns d.OutputChannels() fields like those of x.
+	Fields Builder
+	// Numbers returns (batch, d.OutputChannels()), for a class or for numbers. By default, Fields gives d.Width channels, and
+	// their means over the sphere go through batch normalisation to a linear layer.
+	Numbers Builder
+}
+
+// Describe implements [Family].
+func (n Network) Describe() About { return n.About }
+
+// New implements [Family].
+func (n Network) New(d Design) (Model, error) {
+	if err := n.Check(d); err != nil {
+		return nil, err
+	}
+	if n.Fields == nil && (d.GivesFields() || n.Numbers == nil) {
+		return nil, fmt.Errorf("the model %s has no function for fields", n.Name)
+	}
+	layer := d.Unrolled(func(s *graph.Scope, x *graph.Node) *graph.Node { return n.inDataSpace(s, x, d) })
+	note := ""
+	if n.Invariant && d.Hint == task.RotationHint {
+		note = "is invariant, and sees a rotation only through aliasing"
+	}
+	if d.Dtype == "float64" {
+		return newGradientModel[float64](d, layer, note)
+	}
+	return newGradientModel[float32](d, layer, note)
+}
+
+// inputShare is how much of its input a model starts by passing on, if it gives the same variables: half way between that and the mean.
+const inputShare = 0.5
+
+func (n Network) inDataSpace(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
+	if n.OnGrid || !d.OnGrid() {
+		return n.build(s, x, d)
+	}
+	grid, coeffs := d.Grid, x.SHT(d.Grid, d.Band)
+	d.Points, d.Masked = "", false
+	y := n.build(s, coeffs, d)
+	if !d.GivesFields() {
+		return y
+	}
+	if !d.Alike {
+		return y.InverseSHT(grid)
+	}
+	// The output is y + gain·(what the band lacks of x), with a single synthesis.
+	channels := d.OutputChannels()
+	gain := s.Param("above_band", graph.Constant(inputShare), channels)
+	byChannel := func(like *graph.Node) *graph.Node {
+		return gain.Reshape(append([]int{channels}, slices.Repeat([]int{1}, len(like.Shape())-2)...)...)
+	}
+	return y.Sub(coeffs.Slice(1, 0, channels).Mul(byChannel(y))).InverseSHT(grid).Add(x.Slice(1, 0, channels).Mul(byChannel(x)))
+}
+
+func (n Network) build(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
+	switch {
+	case d.GivesFields() && d.Equivariant:
+		return n.Fields(s, x, d)
+	case d.GivesFields():
+		return n.Fields(s, withPlace(s.In("place"), x, d), d)
+	case n.Numbers != nil:
+		return n.Numbers(s, x, d)
+	}
+	body := d
+	body.Gives, body.Classes, body.Outputs = task.Fields, nil, []task.Variable{{Channels: d.Width}}
+	features := n.Fields(s.In("body"), x, body)
+	if n.OnGrid {
+		features = features.SHT(d.Grid, sphere.BandLimit(1))
+	}
+	return readOut(s, features, d)
+}
+
+// readOut maps coefficients to numbers that no rotation changes.
+func readOut(s *graph.Scope, coeffs *graph.Node, d Design) *graph.Node {
+	return s.Linear("head", s.BatchNorm("norm", coeffs.SphereMean()), d.OutputChannels())
+}
+
+// withPlace adds the channels that [Network] describes.
+func withPlace(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
+	const maps = 2
+	band := d.Band
+	latitude, sizes, slopes := make([]float64, band.Size()), make([]float64, band.Size()), make([]float64, band.Size())
+	for l := range band.LMax {
+		for m := range band.Orders(l) {
+			// The maps start smooth, and change most quickly at the largest scales. ∂/∂λ multiplies by i·m.
+			at := band.Index(l, m)
+			sizes[at], sizes[at+1] = 1/float64(l+1), min(float64(m), 1)/float64(l+1)
+			slopes[at], slopes[at+1] = -float64(m)/float64(l+1), float64(m)/float64(l+1)
+		}
+	}
+	if band.LMax > 1 {
+		latitude[band.Index(1, 0)] = math.Sqrt(4 * math.Pi / 3)
+	}
+	fixed := func(values []float64) *graph.Node { return s.Constant(values, 1, 1, band.LMax, band.MMax, 2) }
+	place := graph.Concat(1, fixed(latitude), s.Param("map", graph.Normal(0.3), 1, maps, band.LMax, band.MMax, 2).Mul(fixed(sizes)))
+	parts := []*graph.Node{x}
+	if d.OnGrid() {
+		place = place.InverseSHT(d.Grid)
+	} else {
+		parts = append(parts, x.Flip(-1).Mul(fixed(slopes)))
+	}
+	return graph.Concat(1, append(parts, place.BroadcastTo(append([]int{x.Dim(0)}, place.Shape()[1:]...)...))...)
+}
+
+// besideFilter adds the output of a network, which starts small, to that of a filter of each degree. That starts by passing on a share of the input.
+func besideFilter(s *graph.Scope, x, network *graph.Node, d Design) *graph.Node {
+	const small = 0.1
+	in, out := x.Dim(1), d.OutputChannels()
+	diagonal := func(_ *rand.Rand, i int) float64 {
+		if d.Alike && i%in == i/in%out {
+			return inputShare
+		}
+		return 0
+	}
+	filtered := s.Must(ops.DegreeMix(x.Raw(), s.Param("static.filter", diagonal, d.Band.LMax, out, in).Raw()))
+	if network == nil {
+		return filtered
+	}
+	return filtered.Add(network.Scale(small))
+}

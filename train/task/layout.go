@@ -1,0 +1,170 @@
+package task
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+// A Variable is a run of channels.
+type Variable struct {
+	Name     string `json:"name"`
+	Units    string `json:"units"`
+	Channels int    `json:"channels"`
+}
+
+func channelsOf(variables []Variable) (channels int) {
+	for _, v := range variables {
+		channels += v.Channels
+	}
+	return channels
+}
+
+// A Layout is what a model takes and gives.
+type Layout struct {
+	Band sphere.Band
+	// Grid is that of the input in training.
+	Grid sphere.Grid
+	// Outputs is empty for a Class, and Classes for Fields and Numbers.
+	Inputs, Outputs []Variable
+	Classes         []string
+	Traits
+}
+
+// Traits are the rest of a [Layout].
+type Traits struct {
+	Gives Answer `json:"gives,omitempty"`
+	// Points is set if fields are values on the Grid, and not coefficients in the Band. It tells how the grid is turned.
+	Points string `json:"points,omitempty"`
+	// Masked says that points may be missing.
+	Masked bool `json:"masked,omitempty"`
+	// Alike says that the outputs are the variables of the input.
+	Alike bool `json:"alike,omitempty"`
+	// InputLevels and OutputLevels have the coordinates of each variable's channels, where those are known.
+	InputLevels  [][]string `json:"input_levels,omitempty"`
+	OutputLevels [][]string `json:"output_levels,omitempty"`
+	// History and Unroll are those of the [Source]. They are 0 unless the model forecasts, by a Step at a time.
+	History int          `json:"history,omitempty"`
+	Unroll  int          `json:"unroll,omitempty"`
+	Step    dataset.Step `json:"step,omitzero"`
+	Static  []Variable   `json:"static,omitempty"`
+	Clock   bool         `json:"clock,omitempty"`
+	Hint    string       `json:"hint,omitempty"`
+}
+
+// OnGrid reports whether fields are values on the Grid. Otherwise they are coefficients in the Band.
+func (l Layout) OnGrid() bool { return l.Points != "" }
+
+// GivesFields reports whether a model's output is (batch, OutputChannels) fields. Otherwise it is that many numbers.
+func (l Layout) GivesFields() bool { return l.Gives.isFields() }
+
+// OutputChannels counts the classes, or else the channels of the Outputs.
+func (l Layout) OutputChannels() int { return cmp.Or(len(l.Classes), channelsOf(l.Outputs)) }
+
+// InputShape returns that of a batch for one step. Its channels are the Inputs, the latest step first, and then
+// those of the following that it has: a channel for each that is 1 at its valid points, the Static fields, and the Clock.
+func (l Layout) InputShape(samples int) []int { return l.shapeOf(samples, l.inputChannels(1)) }
+
+func (l Layout) shapeOf(samples, channels int) []int {
+	if l.OnGrid() {
+		return append([]int{samples, channels}, l.Grid.Shape()...)
+	}
+	return []int{samples, channels, l.Band.LMax, l.Band.MMax, 2}
+}
+
+func (l Layout) pastChannels() int { return max(l.History, 1) * channelsOf(l.Inputs) }
+
+// fixedChannels counts those after the past that are the same for every step.
+func (l Layout) fixedChannels() int {
+	if l.Masked {
+		return channelsOf(l.Inputs) + channelsOf(l.Static)
+	}
+	return channelsOf(l.Static)
+}
+
+func (l Layout) inputChannels(steps int) int {
+	if l.Clock {
+		return l.pastChannels() + l.fixedChannels() + steps*clockChannels
+	}
+	return l.pastChannels() + l.fixedChannels()
+}
+
+// Unrolled returns the model that training needs, given that for one step. It feeds each
+// output back in, and returns them all, one after another along the channels.
+func (l Layout) Unrolled(step graph.Layer) graph.Layer {
+	if l.Unroll <= 1 || step == nil {
+		return step
+	}
+	return func(s *graph.Scope, x *graph.Node) *graph.Node {
+		if !s.Training() {
+			return step(s, x)
+		}
+		state, past, clock := channelsOf(l.Inputs), l.pastChannels(), l.pastChannels()+l.fixedChannels()
+		outputs, input := []*graph.Node{}, x.Slice(1, 0, l.inputChannels(1))
+		for {
+			output := step(s.Shared(), input)
+			if outputs = append(outputs, output); len(outputs) >= min(l.Unroll, MaxSteps) {
+				return graph.Concat(1, outputs...)
+			}
+			if l.Masked {
+				output = output.Mul(x.Slice(1, past, past+state))
+			}
+			next := []*graph.Node{output}
+			if past > state {
+				next = append(next, input.Slice(1, 0, past-state))
+			}
+			if clock > past {
+				next = append(next, x.Slice(1, past, clock))
+			}
+			if first := clock + len(outputs)*clockChannels; l.Clock {
+				next = append(next, x.Slice(1, first, first+clockChannels))
+			}
+			input = graph.Concat(1, next...)
+		}
+	}
+}
+
+// Validate returns an error if the parts do not fit each other, or are past a limit.
+func (l Layout) Validate() error {
+	for _, variables := range [][]Variable{l.Inputs, l.Outputs, l.Static} {
+		if slices.ContainsFunc(variables, func(v Variable) bool { return v.Channels < 1 || v.Channels > MaxChannels }) || channelsOf(variables) > MaxChannels {
+			return fmt.Errorf("a model takes and gives up to %d channels, got %v", MaxChannels, variables)
+		}
+	}
+	classifies := l.Gives == Class || l.Gives == PointClasses
+	switch {
+	case goals[l.Gives] == nil:
+		return fmt.Errorf("a model cannot give %q", l.Gives)
+	case l.Band.Validate() != nil || l.Band.LMax > MaxBandLimit:
+		return fmt.Errorf("the band limit must be from 1 to %d, got %d", MaxBandLimit, l.Band.LMax)
+	case l.OnGrid() && l.Grid.CheckBand(l.Band) != nil:
+		return l.Grid.CheckBand(l.Band)
+	case len(l.Inputs) == 0 || (l.Gives == Class) != (len(l.Outputs) == 0) || l.Alike && !slices.Equal(l.Inputs, l.Outputs):
+		return fmt.Errorf("a model cannot take %v and give %v", l.Inputs, l.Outputs)
+	case classifies && (len(l.Classes) < 2 || len(l.Classes) > MaxClasses) || !classifies && len(l.Classes) > 0:
+		return fmt.Errorf("a classifier needs 2 to %d classes, and there are %d", MaxClasses, len(l.Classes))
+	case min(l.History, l.Unroll) < 0 || max(l.History, l.Unroll) > MaxSteps || l.History > 0 && !l.Alike:
+		return fmt.Errorf("a forecast of its own input has 1 to %d steps, not %d and %d", MaxSteps, l.History, l.Unroll)
+	case (l.Masked || l.Gives == PointClasses) && !l.OnGrid():
+		return errors.New("a mask, or classes at points, need a grid")
+	case !levelsFit(l.InputLevels, l.Inputs) || !levelsFit(l.OutputLevels, l.Outputs):
+		return errors.New("the levels do not fit the channels")
+	}
+	return nil
+}
+
+func levelsFit(levels [][]string, variables []Variable) bool {
+	return levels == nil || slices.EqualFunc(levels, variables, func(own []string, v Variable) bool { return own == nil || len(own) == v.Channels })
+}
+
+func levelsOf(levels [][]string, variable int) []string {
+	if levels == nil {
+		return nil
+	}
+	return levels[variable]
+}

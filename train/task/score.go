@@ -1,0 +1,204 @@
+package task
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/team"
+)
+
+// A Score is how a model or a baseline does on held-out examples.
+type Score struct {
+	// Name and Note are a baseline's.
+	Name, Note string
+	// Metrics has "accuracy" for classes, and "iou" too for classes at points. For fields and numbers it has "mse", the mean
+	// square error of the normalised values, and for each variable "rmse NAME", in its own units.
+	Metrics map[string]float64
+	// Loss ranks the models of one problem: lower is better.
+	Loss float64
+}
+
+// Scoring says how to go through held-out examples.
+type Scoring struct {
+	// BatchSize is 32 by default.
+	BatchSize int
+	// Group, if set, shares the examples among its ranks.
+	Group train.Group
+}
+
+// These many draws of a noisy problem are enough.
+const validationDraws, testDraws = 128, 1024
+
+// A rival answers for a whole batch.
+type rival func(b Batch, draws []*Draw) ([]float64, error)
+
+func (p *Prepared) rivalOf(predict Predictor) rival {
+	return func(b Batch, _ []*Draw) ([]float64, error) {
+		return p.scheme.run(predict, Batch{Inputs: b.Inputs, Hints: b.Hints})
+	}
+}
+
+// Validate scores a model on the validation examples. It is an error if there are none.
+func (p *Prepared) Validate(predict Predictor, how Scoring) (Score, error) {
+	if err := p.ready(); err != nil || len(p.validation) == 0 {
+		return Score{}, cmp.Or(err, errors.New("task: there are no validation examples"))
+	}
+	scores, err := p.score(p.validation, validationDraws, nil, how, p.rivalOf(predict))
+	return scores[0], err
+}
+
+// Test scores a model on the test examples, and on their variant. Every model and baseline gets the same draws.
+func (p *Prepared) Test(predict Predictor, how Scoring) (Score, error) {
+	if err := p.ready(); err != nil {
+		return Score{}, err
+	}
+	scores, err := p.testAll(how, p.rivalOf(predict))
+	return scores[0], err
+}
+
+func (p *Prepared) testAll(how Scoring, rivals ...rival) ([]Score, error) {
+	scores, err := p.score(p.test, testDraws, nil, how, rivals...)
+	variant := p.problem.Variant
+	if err != nil || variant.Alter == nil {
+		return scores, err
+	}
+	varied, err := p.score(p.test, testDraws, variant.Alter, how, rivals...)
+	for i, score := range varied {
+		for name, value := range score.Metrics {
+			scores[i].Metrics[name+"_"+variant.Name] = value
+		}
+	}
+	return scores, err
+}
+
+// Baselines returns those of the problem, and then the usual ones.
+func (p *Prepared) Baselines() []Baseline {
+	if !p.opened() {
+		return nil
+	}
+	return slices.Concat(p.problem.Baselines, p.goal.baselines())
+}
+
+// TestBaselines is Test for each of the baselines. It keeps its result for a later call.
+func (p *Prepared) TestBaselines(how Scoring) ([]Score, error) {
+	if err := p.ready(); err != nil {
+		return nil, err
+	}
+	if *p.baselines != nil {
+		return *p.baselines, nil
+	}
+	var rivals []rival
+	for _, baseline := range p.Baselines() {
+		guess, err := baseline.Fit(p)
+		if err != nil || guess == nil {
+			return nil, fmt.Errorf("the baseline %s: %w", baseline.Name, cmp.Or(err, errors.New("it has no guess")))
+		}
+		rivals = append(rivals, func(_ Batch, draws []*Draw) (outputs []float64, err error) {
+			size := p.scheme.outputSize()
+			outputs = make([]float64, len(draws)*size)
+			for i := 0; i < len(draws) && err == nil; i++ {
+				err = guess(outputs[i*size:][:size], draws[i])
+			}
+			return outputs, err
+		})
+	}
+	scores, err := p.testAll(how, rivals...)
+	if err != nil {
+		return nil, err
+	}
+	for i, baseline := range p.Baselines() {
+		if scores[i].Name, scores[i].Note = baseline.Name, baseline.Note; !isFinite(scores[i].Loss) {
+			return nil, fmt.Errorf("the score of the baseline %s is %w: check the last samples", baseline.Name, train.ErrNotFinite)
+		}
+	}
+	*p.baselines = scores
+	return scores, nil
+}
+
+// A Curve is the result of a [Sweep].
+type Curve struct {
+	Title, Amount, Metric string
+	At, Values            []float64
+}
+
+// Sweep scores a model along the problem's, on up to 1,000 test examples. The curve is empty if there is none.
+func (p *Prepared) Sweep(predict Predictor, how Scoring) (Curve, error) {
+	const mostExamples = 1000
+	if err := p.ready(); err != nil || p.problem.Sweep.Alter == nil {
+		return Curve{}, err
+	}
+	sweep := p.problem.Sweep
+	curve := Curve{Title: sweep.Title, Amount: sweep.Amount, At: sweep.At}
+	for _, amount := range sweep.At {
+		scores, err := p.score(p.test[:min(len(p.test), mostExamples)], validationDraws, func(d *Draw) error { return sweep.Alter(d, amount) }, how, p.rivalOf(predict))
+		if err != nil {
+			return Curve{}, err
+		}
+		curve.Metric = slices.Min(slices.Collect(maps.Keys(scores[0].Metrics)))
+		curve.Values = append(curve.Values, scores[0].Metrics[curve.Metric])
+	}
+	return curve, nil
+}
+
+// score always returns a score for each rival, which is empty after an error.
+func (p *Prepared) score(examples []int, enough int, further func(*Draw) error, how Scoring, rivals ...rival) ([]Score, error) {
+	scores := make([]Score, len(rivals))
+	ranks, err := team.Of(how.Group)
+	if err != nil || how.BatchSize < 0 {
+		return scores, cmp.Or(err, fmt.Errorf("task: a batch cannot have %d samples", how.BatchSize))
+	}
+	if p.problem.Noisy {
+		examples = slices.Repeat(examples, (enough+len(examples)-1)/len(examples))
+	}
+	// Each rival has the goal's sums, and then one for each of the problem's own metrics.
+	usual, size := p.goal.sums(), p.scheme.outputSize()
+	all := make([]float64, len(rivals)*(usual+len(p.problem.Metrics)))
+	sums := slices.Collect(slices.Chunk(all, len(all)/len(rivals)))
+	var b Batch
+	from, to := ranks.Share(len(examples))
+	for samples := range slices.Chunk(p.withNoise(examples, uint64(enough))[from:to], cmp.Or(how.BatchSize, 32)) {
+		draws, err := p.draw(&b, samples, 1, further)
+		for r := 0; r < len(rivals) && err == nil; r++ {
+			var outputs []float64
+			outputs, err = rivals[r](b, draws)
+			for i := 0; i < len(draws) && err == nil; i++ {
+				p.tally(sums[r], outputs[i*size:][:size], draws[i])
+			}
+		}
+		if err != nil {
+			return scores, err
+		}
+	}
+	if err := team.Sum(ranks, "the scores", all); err != nil {
+		return scores, err
+	}
+	for r := range scores {
+		scores[r] = p.goal.score(sums[r][:usual])
+		for i, metric := range p.problem.Metrics {
+			if scores[r].Metrics[metric.Name] = sums[r][usual+i] / float64(len(examples)); !isFinite(sums[r][usual+i]) {
+				scores[r].Loss = math.NaN()
+			}
+		}
+	}
+	return scores, nil
+}
+
+func (p *Prepared) tally(sums, output []float64, d *Draw) {
+	// On a grid, NaN would pass for a missing point.
+	if !isFinite(floats.Sum(output)) {
+		floats.AddConst(math.NaN(), sums)
+		return
+	}
+	usual := p.goal.sums()
+	p.goal.tally(sums[:usual], output, d)
+	for i, metric := range p.problem.Metrics {
+		sums[usual+i] += metric.Of(output, d)
+	}
+}
