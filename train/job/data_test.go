@@ -1,6 +1,7 @@
 package job_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -57,10 +58,10 @@ func TestMaskedFieldsUseTheirValidPointsAlone(t *testing.T) {
 	path := waveFile(t, steps(0, 60))
 	sea := only(path, "sea")
 	for _, s := range []job.Settings{{Input: sea}, {Task: job.Regress, Input: only(path, "w"), Target: sea}, {Task: job.Denoise, Input: sea}} {
-		s.Epochs = 80
-		model, report, _ := quickly(t, s)
+		model, _, _ := quickly(t, s)
 		if s.Task != job.Denoise {
-			require.Less(t, report.Results[0].Metrics["rmse sea"], 0.08)
+			s.Task, s.Model, s.Width, s.Depth, s.Epochs, s.Rate = cmp.Or(s.Task, job.Forecast), "static", 4, 1, 80, 0.03
+			require.Less(t, validated(t, s)[0].Metrics["rmse sea"], 0.08)
 		}
 		filled := s.Input
 		filled.Options.Fill = dataset.FillMean()
@@ -149,8 +150,8 @@ func TestLabelsAreJoinedAndDescribed(t *testing.T) {
 
 	s.Split, s.Epochs = "order", 1
 	for want, label := range map[string]func(i int) string{
-		`differ only in case, and are separate classes: "Cat", "cat"`:  func(i int) string { return []string{"cat", "Cat", "dog"}[i%3] },
-		`missing label, and are classes like any other: "-999", "n/a"`: func(i int) string { return []string{"cat", "n/a", "-999"}[i%3] },
+		`differ only in case or in the shape of a letter, and are separate classes: "Cat", "cat"`: func(i int) string { return []string{"cat", "Cat", "dog"}[i%3] },
+		`missing label, and are classes like any other: "-999", "n/a"`:                            func(i int) string { return []string{"cat", "n/a", "-999"}[i%3] },
 		`look continuous`: func(i int) string { return fmt.Sprint(float64(i%20) / 8) },
 		`absent from training, so they cannot be learnt: "latecomer"`: func(i int) string { return []string{"a", "b", "b", "latecomer"}[i%2+2*(i/55)] },
 	} {

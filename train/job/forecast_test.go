@@ -189,7 +189,7 @@ func TestTheClimatologyIsTheCalendarMonthsMeanAndTheClockTellsTheTime(t *testing
 		return math.Cos(at["lat"]*degree) * math.Cos((at["lon"]+15*(at["time"]-12))*degree)
 	}})
 	for clock, check := range map[bool]func(require.TestingT, any, any, ...any){true: require.Less, false: require.Greater} {
-		_, report, _ := quickly(t, job.Settings{Task: job.Regress, Input: only(path, "w"), Target: only("", "sun"), Clock: clock, Epochs: 60})
-		check(t, report.Results[0].Metrics["mse"], map[bool]float64{true: 0.01, false: 0.5}[clock])
+		s := job.Settings{Task: job.Regress, Input: only(path, "w"), Target: only("", "sun"), Clock: clock, Model: "static", Width: 4, Depth: 1, Epochs: 60, Rate: 0.03}
+		check(t, validated(t, s)[0].Metrics["mse"], map[bool]float64{true: 0.01, false: 0.5}[clock])
 	}
 }

@@ -86,7 +86,11 @@ func contents(s job.Settings, name string) string {
 func validated(t *testing.T, s job.Settings) []job.Result {
 	source := s.Source()
 	source.OnValidation, s.Folder = true, ""
-	examples := must(task.Open(must(task.Named(string(s.Task))), source))
+	chosen := s.OwnTask
+	if chosen == nil {
+		chosen = must(task.Named(string(s.Task)))
+	}
+	examples := must(task.Open(chosen, source))
 	defer func() { require.NoError(t, examples.Close()) }()
 	_, report, err := job.Fit(t.Context(), examples, s)
 	require.NoError(t, err)

@@ -57,7 +57,7 @@ func TestOwnTasksAndFamiliesGetEverything(t *testing.T) {
 	family := pointwise(&largest)
 	s := job.Settings{Input: only(path), OwnTask: negate, OwnFamily: family, BandLimit: 2, BatchSize: 5, Epochs: 10, Rate: 0.05, Dtype: "float64", Folder: t.TempDir()}
 	want := must(job.Train(t.Context(), s))
-	require.Less(t, want.Results[0].Metrics["worst"], 0.05)
+	require.Less(t, validated(t, s)[0].Metrics["worst"], 0.05)
 	require.Equal(t, "mean", want.Results[1].Model)
 	require.FileExists(t, filepath.Join(s.Folder, job.PageFile))
 
@@ -102,7 +102,8 @@ func TestATaskCanAskForNumbers(t *testing.T) {
 			square += math.Pow(must(strconv.ParseFloat(rows[1+sample][1], 64))-height(6*float64(sample)), 2) / float64(report.Test)
 		}
 		require.InEpsilon(t, math.Sqrt(square), report.Results[0].Metrics["rmse =height"], 1e-3)
-		require.Less(t, math.Sqrt(square), report.Results[1].Metrics["rmse =height"]/2)
+		results := validated(t, s)
+		require.Less(t, results[0].Metrics["rmse =height"], results[1].Metrics["rmse =height"]/2)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 )
 
 // sortedClasses puts numbers by their value, and before words.
@@ -42,6 +43,9 @@ func listed(classes []string, remark func(i int) string) string {
 
 var meansMissing = regexp.MustCompile(`(?i)^(?:n/?a|n\.a\.?|null|nil|none|missing|unknown|unlabell?ed|undefined|<na>|#[a-z/0]+[!?]|\?+|-+|\.|-9{2,}(?:\.9+)?)$`)
 
+// folded also loses the width of letters, and raised digits, which may or may not matter.
+func folded(class string) string { return cases.Fold().String(norm.NFKC.String(class)) }
+
 // doubtsAbout warns of classes that may not be what the user meant. shares has how much of the training data each is.
 func doubtsAbout(classes []string, labels int, shares []float64) (doubts []string) {
 	var missing, absent, alike []string
@@ -58,11 +62,10 @@ func doubtsAbout(classes []string, labels int, shares []float64) (doubts []strin
 				fractions++
 			}
 		}
-		folded := cases.Fold().String(class)
-		byFolded[folded] = append(byFolded[folded], class)
+		byFolded[folded(class)] = append(byFolded[folded(class)], class)
 	}
 	for _, class := range classes {
-		if len(byFolded[cases.Fold().String(class)]) > 1 {
+		if len(byFolded[folded(class)]) > 1 {
 			alike = append(alike, class)
 		}
 	}
@@ -70,7 +73,7 @@ func doubtsAbout(classes []string, labels int, shares []float64) (doubts []strin
 		classes []string
 		text    string
 	}{
-		{alike, "these differ only in case, and are separate classes"},
+		{alike, "these differ only in case or in the shape of a letter, and are separate classes"},
 		{missing, "these may stand for a missing label, and are classes like any other"},
 		{absent, "these are absent from training, so they cannot be learnt"},
 	} {
