@@ -48,6 +48,8 @@ var functions = []any{
 	sphere.Laplacian[float64], sphere.LatLon, sphere.Lobatto, sphere.NestedToRing[float64], sphere.NewPlan[float64], sphere.NewVectorPlan[float64], sphere.Pack[float64],
 	sphere.Pairs128, sphere.Pairs64, sphere.PowerSpectrum[float64], sphere.QuaternionRotation, sphere.RandomCoefficients[float64], sphere.Renormalize[float64],
 	sphere.Resample[float64], sphere.Resize[float64], sphere.RingToNested[float64], sphere.Rotate[float64], sphere.Smooth[float64], sphere.Unpack[float64],
+	sphere.NewSpinPlan[float64], sphere.NewPointPlan[float64], sphere.NewMaskedSpectrum, sphere.Octahedral, sphere.ReducedGauss, sphere.RotateEach[float64],
+	ops.SpinSHT, ops.InverseSpinSHT, ops.Evaluate,
 	ops.Add, ops.AngularGains, ops.AngularScores, ops.Apply[float64], ops.AttentionWeights, ops.BatchNorm, ops.Capture[float64], ops.ChannelMLP,
 	ops.ChannelMix, ops.Concat, ops.CrossEntropy, ops.CrossSpectrum, ops.DegreeCorrelation, ops.DegreeMix, ops.DegreeScale, ops.Dropout,
 	ops.ElementwiseAttention, ops.Embedding, ops.EquivariantAttention, ops.FieldMeanSquare, ops.GELU, ops.HeadOverlap, ops.Invariants,
@@ -72,7 +74,7 @@ var functions = []any{
 	perceptron.SimpleOptimizers,
 	dataset.CreateCoefficients, dataset.CreateFields, dataset.FillMean, dataset.FillValue, dataset.Open, dataset.Project[float64],
 	dataset.ReadCoefficients, dataset.ReadIDXImages, dataset.ReadIDXLabels, dataset.ReadLabels,
-	dataset.OpenSeries, dataset.OpenVariables, dataset.Variables, dataset.OpenCoefficients, dataset.CreateOn, dataset.NewVectors,
+	dataset.OpenSeries, dataset.OpenVariables, dataset.Variables, dataset.OpenCoefficients, dataset.CreateOn, dataset.NewVectors, dataset.NewPolarization,
 	samples.Fashion, samples.Relief, samples.ZonalWind,
 	train.Accuracy[float64], train.Assign[float64], train.ClipNorm[float64], train.Constant, train.Cosine, train.EachEpoch, train.Fit[float64], train.InMemory[float64],
 	train.LogEpochs, train.NewArchive, train.NewRun[float64], train.NewUpdater[float64], train.OneCycle, train.ReadArchive, train.StepDecay,
@@ -131,6 +133,8 @@ func valid(t *testing.T) []any {
 	report := must(job.Train(t.Context(), work))
 	trained := must(job.Load("run"))
 	return []any{
+		must(sphere.NewSpinPlan[float64](band.Grid(), band, 1)), must(sphere.NewPointPlan[float64](make([]sphere.Point, 4), band)), must(sphere.NewMaskedSpectrum(band.Grid(), nil, 2, 0)),
+		sphere.Octahedral(2), sphere.ReducedGauss([]int{3, 5}),
 		examples, examples.Scheme(), examples.Scheme().Layout(), examples.About(), work.Source(), data, data.Input, draw, draw.Space, trained.Predictor(), task.Request{Input: input},
 		task.Classify{Rotated: true}, must(trained.Evaluate(t.Context(), input, 2, false)),
 		models.Default(), models.Default().Describe(), report.Config, report.Config.Design(), dataset.Step{Months: 1}, dataset.Step{Seconds: 60},
@@ -151,6 +155,7 @@ func valid(t *testing.T) []any {
 		layers[0], layers, perceptron.SimpleOptimizers(layers...), must(perceptron.BatchOptimizers(2, layers...))[0],
 		must(perceptron.NewSequential(perceptron.Settings{}, layers...)), must(perceptron.NewProduct(perceptron.Settings{}, layers...)),
 		fields, must(dataset.CreateFields("more.nc", band.Grid(), 4)), must(fields.CreateLike("like.nc", []dataset.Variable{{Name: "a"}})), images, images.Images,
+		must(dataset.NewPolarization(must(dataset.Open("north.nc", dataset.Options{})), fields, must(dataset.Open("north.nc", dataset.Options{})))),
 		vectors, must(dataset.OpenCoefficients("coefficients.npy", dataset.CoefficientOptions{})), fields.Axes()[0], dataset.Date{Year: 2000, Month: 2, Day: 30},
 		settings, train.InMemory(x, labels), train.SGD{Momentum: 0.5}, train.AdamW{Beta1: 0.5}, train.Constant(0.1), run, must(train.NewUpdater[float64](nil)), must(run.Checkpoint()),
 		train.TensorOf(x), experiment.Interval{Trials: 2}, work, input, report, trained, tasks, quick, must(experiment.Compare(t.Context(), tasks, quick)),

@@ -17,6 +17,14 @@ func healpixOf(pixels int) sphere.Grid {
 	return sphere.HEALPix(0)
 }
 
+// octahedralOf is like healpixOf. With n rings such a grid has (n + 9)² − 81 points.
+func octahedralOf(points int) sphere.Grid {
+	if grid := sphere.Octahedral(int(math.Round(math.Sqrt(float64(points)+81))) - 9); grid.Size() == points {
+		return grid
+	}
+	return sphere.Octahedral(0)
+}
+
 // locateBare takes an array without coordinates to be in the library's own layout.
 func locateBare(v *stored.Variable, options Options) (layout, []int, error) {
 	axes := presented(v)
@@ -25,6 +33,13 @@ func locateBare(v *stored.Variable, options Options) (layout, []int, error) {
 	if options.Grid == sphere.KindHEALPix || options.Grid == "" && (len(axes) == 1 || options.Nested) {
 		l, err := bareHEALPix(nlon, options.Nested)
 		return l, []int{last}, err
+	}
+	if options.Grid == sphere.KindOctahedral {
+		grid := octahedralOf(nlon)
+		if grid.Validate() != nil {
+			return layout{}, nil, fmt.Errorf("an octahedral grid with an even number n of rings has n·(n + 18) points, but the last axis has %d", nlon)
+		}
+		return *standardLayout(grid), []int{last}, nil
 	}
 	if len(axes) == 1 {
 		return layout{}, nil, fmt.Errorf("a %s grid needs two axes, and the array has one", options.Grid)
@@ -49,7 +64,7 @@ func locateBare(v *stored.Variable, options Options) (layout, []int, error) {
 func kindsFor(nlat, nlon int) string {
 	var names []string
 	for _, kind := range sphere.Kinds() {
-		if kind == sphere.KindHEALPix && healpixOf(nlon).Validate() == nil || kind != sphere.KindHEALPix && kind.Grid(min(nlat, 2), 1).Validate() == nil {
+		if kind == sphere.KindHEALPix && healpixOf(nlon).Validate() == nil || !kind.Ragged() && kind.Grid(min(nlat, 2), 1).Validate() == nil {
 			names = append(names, string(kind))
 		}
 	}

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"path"
@@ -152,7 +151,7 @@ func alongOneAxis(matrix []float64, cols int, axes []int) (coordinate, error) {
 	case colsAlike:
 		return coordinate{axes[0], firstColumn}, nil
 	}
-	return coordinate{}, errors.New("the grid is irregular: it is curvilinear, with latitudes and longitudes that vary along both axes")
+	return coordinate{}, fmt.Errorf("the grid is %w: it is curvilinear, with latitudes and longitudes that vary along both axes", errIrregular)
 }
 
 // unlabelled pairs v with the variables that are named as its last two axes, like GMT's x and y.

@@ -21,6 +21,9 @@ type Fields struct {
 	band    sphere.Band
 	fill    Fill
 	dates   DateOrder
+	// fits and smoothness are the options'.
+	fits       bool
+	smoothness float64
 	// seen counts the values that Read has given, and filled those of them that were missing.
 	seen, filled atomic.Int64
 
@@ -31,6 +34,7 @@ type Fields struct {
 	spare    sync.Pool // of *[]float64, for fields on their way to a transform
 	planLock sync.Mutex
 	plan     *sphere.Plan[float64] // the last one used
+	pointFit *pointFit
 }
 
 func (f *Fields) orEmpty() *Fields {
@@ -107,7 +111,12 @@ func (f *Fields) String() string {
 	if f.orEmpty().name != "" {
 		text += fmt.Sprintf(" of %q", f.name)
 	}
-	return strings.Join(slices.Concat([]string{fmt.Sprintf("%s on a %v", text, f.Grid())}, f.orEmpty().layout.notes, f.orEmpty().labelling()), ", ")
+	if points := f.Points(); points != nil {
+		text += fmt.Sprintf(" at %d points", len(points))
+	} else {
+		text += fmt.Sprintf(" on a %v", f.Grid())
+	}
+	return strings.Join(slices.Concat([]string{text}, f.orEmpty().layout.notes, f.orEmpty().labelling()), ", ")
 }
 
 // Close closes the files.
@@ -127,7 +136,7 @@ func (f *Fields) Read(dst []float64, first, count int) ([]float64, error) {
 	if f.orEmpty().read == nil {
 		return nil, errNotOpened
 	}
-	dst, err := f.readItems(dst, first, count, f.Grid().Size())
+	dst, err := f.readItems(dst, first, count, f.layout.size())
 	if err != nil {
 		return nil, err
 	}
@@ -140,6 +149,9 @@ func (f *Fields) Read(dst []float64, first, count int) ([]float64, error) {
 // Analyze returns the coefficients of count fields from number first on, referred to longitude 0 and with north up.
 // It fails where Read does, and if the grid cannot hold the band. The report describes the field that the band fits worst.
 func (f *Fields) Analyze(dst []float64, first, count int, band sphere.Band) (_ []float64, worst sphere.FitReport, err error) {
+	if f.orEmpty().fits {
+		return f.fit(dst, first, count, band)
+	}
 	if _, err := f.planFor(band); err != nil {
 		return nil, worst, err
 	}

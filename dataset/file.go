@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/sphaera/sphaera/internal/fits"
+	"github.com/sphaera/sphaera/internal/grib"
 	"github.com/sphaera/sphaera/internal/netcdf"
 	"github.com/sphaera/sphaera/internal/npy"
 	"github.com/sphaera/sphaera/internal/stored"
@@ -19,7 +21,7 @@ import (
 )
 
 // formats has every way to keep arrays that is read or written.
-var formats = []stored.Format{npy.Format, npy.Archive, netcdf.Classic, netcdf.Four, zarr.Format}
+var formats = []stored.Format{npy.Format, npy.Archive, netcdf.Classic, netcdf.Four, zarr.Format, fits.Format, grib.Format}
 
 // A file is open for reading. Its format is known by its contents, not by its name.
 type file struct {
@@ -125,8 +127,7 @@ func (t *textLimit) Read(p []byte) (int, error) {
 // unsupported explains a format that users may well try.
 func unsupported(start []byte) error {
 	for _, format := range []struct{ magic, advice string }{
-		{"GRIB", "GRIB is not read: convert it to NetCDF, for example with cdo -f nc copy"},
-		{"SIMPLE  =", "FITS is not read: save the map with numpy.save"},
+		{"GRIB\x00\x00", "the GRIB file is compressed, cut off or of an edition other than 1 and 2"},
 		{"\x0e\x03\x13\x01", "HDF4 is not read: convert it to NetCDF"},
 		{npy.Magic, "decompress the file first"},
 		{netcdf.HDF5Magic, "decompress the file first"},

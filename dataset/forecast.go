@@ -106,14 +106,14 @@ func (t *stamps) fill(start Axis, step Step) {
 	t.reference, t.valid, t.period = start, axisOfMarks(valid), periods
 	t.reference.borrowed, t.reference.companions = false, slices.DeleteFunc(slices.Clone(start.companions), tellsTime)
 	t.valid.Name, t.valid.companions = "valid_time", nil
-	t.reference.attributes, t.valid.attributes = texts("long_name", "start of the forecast"), texts("long_name", "valid time")
+	t.reference.attributes, t.valid.attributes = stored.Texts("long_name", "start of the forecast"), stored.Texts("long_name", "valid time")
 	if start.Dates != nil {
 		if !calendar.Counts(start.Units) {
 			t.reference.countDates()
 		}
-		maps.Copy(t.reference.attributes, texts("standard_name", "forecast_reference_time"))
-		maps.Copy(t.valid.attributes, texts("standard_name", "time"))
-		t.period.attributes = texts("standard_name", "forecast_period")
+		maps.Copy(t.reference.attributes, stored.Texts("standard_name", "forecast_reference_time"))
+		maps.Copy(t.valid.attributes, stored.Texts("standard_name", "time"))
+		t.period.attributes = stored.Texts("standard_name", "forecast_period")
 	}
 }
 
@@ -139,7 +139,7 @@ func (s *stack) moveToValidTimes() {
 
 func (s *stack) addLeads() {
 	t := s.stamps
-	leads := Axis{Role: Lead, Len: t.leads, Units: "1", attributes: texts("long_name", "steps from the start"), storedAs: stored.Float64}
+	leads := Axis{Role: Lead, Len: t.leads, Units: "1", attributes: stored.Texts("long_name", "steps from the start"), storedAs: stored.Float64}
 	var firsts []mark
 	for lead := range t.leads {
 		leads.Values, firsts = append(leads.Values, float64(lead+1)), append(firsts, mark{&t.period, lead * t.reference.Len})

@@ -68,7 +68,7 @@ func chooseVariable(all, coordinates []*stored.Variable, wanted string) (*stored
 		if _, found := pair(v, coordinates); found || len(v.Axes) > 0 && v.Text("grid_mapping") != "" {
 			located = append(located, v)
 		}
-		if len(v.Axes) >= 2 || len(v.Axes) == 1 && (slices.Contains(located, v) || healpixOf(v.Axes[0].Len).Validate() == nil) {
+		if len(v.Axes) >= 2 || len(v.Axes) == 1 && (slices.Contains(located, v) || healpixOf(v.Axes[0].Len).Validate() == nil || octahedralOf(v.Axes[0].Len).Validate() == nil && len(all) == 1) {
 			shaped = append(shaped, v)
 		}
 	}
@@ -91,10 +91,14 @@ func locate(v *stored.Variable, nearby, coordinates []*stored.Variable, options 
 	}
 	// The true latitudes of a rotated grid vary along both axes, so only its own are of use.
 	if p, found := pair(v, coordinates); found && (!isRotated(mapping) || len(p.axes[0]) < 2) {
-		return p.locate(options.Grid)
+		l, axes, err := p.locate(options.Grid)
+		if err != nil && options.Fit && !isRotated(mapping) {
+			return p.scatter()
+		}
+		return l, axes, suggestFit(err, options.Grid)
 	}
 	if mapping != nil && !isRotated(mapping) && mapping.Text("grid_mapping_name") != "latitude_longitude" {
-		return layout{}, nil, fmt.Errorf("the grid is irregular: it is the projection %.60q", mapping.Text("grid_mapping_name"))
+		return layout{}, nil, fmt.Errorf("the grid is %w: it is the projection %.60q", errIrregular, mapping.Text("grid_mapping_name"))
 	}
 	if p, found := unlabelled(v, nearby); found {
 		l, axes, err := p.locate(options.Grid)
@@ -115,7 +119,7 @@ func locate(v *stored.Variable, nearby, coordinates []*stored.Variable, options 
 	for _, other := range nearby {
 		options.Nested = options.Nested || strings.HasPrefix(healpixScheme(other), "nest")
 	}
-	if points := v.Axes[presented(v)[len(v.Axes)-1]].Len; len(v.Axes) > 1 && options.Grid != sphere.KindHEALPix && !options.Nested && isList(v, nearby) {
+	if points := v.Axes[presented(v)[len(v.Axes)-1]].Len; len(v.Axes) > 1 && !options.Grid.Ragged() && !options.Nested && isList(v, nearby) {
 		if healpixOf(points).Validate() != nil {
 			return layout{}, nil, errUnstructured(points)
 		}
@@ -139,12 +143,12 @@ func (p pairing) locate(kind sphere.Kind) (layout, []int, error) {
 	}
 	l, places, err := placePoints(listed{degrees: lat.degrees}, listed{degrees: lon.degrees}, kind)
 	if err == nil && l.grid.Size() > 100*len(places) {
-		err = fmt.Errorf("the grid is irregular: %d points are too few for a %v", len(places), l.grid)
+		err = fmt.Errorf("the grid is %w: %d points are too few for a %v", errIrregular, len(places), l.grid)
 	}
 	if err != nil {
 		return l, nil, err
 	}
-	l.rows, l.cols = []int{0}, inverse(places, l.grid.Size())
+	l.rows, l.cols = []int{0}, inverse(places, l.size())
 	l.repeats = maps.Collect(maps.All(l.repeats))
 	for i, place := range places {
 		if place != absent && l.cols[place] != i {

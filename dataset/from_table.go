@@ -23,7 +23,7 @@ func fieldsOfTable(text io.Reader, size int64, options Options) (*Fields, error)
 	if err != nil {
 		return nil, err
 	}
-	points, err := locateRows(t, options.Grid)
+	points, err := locateRows(t, options)
 	if errors.Is(err, errRegional) {
 		return nil, fmt.Errorf("%w, or the file is cut off", err)
 	}
@@ -67,7 +67,7 @@ func (o *tableOrigin) locates(c *table.Column) bool {
 func (o *tableOrigin) findFields(options Options) (s stack, err error) {
 	for {
 		labels := slices.DeleteFunc(slices.Clone(o.Columns), func(c *table.Column) bool { return !c.Label })
-		if s, o.frames, err = axesOfRows(labels, o.Rows, options.Dates.order()); err != nil || o.Rows < 2*s.count()*o.points.grid.Size() {
+		if s, o.frames, err = axesOfRows(labels, o.Rows, options.Dates.order()); err != nil || o.Rows < 2*s.count()*o.points.size() {
 			return s, err
 		}
 		promoted := false
@@ -75,7 +75,7 @@ func (o *tableOrigin) findFields(options Options) (s stack, err error) {
 			if promoted || o.locates(c) || roleOfName(c.Name) == "" || strings.EqualFold(c.Name, options.Variable) || len(c.Name) < 2 || c.Numbers < o.Rows {
 				continue
 			}
-			if coded := c.Encoded(); len(coded.Values) > 1 && len(coded.Values)*o.points.grid.Size() <= o.Rows && len(o.Columns) > len(labels)+3 {
+			if coded := c.Encoded(); len(coded.Values) > 1 && len(coded.Values)*o.points.size() <= o.Rows && len(o.Columns) > len(labels)+3 {
 				coded.Label, o.Columns[i], promoted = true, coded, true
 			}
 		}
@@ -86,17 +86,17 @@ func (o *tableOrigin) findFields(options Options) (s stack, err error) {
 }
 
 func (o *tableOrigin) valuesOf(column *table.Column, count int, options Options) ([]float64, error) {
-	grid := o.points.grid
-	if int64(count)*int64(grid.Size()) > 100*int64(o.Rows) {
-		return nil, fmt.Errorf("the grid is irregular: %d rows are too few for %d fields on a %v", o.Rows, count, grid)
+	grid, size := o.points.grid, o.points.size()
+	if int64(count)*int64(size) > 100*int64(o.Rows) {
+		return nil, fmt.Errorf("the grid is %w: %d rows are too few for %d fields on a %v", errIrregular, o.Rows, count, grid)
 	}
-	values, filled := slices.Repeat([]float64{math.NaN()}, count*grid.Size()), 0
+	values, filled := slices.Repeat([]float64{math.NaN()}, count*size), 0
 	given := make([]bool, len(values))
 	for row, place := range o.points.places {
 		if place == absent {
 			continue
 		}
-		at, v := int(o.frames[row])*grid.Size()+int(place), column.Values[row]
+		at, v := int(o.frames[row])*size+int(place), column.Values[row]
 		if !given[at] {
 			values[at], given[at], filled = v, true, filled+1
 		} else if cmp.Compare(values[at], v) != 0 {
@@ -107,7 +107,7 @@ func (o *tableOrigin) valuesOf(column *table.Column, count int, options Options)
 			return nil, fmt.Errorf("lines %d and %d give one point the different values %g and %g", o.Line(earlier), o.Line(row), values[at], v)
 		}
 	}
-	if filled < len(values) && !options.Fill.given && !options.Masked {
+	if filled < len(values) && !options.Fill.given && !options.Masked && !options.Fit {
 		return nil, fmt.Errorf("%d of the %d values on the %v are missing, since the file is cut off or has no row for them: %w",
 			len(values)-filled, len(values), grid, ErrMissingValues)
 	}
@@ -122,7 +122,7 @@ type tablePoints struct {
 }
 
 // locateRows tries every pair of the first columns, unless the header names the coordinates.
-func locateRows(t *table.Table, kind sphere.Kind) (tablePoints, error) {
+func locateRows(t *table.Table, options Options) (tablePoints, error) {
 	const mostTried = 6
 	var named tablePoints
 	for _, c := range t.Columns {
@@ -133,7 +133,12 @@ func locateRows(t *table.Table, kind sphere.Kind) (tablePoints, error) {
 		}
 	}
 	if named.lat != nil && named.lon != nil {
-		return named.locate(kind)
+		points, err := named.locate(options.Grid)
+		if err != nil && options.Fit {
+			named.layout, named.places, err = scatterPoints(anglesOf(named.lat), anglesOf(named.lon))
+			return named, err
+		}
+		return points, suggestFit(err, options.Grid)
 	}
 
 	full := slices.DeleteFunc(slices.Clone(t.Columns), func(c *table.Column) bool { return c.Label || c.Numbers < len(c.Values) })
@@ -143,7 +148,7 @@ func locateRows(t *table.Table, kind sphere.Kind) (tablePoints, error) {
 			if lat == lon || checkAngles(lat.Values, lon.Values) != nil {
 				continue
 			}
-			points, err := tablePoints{lat: lat, lon: lon}.locate(kind)
+			points, err := tablePoints{lat: lat, lon: lon}.locate(options.Grid)
 			if err == nil {
 				points.notef("latitude in column %q and longitude in column %q", lat.Name, lon.Name)
 				return points, nil
@@ -155,8 +160,7 @@ func locateRows(t *table.Table, kind sphere.Kind) (tablePoints, error) {
 }
 
 func (p tablePoints) locate(kind sphere.Kind) (_ tablePoints, err error) {
-	angles := func(c *table.Column) listed { return listed{inDegrees(c.Values, c.Role, c.Name), c.Codes} }
-	p.layout, p.places, err = placePoints(angles(p.lat), angles(p.lon), kind)
+	p.layout, p.places, err = placePoints(anglesOf(p.lat), anglesOf(p.lon), kind)
 	return p, err
 }
 
@@ -178,3 +182,5 @@ func (o *tableOrigin) chooseColumn(wanted string) (*table.Column, error) {
 	}
 	return column, column.Err
 }
+
+func anglesOf(c *table.Column) listed { return listed{inDegrees(c.Values, c.Role, c.Name), c.Codes} }

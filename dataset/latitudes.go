@@ -46,9 +46,9 @@ func (l *layout) fitLatitudes(lats []float64, nlon int, kind sphere.Kind) error 
 	case max(90-north, 90+south) > 1.25*spacing:
 		return fmt.Errorf("the grid is %w: its latitudes run only from %.6g° to %.6g°", errRegional, south, north)
 	case math.Abs(north+south) > 2*allowed && best.grid.Kind() != sphere.KindDriscollHealy:
-		return fmt.Errorf("the grid is irregular: its latitudes, from %.6g° to %.6g°, are not symmetric about the equator", south, north)
+		return fmt.Errorf("the grid is %w: its latitudes, from %.6g° to %.6g°, are not symmetric about the equator", errIrregular, south, north)
 	default:
-		return fmt.Errorf("the grid is irregular: the nearest kind is %s, and latitude %.6g° is %.2g° off that", best.grid.Kind(), best.worst, best.deviation)
+		return fmt.Errorf("the grid is %w: the nearest kind is %s, and latitude %.6g° is %.2g° off that", errIrregular, best.grid.Kind(), best.worst, best.deviation)
 	}
 	if kind != "" && kind != best.grid.Kind() {
 		return fmt.Errorf("the coordinates are those of a %v, not %s", best.grid, kind)

@@ -24,6 +24,8 @@ type layout struct {
 	upsideDown bool
 	// rotation turns a grid with a rotated pole into its place.
 	rotation sphere.Rotation
+	// points are set, in place of the grid, if they make none.
+	points []sphere.Point
 	// notes tell the user what was found.
 	notes []string
 }
@@ -65,8 +67,8 @@ func layoutOfAxes(lats, lons []float64, kind sphere.Kind) (layout, error) {
 		return l, err
 	}
 	if len(lats) > sphere.MaxRings || len(lons) > 2*sphere.MaxLongitudes {
-		return l, fmt.Errorf("the grid is irregular or too large: it has %d latitudes and %d longitudes, where the limits are %d and %d",
-			len(lats), len(lons), sphere.MaxRings, sphere.MaxLongitudes)
+		return l, fmt.Errorf("the grid is %w or too large: it has %d latitudes and %d longitudes, where the limits are %d and %d",
+			errIrregular, len(lats), len(lons), sphere.MaxRings, sphere.MaxLongitudes)
 	}
 	lonErr := l.fitLongitudes(lons)
 	if err := cmp.Or(l.fitLatitudes(lats, max(len(l.cols), 1), kind), lonErr); err != nil {

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-var errRegional = errors.New("regional")
+var errRegional, errIrregular = errors.New("regional"), errors.New("irregular")
 
 func (l *layout) fitLongitudes(lons []float64) error {
 	order := ascending(lons)
@@ -32,7 +32,7 @@ func (l *layout) fitLongitudes(lons []float64) error {
 	}
 	start, scatter := floats.Sum(starts)/float64(n), floats.Max(starts)-floats.Min(starts)
 	if scatter/2 > tolerance(lons, step) {
-		return fmt.Errorf("the grid is irregular: its %d longitudes are up to %.2g° off an even step of %.6g°", n, scatter/2, step)
+		return fmt.Errorf("the grid is %w: its %d longitudes are up to %.2g° off an even step of %.6g°", errIrregular, n, scatter/2, step)
 	}
 	// Rounded coordinates nearly always stand for a start at a whole or half step.
 	steps := start / step

@@ -137,7 +137,7 @@ func isList(v *stored.Variable, nearby []*stored.Variable) bool {
 }
 
 func errUnstructured(points int) error {
-	return fmt.Errorf("the grid is unstructured: its %d points lie along one axis, and are not HEALPix's. Interpolate it to latitudes and longitudes first, for example with cdo remapcon", points)
+	return fmt.Errorf("the grid is unstructured: its %d points lie along one axis, have no latitudes and longitudes to fit them by, and are not HEALPix's. Interpolate it to latitudes and longitudes first, for example with cdo remapcon", points)
 }
 
 // toGrid returns where a place on the earth lies for the fields as they are read. All is in degrees.

@@ -16,6 +16,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/internal/library"
 	"github.com/sphaera/sphaera/internal/netcdf"
 	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/internal/testkit"
@@ -23,8 +24,10 @@ import (
 )
 
 // inFixtures works in a folder with the files of tools/peers/meaning.py.
-func inFixtures(t *testing.T) {
-	archive, folder := must(zip.OpenReader("testdata/meaning.zip")), t.TempDir()
+func inFixtures(t *testing.T) { inArchive(t, "testdata/meaning.zip") }
+
+func inArchive(t *testing.T, path string) {
+	archive, folder := must(zip.OpenReader(path)), t.TempDir()
 	require.NoError(t, os.CopyFS(folder, archive))
 	require.NoError(t, archive.Close())
 	t.Chdir(folder)
@@ -79,7 +82,7 @@ func TestCoordinatesMeanWhatCFSays(t *testing.T) {
 	inFixtures(t)
 	for path, variable := range map[string]string{"west_south.nc": "", "rotated.nc": "", "rotated_curved.nc": "", "groups.nc": "b/t"} {
 		_, coeffs, err := analyze(path, dataset.Options{Variable: variable})
-		if !errors.Is(err, netcdf.ErrNoLibrary) || os.Getenv("CI") != "" {
+		if !errors.Is(err, library.ErrMissing) || os.Getenv("CI") != "" {
 			require.NoError(t, err)
 			testkit.Close(t, knownCoefficients(1, 1), coeffs, 1e-13, path)
 		}

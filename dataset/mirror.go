@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
+	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -22,12 +23,14 @@ type Mirror struct {
 	layout *layout
 	file   *atomicfile.File
 	sink   sink
+	stacks []*stack
 	// written has a place for each field of each variable.
 	written [][]bool
 	left    int
 
 	plan       *sphere.Plan[float64]
 	vectorPlan *sphere.VectorPlan[float64]
+	spinPlan   *sphere.SpinPlan[float64]
 	field      []float64
 }
 
@@ -70,14 +73,14 @@ func (f *Fields) CreateResults(path string, r Results) (*Mirror, error) {
 	}
 	var stacks []*stack
 	for _, v := range r.Variables {
-		s := &stack{name: v.Name, units: v.Units, atOwnPoints: r.AtOwnPoints, globals: f.globals, single: f.single, attributes: texts()}
+		s := &stack{name: v.Name, units: v.Units, atOwnPoints: r.AtOwnPoints, globals: f.globals, single: f.single, attributes: stored.Texts()}
 		if v.Name == f.name && v.Units == f.units {
 			s.scalars = f.scalars
 			maps.Copy(s.attributes, f.attributes)
 		} else {
 			s.scalars = slices.DeleteFunc(slices.Clone(f.scalars), func(a Axis) bool { return a.Role == Level })
 		}
-		maps.Copy(s.attributes, texts("comment", v.Comment))
+		maps.Copy(s.attributes, stored.Texts("comment", v.Comment))
 		for k, a := range f.axes {
 			if !slices.Contains(r.Drop, k) {
 				s.axes = append(s.axes, a)
@@ -106,7 +109,7 @@ func CreateOn(path string, grid sphere.Grid, fields ...*Fields) (*Mirror, error)
 }
 
 func newMirror(path string, like *Fields, grid sphere.Grid, stacks []*stack) (_ *Mirror, err error) {
-	m, origin := &Mirror{layout: &like.layout}, like.origin
+	m, origin := &Mirror{layout: &like.layout, stacks: stacks}, like.origin
 	for _, s := range stacks {
 		if err := checkCount(shapeOf(s.axes)); err != nil {
 			return nil, err
@@ -129,7 +132,7 @@ func newMirror(path string, like *Fields, grid sphere.Grid, stacks []*stack) (_ 
 		m.sink = newTableSink(m.file, like, stacks)
 		return m, nil
 	}
-	if !ownGrid || origin == nil || out.format.Named && origin.variable.Axes[0].Name == "" {
+	if !ownGrid || origin == nil || out.format.OwnOrder || out.format.Named && origin.variable.Axes[0].Name == "" {
 		origin, m.layout = standardOrigin(grid), standardLayout(grid)
 		if ownGrid && slices.ContainsFunc(stacks, func(s *stack) bool { return s.atOwnPoints }) {
 			origin.turnTo(&like.layout)
@@ -182,12 +185,20 @@ func (m *Mirror) WriteVector(u, v, index int, coeffs []float64, band sphere.Band
 			return err
 		}
 	}
+	return m.writeBoth(u, v, index, coeffs, band, func(both, coeffs []float64) error {
+		m.layout.mirrorPart(coeffs, 0)
+		_, err := m.vectorPlan.Synthesize(both, coeffs)
+		m.layout.mirrorPart(both, 1)
+		return err
+	})
+}
+
+// writeBoth stores the two fields that synthesize makes of a copy of the coefficients, turned as the grid is.
+func (m *Mirror) writeBoth(u, v, index int, coeffs []float64, band sphere.Band, synthesize func(both, coeffs []float64) error) (err error) {
 	size := m.layout.grid.Size()
 	coeffs, m.field = slices.Clone(coeffs), slices.Grow(m.field[:0], 2*size)[:2*size]
 	if err = m.layout.fromEarth(coeffs, band); err == nil {
-		m.layout.mirrorPart(coeffs, 0)
-		_, err = m.vectorPlan.Synthesize(m.field, coeffs)
-		m.layout.mirrorPart(m.field, 1)
+		err = synthesize(m.field, coeffs)
 	}
 	if err = m.put(u, index, m.field[:size], err); err != nil || m.file == nil {
 		return err

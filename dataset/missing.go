@@ -14,7 +14,7 @@ func (f *Fields) ReadMasked(dst []float64, first, count int) (values []float64, 
 	if f.orEmpty().read == nil {
 		return nil, nil, errNotOpened
 	}
-	size := f.Grid().Size()
+	size := f.layout.size()
 	if values, err = f.readItems(dst, first, count, size); err != nil {
 		return nil, nil, err
 	}
@@ -41,7 +41,7 @@ func (f *Fields) fillMissing(fields []float64, first int) error {
 	if !f.fill.given {
 		return f.countMissing()
 	}
-	size, rings := f.Grid().Size(), f.Grid().Rings()
+	size, rings := f.layout.size(), f.Grid().Rings()
 	for i := range len(fields) / size {
 		field, filler := fields[i*size:][:size], f.fill.value
 		if f.fill.mean {
@@ -75,7 +75,7 @@ func meanOfKnown(field []float64, rings []sphere.Ring) float64 {
 // countMissing returns the error for missing values. In a very large file it counts those of the first fields only.
 func (f *Fields) countMissing() error {
 	const mostValues = 1 << 27
-	field, missing, seen := make([]float64, f.Grid().Size()), 0, int64(0)
+	field, missing, seen := make([]float64, f.layout.size()), 0, int64(0)
 	total := int64(f.Len()) * int64(len(field))
 	for ; seen < total && (seen < mostValues || missing == 0); seen += int64(len(field)) {
 		if err := f.read(field, int(seen/int64(len(field)))); err != nil {

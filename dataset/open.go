@@ -10,7 +10,7 @@ import (
 )
 
 // Open finds the fields in a file, and works out their grid and their axes. It reads NetCDF
-// (classic, or version 4 through the system's libnetcdf), a Zarr folder, .npy, .npz, tables of
+// (classic, or version 4 through the system's libnetcdf), a Zarr folder, GRIB, FITS, .npy, .npz, tables of
 // latitude, longitude and value, and IDX images, which it lays out as [Project]
 // does. Tables and images may be compressed with gzip.
 //
@@ -51,7 +51,7 @@ func OpenVariables(paths, variables []string, options Options) (_ []*Fields, err
 		if err != nil {
 			return nil, err
 		}
-		f.fill, f.dates = options.Fill, options.Dates
+		f.fill, f.dates, f.fits, f.smoothness = options.Fill, options.Dates, options.Fit, options.Smoothness
 		all, stacks = append(all, f), append(stacks, &f.stack)
 	}
 	if err := selectIn(options.Select, options.Dates.order(), stacks...); err != nil {
@@ -103,7 +103,7 @@ func openOne(path string, options Options) (*Fields, error) {
 		return nil
 	}
 	if f.band == (sphere.Band{}) {
-		f.band = f.Grid().UsualBand()
+		f.band = f.layout.usualBand()
 	}
 	return f, nil
 }
@@ -111,6 +111,9 @@ func openOne(path string, options Options) (*Fields, error) {
 func (o Options) validate() error {
 	if o.Grid != "" && !slices.Contains(sphere.Kinds(), o.Grid) {
 		return fmt.Errorf("there is no grid of kind %q: the kinds are %v", o.Grid, sphere.Kinds())
+	}
+	if o.Fit && o.Fill.given || !o.Fit && o.Smoothness != 0 {
+		return errors.New("missing values are either filled or left out of a fit, and only a fit takes a smoothness")
 	}
 	if math.IsNaN(o.Fill.value) || math.IsInf(o.Fill.value, 0) {
 		return fmt.Errorf("missing values cannot be filled with %v", o.Fill.value)

@@ -17,6 +17,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/internal/library"
 	"github.com/sphaera/sphaera/internal/netcdf"
 	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/sphere"
@@ -79,9 +80,9 @@ func saved(t testing.TB, contents []byte) string {
 	return path
 }
 
-// skipWithoutLibrary lets the tests pass where libnetcdf is not installed, except in CI.
+// skipWithoutLibrary lets the tests pass where a system library is not installed, except in CI.
 func skipWithoutLibrary(t *testing.T, err error) {
-	if errors.Is(err, netcdf.ErrNoLibrary) && os.Getenv("CI") == "" {
+	if errors.Is(err, library.ErrMissing) && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
 }
@@ -213,7 +214,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"cut off: it has 2":                      manyRecords,
 		"checksum error":                         flipped,
 		"decompress the file first":              compressed(t, must(os.ReadFile("testdata/cdf1.nc"))),
-		"GRIB is not read":                       []byte("GRIB\x00\x00\x00\x02"),
+		"the file is cut off":                    []byte("GRIB\x00\x00\x00\x02"),
 		"this is not a NetCDF, NumPy or IDX":     []byte("\x7fELF\x02\x01\x01\x00\x00"),
 		"classic NetCDF file of version 1, 2 or": []byte("CDF\x03\x00\x00\x00\x00"),
 	} {

@@ -21,6 +21,10 @@ type Options struct {
 	Fill Fill
 	// Masked lets a table leave out the rows of missing points, for [Fields.ReadMasked]. Otherwise, without a Fill, it is taken as cut off.
 	Masked bool
+	// Fit makes Analyze a least-squares fit to the valid points, with the [sphere.WeightedFit] of this Smoothness. It also accepts points that make
+	// no global grid, such as stations or a curvilinear or unstructured mesh. Their Fields have the zero Grid, and can only be read and analysed.
+	Fit        bool
+	Smoothness float64
 	// Select keeps some coordinates of the axes that it names, or whose role it names. Each text is a list such as "500,850",
 	// of values and of ranges such as "2000-03..2000-06" or "100..". A date lasts as long as its last part, and a range has both its ends.
 	// An axis without coordinates is counted from 0, and one without a name is "axis0", "axis1" and so on.
@@ -59,6 +63,7 @@ var (
 	ErrWhichVariable  = errors.New("choose a variable")
 	ErrWhichGrid      = errors.New("choose a grid")
 	ErrMissingValues  = errors.New("choose how to fill them")
+	ErrNoGrid         = errors.New("fit its points by least squares")
 	ErrWhichOrders    = errors.New("say how many")
 	ErrWhichDateOrder = calendar.ErrAmbiguous
 )

@@ -47,25 +47,15 @@ func (o *arrayOrigin) gridCoordinates(p pairing, nearby []*stored.Variable) (coo
 	return coordinates
 }
 
-func texts(pairs ...string) map[string]stored.Attribute {
-	attributes := map[string]stored.Attribute{}
-	for pair := range slices.Chunk(pairs, 2) {
-		if pair[1] != "" {
-			attributes[pair[0]] = stored.Attribute{Text: pair[1]}
-		}
-	}
-	return attributes
-}
-
 // standardOrigin describes fields in the library's own layout.
 func standardOrigin(grid sphere.Grid) *arrayOrigin {
 	var lats, lons []float64
 	for j, ring := range grid.Rings() {
-		if grid.Kind() == sphere.KindHEALPix {
+		if grid.Ragged() {
 			lats = append(lats, slices.Repeat([]float64{latitudeOf(ring)}, ring.Points-1)...)
 		}
 		lats = append(lats, latitudeOf(ring))
-		for k := 0; k < ring.Points && (j == 0 || grid.Kind() == sphere.KindHEALPix); k++ {
+		for k := 0; k < ring.Points && (j == 0 || grid.Ragged()); k++ {
 			lons = append(lons, ring.Longitude*180/math.Pi+360*float64(k)/float64(ring.Points))
 		}
 	}
@@ -74,21 +64,24 @@ func standardOrigin(grid sphere.Grid) *arrayOrigin {
 		lats[i] = math.Round(lat*1e12) / 1e12
 	}
 	o := &arrayOrigin{variable: &stored.Variable{Axes: []stored.Axis{{Name: "lat", Len: len(lats)}, {Name: "lon", Len: len(lons)}}}}
+	if grid.Ragged() {
+		o.variable.Axes = []stored.Axis{{Name: "cell", Len: len(lats)}}
+	}
 	if grid.Kind() == sphere.KindHEALPix {
-		o.variable.Axes, o.mapping = []stored.Axis{{Name: "cell", Len: len(lats)}}, healpixMapping(grid)
-		o.coordinates = []*stored.Variable{{Name: "cell", Axes: o.variable.Axes, Type: stored.Int32, Attributes: texts("standard_name", "healpix_index"), Read: stored.InMemory(countingAxis("cell", len(lats)).Values)}}
+		o.mapping = healpixMapping(grid)
+		o.coordinates = []*stored.Variable{{Name: "cell", Axes: o.variable.Axes, Type: stored.Int32, Attributes: stored.Texts("standard_name", "healpix_index"), Read: stored.InMemory(countingAxis("cell", len(lats)).Values)}}
 	}
 	axes := o.variable.Axes
 	o.gridAxes, o.coordinates = counting(len(axes)), append(o.coordinates,
-		&stored.Variable{Name: "lat", Axes: axes[:1], Type: stored.Float64, Attributes: texts("units", "degrees_north", "standard_name", "latitude"), Read: stored.InMemory(lats)},
-		&stored.Variable{Name: "lon", Axes: axes[len(axes)-1:], Type: stored.Float64, Attributes: texts("units", "degrees_east", "standard_name", "longitude"), Read: stored.InMemory(lons)})
+		&stored.Variable{Name: "lat", Axes: axes[:1], Type: stored.Float64, Attributes: stored.Texts("units", "degrees_north", "standard_name", "latitude"), Read: stored.InMemory(lats)},
+		&stored.Variable{Name: "lon", Axes: axes[len(axes)-1:], Type: stored.Float64, Attributes: stored.Texts("units", "degrees_east", "standard_name", "longitude"), Read: stored.InMemory(lons)})
 	return o
 }
 
 // healpixMapping also has the attributes from before CF defined the mapping, which much software reads. CF's own need a power of two.
 func healpixMapping(grid sphere.Grid) *stored.Variable {
 	nside := (grid.NLat() + 1) / 4
-	attributes := texts("grid_mapping_name", "healpix", "indexing_scheme", "ring", "healpix_order", "ring")
+	attributes := stored.Texts("grid_mapping_name", "healpix", "indexing_scheme", "ring", "healpix_order", "ring")
 	attributes["healpix_nside"] = stored.Attribute{Numbers: []float64{float64(nside)}, Type: stored.Int32}
 	if level := math.Log2(float64(nside)); level == math.Trunc(level) {
 		attributes["refinement_level"] = stored.Attribute{Numbers: []float64{level}, Type: stored.Int32}
@@ -97,7 +90,7 @@ func healpixMapping(grid sphere.Grid) *stored.Variable {
 }
 
 func standardLayout(grid sphere.Grid) *layout {
-	if grid.Kind() == sphere.KindHEALPix {
+	if grid.Ragged() {
 		return &layout{grid: grid, rows: []int{0}, cols: counting(grid.Size())}
 	}
 	return &layout{grid: grid, rows: counting(grid.NLat()), cols: counting(grid.NLon())}

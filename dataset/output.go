@@ -70,9 +70,9 @@ func (o *output) addCoordinate(name string, a Axis, along []stored.Axis) error {
 		return nil
 	}
 	v := &stored.Variable{Name: name, Axes: along, Type: a.storedAs, Attributes: portable(a.attributes)}
-	maps.Copy(v.Attributes, texts("units", a.Units))
+	maps.Copy(v.Attributes, stored.Texts("units", a.Units))
 	if a.Dates != nil && strings.Contains(a.Units, " since ") {
-		maps.Copy(v.Attributes, texts("calendar", a.Calendar))
+		maps.Copy(v.Attributes, stored.Texts("calendar", a.Calendar))
 	}
 	if a.Labels != nil {
 		v.Strings, o.Texts = func() ([]string, error) { return a.Labels, nil }, append(o.Texts, v)
@@ -123,7 +123,7 @@ func (o *output) addGrid(grid *arrayOrigin) (attributes map[string]stored.Attrib
 		o.Variables = append(o.Variables, &stored.Variable{Name: name, Axes: legalAxes(c.Axes), Type: c.Type, Attributes: portable(c.Attributes), Read: stored.InMemory(values)})
 	}
 	source := grid.variable
-	attributes = texts("healpix_order", source.Text("healpix_order"), "indexing_scheme", source.Text("indexing_scheme"))
+	attributes = stored.Texts("healpix_order", source.Text("healpix_order"), "indexing_scheme", source.Text("indexing_scheme"))
 	if grid.mapping == nil {
 		return attributes, others, nil
 	}
@@ -159,7 +159,7 @@ func (o *output) addData(s *stack, axes []stored.Axis, attributes map[string]sto
 		v.Attributes["_FillValue"] = stored.Attribute{Numbers: []float64{math.NaN()}, Type: v.Type}
 	}
 	maps.Copy(v.Attributes, attributes)
-	maps.Copy(v.Attributes, texts("units", s.units, "coordinates", strings.Join(others, " ")))
+	maps.Copy(v.Attributes, stored.Texts("units", s.units, "coordinates", strings.Join(others, " ")))
 	o.Variables = append(o.Variables, v)
 	return v
 }

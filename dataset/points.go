@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"sort"
@@ -39,6 +40,14 @@ func placePoints(lats, lons listed, kind sphere.Kind) (layout, []int32, error) {
 	}
 	l, err := layoutOfAxes(distinctLats, distinctLons, kind)
 	if err != nil {
+		grid := reducedGridOf(distinctLats, lats, lons)
+		if places := placePixels(grid, lats, lons); places != nil && (kind == "" || kind == grid.Kind()) {
+			return layout{grid: grid}, places, nil
+		}
+		if crossings := len(distinctLats) * len(distinctLons); crossings > 2*lats.count() {
+			err = fmt.Errorf("the grid is %w: its %d points, from latitude %.6g° to %.6g°, lie in no rows and columns, or the file is cut off",
+				errIrregular, lats.count(), distinctLats[0], distinctLats[len(distinctLats)-1])
+		}
 		return l, nil, err
 	}
 	// The order of a list says nothing.
@@ -55,6 +64,25 @@ func placePoints(lats, lons listed, kind sphere.Kind) (layout, []int32, error) {
 	}
 	l.repeats = repeats
 	return l, places, nil
+}
+
+// reducedGridOf returns the reduced Gauss grid that has as many longitudes on each ring as the points do. It may well not fit them.
+func reducedGridOf(distinctLats []float64, lats, lons listed) sphere.Grid {
+	if len(distinctLats) > sphere.MaxRings {
+		return sphere.Grid{}
+	}
+	rings, lengths := make([][]float64, len(distinctLats)), make([]int, len(distinctLats))
+	for i := range lats.count() {
+		j := len(rings) - 1 - clusterOf(distinctLats, lats.at(i))
+		rings[j] = append(rings[j], lons.at(i))
+	}
+	for j, longitudes := range rings {
+		lengths[j] = len(distinct(longitudes))
+	}
+	if grid := sphere.ReducedGauss(lengths); grid.Ragged() && slices.Min(lengths) > 2 {
+		return grid
+	}
+	return sphere.Grid{}
 }
 
 // distinct returns the least of each cluster of coordinates that differ by no more than float32 noise.
@@ -87,7 +115,7 @@ func inverse[Place int | int32](places []Place, n int) []int {
 	return where
 }
 
-// placePixels returns nil unless every point is the centre of a pixel of the HEALPix grid.
+// placePixels returns nil unless every point is the centre of a pixel of a ragged grid.
 func placePixels(grid sphere.Grid, lats, lons listed) []int32 {
 	rings := grid.Rings()
 	if rings == nil {

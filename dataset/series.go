@@ -93,6 +93,8 @@ func (s *series) add(f *Fields) error {
 func (f *Fields) liesAs(other *Fields) error {
 	a, b := f.layout, other.layout
 	switch {
+	case !slices.Equal(a.points, b.points):
+		return fmt.Errorf("%s and %s have different points", f.path, other.path)
 	case a.grid != b.grid:
 		return fmt.Errorf("%s has a %v, but %s has a %v", f.path, a.grid, other.path, b.grid)
 	case math.Abs(a.longitude-b.longitude) > 1e-4:

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sphaera/sphaera/internal/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -29,30 +30,48 @@ func NewVectors(east, north *Fields) (*Vectors, error) {
 	}
 	direction := func(f *Fields) string { return f.attributes["standard_name"].Text }
 	switch {
-	case east.name == north.name && east.path == north.path:
-		return nil, fmt.Errorf("a vector needs two variables, not %q twice", east.name)
-	case east.units != "" && north.units != "" && east.units != north.units:
-		return nil, fmt.Errorf("%q is in %q, but %q is in %q", east.name, east.units, north.name, north.units)
 	case strings.Contains(direction(east), "northward") || strings.Contains(direction(north), "eastward"):
 		return nil, fmt.Errorf("the eastward part comes first, but %q is %q and %q is %q", east.name, direction(east), north.name, direction(north))
 	case east.layout.rotation != (sphere.Rotation{}) && strings.Contains(direction(east), "eastward") && !strings.Contains(direction(east), "grid_"):
 		return nil, fmt.Errorf("on a grid with a rotated pole, a vector's parts must follow the grid, but %q is %q", east.name, direction(east))
-	case !slices.EqualFunc(east.axes, north.axes, func(a, b Axis) bool { return a.Role == b.Role }):
-		return nil, fmt.Errorf("%q has %s, but %q has %s", east.name, describeAxes(east.axes), north.name, describeAxes(north.axes))
 	}
-	for _, scalar := range east.scalars {
-		if i := indexOfAxis(north.scalars, scalar.Name); i >= 0 && !north.scalars[i].sameAs(scalar) {
-			return nil, fmt.Errorf("%q in %s has %v, but %q in %s has %v", north.name, north.path, north.scalars[i], east.name, east.path, scalar)
-		}
-	}
-	err := north.liesAs(east)
-	for k := 0; k < len(east.axes) && err == nil; k++ {
-		err = north.alignWith(k, east, east.axes[k])
-	}
-	if err != nil {
+	if err := pairUp(east, north); err != nil {
 		return nil, err
 	}
 	return &Vectors{east: east, north: north}, nil
+}
+
+// pairUp checks that two variables are parts of one quantity, and puts the axes of the second in the order of the first's.
+func pairUp(first, second *Fields) error {
+	switch {
+	case first.name == second.name && first.path == second.path:
+		return fmt.Errorf("it needs two variables, not %q twice", first.name)
+	case first.fits || second.fits:
+		return errors.New("a least-squares fit is for scalars alone")
+	case first.units != "" && second.units != "" && first.units != second.units:
+		return fmt.Errorf("%q is in %q, but %q is in %q", first.name, first.units, second.name, second.units)
+	case !slices.EqualFunc(first.axes, second.axes, func(a, b Axis) bool { return a.Role == b.Role }):
+		return fmt.Errorf("%q has %s, but %q has %s", first.name, describeAxes(first.axes), second.name, describeAxes(second.axes))
+	}
+	for _, scalar := range first.scalars {
+		if i := indexOfAxis(second.scalars, scalar.Name); i >= 0 && !second.scalars[i].sameAs(scalar) {
+			return fmt.Errorf("%q in %s has %v, but %q in %s has %v", second.name, second.path, second.scalars[i], first.name, first.path, scalar)
+		}
+	}
+	err := second.liesAs(first)
+	for k := 0; k < len(first.axes) && err == nil; k++ {
+		err = second.alignWith(k, first, first.axes[k])
+	}
+	return err
+}
+
+// readBoth fills the halves of both with one field of each.
+func readBoth(both []float64, first, second *Fields, index int) error {
+	_, err := first.Read(both[:len(both)/2], index, 1)
+	if err == nil {
+		_, err = second.Read(both[len(both)/2:], index, 1)
+	}
+	return err
 }
 
 var errNoVectors = errors.New("dataset: Vectors must come from NewVectors")
@@ -66,17 +85,15 @@ func (v *Vectors) Analyze(dst []float64, first, count int, band sphere.Band) (_ 
 	if dst, err = v.east.destination(dst, first, count, 2*band.Size()); err != nil {
 		return nil, worst, err
 	}
-	size, l := v.east.Grid().Size(), &v.east.layout
+	l := &v.east.layout
 	memory := v.east.borrow(2)
 	defer v.east.spare.Put(memory)
 	both := *memory
 	worst.Converged = true
 	for i := range count {
 		coeffs := dst[2*i*band.Size():][:2*band.Size()]
-		for part, f := range []*Fields{v.east, v.north} {
-			if _, err := f.Read(both[part*size:][:size], first+i, 1); err != nil {
-				return nil, worst, err
-			}
+		if err := readBoth(both, v.east, v.north, first+i); err != nil {
+			return nil, worst, err
 		}
 		l.mirrorPart(both, 1)
 		_, report, err := plan.Fit(coeffs, both, sphere.FitSettings{})
@@ -114,7 +131,7 @@ func (v *Vectors) CreateCoefficients(path string, band sphere.Band) (*Writer, er
 		return nil, errNoVectors
 	}
 	s := v.east.stack
-	s.name, s.attributes = "vorticity_divergence", texts("long_name", fmt.Sprintf("vorticity and divergence of %s and %s", v.east.name, v.north.name))
+	s.name, s.attributes = "vorticity_divergence", stored.Texts("long_name", fmt.Sprintf("vorticity and divergence of %s and %s", v.east.name, v.north.name))
 	s.units = "" // they depend on the radius
 	s.axes = append(slices.Clone(s.axes), Axis{Name: "quantity", Role: Other, Len: 2, Labels: []string{"vorticity", "divergence"}})
 	return createCoefficients(path, band, &s)

@@ -81,6 +81,21 @@ func (x *Node) InverseVectorSHT(grid sphere.Grid) *Node {
 	return x.Scope().Must(ops.InverseVectorSHT(x.Raw(), grid))
 }
 
+// SpinSHT is [ops.SpinSHT].
+func (x *Node) SpinSHT(grid sphere.Grid, band sphere.Band, spin int) *Node {
+	return x.Scope().Must(ops.SpinSHT(x.Raw(), grid, band, spin))
+}
+
+// InverseSpinSHT is [ops.InverseSpinSHT].
+func (x *Node) InverseSpinSHT(grid sphere.Grid, spin int) *Node {
+	return x.Scope().Must(ops.InverseSpinSHT(x.Raw(), grid, spin))
+}
+
+// Evaluate is [ops.Evaluate].
+func (x *Node) Evaluate(points []sphere.Point) *Node {
+	return x.Scope().Must(ops.Evaluate(x.Raw(), points))
+}
+
 // PowerSpectrum is [ops.PowerSpectrum].
 func (x *Node) PowerSpectrum() *Node { return x.Scope().Must(ops.PowerSpectrum(x.Raw())) }
 

@@ -13,6 +13,7 @@ import (
 type planKey[Plan any] struct {
 	grid  sphere.Grid
 	band  sphere.Band
+	spin  int
 	level *kernel.Level
 }
 
@@ -20,7 +21,11 @@ type planKey[Plan any] struct {
 var plans sync.Map // planKey[Plan] to weak.Pointer[Plan]
 
 func sharedPlan[Plan any](newPlan func(sphere.Grid, sphere.Band) (*Plan, error), grid sphere.Grid, band sphere.Band) (*Plan, error) {
-	key := planKey[Plan]{grid, band, kernel.ActiveLevel()}
+	return sharedPlanOfSpin(newPlan, grid, band, 0)
+}
+
+func sharedPlanOfSpin[Plan any](newPlan func(sphere.Grid, sphere.Band) (*Plan, error), grid sphere.Grid, band sphere.Band, spin int) (*Plan, error) {
+	key := planKey[Plan]{grid, band, spin, kernel.ActiveLevel()}
 	if entry, ok := plans.Load(key); ok {
 		if plan := entry.(weak.Pointer[Plan]).Value(); plan != nil {
 			return plan, nil

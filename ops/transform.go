@@ -10,7 +10,7 @@ import (
 )
 
 // SHT analyses fields (..., NLat, NLon) into coefficients (..., LMax, MMax, 2).
-// Here and in all ops, a HEALPix field has one axis of pixels in place of
+// Here and in all ops, a field on a ragged grid has one axis of points in place of
 // (NLat, NLon). It is an error if the grid cannot hold the band.
 func SHT(fields *gorgonia.Node, grid sphere.Grid, band sphere.Band) (*gorgonia.Node, error) {
 	return byDtype(fields, sht[float32], sht[float64])(fields, grid, band)
@@ -97,4 +97,22 @@ func sized[T sphere.Float](transform func(dst, src []T) ([]T, error)) func(dst, 
 			panic(err)
 		}
 	}
+}
+
+// Evaluate returns the values (..., points) of coefficients (..., LMax, MMax, 2) at fixed points, so that a model can be trained against scattered observations.
+func Evaluate(coeffs *gorgonia.Node, points []sphere.Point) (*gorgonia.Node, error) {
+	return byDtype(coeffs, evaluate[float32], evaluate[float64])(coeffs, points)
+}
+
+func evaluate[T sphere.Float](coeffs *gorgonia.Node, points []sphere.Point) (*gorgonia.Node, error) {
+	const op = "Evaluate"
+	band, err := checkCoefficients(op, coeffs)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := sphere.NewPointPlan[T](points, band)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", op, err)
+	}
+	return linearMap(op, coeffs, replaceLast(coeffs, 3, len(points)), sized(plan.Evaluate), sized(plan.AdjointEvaluate))
 }

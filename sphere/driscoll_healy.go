@@ -24,31 +24,32 @@ func withoutSouthPole(rings []Ring) []Ring {
 
 // withSouthPole is the engine of a Driscoll–Healy grid, on that of the grid with both poles.
 type withSouthPole[T Float] struct {
-	poles   engine[T]
-	kernels *kernel.Set[T]
-	grid    Grid
-	band    Band
+	poles      engine[T]
+	kernels    *kernel.Set[T]
+	grid       Grid
+	band       Band
+	components int
 }
 
 func (e withSouthPole[T]) toCoefficients(coeffs, fields []T, count int, w weighting) {
-	size := e.grid.Size()
-	inChunks(count, size+e.grid.nlon, func(first, count int, whole []T) {
-		e.eachField(fields[first*size:], whole, count, func(field, rings, pole []T) {
+	size := e.components * e.grid.Size()
+	inChunks(count, size+e.components*e.grid.nlon, func(first, count int, whole []T) {
+		e.eachField(fields[first*size:], whole, e.components*count, func(field, rings, pole []T) {
 			copy(rings, field)
 			clear(pole)
 			if w.quadrature {
 				e.eachRing(rings, func(ring []T, share T) { e.kernels.AddScaled(pole, pole, ring, share) })
 			}
 		})
-		e.poles.toCoefficients(coeffs[first*e.band.Size():], whole, count, w)
+		e.poles.toCoefficients(coeffs[first*e.components*e.band.Size():], whole, count, w)
 	})
 }
 
 func (e withSouthPole[T]) toFields(fields, coeffs []T, count int, w weighting) {
-	size := e.grid.Size()
-	inChunks(count, size+e.grid.nlon, func(first, count int, whole []T) {
-		e.poles.toFields(whole, coeffs[first*e.band.Size():], count, w)
-		e.eachField(fields[first*size:], whole, count, func(field, rings, pole []T) {
+	size := e.components * e.grid.Size()
+	inChunks(count, size+e.components*e.grid.nlon, func(first, count int, whole []T) {
+		e.poles.toFields(whole, coeffs[first*e.components*e.band.Size():], count, w)
+		e.eachField(fields[first*size:], whole, e.components*count, func(field, rings, pole []T) {
 			copy(field, rings)
 			if w.quadrature {
 				e.eachRing(field, func(ring []T, share T) { e.kernels.AddScaled(ring, ring, pole, share) })

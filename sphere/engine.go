@@ -1,10 +1,56 @@
 package sphere
 
 import (
+	"math"
 	"sync"
 
 	"github.com/sphaera/sphaera/internal/kernel"
 )
+
+// harmonics say which functions an engine sums. Above spin 0, an item is two maps Q and U, or two sets of coefficients E and B, with
+//
+//	Q + iU = −Σ_lm (E_lm + i·B_lm)·P_lms(cos θ)·exp(imφ),
+//
+// over orders of both signs, where P_lms is that of package legendre. These are the conventions of ducc0 and healpy.
+type harmonics struct {
+	spin int
+	// vector makes the maps of spin 1 eastward and northward, and the coefficients the vorticity and the divergence. Then
+	// E = −vorticity/√(l(l+1)) and B = divergence/√(l(l+1)).
+	vector bool
+}
+
+func (h harmonics) components() int { return min(h.spin, 1) + 1 }
+
+// gain is the factor of degree l in the sums, the same for both sets of coefficients but for the sign of secondSign.
+// Under a quadrature it is the inverse, so that analysis undoes synthesis.
+func (h harmonics) gain(l int, quadrature bool) float64 {
+	switch root := math.Sqrt(float64(l * (l + 1))); {
+	case h.spin == 0:
+		return 1
+	case !h.vector:
+		return -1
+	case quadrature:
+		return root
+	default:
+		return 1 / root
+	}
+}
+
+func (h harmonics) secondSign() float64 {
+	if h.vector {
+		return -1
+	}
+	return 1
+}
+
+// energies returns, for each degree, the integral of the squared field that has a_l0 = 1.
+func (h harmonics) energies(band Band) []float64 {
+	energies := make([]float64, band.LMax)
+	for l := h.spin; l < band.LMax; l++ {
+		energies[l] = h.gain(l, false) * h.gain(l, false)
+	}
+	return energies
+}
 
 // An engine computes the two sums that all transforms and adjoints are made of.
 type engine[T Float] interface {
@@ -37,14 +83,14 @@ func (w weighting) scales(ring Ring) (zeroth, higher float64) {
 type leastTabled func(lanes int, grid Grid, band Band) int
 
 // newEngine takes any band. What the grid cannot hold aliases.
-func newEngine[T Float](grid Grid, band Band, least leastTabled) engine[T] {
+func newEngine[T Float](grid Grid, band Band, h harmonics, least leastTabled) engine[T] {
 	kernels, doubles := kernel.Active[T](), kernel.Active[float64]()
 	if grid.kind == KindDriscollHealy {
-		return withSouthPole[T]{newEngine[T](EquiangularPoles(grid.nlat+1, grid.nlon), band, least), kernels, grid, band}
+		return withSouthPole[T]{newEngine[T](EquiangularPoles(grid.nlat+1, grid.nlon), band, h, least), kernels, grid, band, h.components()}
 	}
 	return bySize[T]{
-		tabled:      sync.OnceValue(func() engine[T] { return newTabled(kernels, doubles, grid, band) }),
-		streamed:    sync.OnceValue(func() engine[T] { return newStreamed[T](doubles, grid, band) }),
+		tabled:      sync.OnceValue(func() engine[T] { return newTabled(kernels, doubles, grid, band, h) }),
+		streamed:    sync.OnceValue(func() engine[T] { return newStreamed[T](doubles, grid, band, h) }),
 		leastTabled: least(kernels.Lanes, grid, band),
 	}
 }

@@ -1,10 +1,11 @@
 package sphere
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/legendre"
 	"github.com/sphaera/sphaera/internal/parallel"
 )
@@ -22,31 +23,88 @@ func LatLon(latitude, longitude float64) Point {
 // points cost one synthesis and a few microseconds each. It is an error if there
 // are none, or if one is not on the sphere.
 func Evaluate[T Float](dst, coeffs []T, band Band, points []Point) ([]T, error) {
-	if len(points) == 0 {
-		return nil, fmt.Errorf("sphere: Evaluate needs a point")
+	if err := checkPoints(points); err != nil {
+		return nil, err
 	}
-	for i, p := range points {
-		if !(p.Colatitude >= 0 && p.Colatitude <= math.Pi) || math.IsNaN(p.Longitude-p.Longitude) {
-			return nil, fmt.Errorf("sphere: Evaluate needs colatitudes from 0 to π and finite longitudes, but point %d is %+v", i, p)
-		}
-	}
-	dst, _, err := coefficientBatch("Evaluate", dst, len(points), coeffs, band)
+	dst, count, err := coefficientBatch("Evaluate", dst, len(points), coeffs, band)
 	if err != nil {
 		return nil, err
 	}
 	if len(points) <= 8+band.LMax/16 {
 		sumAtPoints(dst, coeffs, band, points)
 	} else {
-		interpolateAtPoints(dst, coeffs, band, points)
+		newScattered[T](points, band, false).toFields(dst, coeffs, count, synthesis)
 	}
 	return dst, nil
+}
+
+func checkPoints(points []Point) error {
+	if len(points) == 0 {
+		return errors.New("sphere: Evaluate needs a point")
+	}
+	for i, p := range points {
+		if !(p.Colatitude >= 0 && p.Colatitude <= math.Pi) || math.IsNaN(p.Longitude-p.Longitude) {
+			return fmt.Errorf("sphere: Evaluate needs colatitudes from 0 to π and finite longitudes, but point %d is %+v", i, p)
+		}
+	}
+	return nil
+}
+
+// A PointPlan is a [Plan] between a band and any points, such as stations or the cells of a mesh, and follows the same rules.
+// A field is one value for each point.
+type PointPlan[T Float] struct {
+	engine engine[T]
+	band   Band
+	points int
+}
+
+// NewPointPlan fails where [Evaluate] does.
+func NewPointPlan[T Float](points []Point, band Band) (*PointPlan[T], error) {
+	if err := errors.Join(checkPoints(points), band.Validate()); err != nil {
+		return nil, err
+	}
+	return &PointPlan[T]{newScattered[T](slices.Clone(points), band, true), band, len(points)}, nil
+}
+
+var errNoPointPlan = errors.New("sphere: a PointPlan must come from NewPointPlan")
+
+// Evaluate is the function of that name.
+func (p *PointPlan[T]) Evaluate(dst, coeffs []T) ([]T, error) {
+	if p == nil || p.engine == nil {
+		return nil, errNoPointPlan
+	}
+	dst, count, err := batchOf("Evaluate", dst, p.points, coeffs, p.band.Size())
+	if err == nil {
+		p.engine.toFields(dst, coeffs, count, synthesis)
+	}
+	return dst, err
+}
+
+// AdjointEvaluate applies the transpose of Evaluate, taken as a real matrix. It is Evaluate's backward pass.
+func (p *PointPlan[T]) AdjointEvaluate(dst, values []T) ([]T, error) {
+	if p == nil || p.engine == nil {
+		return nil, errNoPointPlan
+	}
+	dst, count, err := batchOf("AdjointEvaluate", dst, p.band.Size(), values, p.points)
+	if err == nil {
+		p.engine.toCoefficients(dst, values, count, adjointSynthesis)
+	}
+	return dst, err
+}
+
+// FitWeighted returns the coefficients that fit the values best. All points count alike, unless the settings weigh them.
+func (p *PointPlan[T]) FitWeighted(dst, values []T, settings WeightedFit) ([]T, FitReport, error) {
+	if p == nil || p.engine == nil {
+		return nil, FitReport{}, errNoPointPlan
+	}
+	return fitWeighted(p.engine, p.band, slices.Repeat([]float64{1}, p.points), dst, values, settings)
 }
 
 // sumAtPoints takes O(L²) for each point.
 func sumAtPoints[T Float](dst, coeffs []T, band Band, points []Point) {
 	sums := make([]float64, len(dst))
 	for m := range band.MMax {
-		order := legendre.NewOrder(m, band.LMax)
+		order := legendre.NewOrder(m, 0, band.LMax)
 		parallel.Ranges(len(points), len(coeffs)/band.MMax, func(from, to int) {
 			functions := make([]float64, len(order.Steps))
 			for p := from; p < to; p++ {
@@ -68,61 +126,4 @@ func sumAtPoints[T Float](dst, coeffs []T, band Band, points []Point) {
 		})
 	}
 	convert(dst, sums)
-}
-
-// reach is the number of samples on each side of a point that interpolation uses. Its error is exp(−π·reach/2).
-const reach = 22
-
-// interpolateAtPoints synthesises on a grid twice as fine as the band needs. Continued
-// over the poles, the field is periodic in both angles, and a windowed sinc recovers it.
-func interpolateAtPoints[T Float](dst, coeffs []T, band Band, points []Point) {
-	grid := EquiangularCentres(2*max(band.LMax, reach), 4*max(band.MMax, reach))
-	k, engine := kernel.Active[T](), newEngine[T](grid, band, whereTablesPay)
-	inChunks(len(coeffs)/band.Size(), grid.Size(), func(first, count int, fields []T) {
-		engine.toFields(fields, coeffs[first*band.Size():], count, synthesis)
-		parallel.Ranges(len(points), 4*reach*reach*count, func(from, to int) {
-			down, along := make([]T, 2*reach), make([]T, 2*reach)
-			for p := from; p < to; p++ {
-				top := windowedSinc(down, points[p].Colatitude/math.Pi*float64(grid.nlat)-0.5)
-				left := windowedSinc(along, math.Remainder(points[p].Longitude, 2*math.Pi)/(2*math.Pi)*float64(grid.nlon))
-				for i := range count {
-					var sum T
-					for j, weight := range down {
-						ring, start := grid.overThePoles(top+j, left)
-						values := item(fields, i*grid.nlat+ring, grid.nlon)
-						before := min(len(along), grid.nlon-start)
-						sum += weight * (k.Dot(along[:before], values[start:]) + k.Dot(along[before:], values))
-					}
-					dst[(first+i)*len(points)+p] = sum
-				}
-			}
-		})
-	})
-}
-
-// overThePoles brings a ring and a column that lie past a grid of cell centres back onto it.
-func (g Grid) overThePoles(ring, column int) (int, int) {
-	if ring < 0 || ring >= g.nlat {
-		ring, column = (2*g.nlat-1-ring)%(2*g.nlat), column+g.nlon/2
-	}
-	return ring, (column + 2*g.nlon) % g.nlon
-}
-
-// windowedSinc fills in the weights of the samples round position x, and returns the first one's index.
-func windowedSinc[T Float](weights []T, x float64) int {
-	const shape = math.Pi * reach / 2
-	first := int(math.Floor(x)) - reach + 1
-	nearest := math.Round(x)
-	sine := math.Sin(math.Pi * (x - nearest))
-	for i := range weights {
-		distance := x - float64(first+i)
-		if distance == 0 {
-			weights[i] = 1
-			continue
-		}
-		sign := float64(1 - (first+i-int(nearest))&1*2)
-		window := math.Sinh(shape*math.Sqrt(max(0, 1-distance*distance/(reach*reach)))) / math.Sinh(shape)
-		weights[i] = T(sign * sine / (math.Pi * distance) * window)
-	}
-	return first
 }

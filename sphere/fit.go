@@ -38,7 +38,7 @@ func (t *transform[T]) fit(dst, fields []T, settings FitSettings) ([]T, FitRepor
 		return nil, FitReport{}, err
 	}
 	report := FitReport{Converged: true}
-	if t.iterates() {
+	if t.grid.Iterative() {
 		report = t.solve(dst, settings)
 	}
 	report.Residual = t.residual(dst, fields)
@@ -68,12 +68,12 @@ func (t *transform[T]) residual(coeffs, fields []T) (worst float64) {
 	return worst
 }
 
-// On HEALPix, quadrature after synthesis is a matrix N near the identity, and
+// On an iterative grid, quadrature after synthesis is a matrix N near the identity, and
 // Analyze is N⁻¹ after quadrature. N is symmetric in the inner product whose
 // diagonal G is the energy of each coefficient, so the transpose of N⁻¹ is G·N⁻¹·G⁻¹.
 
 func (t *transform[T]) adjointAnalyze(dst, coeffs []T) ([]T, error) {
-	if !t.iterates() {
+	if !t.grid.Iterative() {
 		return t.toFields("AdjointAnalyze", dst, coeffs, adjointAnalysis)
 	}
 	dst, count, err := t.batchOf("AdjointAnalyze", dst, t.fieldSize(), coeffs, t.coeffsSize())

@@ -12,7 +12,7 @@ import (
 // A meridian takes the place of the quadrature weights on an equiangular grid,
 // where they would be exact for only half of the degrees.
 //
-// Continued over the poles with the sign (−1)^m, one order's ring values are a
+// Continued over the poles with the sign (−1)^(m+s) at spin s, one order's ring values are a
 // trigonometric polynomial on the whole circle, and so is P_lm. The FFT
 // interpolates both to the points between the rings, and on twice the points
 // quadrature is exact. That makes the weights a symmetric matrix,
@@ -56,22 +56,22 @@ func newMeridian(kernels *kernel.Set[float64], grid Grid) *meridian {
 	return w
 }
 
-// weigh multiplies each run of nlat ring values by W. orderOf gives a run's order.
-func (w *meridian) weigh(runs []float64, orderOf func(run int) int) {
-	k, point := w.kernels, w.kernels.PointSize()
-	memory := scratch.Get[float64]((1+w.points)*point + w.fft.WorkSize())
+// weigh multiplies each run of nlat ring values by W. parityOf gives a run's order plus its spin.
+func (w *meridian) weigh(runs []float64, parityOf func(run int) int) {
+	k, packet := w.kernels, w.kernels.PacketSize()
+	memory := scratch.Get[float64]((1+w.points)*packet + w.fft.WorkSize())
 	defer memory.Release()
-	signs, circle, work := memory.Data[:point], memory.Data[point:][:w.points*point], memory.Data[(1+w.points)*point:]
-	for first := 0; first*w.nlat < len(runs); first += point {
-		part, count := runs[first*w.nlat:], min(point, len(runs)/w.nlat-first)
+	signs, circle, work := memory.Data[:packet], memory.Data[packet:][:w.points*packet], memory.Data[(1+w.points)*packet:]
+	for first := 0; first*w.nlat < len(runs); first += packet {
+		part, count := runs[first*w.nlat:], min(packet, len(runs)/w.nlat-first)
 		for i := range signs {
-			signs[i] = float64(1 - orderOf(first+i)%2*2)
+			signs[i] = float64(1 - parityOf(first+i)%2*2)
 		}
 		clear(circle)
-		k.Transpose(circle, point, part, w.nlat, count, w.nlat)
+		k.Transpose(circle, packet, part, w.nlat, count, w.nlat)
 		w.projectPoles(circle, signs, 1)
 		for j := w.nlat; j < w.points; j++ {
-			k.MulKept(circle[j*point:][:point], circle[(w.points-w.first-j)*point:], signs)
+			k.MulKept(circle[j*packet:][:packet], circle[(w.points-w.first-j)*packet:], signs)
 		}
 
 		shifted := w.fft.Input(work)
@@ -83,7 +83,7 @@ func (w *meridian) weigh(runs []float64, orderOf func(run int) int) {
 		k.AddScaled(circle, circle, shifted, 1)
 
 		w.projectPoles(circle, signs, 0.5) // the circle passes other rings twice, and a pole once
-		k.Transpose(part, w.nlat, circle, point, w.nlat, count)
+		k.Transpose(part, w.nlat, circle, packet, w.nlat, count)
 	}
 }
 
@@ -94,7 +94,7 @@ func (w *meridian) shiftInput(work []float64) {
 	copy(input, w.fft.Forward(work))
 }
 
-// projectPoles scales the poles' values if the grid has them. Odd orders vanish there.
+// projectPoles scales the poles' values if the grid has them. Runs of odd parity vanish there.
 func (w *meridian) projectPoles(circle, signs []float64, scale float64) {
 	if w.first != 0 {
 		return

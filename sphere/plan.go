@@ -1,7 +1,5 @@
 package sphere
 
-import "slices"
-
 // A Plan transforms between one grid and one band. Build it once and share it:
 // it is safe for concurrent use, and each call runs on all cores.
 //
@@ -12,16 +10,17 @@ import "slices"
 type Plan[T Float] struct{ transform[T] }
 
 // NewPlan returns an error if the grid or the band is not valid, or if the grid cannot hold the band.
-// A HEALPix plan may go past [Grid.MaxBand], up to LMax = 3·nside, but then Analyze and its adjoint refuse.
+// On an [Grid.Iterative] grid a plan may go past [Grid.MaxBand], to LMax = 3·nside on HEALPix and NLat on the others, but then Analyze and its adjoint refuse.
 func NewPlan[T Float](grid Grid, band Band) (*Plan[T], error) {
 	return newPlan[T](grid, band, whereTablesPay)
 }
 
 func newPlan[T Float](grid Grid, band Band, least leastTabled) (*Plan[T], error) {
-	if err := checkPlan(grid, band); err != nil {
+	t, err := newTransform[T](grid, band, harmonics{}, least)
+	if err != nil {
 		return nil, err
 	}
-	return &Plan[T]{transform[T]{newEngine[T](grid, band, least), grid, band, 1, slices.Repeat([]float64{1}, band.LMax)}}, nil
+	return &Plan[T]{t}, nil
 }
 
 // Grid returns the plan's grid.
@@ -30,7 +29,7 @@ func (p *Plan[T]) Grid() Grid { return p.core().grid }
 // Band returns the plan's band.
 func (p *Plan[T]) Band() Band { return p.core().band }
 
-// Analyze returns the coefficients of fields. It inverts Synthesize. On HEALPix
+// Analyze returns the coefficients of fields. It inverts Synthesize. On an iterative grid
 // it is [Plan.Fit] with the default settings.
 func (p *Plan[T]) Analyze(dst, fields []T) ([]T, error) { return p.core().analyze(dst, fields) }
 
@@ -50,7 +49,7 @@ func (p *Plan[T]) AdjointSynthesize(dst, fields []T) ([]T, error) {
 }
 
 // Fit is Analyze with a report of how much of the fields the band leaves out.
-// On HEALPix it finds the coefficients of least squared error by conjugate
+// On an iterative grid it finds the coefficients of least squared error by conjugate
 // gradients. Running out of iterations is then no error: the report tells.
 func (p *Plan[T]) Fit(dst, fields []T, settings FitSettings) ([]T, FitReport, error) {
 	return p.core().fit(dst, fields, settings)

@@ -55,7 +55,7 @@ func matchesDucc[T Float](t *testing.T) {
 	for name, grid := range map[string]Grid{
 		"sht_gauss": Gauss(16, 32), "sht_gauss_odd": Gauss(13, 27),
 		"sht_equiangular_poles": EquiangularPoles(19, 36), "sht_equiangular_centres": EquiangularCentres(18, 36),
-		"sht_driscoll_healy": DriscollHealy(32, 32), "sht_lobatto": Lobatto(11, 19), "sht_healpix_ring": HEALPix(8),
+		"sht_driscoll_healy": DriscollHealy(32, 32), "sht_lobatto": Lobatto(11, 19), "sht_healpix_ring": HEALPix(8), "sht_octahedral": Octahedral(32),
 	} {
 		reference := testkit.Reference(t, name)
 		field, coeffs := reference["field"], reference["coeffs"]
@@ -77,6 +77,12 @@ func anyGridAndBand(r *rapid.T) (Grid, Band) {
 	grid := kind.Grid(kind.spareRings()+rapid.IntRange(1, 40).Draw(r, "nlat"), rapid.IntRange(1, 70).Draw(r, "nlon"))
 	if kind == KindHEALPix {
 		grid = HEALPix(1 + grid.nlat/7)
+	}
+	if kind == KindOctahedral {
+		grid = Octahedral(2 * (1 + grid.nlat/3))
+	}
+	if kind == KindGauss && rapid.Bool().Draw(r, "reduced") { // with mirror rings that mostly differ
+		grid = ReducedGauss(rapid.SliceOfN(rapid.IntRange(grid.nlon, grid.nlon+3), grid.nlat, grid.nlat).Draw(r, "lengths"))
 	}
 	band := grid.UsualBand()
 	band.LMax -= rapid.IntRange(0, band.LMax-1).Draw(r, "spare degrees")
@@ -317,6 +323,38 @@ func roundTrip[T Float](b *testing.B, lmax, count int) {
 			must(plan.Synthesize(again, must(plan.Analyze(coeffs, fields))))
 		}
 	})
+}
+
+func BenchmarkSpin(b *testing.B) {
+	for _, spin := range []int{1, 2} {
+		b.Run(fmt.Sprintf("s=%d/L=1024", spin), func(b *testing.B) {
+			band := BandLimit(1024)
+			plan, maps := must(NewSpinPlan[float64](band.Grid(), band, spin)), testkit.Normal[float64](1, 2*band.Grid().Size())
+			coeffs := must(plan.Analyze(nil, maps))
+			again := must(plan.Synthesize(nil, coeffs))
+			for b.Loop() {
+				must(plan.Synthesize(again, must(plan.Analyze(coeffs, maps))))
+			}
+		})
+	}
+}
+
+func BenchmarkRotate(b *testing.B) {
+	b.Run("L=512", func(b *testing.B) {
+		band := BandLimit(512)
+		coeffs, rotated := testkit.Normal[float64](1, band.Size()), make([]float64, band.Size())
+		for b.Loop() {
+			must(Rotate(rotated, coeffs, band, Rotation{1, 0.7, 2}))
+		}
+	})
+}
+
+func BenchmarkRotateEach(b *testing.B) {
+	band, rotations := BandLimit(32), slices.Repeat([]Rotation{{1, 0.7, 2}}, 256)
+	coeffs, rotated := testkit.Normal[float32](1, 256*band.Size()), make([]float32, 256*band.Size())
+	for b.Loop() {
+		must(RotateEach(rotated, coeffs, band, rotations))
+	}
 }
 
 // BenchmarkLongitudes keeps the band small, so that the FFT is most of the cost.

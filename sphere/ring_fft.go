@@ -9,8 +9,8 @@ import (
 )
 
 // ringFFTs take rings to their spectrum, which has the frequencies −m to m of
-// every order, and back. A ring that is long enough and starts at longitude 0 has
-// its Fourier transform as its spectrum. On others the frequencies alias, and
+// every order, and back. Rings that are all alike, long enough and start at longitude 0 have
+// their Fourier transform as their spectrum. On others the frequencies may alias, and
 // the spectrum is an array of its own at the end of the working memory.
 type ringFFTs[T Float] struct {
 	kernels *kernel.Set[T]
@@ -40,7 +40,7 @@ func newRingFFTs[T Float](kernels *kernel.Set[T], pairs []ringPair, orders int) 
 			known[s], distinct = &ringFFT[T]{points: s.points}, append(distinct, s)
 		}
 		f.ofPair = append(f.ofPair, known[s])
-		f.aliased = f.aliased || s.longitude != 0 || s.points < 2*orders-1
+		f.aliased = f.aliased || s.longitude != 0 || s.points < 2*orders-1 || len(distinct) > 1
 	}
 	parallel.For(len(distinct), func(i int) {
 		s := distinct[i]
@@ -60,7 +60,7 @@ func newRingFFTs[T Float](kernels *kernel.Set[T], pairs []ringPair, orders int) 
 // workSize returns the number of floats that the methods work in.
 func (f *ringFFTs[T]) workSize() int {
 	if f.aliased {
-		return f.fftSize + (2*f.orders-1)*f.kernels.PointSize()
+		return f.fftSize + (2*f.orders-1)*f.kernels.PacketSize()
 	}
 	return f.fftSize
 }
@@ -102,14 +102,14 @@ func (f *ringFFTs[T]) toRing(r *ringFFT[T], work []T) []T {
 // eachAlias pairs runs of the spectrum's frequencies with those of the ring that
 // they alias to. On a ring that starts half a step east, each wrap flips the sign.
 func (f *ringFFTs[T]) eachAlias(r *ringFFT[T], spectrum, ring []T, visit func(inSpectrum, inRing []T, sign T)) {
-	point, frequencies := f.kernels.PointSize(), 2*f.orders-1
+	packet, frequencies := f.kernels.PacketSize(), 2*f.orders-1
 	for wrap := -(f.orders + r.points - 2) / r.points; wrap*r.points < f.orders; wrap++ {
 		from, to := max(wrap*r.points, 1-f.orders), min((wrap+1)*r.points, f.orders)
 		sign := T(1)
 		if r.phases != nil && wrap%2 != 0 {
 			sign = -1
 		}
-		size := (to - from) * point
-		visit(spectrum[(from+frequencies)%frequencies*point:][:size], ring[(from-wrap*r.points)*point:][:size], sign)
+		size := (to - from) * packet
+		visit(spectrum[(from+frequencies)%frequencies*packet:][:size], ring[(from-wrap*r.points)*packet:][:size], sign)
 	}
 }

@@ -2,6 +2,7 @@ package sphere
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sphaera/sphaera/internal/legendre"
 )
@@ -29,7 +30,7 @@ func (g Grid) Rings() []Ring {
 	switch g.kind {
 	case KindHEALPix:
 		return healpixRings(g.nside())
-	case KindGauss:
+	case KindGauss, KindOctahedral, KindReducedGauss:
 		rings = ringsAtNodes(legendre.Gauss(g.nlat))
 	case KindLobatto:
 		rings = ringsAtNodes(legendre.Lobatto(g.nlat))
@@ -40,9 +41,11 @@ func (g Grid) Rings() []Ring {
 	case KindDriscollHealy:
 		rings = withoutSouthPole(equiangularRings(g.nlat, 0))
 	}
+	start := 0
 	for j := range rings {
-		rings[j].Start, rings[j].Points = j*g.nlon, g.nlon
-		rings[j].Weight *= 2 * math.Pi / float64(g.nlon)
+		rings[j].Start, rings[j].Points = start, g.ringLength(j)
+		rings[j].Weight *= 2 * math.Pi / float64(rings[j].Points)
+		start += rings[j].Points
 	}
 	return rings
 }
@@ -76,23 +79,29 @@ func equiangularRings(steps, first int) (rings []Ring) {
 // odd between them, which halves the Legendre step.
 type ringPair struct {
 	Ring
-	south int // where the mirror image starts in a field, or noRing for the equator
+	south int // where the mirror image starts in a field, or noRing if there is none, as for the equator
 }
 
 const noRing = -1
 
-// ringPairs lists the pairs of a symmetric grid from the poles to the equator.
-func (g Grid) ringPairs() []ringPair {
+// ringPairs lists the pairs from the poles to the equator. Mirror rings of different lengths each go alone, the southern ones last.
+func (g Grid) ringPairs() (pairs []ringPair) {
+	var alone []ringPair
 	rings := g.Rings()
-	pairs := make([]ringPair, (g.nlat+1)/2)
-	for j := range pairs {
-		pairs[j] = ringPair{rings[j], rings[g.nlat-1-j].Start}
-		if 2*j == g.nlat-1 {
-			pairs[j].south = noRing
+	for j, ring := range rings[:(g.nlat+1)/2] {
+		mirror := rings[g.nlat-1-j]
+		pair := ringPair{ring, mirror.Start}
+		if mirror.Points != ring.Points {
+			alone = append(alone, ringPair{mirror, noRing})
+		}
+		if mirror.Points != ring.Points || mirror.Start == ring.Start {
+			pair.south = noRing
 		}
 		if g.equiangular() {
-			pairs[j].Weight = 2 * math.Pi / float64(g.nlon) // the meridian supplies the rest
+			pair.Weight = 2 * math.Pi / float64(g.nlon) // the meridian supplies the rest
 		}
+		pairs = append(pairs, pair)
 	}
-	return pairs
+	slices.Reverse(alone)
+	return append(pairs, alone...)
 }

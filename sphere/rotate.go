@@ -1,7 +1,6 @@
 package sphere
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -14,54 +13,106 @@ import (
 // O(LMax³) time. A rotation mixes the orders of each degree, so it is an error
 // if MMax < LMax, unless Beta is 0.
 func Rotate[T Float](dst, coeffs []T, band Band, r Rotation) ([]T, error) {
-	if err := errors.Join(band.Validate(), r.validate()); err != nil {
-		return nil, err
-	}
-	if band.MMax < band.LMax && r.Beta != 0 {
-		return nil, fmt.Errorf("sphere: a rotation that tilts the polar axis needs MMax = LMax, got LMax %d and MMax %d", band.LMax, band.MMax)
-	}
-	dst, count, err := batchOf("Rotate", dst, band.Size(), coeffs, band.Size())
+	return RotateEach(dst, coeffs, band, []Rotation{r})
+}
+
+// RotateEach is [Rotate] with a rotation of its own for each sample. The batch is split evenly among the rotations, so a sample may have several channels.
+func RotateEach[T Float](dst, coeffs []T, band Band, rotations []Rotation) ([]T, error) {
+	dst, count, err := coefficientBatch("Rotate", dst, band.Size(), coeffs, band)
 	if err != nil {
 		return nil, err
 	}
-	clear(dst)
-	before, after := phases(r.Gamma, band.MMax), phases(r.Alpha, band.MMax)
-	var tilt *wigner
-	if r.Beta != 0 {
-		tilt = newWigner(r.Beta, band.LMax)
+	if len(rotations) == 0 || count%len(rotations) != 0 {
+		return nil, fmt.Errorf("sphere: %d sets of coefficients cannot be split evenly among %d rotations", count, len(rotations))
 	}
-	for l := range band.LMax {
-		if tilt != nil && l > 0 {
-			tilt.nextDegree()
+	for _, r := range rotations {
+		if err := r.validate(); err != nil {
+			return nil, err
 		}
-		parallel.Ranges(count, (l+1)*(l+1), func(from, to int) {
-			in, out := make([]complex128, band.Orders(l)), make([]complex128, band.Orders(l))
-			for i := from; i < to; i++ {
-				at := i*band.Size() + band.Index(l, 0)
-				for m := range in {
-					in[m] = pairAt(coeffs, at+2*m) * before[m]
-				}
-				in[0] = complex(float64(coeffs[at]), 0)
-				if copy(out, in); tilt != nil {
-					tilt.apply(out, in)
-				}
-				for m, v := range out {
-					v *= after[m]
-					dst[at+2*m], dst[at+2*m+1] = T(real(v)), T(imag(v))
-				}
-				dst[at+1] = 0
-			}
-		})
+		if band.MMax < band.LMax && r.Beta != 0 {
+			return nil, fmt.Errorf("sphere: a rotation that tilts the polar axis needs MMax = LMax, got LMax %d and MMax %d", band.LMax, band.MMax)
+		}
 	}
+	// The samples of a group share the work of preparing each degree.
+	const mostInGroup = 64
+	perSample := count / len(rotations) * band.Size()
+	groups, outer, inner := (len(rotations)+mostInGroup-1)/mostInGroup, parallel.For, parallel.Serial
+	if groups < 2*parallel.Workers() && count*band.Size() >= 1<<12 {
+		outer, inner = inner, outer
+	}
+	outer(groups, func(g int) {
+		first, last := g*mostInGroup, min((g+1)*mostInGroup, len(rotations))
+		rotateGroup(dst[first*perSample:last*perSample], coeffs[first*perSample:], band, rotations[first:last], inner)
+	})
 	return dst, nil
 }
 
-// phases returns exp(−i·m·angle) for each order.
-func phases(angle float64, orders int) []complex128 {
+// With T the quarter turn about y, whose matrices do not depend on the angles,
+//
+//	Rz(α)·Ry(β)·Rz(γ) = Rz(α + π/2)·T·Rz(β − π)·T·Rz(γ + π/2),
+//
+// and a turn about z multiplies each order by a phase.
+type turns struct{ before, between, after []complex128 }
+
+func turnsOf(r Rotation, orders int) turns {
+	if r.Beta == 0 {
+		return turns{before: phases(r.Gamma, 0, orders), after: phases(r.Alpha, 0, orders)}
+	}
+	return turns{phases(r.Gamma, 1, orders), phases(r.Beta, 2, orders), phases(r.Alpha, 1, orders)}
+}
+
+// phases returns exp(−i·m·(angle + quarters·π/2)) for each order. The quarters are exact.
+func phases(angle float64, quarters, orders int) []complex128 {
 	angle = math.Remainder(angle, 2*math.Pi)
 	factors := make([]complex128, orders)
 	for m := range factors {
-		factors[m] = cmplx.Rect(1, -float64(m)*angle)
+		factors[m] = cmplx.Rect(1, -float64(m)*angle) * [...]complex128{1, -1i, -1, 1i}[m*quarters%4]
 	}
 	return factors
+}
+
+func rotateGroup[T Float](dst, coeffs []T, band Band, rotations []Rotation, spread func(int, func(int))) {
+	const degreesPerTask = 16
+	all, tilts := make([]turns, len(rotations)), false
+	for i, r := range rotations {
+		all[i], tilts = turnsOf(r, band.MMax), tilts || r.Beta != 0
+	}
+	count, tasks := len(dst)/band.Size(), (band.LMax+degreesPerTask-1)/degreesPerTask
+	spread(tasks, func(task int) {
+		// Each task takes degrees from all over, since the high ones cost the most.
+		quarter, degree := newQuarterTurn(band.LMax), make([]complex128, band.MMax)
+		for l := task; l < band.LMax; l += tasks {
+			if tilts {
+				quarter.prepare(l)
+			}
+			for i := range count {
+				at, own := i*band.Size()+band.Index(l, 0), degree[:band.Orders(l)]
+				for m := range own {
+					own[m] = pairAt(coeffs, at+2*m)
+				}
+				own[0] = complex(real(own[0]), 0)
+				all[i*len(all)/count].apply(own, quarter)
+				row := dst[at:][:2*band.MMax]
+				for m, v := range own {
+					setEntry(row[2*m:], m, T(real(v)), T(imag(v)))
+				}
+				clear(row[2*len(own):])
+			}
+		}
+	})
+}
+
+func (t turns) apply(degree []complex128, quarter *quarterTurn) {
+	multiply := func(phases []complex128) {
+		for m := range degree {
+			degree[m] *= phases[m]
+		}
+	}
+	multiply(t.before)
+	if t.between != nil {
+		quarter.apply(degree)
+		multiply(t.between)
+		quarter.apply(degree)
+	}
+	multiply(t.after)
 }

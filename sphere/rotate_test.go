@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/num/quat"
 
+	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/testkit"
 )
 
@@ -51,4 +52,32 @@ func TestBadRotations(t *testing.T) {
 	require.ErrorContains(t, err, "finite angles")
 	_, err = QuaternionRotation(quat.Number{})
 	require.ErrorContains(t, err, "other than zero")
+}
+
+func TestEachSampleHasItsOwnRotation(t *testing.T) {
+	band, rotations := BandLimit(9), make([]Rotation, 300)
+	for i := range rotations {
+		rotations[i] = Rotation{float64(i), float64(i % 7), -0.3 * float64(i)}
+	}
+	coeffs := randomCoeffs[float64](1, 2*len(rotations), band)
+	rotated := must(RotateEach(stale(coeffs), coeffs, band, rotations))
+	for i, r := range rotations {
+		require.Equal(t, must(Rotate(nil, item(coeffs, i, 2*band.Size()), band, r)), item(rotated, i, 2*band.Size()))
+	}
+	_, err := RotateEach(nil, coeffs, band, rotations[:7])
+	require.ErrorContains(t, err, "split evenly")
+}
+
+// Past degree 700 the matrix's corners are too small for float64.
+func TestARotatedFieldHasItsValuesAtTheRotatedPoints(t *testing.T) {
+	testkit.EachLevel(t, func(*testing.T) {}, func(t *testing.T) {
+		band, tilt := BandLimit(1200), 0.9
+		if kernel.ActiveLevel().Name == "plain" {
+			band = BandLimit(100)
+		}
+		coeffs := randomCoeffs[float64](1, 1, band)
+		want := must(Evaluate(nil, coeffs, band, []Point{{0, 0}, {0.4, -2}, {1.5, -2}, {math.Pi / 2, math.Pi/2 - 2}}))
+		rotated := must(Rotate(nil, coeffs, band, Rotation{1, tilt, 2}))
+		testkit.Close(t, want, must(Evaluate(nil, rotated, band, []Point{{tilt, 1}, {0.4 + tilt, 1}, {1.5 + tilt, 1}, {math.Pi / 2, math.Pi/2 + 1}})), 1e-11)
+	})
 }

@@ -96,7 +96,7 @@ func TestInterpolationAgreesWithTheSum(t *testing.T) {
 		coeffs := withIgnored(randomCoeffs[float64](1, 2, band), band, math.NaN())
 		want, got := make([]float64, 2*len(points)), make([]float64, 2*len(points))
 		sumAtPoints(want, coeffs, band, points)
-		interpolateAtPoints(got, coeffs, band, points)
+		must(must(NewPointPlan[float64](points, band)).Evaluate(got, coeffs))
 		require.Less(r, testkit.Distance(want, got), 1e-12)
 	})
 }

@@ -14,55 +14,93 @@ import (
 // much in float32. docs/internals.md shows the layouts.
 type streamed[T Float] struct {
 	*recurrences
+	harmonics
 	grid     Grid
+	band     Band
 	ffts     ringFFTs[float64]
 	meridian *meridian
-	// The working array is (group, m, parity, point), where a group is one vector of ring pairs.
-	groups, groupStride int
+	groups   int
 }
 
-func newStreamed[T Float](kernels *kernel.Set[float64], grid Grid, band Band) *streamed[T] {
-	r := newRecurrences(kernels, grid.ringPairs(), band)
+// A workingArray has one map's Fourier coefficients as (group, m, parity, packet). A group is one vector of ring pairs,
+// a packet is a complex number for each of those, and the parities are the sum of a pair's rings and their difference.
+type workingArray struct {
+	values             []float64
+	groupStride, lanes int
+}
+
+// from returns the array from one group's order on.
+func (a workingArray) from(group, m int) []float64 { return a.values[group*a.groupStride+4*m*a.lanes:] }
+
+// vector returns the real (0) or the imaginary (1) parts of one packet.
+func (a workingArray) vector(group, m, parity, part int) []float64 {
+	return a.from(group, m)[(2*parity+part)*a.lanes:][:a.lanes]
+}
+
+func newStreamed[T Float](kernels *kernel.Set[float64], grid Grid, band Band, h harmonics) *streamed[T] {
+	r := newRecurrences(kernels, grid.ringPairs(), band, h)
 	return &streamed[T]{
-		recurrences: r,
-		grid:        grid,
-		ffts:        newRingFFTs(kernels, r.pairs, band.MMax),
-		meridian:    newMeridian(kernels, grid),
-		groups:      len(r.cos) / kernels.Lanes,
-		groupStride: scratch.Stride[float64](band.MMax * 2 * kernels.PointSize()),
+		recurrences: r, harmonics: h, grid: grid, band: band,
+		ffts: newRingFFTs(kernels, r.pairs, band.MMax), meridian: newMeridian(kernels, grid), groups: len(r.cos[0]) / kernels.Lanes,
+	}
+}
+
+// eachItem visits a batch's items, with a working array for each of their maps.
+func (e *streamed[T]) eachItem(fields, coeffs []T, count int, visit func(fields, coeffs []T, arrays []workingArray)) {
+	stride := scratch.Stride[float64](e.band.MMax * 2 * e.kernels.PacketSize())
+	arrays := make([]workingArray, e.components())
+	for c := range arrays {
+		memory := scratch.Get[float64](e.groups * stride)
+		defer memory.Release()
+		arrays[c] = workingArray{memory.Data, stride, e.kernels.Lanes}
+	}
+	for i := range count {
+		visit(item(fields, i, len(arrays)*e.grid.Size()), item(coeffs, i, len(arrays)*e.band.Size()), arrays)
 	}
 }
 
 func (e *streamed[T]) toCoefficients(coeffs, fields []T, count int, w weighting) {
-	orders := scratch.Get[float64](e.groups * e.groupStride)
-	defer orders.Release()
-	for i := range count {
-		field, out := fields[i*e.grid.Size():], coeffs[i*e.band.Size():][:e.band.Size()]
-		e.eachGroup(orders.Data, w, 0.5, func(g group) { e.foldGroup(g, field) })
-		e.weighRings(orders.Data, w)
-		parallel.Ranges(len(out), 1, func(from, to int) { clear(out[from:to]) })
-		e.eachOrder(e.kernels.PointSize(), func(m int, degrees []float64) {
-			e.sumRings(m, degrees, orders.Data, e.groupStride)
-			e.storeOrder(out, m, degrees)
+	e.eachItem(fields, coeffs, count, func(fields, coeffs []T, arrays []workingArray) {
+		for c, array := range arrays {
+			e.eachGroup(array, w, 0.5, func(g group) { e.foldGroup(g, item(fields, c, e.grid.Size())) })
+			e.weighRings(array, w)
+		}
+		parallel.Ranges(len(coeffs), 1, func(from, to int) { clear(coeffs[from:to]) })
+		e.eachOrder(e.components()*e.kernels.PacketSize(), func(m int, degrees []float64) {
+			if e.spin > 0 {
+				e.sumSpinRings(coeffs, m, degrees, arrays, w)
+				return
+			}
+			e.run(e.kernels.SumRings, m, 0, degrees, arrays[0])
+			for i, scale := range e.orders[m].Scales[:e.band.LMax-m] {
+				sum := e.sumLanes(degrees, i)
+				setEntry(coeffs[e.band.Index(m+i, m):], m, T(scale*real(sum)), T(scale*imag(sum)))
+			}
 		})
-	}
+	})
 }
 
 func (e *streamed[T]) toFields(fields, coeffs []T, count int, w weighting) {
-	orders := scratch.Get[float64](e.groups * e.groupStride)
-	defer orders.Release()
-	for i := range count {
-		field, in := fields[i*e.grid.Size():], coeffs[i*e.band.Size():]
-		e.eachOrder(2, func(m int, degrees []float64) {
-			e.loadOrder(degrees, m, in)
-			e.sumDegrees(m, degrees, orders.Data, e.groupStride)
+	e.eachItem(fields, coeffs, count, func(fields, coeffs []T, arrays []workingArray) {
+		e.eachOrder(2*e.components(), func(m int, degrees []float64) {
+			if e.spin > 0 {
+				e.sumSpinDegrees(arrays, m, degrees, coeffs, w)
+				return
+			}
+			for i, scale := range e.orders[m].Scales[:e.band.LMax-m] {
+				at := e.band.Index(m+i, m)
+				setEntry(degrees[2*i:], m, scale*float64(coeffs[at]), scale*float64(coeffs[at+1]))
+			}
+			e.run(e.kernels.SumDegrees, m, 0, degrees, arrays[0])
 		})
-		e.weighRings(orders.Data, w)
-		e.eachGroup(orders.Data, w, 1, func(g group) { e.unfoldGroup(g, field) })
-	}
+		for c, array := range arrays {
+			e.weighRings(array, w)
+			e.eachGroup(array, w, 1, func(g group) { e.unfoldGroup(g, item(fields, c, e.grid.Size())) })
+		}
+	})
 }
 
-// eachOrder lends visit perDegree zeros for each degree of the order.
+// eachOrder visits the orders in parallel. Each visit gets zeroed memory, with room for perDegree numbers at each of the order's degrees.
 func (e *streamed[T]) eachOrder(perDegree int, visit func(m int, degrees []float64)) {
 	const ordersPerTask = 8 // neighbours share cache lines of the coefficients
 	parallel.For((e.band.MMax+ordersPerTask-1)/ordersPerTask, func(task int) {
@@ -76,24 +114,15 @@ func (e *streamed[T]) eachOrder(perDegree int, visit func(m int, degrees []float
 	})
 }
 
-func (e *streamed[T]) loadOrder(degrees []float64, m int, coeffs []T) {
-	for i, scale := range e.orders[m].Scales[:e.band.LMax-m] {
-		at := e.band.Index(m+i, m)
-		setEntry(degrees[2*i:], m, scale*float64(coeffs[at]), scale*float64(coeffs[at+1]))
-	}
-}
-
-func (e *streamed[T]) storeOrder(coeffs []T, m int, degrees []float64) {
+// sumLanes adds up the lanes of packet number i.
+func (e *streamed[T]) sumLanes(packets []float64, i int) complex128 {
 	lanes := e.kernels.Lanes
-	for i, scale := range e.orders[m].Scales[:e.band.LMax-m] {
-		point := degrees[2*i*lanes:][:2*lanes]
-		var re, im float64
-		for lane, v := range point[lanes:] {
-			re, im = re+point[lane], im+v
-		}
-		at := e.band.Index(m+i, m)
-		setEntry(coeffs[at:], m, T(scale*re), T(scale*im))
+	packet := item(packets, i, 2*lanes)
+	var re, im float64
+	for lane, v := range packet[lanes:] {
+		re, im = re+packet[lane], im+v
 	}
+	return complex(re, im)
 }
 
 // A group is one vector of ring pairs, with the memory to transform them.
@@ -106,7 +135,7 @@ type group struct {
 	work           []float64
 }
 
-func (e *streamed[T]) eachGroup(orders []float64, w weighting, factor float64, visit func(group)) {
+func (e *streamed[T]) eachGroup(array workingArray, w weighting, factor float64, visit func(group)) {
 	lanes, ringStride := e.kernels.Lanes, scratch.Stride[float64](e.grid.nlon)
 	parallel.For(e.groups, func(i int) {
 		work := scratch.Get[float64](2*lanes*(1+ringStride) + e.ffts.workSize())
@@ -114,7 +143,7 @@ func (e *streamed[T]) eachGroup(orders []float64, w weighting, factor float64, v
 		from, to := min(i*lanes, len(e.pairs)), min((i+1)*lanes, len(e.pairs))
 		g := group{
 			pairs: e.pairs[from:to], ffts: e.ffts.ofPair[from:to],
-			orders: orders[i*e.groupStride:], ringStride: ringStride,
+			orders: array.from(i, 0)[:array.groupStride], ringStride: ringStride,
 			scales: work.Data[:2*lanes], rings: work.Data[2*lanes:][:2*lanes*ringStride], work: work.Data[2*lanes*(1+ringStride):],
 		}
 		clear(g.scales)
@@ -126,7 +155,7 @@ func (e *streamed[T]) eachGroup(orders []float64, w weighting, factor float64, v
 	})
 }
 
-// eachFFT visits the group's distinct transforms. Only HEALPix has more than one.
+// eachFFT visits the group's distinct transforms. Only a ragged grid has more than one.
 func (g group) eachFFT(visit func(fft *ringFFT[float64], first bool)) {
 	for lane, fft := range g.ffts {
 		if slices.Index(g.ffts, fft) == lane {
@@ -149,49 +178,50 @@ func (e *streamed[T]) eachRing(g group, fft *ringFFT[float64], field []T, visit 
 func (e *streamed[T]) foldGroup(g group, field []T) {
 	k := e.kernels
 	if len(g.pairs) == 0 {
-		clear(g.orders[:e.groupStride])
+		clear(g.orders)
 		return
 	}
 	var spectrum []float64
 	g.eachFFT(func(fft *ringFFT[float64], first bool) {
 		clear(g.rings)
 		e.eachRing(g, fft, field, func(ring []T, staged []float64) { convert(staged, ring) })
-		k.Transpose(fft.Input(g.work), k.PointSize(), g.rings, g.ringStride, k.PointSize(), fft.points)
+		k.Transpose(fft.Input(g.work), k.PacketSize(), g.rings, g.ringStride, k.PacketSize(), fft.points)
 		spectrum = e.ffts.toSpectrum(fft, g.work, first)
 	})
-	k.Fold(g.orders, 2*k.PointSize(), e.band.MMax, spectrum, g.scales)
+	k.Fold(g.orders, 2*k.PacketSize(), e.band.MMax, spectrum, g.scales)
 }
 
 func (e *streamed[T]) unfoldGroup(g group, field []T) {
 	k := e.kernels
-	k.Unfold(g.orders, 2*k.PointSize(), e.band.MMax, e.ffts.spectrum(g.work), g.scales)
+	k.Unfold(g.orders, 2*k.PacketSize(), e.band.MMax, e.ffts.spectrum(g.work), g.scales)
 	g.eachFFT(func(fft *ringFFT[float64], _ bool) {
-		k.Transpose(g.rings, g.ringStride, e.ffts.toRing(fft, g.work), k.PointSize(), fft.points, k.PointSize())
+		k.Transpose(g.rings, g.ringStride, e.ffts.toRing(fft, g.work), k.PacketSize(), fft.points, k.PacketSize())
 		e.eachRing(g, fft, field, convert[T, float64])
 	})
 }
 
 // weighRings sends every order of the working array through the meridian, if the transform needs that.
-func (e *streamed[T]) weighRings(orders []float64, w weighting) {
+func (e *streamed[T]) weighRings(array workingArray, w weighting) {
 	if e.meridian == nil || !w.quadrature {
 		return
 	}
-	lanes, point, nlat := e.kernels.Lanes, e.kernels.PointSize(), e.grid.nlat
+	lanes, nlat := e.kernels.Lanes, e.grid.nlat
 	parallel.For((e.band.MMax+lanes-1)/lanes, func(task int) {
-		// A run is the real or the imaginary part of one order.
+		// A run is the real or the imaginary part of one order, from pole to pole.
 		first, runs := task*lanes, 2*min(lanes, e.band.MMax-task*lanes)
 		work := scratch.Get[float64](runs * nlat)
 		defer work.Release()
 		each := func(move func(even, odd, run []float64, north int)) {
 			for north := 0; north < len(e.pairs); north += lanes {
+				group, count := north/lanes, min(lanes, len(e.pairs)-north)
 				for run := range runs {
-					at, count := north/lanes*e.groupStride+(first+run/2)*2*point+run%2*lanes, min(lanes, len(e.pairs)-north)
-					move(orders[at:][:count], orders[at+point:][:count], item(work.Data, run, nlat), north)
+					m, part := first+run/2, run%2
+					move(array.vector(group, m, 0, part)[:count], array.vector(group, m, 1, part)[:count], item(work.Data, run, nlat), north)
 				}
 			}
 		}
 		each(separateRings)
-		e.meridian.weigh(work.Data, func(run int) int { return first + run/2 })
+		e.meridian.weigh(work.Data, func(run int) int { return first + run/2 + e.spin })
 		each(combineRings)
 	})
 }

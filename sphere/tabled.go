@@ -1,103 +1,76 @@
 package sphere
 
 import (
-	"math"
+	"slices"
 
 	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/legendre"
-	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/scratch"
 )
 
-// tabled is the engine for batches. It gives each lane of a vector a field of
-// its own, so the Legendre step is a matrix product with a stored table.
-// docs/internals.md shows the layouts.
+// tabled is the engine for batches. It gives each lane of a vector an item of its own, so the Legendre
+// step is a matrix product with a stored table. A packet is then a complex number for each item. docs/internals.md shows the layouts.
 type tabled[T Float] struct {
+	harmonics
 	kernels *kernel.Set[T]
 	grid    Grid
 	band    Band
 	pairs   []ringPair
 	ffts    ringFFTs[T]
-	// plain holds P_lm. weighted is the same, or on an equiangular grid has been through the meridian.
-	plain, weighted []orderTables[T]
+	// plain and weighted have each order's tables, without and with a quadrature.
+	plain, weighted [][]table[T]
+	// timesI and overI are runs of the complex factors i and −i.
+	timesI, overI []T
 
 	orderStride, degreeStride int
 }
 
-// orderTables[parity] has a row for each degree m + parity + 2i, and a column for each ring pair.
-type orderTables[T Float] [2]linalg.Matrix[T]
-
-func newTabled[T Float](kernels *kernel.Set[T], doubles *kernel.Set[float64], grid Grid, band Band) *tabled[T] {
-	e := &tabled[T]{kernels: kernels, grid: grid, band: band, pairs: grid.ringPairs()}
+func newTabled[T Float](kernels *kernel.Set[T], doubles *kernel.Set[float64], grid Grid, band Band, h harmonics) *tabled[T] {
+	e := &tabled[T]{harmonics: h, kernels: kernels, grid: grid, band: band, pairs: grid.ringPairs()}
 	e.ffts = newRingFFTs(kernels, e.pairs, band.MMax)
-	e.orderStride = scratch.Stride[T](len(e.pairs) * 2 * kernels.PointSize())
-	e.degreeStride = scratch.Stride[T](band.MMax * kernels.PointSize())
-	e.plain = make([]orderTables[T], band.MMax)
-	e.weighted = e.plain
+	e.orderStride = scratch.Stride[T](len(e.pairs) * 2 * kernels.PacketSize())
+	e.degreeStride = scratch.Stride[T](band.MMax * kernels.PacketSize())
+	longest := max(2*len(e.pairs), band.MMax)
+	e.timesI, e.overI = slices.Repeat([]T{0, 1}, longest), slices.Repeat([]T{0, -1}, longest)
+	e.plain, e.weighted = make([][]table[T], band.MMax), make([][]table[T], band.MMax)
 	meridian := newMeridian(doubles, grid)
-	if meridian != nil {
-		e.weighted = make([]orderTables[T], band.MMax)
-	}
-	parallel.For(band.MMax, func(m int) {
-		functions := e.functionsOf(m)
-		e.plain[m] = e.split(functions)
-		if meridian != nil {
-			meridian.weigh(functions, func(int) int { return m })
-			e.weighted[m] = e.split(functions)
-		}
-	})
+	parallel.For(band.MMax, func(m int) { e.plain[m], e.weighted[m] = e.tablesOf(m, meridian) })
 	return e
 }
 
-// functionsOf returns P_lm as (l − m, ring).
-func (e *tabled[T]) functionsOf(m int) []float64 {
-	order, nlat := legendre.NewOrder(m, e.band.LMax), e.grid.nlat
-	functions, values := make([]float64, (e.band.LMax-m)*nlat), make([]float64, len(order.Steps))
-	for j, pair := range e.pairs {
-		order.Evaluate(values, pair.cos, pair.sin)
-		for i, v := range values[:e.band.LMax-m] {
-			functions[i*nlat+j], functions[(i+1)*nlat-1-j] = v, v*float64(1-i%2*2)
-		}
-	}
-	return functions
-}
-
-func (e *tabled[T]) split(functions []float64) (tables orderTables[T]) {
-	degrees := len(functions) / e.grid.nlat
-	for parity := range tables {
-		rows := (degrees + 1 - parity) / 2
-		tables[parity] = linalg.Dense(make([]T, rows*len(e.pairs)), rows, len(e.pairs))
-	}
-	for i := range degrees {
-		for j, v := range functions[i*e.grid.nlat:][:len(e.pairs)] {
-			if math.Abs(v) >= legendre.Negligible {
-				tables[i%2].Row(i / 2)[j] = T(v)
-			}
-		}
-	}
-	return tables
-}
-
-// A block is up to one vector's worth of fields on their way through the engine.
+// A block is up to one vector's worth of items on their way through the engine.
 type block[T Float] struct {
 	*tabled[T]
-	count          int
-	fields, coeffs []T
-	orders         []T // (m, ring pair, parity, point)
-	degrees        []T // (l, m, point)
-	weighting      weighting
-	tables         []orderTables[T]
+	count int
+	// parts has one for each of an item's maps. From one item to the next is fieldStride in their fields, and coeffsStride in their coefficients.
+	parts                     []part[T]
+	fieldStride, coeffsStride int
+	weighting                 weighting
+	tables                    [][]table[T]
 	// spread runs the block's loops: on one core, unless there are too few blocks to go round.
 	spread func(count int, body func(int))
 }
 
+type part[T Float] struct {
+	fields, coeffs []T
+	orders         []T // (m, ring pair, parity, packet)
+	degrees        []T // (l, m, packet)
+}
+
+func (b *block[T]) orderAt(c, m, pair, parity int) []T {
+	return b.parts[c].orders[m*b.orderStride+(2*pair+parity)*b.kernels.PacketSize():]
+}
+
+func (b *block[T]) degreeAt(c, l, m int) []T {
+	return b.parts[c].degrees[l*b.degreeStride+m*b.kernels.PacketSize():]
+}
+
 func (e *tabled[T]) eachBlock(fields, coeffs []T, count int, w weighting, run func(*block[T])) {
 	const largeField = 1 << 13
-	lanes := e.kernels.Lanes
+	lanes, gridSize, bandSize := e.kernels.Lanes, e.grid.Size(), e.band.Size()
 	blocks := (count + lanes - 1) / lanes
 	outer, inner := parallel.For, parallel.Serial
-	if workers := parallel.Workers(); e.grid.Size() >= largeField && blocks < 4*workers && blocks%workers != 0 {
+	if workers := parallel.Workers(); gridSize >= largeField && blocks < 4*workers && blocks%workers != 0 {
 		outer, inner = inner, outer
 	}
 	tables := e.plain
@@ -106,15 +79,20 @@ func (e *tabled[T]) eachBlock(fields, coeffs []T, count int, w weighting, run fu
 	}
 	outer(blocks, func(i int) {
 		first, last := i*lanes, min((i+1)*lanes, count)
+		b := &block[T]{tabled: e, count: last - first, weighting: w, tables: tables, spread: inner}
+		b.fieldStride, b.coeffsStride = e.components()*gridSize, e.components()*bandSize
 		ordersSize := e.band.MMax * e.orderStride
-		work := scratch.Get[T](ordersSize + e.band.LMax*e.degreeStride)
+		partSize := ordersSize + e.band.LMax*e.degreeStride
+		work := scratch.Get[T](e.components() * partSize)
 		defer work.Release()
-		run(&block[T]{
-			tabled: e, count: last - first, weighting: w, tables: tables, spread: inner,
-			fields: fields[first*e.grid.Size() : last*e.grid.Size()],
-			coeffs: coeffs[first*e.band.Size() : last*e.band.Size()],
-			orders: work.Data[:ordersSize], degrees: work.Data[ordersSize:],
-		})
+		for c := range e.components() {
+			own := item(work.Data, c, partSize)
+			b.parts = append(b.parts, part[T]{
+				fields: fields[first*b.fieldStride+c*gridSize : last*b.fieldStride], orders: own[:ordersSize],
+				coeffs: coeffs[first*b.coeffsStride+c*bandSize : last*b.coeffsStride], degrees: own[ordersSize:],
+			})
+		}
+		run(b)
 	})
 }
 
@@ -122,7 +100,7 @@ func (e *tabled[T]) toCoefficients(coeffs, fields []T, count int, w weighting) {
 	e.eachBlock(fields, coeffs, count, w, func(b *block[T]) {
 		b.eachPair(0.5, b.foldPair)
 		b.spread(b.band.MMax, b.sumRings)
-		clear(b.coeffs)
+		clear(b.parts[0].coeffs)
 		b.spread(b.band.LMax, b.storeDegree)
 	})
 }
@@ -135,8 +113,8 @@ func (e *tabled[T]) toFields(fields, coeffs []T, count int, w weighting) {
 	})
 }
 
-// eachPair lends visit the FFT's memory, and gives it the pair's scales times a factor.
-func (b *block[T]) eachPair(factor float64, visit func(j int, work, scales []T)) {
+// eachPair visits each ring pair j of each map c, with memory for its FFT, and its scales times a factor.
+func (b *block[T]) eachPair(factor float64, visit func(c, j int, work, scales []T)) {
 	const pairsPerTask = 16
 	lanes := b.kernels.Lanes
 	b.spread((len(b.pairs)+pairsPerTask-1)/pairsPerTask, func(task int) {
@@ -148,76 +126,119 @@ func (b *block[T]) eachPair(factor float64, visit func(j int, work, scales []T))
 			for lane := range lanes {
 				scales[lane], scales[lanes+lane] = T(factor*zeroth), T(factor*higher)
 			}
-			visit(j, work.Data[2*lanes:], scales)
+			for c := range b.parts {
+				visit(c, j, work.Data[2*lanes:], scales)
+			}
 		}
 	})
 }
 
-func (b *block[T]) foldPair(j int, work, scales []T) {
-	k, pair, fft := b.kernels, &b.pairs[j], b.ffts.ofPair[j]
-	points := fft.Input(work)
+// foldPair takes the northern ring for the real parts of the FFT's input, and the southern one for the imaginary parts.
+func (b *block[T]) foldPair(c, j int, work, scales []T) {
+	k, pair, fft, fields := b.kernels, &b.pairs[j], b.ffts.ofPair[j], b.parts[c].fields
+	packets := fft.Input(work)
 	if b.count < k.Lanes || pair.south == noRing {
-		clear(points)
+		clear(packets)
 	}
-	k.Transpose(points, k.PointSize(), b.fields[pair.Start:], b.grid.Size(), b.count, pair.Points)
+	k.Transpose(packets, k.PacketSize(), fields[pair.Start:], b.fieldStride, b.count, pair.Points)
 	if pair.south != noRing {
-		k.Transpose(points[k.Lanes:], k.PointSize(), b.fields[pair.south:], b.grid.Size(), b.count, pair.Points)
+		k.Transpose(packets[k.Lanes:], k.PacketSize(), fields[pair.south:], b.fieldStride, b.count, pair.Points)
 	}
-	k.Fold(b.orders[j*2*k.PointSize():], b.orderStride, b.band.MMax, b.ffts.toSpectrum(fft, work, true), scales)
+	k.Fold(b.orderAt(c, 0, j, 0), b.orderStride, b.band.MMax, b.ffts.toSpectrum(fft, work, true), scales)
 }
 
-func (b *block[T]) unfoldPair(j int, work, scales []T) {
-	k, pair := b.kernels, &b.pairs[j]
-	k.Unfold(b.orders[j*2*k.PointSize():], b.orderStride, b.band.MMax, b.ffts.spectrum(work), scales)
-	points := b.ffts.toRing(b.ffts.ofPair[j], work)
-	k.Transpose(b.fields[pair.Start:], b.grid.Size(), points, k.PointSize(), pair.Points, b.count)
+func (b *block[T]) unfoldPair(c, j int, work, scales []T) {
+	k, pair, fields := b.kernels, &b.pairs[j], b.parts[c].fields
+	k.Unfold(b.orderAt(c, 0, j, 0), b.orderStride, b.band.MMax, b.ffts.spectrum(work), scales)
+	packets := b.ffts.toRing(b.ffts.ofPair[j], work)
+	k.Transpose(fields[pair.Start:], b.fieldStride, packets, k.PacketSize(), pair.Points, b.count)
 	if pair.south != noRing {
-		k.Transpose(b.fields[pair.south:], b.grid.Size(), points[k.Lanes:], k.PointSize(), pair.Points, b.count)
+		k.Transpose(fields[pair.south:], b.fieldStride, packets[k.Lanes:], k.PacketSize(), pair.Points, b.count)
 	}
+}
+
+// partner returns the coefficients that a table links to map c.
+func (t table[T]) partner(c int) int {
+	if t.crossed {
+		return 1 - c
+	}
+	return c
 }
 
 func (b *block[T]) sumRings(m int) {
-	point := b.kernels.PointSize()
-	for parity, table := range b.tables[m] {
-		if table.Rows > 0 {
-			b.kernels.Product(table.Rows, point, table.Cols, table.Data, table.Stride, 1,
-				b.orders[m*b.orderStride+parity*point:], 2*point,
-				b.degrees[(m+parity)*b.degreeStride+m*point:], 2*b.degreeStride, nil, 0)
+	packet := b.kernels.PacketSize()
+	if b.spin > 0 {
+		b.kernels.Twist(b.orderAt(1, m, 0, 0), b.timesI[:4*len(b.pairs)])
+	}
+	for _, t := range b.tables[m] {
+		for c := range b.parts {
+			var start []T
+			degrees := b.degreeAt(t.partner(c), t.first, m)
+			if t.crossed { // which comes after F⁺
+				start = degrees
+			}
+			b.kernels.Product(t.Rows, packet, t.Cols, t.Data, t.Stride, 1, b.orderAt(c, m, 0, t.parity), 2*packet, degrees, 2*b.degreeStride, start, 2*b.degreeStride)
 		}
 	}
 }
 
 func (b *block[T]) sumDegrees(m int) {
-	point := b.kernels.PointSize()
-	if b.tables[m][1].Rows == 0 {
-		clear(b.orders[m*b.orderStride:][:b.orderStride])
-	}
-	for parity, table := range b.tables[m] {
-		if table.Rows > 0 {
-			b.kernels.Product(table.Cols, point, table.Rows, table.Data, 1, table.Stride,
-				b.degrees[(m+parity)*b.degreeStride+m*point:], 2*b.degreeStride,
-				b.orders[m*b.orderStride+parity*point:], 2*point, nil, 0)
+	packet := b.kernels.PacketSize()
+	for c := range b.parts {
+		// A lone degree fills only one parity.
+		if b.band.LMax-max(m, b.spin) < 2 {
+			clear(b.orderAt(c, m, 0, 0)[:b.orderStride])
 		}
+		for _, t := range b.tables[m] {
+			var start []T
+			orders := b.orderAt(c, m, 0, t.parity)
+			if t.crossed {
+				start = orders
+			}
+			b.kernels.Product(t.Cols, packet, t.Rows, t.Data, 1, t.Stride, b.degreeAt(t.partner(c), t.first, m), 2*b.degreeStride, orders, 2*packet, start, 2*packet)
+		}
+	}
+	if b.spin > 0 {
+		b.kernels.Twist(b.orderAt(1, m, 0, 0), b.overI[:4*len(b.pairs)])
 	}
 }
 
-// degreeRow returns degree l's points, rounded up to whole tiles of the transpose.
-func (b *block[T]) degreeRow(l int) (row []T, vectors int) {
+// degreeRow returns the packets of degree l, rounded up to whole tiles of the transpose.
+func (b *block[T]) degreeRow(c, l int) (row []T, vectors int) {
 	lanes := b.kernels.Lanes
 	vectors = min((2*b.band.Orders(l)+lanes-1)&^(lanes-1), 2*b.band.MMax)
-	return b.degrees[l*b.degreeStride:][:vectors*lanes], vectors
+	return b.degreeAt(c, l, 0)[:vectors*lanes], vectors
+}
+
+// turnSecond multiplies the second coefficients of a degree by i, or divides them, with the sign that they have.
+func (b *block[T]) turnSecond(row []T, l int, way float64) {
+	factors := b.timesI
+	if way*b.secondSign() < 0 {
+		factors = b.overI
+	}
+	b.kernels.Twist(row, factors[:2*b.band.Orders(l)])
 }
 
 func (b *block[T]) storeDegree(l int) {
-	row, vectors := b.degreeRow(l)
-	clear(row[b.band.Orders(l)*b.kernels.PointSize():])
-	b.kernels.Transpose(b.coeffs[b.band.Index(l, 0):], b.band.Size(), row, b.kernels.Lanes, vectors, b.count)
+	for c := 0; c < len(b.parts) && l >= b.spin; c++ {
+		row, vectors := b.degreeRow(c, l)
+		if clear(row[b.band.Orders(l)*b.kernels.PacketSize():]); c == 1 {
+			b.turnSecond(row, l, -1)
+		}
+		b.kernels.Transpose(b.parts[c].coeffs[b.band.Index(l, 0):], b.coeffsStride, row, b.kernels.Lanes, vectors, b.count)
+	}
 }
 
 func (b *block[T]) loadDegree(l int) {
-	row, vectors := b.degreeRow(l)
-	if b.count < b.kernels.Lanes {
-		clear(row)
+	lanes := b.kernels.Lanes
+	for c := 0; c < len(b.parts) && l >= b.spin; c++ {
+		row, vectors := b.degreeRow(c, l)
+		if b.count < lanes {
+			clear(row)
+		}
+		if b.kernels.Transpose(row, lanes, b.parts[c].coeffs[b.band.Index(l, 0):], b.coeffsStride, b.count, vectors); c == 1 {
+			clear(row[lanes:][:lanes]) // the imaginary parts at order 0 are to be ignored
+			b.turnSecond(row, l, 1)
+		}
 	}
-	b.kernels.Transpose(row, b.kernels.Lanes, b.coeffs[b.band.Index(l, 0):], b.band.Size(), b.count, vectors)
 }

@@ -2,7 +2,7 @@ package sphere
 
 import "errors"
 
-// A transform is what scalar and vector plans share: an engine behind the checks of its arguments.
+// A transform is what all plans on a grid share: an engine behind the checks of its arguments.
 type transform[T Float] struct {
 	engine     engine[T]
 	grid       Grid
@@ -12,21 +12,21 @@ type transform[T Float] struct {
 	energy []float64
 }
 
-var errNoPlan = errors.New("sphere: a plan must come from NewPlan or NewVectorPlan")
+var errNoPlan = errors.New("sphere: a plan must come from NewPlan, NewVectorPlan or NewSpinPlan")
 
-// checkPlan lets HEALPix go on to healpy's usual 3·nside degrees, which it can synthesise but not give back.
-func checkPlan(grid Grid, band Band) error {
-	if grid.kind == KindHEALPix && band.LMax <= 3*grid.nside() {
-		return errors.Join(grid.Validate(), band.Validate())
+func newTransform[T Float](grid Grid, band Band, h harmonics, least leastTabled) (transform[T], error) {
+	err := grid.CheckBand(band)
+	if grid.Iterative() && band.LMax <= grid.mostSynthesized() {
+		err = errors.Join(grid.Validate(), band.Validate())
 	}
-	return grid.CheckBand(band)
+	if err != nil {
+		return transform[T]{}, err
+	}
+	return transform[T]{newEngine[T](grid, band, h, least), grid, band, h.components(), h.energies(band)}, nil
 }
 
 func (t *transform[T]) fieldSize() int  { return t.components * t.grid.Size() }
 func (t *transform[T]) coeffsSize() int { return t.components * t.band.Size() }
-
-// iterates reports whether the grid lacks an exact quadrature.
-func (t *transform[T]) iterates() bool { return t.grid.kind == KindHEALPix }
 
 func (t *transform[T]) batchOf(op string, dst []T, dstSize int, src []T, srcSize int) ([]T, int, error) {
 	if t.engine == nil {
@@ -53,7 +53,7 @@ func (t *transform[T]) toFields(op string, dst, coeffs []T, w weighting) ([]T, e
 
 func (t *transform[T]) analyze(dst, fields []T) ([]T, error) {
 	dst, err := t.toCoefficients("Analyze", dst, fields, analysis)
-	if err != nil || !t.iterates() {
+	if err != nil || !t.grid.Iterative() {
 		return dst, err
 	}
 	if err := t.solveFully(dst); err != nil {

@@ -15,14 +15,11 @@ func NewVectorPlan[T Float](grid Grid, band Band) (*VectorPlan[T], error) {
 }
 
 func newVectorPlan[T Float](grid Grid, band Band, least leastTabled) (*VectorPlan[T], error) {
-	if err := checkPlan(grid, band); err != nil {
+	t, err := newTransform[T](grid, band, harmonics{spin: 1, vector: true}, least)
+	if err != nil {
 		return nil, err
 	}
-	energy := make([]float64, band.LMax)
-	for l := range energy {
-		energy[l] = -inverseLaplacianGain(l)
-	}
-	return &VectorPlan[T]{transform[T]{newLadder[T](grid, band, least), grid, band, 2, energy}}, nil
+	return &VectorPlan[T]{t}, nil
 }
 
 // Grid returns the plan's grid.

@@ -1,42 +1,93 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime/debug"
+	"strings"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// An analysis is one open variable, or the two of a vector, and the band that was asked of it.
+// An analysis is one open variable, the two of a vector or the three of a polarised sky, and the band that was asked of it.
 type analysis struct {
+	// Fields is the first of the parts. A field has a set of coefficients for each of those.
 	*dataset.Fields
-	// north and vectors are nil but for a vector, whose eastward part the Fields are.
-	north   *dataset.Fields
-	vectors *dataset.Vectors
-	band    sphere.Band
+	parts    []*dataset.Fields
+	analyzer analyzer
+	band     sphere.Band
+}
+
+type analyzer interface {
+	Analyze(dst []float64, first, count int, band sphere.Band) ([]float64, sphere.FitReport, error)
+	CreateCoefficients(path string, band sphere.Band) (*dataset.Writer, error)
+}
+
+func newAnalysis(parts []*dataset.Fields, band sphere.Band) (a analysis, err error) {
+	a = analysis{parts[0], parts, parts[0], band}
+	switch len(parts) {
+	case 2:
+		a.analyzer, err = dataset.NewVectors(parts[0], parts[1])
+	case 3:
+		a.analyzer, err = dataset.NewPolarization(parts[0], parts[1], parts[2])
+	}
+	return a, err
+}
+
+func (in fieldInput) variables() ([]string, error) {
+	switch {
+	case in.Vector != nil && (len(in.Vector) != 2 || in.Var != "" || in.Polarized):
+		return nil, errors.New("--vector takes two variables, as U,V, in place of --var or --polarized")
+	case in.Vector != nil:
+		return in.Vector, nil
+	case !in.Polarized:
+		return []string{in.Var}, nil
+	}
+	options, err := in.Reading.options()
+	names := strings.Split(in.Var, ",")
+	if in.Var == "" && err == nil {
+		names, err = dataset.Variables(in.paths(), options)
+		if first := stokesIn(names); first >= 0 {
+			names = names[first:][:3]
+		}
+	}
+	if err == nil && len(names) != 3 {
+		err = fmt.Errorf("--polarized needs three variables, and cannot tell them among %q: name them with --var T,Q,U", names)
+	}
+	return names, err
+}
+
+var stokesQ, stokesU = regexp.MustCompile(`(?i)^q(?:[-_ ]?(?:stokes|pol).*)?$`), regexp.MustCompile(`(?i)^u(?:[-_ ]?(?:stokes|pol).*)?$`)
+
+// stokesIn returns the place of the variable before two that are named as Q and U, or −1.
+func stokesIn(names []string) int {
+	for i := range len(names) - 2 {
+		if stokesQ.MatchString(names[i+1]) && stokesU.MatchString(names[i+2]) {
+			return i
+		}
+	}
+	return -1
 }
 
 // analyzing opens the files for as long as use runs.
 func (in fieldInput) analyzing(use func(analysis) error) error {
-	names := []string{in.Var}
-	if in.Vector != nil {
-		if names = in.Vector; len(names) != 2 || in.Var != "" {
-			return errors.New("--vector takes two variables, as U,V, in place of --var")
-		}
+	in.Reading.fit = in.Fitting
+	names, err := in.variables()
+	if err != nil {
+		return err
 	}
-	return in.Reading.opening(in.paths(), names, func(all []*dataset.Fields) (err error) {
-		a := analysis{Fields: all[0]}
-		if a.band, err = bandFor(in.BandLimit, a.UsualBand().MMax, a.Grid()); err != nil {
+	return in.Reading.opening(in.paths(), names, func(all []*dataset.Fields) error {
+		band, err := bandFor(in.BandLimit, all[0].UsualBand().MMax, all[0].Grid())
+		if err != nil {
 			return err
 		}
-		if in.Vector != nil {
-			a.north = all[1]
-			if a.vectors, err = dataset.NewVectors(a.Fields, a.north); err != nil {
-				return err
-			}
+		a, err := newAnalysis(all, band)
+		if err != nil {
+			return err
 		}
 		return use(a)
 	})
@@ -44,10 +95,14 @@ func (in fieldInput) analyzing(use func(analysis) error) error {
 
 // bandFor returns the band that was asked for, or else the usual one. It is an error unless all the grids hold it.
 func bandFor(asked *int, degrees int, grids ...sphere.Grid) (sphere.Band, error) {
+	const mostFitted = 2048
 	if asked != nil {
 		degrees = *asked
 	}
 	for _, grid := range grids {
+		if grid == (sphere.Grid{}) { // scattered points, whose fit says what they can determine
+			grid = sphere.BandLimit(mostFitted).Grid()
+		}
 		if most := grid.MaxBand().MMax; degrees < 1 || degrees > most {
 			return sphere.Band{}, fmt.Errorf("a %v holds band limits from 1 to %d, so --bandlimit cannot be %d", grid, most, degrees)
 		}
@@ -55,22 +110,11 @@ func bandFor(asked *int, degrees int, grids ...sphere.Grid) (sphere.Band, error)
 	return sphere.BandLimit(degrees), nil
 }
 
-// sets is how many sets of coefficients a field has.
-func (a analysis) sets() int {
-	if a.vectors != nil {
-		return 2
-	}
-	return 1
-}
-
 // each hands on the coefficients batch by batch, and then says what was found.
 func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float64) error) error {
 	defer collectEagerly()()
-	analyze, size := a.Analyze, a.sets()*a.band.Size()
-	if a.vectors != nil {
-		analyze = a.vectors.Analyze
-	}
-	batch := min(a.Len(), batchSize(a.Grid()))
+	analyze, size := a.analyzer.Analyze, len(a.parts)*a.band.Size()
+	batch := min(a.Len(), batchSize(cmp.Or(a.Grid(), a.band.Grid())))
 	coeffs, iterations, residual := make([]float64, batch*size), 0, 0.0
 	for first := 0; first < a.Len(); first += batch {
 		count := min(batch, a.Len()-first)
@@ -86,10 +130,10 @@ func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float
 		}
 		iterations, residual = max(iterations, report.Iterations), max(residual, report.Residual)
 	}
-	if c.logFound(a.Fields); a.north != nil {
-		c.logFound(a.north)
+	for _, part := range a.parts {
+		c.logFound(part)
 	}
-	if iterations > 0 {
+	if iterations > 1 {
 		c.logf("The fit took %d iterations.", iterations)
 	}
 	c.logf("Degrees 0 to %d leave a residual of %.2g of the norm, at most.", a.band.LMax-1, residual)

@@ -22,11 +22,7 @@ func (cmd analyzeCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	return cmd.Input.analyzing(func(a analysis) error {
-		create := a.CreateCoefficients
-		if a.vectors != nil {
-			create = a.vectors.CreateCoefficients
-		}
-		w, err := create(cmd.Output, a.band)
+		w, err := a.analyzer.CreateCoefficients(cmd.Output, a.band)
 		if err != nil {
 			return err
 		}
@@ -37,7 +33,10 @@ func (cmd analyzeCommand) Run(ctx context.Context, c console) error {
 			}
 			return w.Write(coeffs)
 		})
-		if err == nil && a.vectors != nil {
+		if err == nil && cmd.Input.Polarized {
+			c.logf("Each field has its T, E and B.")
+		}
+		if err == nil && cmd.Input.Vector != nil {
 			c.logf("Each field has its vorticity and then its divergence, on a sphere of radius %g.", cmp.Or(cmd.Radius, 1))
 		}
 		return err

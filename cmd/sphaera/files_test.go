@@ -49,7 +49,7 @@ func TestAnalyzeAndSynthesizeUndoEachOther(t *testing.T) {
 	require.Contains(t, log, "19 × 36 equiangular-poles grid")
 	want := coefficientsIn(t, "reference/sht_equiangular_poles.npz", "")
 	testkit.Close(t, want, coefficientsIn(t, "a.npy", ""), 1e-13)
-	for _, grid := range []string{"--nlat 21 --nlon 37", "--nside 9", "--grid lobatto", "--grid driscoll-healy --nlat 20", "--grid healpix"} {
+	for _, grid := range []string{"--nlat 21 --nlon 37", "--nside 9", "--grid lobatto", "--grid driscoll-healy --nlat 20", "--grid healpix", "--grid octahedral"} {
 		succeed(t, "synthesize a.npy -o field.nc "+grid)
 		succeed(t, "analyze field.nc --bandlimit 18 -o b.npy")
 		testkit.Close(t, want, coefficientsIn(t, "b.npy", ""), 1e-12, grid)
@@ -134,11 +134,20 @@ func TestFileFailuresNameTheRemedyAndLeaveNoTrace(t *testing.T) {
 	require.Len(t, entries, 3)
 }
 
-func TestFerretFilesAgreeWithDucc(t *testing.T) {
-	const folder = "/usr/share/ferret-vis/data/"
-	if _, err := os.Stat(folder); err != nil && os.Getenv("CI") == "" {
-		t.Skip("needs Debian's ferret-datasets")
+// installed skips a test whose data is not there, except in CI.
+func installed(t *testing.T, path, debianPackage string) string {
+	if _, err := os.Stat(path); err != nil && os.Getenv("CI") == "" {
+		t.Skip("needs Debian's", debianPackage)
 	}
+	return path
+}
+
+func ferretFolder(t *testing.T) string {
+	return installed(t, "/usr/share/ferret-vis/data/", "ferret-datasets")
+}
+
+func TestFerretFilesAgreeWithDucc(t *testing.T) {
+	folder := ferretFolder(t)
 	inFolder(t)
 	for name, variable := range map[string]string{"etopo60": "ROSE", "etopo20": "ROSE", "etopo5": "ROSE", "monthly_navy_winds": "UWND"} {
 		succeed(t, fmt.Sprintf("analyze %s%s.cdf --var %s --bandlimit 32 -o a.npy", folder, name, variable))

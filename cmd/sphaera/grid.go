@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/sphaera/sphaera/sphere"
@@ -27,6 +28,10 @@ func (size gridSize) grid(kind sphere.Kind, band sphere.Band) (sphere.Grid, erro
 		fallthrough
 	case healpix:
 		return usual, usual.Validate()
+	case kind.Ragged() && size.Nlon != nil:
+		return usual, fmt.Errorf("the rings of the %s grid have lengths of their own, so it takes only --nlat", kind)
+	case kind == sphere.KindOctahedral && size.Nlat != nil:
+		return sphere.Octahedral(*size.Nlat), sphere.Octahedral(*size.Nlat).Validate()
 	}
 	nlat, nlon := usual.NLat(), usual.NLon()
 	if size.Nlat != nil {

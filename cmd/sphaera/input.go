@@ -3,9 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/sphere"
@@ -15,7 +19,7 @@ import (
 
 // fileArguments are one file, or the files of a series.
 type fileArguments struct {
-	File string   `arg:"" help:"NetCDF, Zarr, .npy, .npz, CSV, TSV or IDX."`
+	File string   `arg:"" help:"NetCDF, Zarr, GRIB, FITS, .npy, .npz, CSV, TSV or IDX."`
 	More []string `arg:"" optional:"" help:"More files of the series, in any order."`
 }
 
@@ -28,6 +32,12 @@ type readingFlags struct {
 	Picking pickingFlags `embed:""`
 
 	masked bool
+	fit    fitFlags
+}
+
+type fitFlags struct {
+	Fit        bool    `help:"Fit the band to the valid points by least squares. They may be masked, stations, or any global mesh."`
+	Smoothness float64 `placeholder:"DEGREES" positive:"" help:"With --fit, penalise slopes over this distance, which bridges the gaps between the points."`
 }
 
 type valueFlags struct {
@@ -47,13 +57,28 @@ type fieldInput struct {
 	fileArguments
 	Var       string       `placeholder:"NAME" help:"The variable, array or column, if there are several."`
 	Vector    []string     `placeholder:"U,V" help:"Take two variables as the eastward and northward parts of a vector."`
+	Polarized bool         `help:"Take three variables as the temperature and the Stokes parameters Q and U: those of --var T,Q,U, or else the file's first three."`
+	Fitting   fitFlags     `embed:""`
 	BandLimit *int         `name:"bandlimit" placeholder:"L" help:"Keep degrees 0 to L-1. By default, all that the grid holds."`
 	Reading   readingFlags `embed:""`
 }
 
 // remedy names the flag that would mend an error.
-func remedy(err error) string {
+func remedy(err error, command *kong.Context) string {
+	has := func(name string) bool {
+		return slices.ContainsFunc(command.Flags(), func(flag *kong.Flag) bool { return flag.Name == name })
+	}
 	switch {
+	case errors.Is(err, sphere.ErrUndetermined):
+		return " with --bandlimit or --smoothness"
+	case errors.Is(err, dataset.ErrNoGrid) && has("fit"):
+		return " with --fit"
+	case errors.Is(err, dataset.ErrNoGrid):
+		return " onto a grid first, with sphaera regrid --fit"
+	case errors.Is(err, dataset.ErrMissingValues) && has("masked"):
+		return " with --fill VALUE or --fill mean, which loses power, or correct for the mask with --masked"
+	case errors.Is(err, dataset.ErrMissingValues) && has("fit"):
+		return " with --fill VALUE or --fill mean, or leave them out with --fit"
 	case errors.Is(err, job.ErrExists):
 		return " with --resume or --overwrite"
 	case errors.Is(err, job.ErrTooLarge):
@@ -107,6 +132,7 @@ func selectionOf(flags []string) (selection map[string]string, err error) {
 
 func (in readingFlags) options() (options dataset.Options, err error) {
 	options = dataset.Options{Grid: sphere.Kind(in.Grid), Nested: in.Values.Nested, Missing: in.Values.Missing, Dates: in.Picking.dates(), Masked: in.masked}
+	options.Fit, options.Smoothness = in.fit.Fit, in.fit.Smoothness*math.Pi/180
 	switch value, err := strconv.ParseFloat(in.Values.Fill, 64); {
 	case in.Values.Fill == "mean":
 		options.Fill = dataset.FillMean()

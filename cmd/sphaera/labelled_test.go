@@ -22,9 +22,11 @@ import (
 )
 
 // amongLabelledFiles moves to a folder with the files of tools/peers/meaning.py.
-func amongLabelledFiles(t *testing.T) {
+func amongLabelledFiles(t *testing.T) { amongFilesOf(t, "files/meaning.zip") }
+
+func amongFilesOf(t *testing.T, path string) {
 	inFolder(t)
-	archive, err := zip.OpenReader("files/meaning.zip")
+	archive, err := zip.OpenReader(path)
 	require.NoError(t, err)
 	require.NoError(t, os.CopyFS(".", archive))
 	require.NoError(t, archive.Close())

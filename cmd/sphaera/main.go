@@ -87,7 +87,7 @@ func run(ctx context.Context, args []string, c console) int {
 		c.logf("sphaera: interrupted")
 		return interrupted
 	case err != nil:
-		c.logf("sphaera: %s%s", oneLine(err, args), remedy(err))
+		c.logf("sphaera: %s%s", oneLine(err, args), remedy(err, command))
 		return failed
 	}
 	return 0

@@ -25,19 +25,35 @@ import (
 type spectrumCommand struct {
 	Input     fieldInput `embed:""`
 	Orders    int        `placeholder:"M" positive:"" help:"The orders in a list of coefficients in healpy's order, if it has fewer than degrees."`
+	Masked    bool       `help:"Estimate the whole sphere's spectrum from the valid points, corrected for their mask."`
+	Bin       int        `placeholder:"DEGREES" positive:"" help:"With --masked, the width of the bins. By default, the narrowest that the mask resolves."`
 	Each      bool       `help:"Print every field's spectrum, after its coordinates, in place of their mean."`
 	PerDegree bool       `help:"Print the power in each degree, which sums to the mean square, in place of that in each of its orders."`
 	Plot      string     `placeholder:"PLOT.png" help:"Also draw the mean spectrum, as PNG or SVG."`
 	Output    string     `short:"o" placeholder:"FILE" help:"Write the CSV to a file. A picture's name is taken as --plot."`
 }
 
-// harmonics are coefficients from fields or from a file of them.
+// harmonics are spectra from fields or from a file of coefficients.
 type harmonics struct {
 	name, units string
 	axes        []dataset.Axis
 	count       int
 	band        sphere.Band
-	each        func(visit func(coeffs []float64) error) error
+	// each hands on the columns of some fields, one after another.
+	each func(visit func(spectra []float64) error) error
+}
+
+// byWayOf takes the spectra of the coefficients that each hands on.
+func (cmd spectrumCommand) byWayOf(band sphere.Band, each func(func(coeffs []float64) error) error) func(func([]float64) error) error {
+	return func(visit func([]float64) error) error {
+		return each(func(coeffs []float64) error {
+			spectra, err := cmd.spectraOf(coeffs, band)
+			if err != nil {
+				return err
+			}
+			return visit(spectra)
+		})
+	}
 }
 
 func (cmd spectrumCommand) Run(ctx context.Context, c console) error {
@@ -45,6 +61,8 @@ func (cmd spectrumCommand) Run(ctx context.Context, c console) error {
 		cmd.Plot, cmd.Output = cmd.Output, ""
 	}
 	switch {
+	case cmd.Masked && (cmd.Input.Vector != nil || cmd.Input.Polarized || cmd.Input.Fitting.Fit || cmd.Input.Reading.Values.Fill != "") || !cmd.Masked && cmd.Bin > 0:
+		return errors.New("--masked is for one scalar variable, in place of --fill or --fit, and only it takes --bin")
 	case cmd.Plot != "" && !figure.Supports(cmd.Plot):
 		return fmt.Errorf("--plot needs a name that ends in .png or .svg, not %s", cmd.Plot)
 	case cmd.Output != "" && !slices.Contains([]string{".csv", ".txt"}, strings.ToLower(filepath.Ext(cmd.Output))):
@@ -54,15 +72,19 @@ func (cmd spectrumCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	opened := false
+	cmd.Input.Reading.masked = cmd.Masked
 	err := cmd.Input.analyzing(func(a analysis) error {
 		opened = true
-		h := harmonics{a.Name(), a.Units(), a.Axes(), a.Len(), a.band, func(visit func([]float64) error) error { return a.each(ctx, c, visit) }}
-		if a.north != nil {
-			h.name += " and " + a.north.Name()
+		h := harmonics{a.Name(), a.Units(), a.Axes(), a.Len(), a.band, cmd.byWayOf(a.band, func(visit func([]float64) error) error { return a.each(ctx, c, visit) })}
+		if cmd.Masked {
+			h.each = func(visit func([]float64) error) error { return cmd.eachMasked(ctx, c, a, visit) }
+		}
+		if cmd.Input.Vector != nil {
+			h.name += " and " + a.parts[1].Name()
 		}
 		return cmd.report(h, c)
 	})
-	if !opened && errors.Is(err, dataset.ErrNoFields) && cmd.Input.More == nil && cmd.Input.Vector == nil {
+	if !opened && errors.Is(err, dataset.ErrNoFields) && cmd.Input.More == nil && cmd.Input.Vector == nil && !cmd.Input.Polarized && !cmd.Masked {
 		return cmd.ofCoefficients(ctx, c)
 	}
 	return err
@@ -72,9 +94,9 @@ func (cmd spectrumCommand) ofCoefficients(ctx context.Context, c console) error 
 	in := coefficientInput{cmd.Input.File, cmd.Input.Var, cmd.Orders, cmd.Input.BandLimit, cmd.Input.Reading.Picking}
 	return in.opening(func(file *dataset.Coefficients, band sphere.Band) error {
 		c.logf("Found %d sets of coefficients, of degrees 0 to %d.", file.Len(), file.Band().LMax-1)
-		return cmd.report(harmonics{file.Name(), file.Units(), file.Axes(), file.Len(), band, func(visit func([]float64) error) error {
+		return cmd.report(harmonics{file.Name(), file.Units(), file.Axes(), file.Len(), band, cmd.byWayOf(band, func(visit func([]float64) error) error {
 			return eachSet(ctx, file, band, file.Len(), 1<<22/file.Band().Size(), visit)
-		}}, c)
+		})}, c)
 	})
 }
 
@@ -82,12 +104,18 @@ func (cmd spectrumCommand) columns() []string {
 	if cmd.Input.Vector != nil {
 		return []string{"energy", "rotational", "divergent"}
 	}
+	if cmd.Input.Polarized {
+		return []string{"TT", "EE", "BB", "TE", "EB", "TB"}
+	}
 	return []string{"power"}
 }
 
 // spectraOf returns each field's columns, one after another.
 func (cmd spectrumCommand) spectraOf(coeffs []float64, band sphere.Band) ([]float64, error) {
 	spectra, err := sphere.PowerSpectrum(nil, coeffs, band)
+	if cmd.Input.Polarized {
+		spectra, err = polarizedSpectra(coeffs, band)
+	}
 	for i := range spectra {
 		l := float64(i % band.LMax)
 		if cmd.PerDegree || cmd.Input.Vector != nil {
@@ -107,6 +135,21 @@ func (cmd spectrumCommand) spectraOf(coeffs []float64, band sphere.Band) ([]floa
 	return energies, err
 }
 
+// polarizedSpectra returns each field's six, in healpy's order.
+func polarizedSpectra(coeffs []float64, band sphere.Band) (spectra []float64, err error) {
+	const t, e, b = 0, 1, 2
+	for field := range slices.Chunk(coeffs, 3*band.Size()) {
+		sets := slices.Collect(slices.Chunk(field, band.Size()))
+		for _, pair := range [][2]int{{t, t}, {e, e}, {b, b}, {t, e}, {e, b}, {t, b}} {
+			spectrum, err := sphere.CrossSpectrum(nil, sets[pair[0]], sets[pair[1]], band)
+			if spectra = append(spectra, spectrum...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return spectra, nil
+}
+
 func (cmd spectrumCommand) report(h harmonics, c console) error {
 	if cmd.Output == "" {
 		return cmd.write(c.out, h, c)
@@ -121,8 +164,7 @@ func (cmd spectrumCommand) write(w io.Writer, h harmonics, c console) error {
 		header = slices.Concat([]string{"field"}, header, coordinateNames(h.axes))
 	}
 	mean, field := make([]float64, len(cmd.columns())*h.band.LMax), 0
-	err := errors.Join(rows.Write(header), h.each(func(coeffs []float64) error {
-		spectra, err := cmd.spectraOf(coeffs, h.band)
+	err := errors.Join(rows.Write(header), h.each(func(spectra []float64) (err error) {
 		for spectrum := range slices.Chunk(spectra, len(mean)) {
 			floats.AddScaled(mean, 1/float64(h.count), spectrum)
 			if cmd.Each && err == nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/sphaera/sphaera/internal/kernel"
 )
 
-// A Plan computes X[k] = Σ x[j]·exp(−2πi·jk/n) on n points, as package kernel
+// A Plan computes X[k] = Σ x[j]·exp(−2πi·jk/n) on n packets, as package kernel
 // lays them out. Any n takes O(n log n). It is safe for concurrent use.
 type Plan[T kernel.Float] struct {
 	kernels *kernel.Set[T]
@@ -25,7 +25,7 @@ type pass[T kernel.Float] struct {
 	twiddles            []T
 }
 
-// NewPlan plans a transform of n points.
+// NewPlan plans a transform of n packets.
 func NewPlan[T kernel.Float](kernels *kernel.Set[T], n int) *Plan[T] {
 	p := &Plan[T]{kernels: kernels, n: n, length: n}
 	radices, smooth := factor(n)
@@ -90,32 +90,32 @@ func appendPair[T kernel.Float](pairs []T, v complex128) []T {
 }
 
 // WorkSize returns the number of floats that Forward works in.
-func (p *Plan[T]) WorkSize() int { return 2 * p.length * p.kernels.PointSize() }
+func (p *Plan[T]) WorkSize() int { return 2 * p.length * p.kernels.PacketSize() }
 
 // Input returns the part of work that Forward reads.
-func (p *Plan[T]) Input(work []T) []T { return work[:p.n*p.kernels.PointSize()] }
+func (p *Plan[T]) Input(work []T) []T { return work[:p.n*p.kernels.PacketSize()] }
 
 // Forward transforms Input(work), and returns the part of work that holds the result.
 func (p *Plan[T]) Forward(work []T) []T {
 	half := p.WorkSize() / 2
-	points, spare := work[:half], work[half:2*half]
+	packets, spare := work[:half], work[half:2*half]
 	if p.chirp == nil {
-		points, _ = p.runPasses(points, spare)
-		return points
+		packets, _ = p.runPasses(packets, spare)
+		return packets
 	}
-	p.kernels.Twist(points, p.chirp)
-	clear(points[p.n*p.kernels.PointSize():])
-	points, spare = p.runPasses(points, spare)
-	p.kernels.Twist(points, p.filter)
-	points, _ = p.runPasses(points, spare)
-	p.kernels.Twist(points, p.chirp)
-	return p.Input(points)
+	p.kernels.Twist(packets, p.chirp)
+	clear(packets[p.n*p.kernels.PacketSize():])
+	packets, spare = p.runPasses(packets, spare)
+	p.kernels.Twist(packets, p.filter)
+	packets, _ = p.runPasses(packets, spare)
+	p.kernels.Twist(packets, p.chirp)
+	return p.Input(packets)
 }
 
-func (p *Plan[T]) runPasses(points, spare []T) (result, free []T) {
+func (p *Plan[T]) runPasses(packets, spare []T) (result, free []T) {
 	for _, pass := range p.passes {
-		p.kernels.FFTPass(pass.radix, spare, points, pass.twiddles, pass.groups, pass.span)
-		points, spare = spare, points
+		p.kernels.FFTPass(pass.radix, spare, packets, pass.twiddles, pass.groups, pass.span)
+		packets, spare = spare, packets
 	}
-	return points, spare
+	return packets, spare
 }

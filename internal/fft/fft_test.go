@@ -25,11 +25,11 @@ func matchesGonum[T kernel.Float](t *testing.T) {
 		plan := NewPlan(kernels, n)
 		work := testkit.Normal[T](uint64(n), plan.WorkSize())
 		lane := n % kernels.Lanes
-		sequence := func(points []T) []complex128 {
+		sequence := func(packets []T) []complex128 {
 			values := make([]complex128, n)
 			for j := range values {
-				at := j*kernels.PointSize() + lane
-				values[j] = complex(float64(points[at]), float64(points[at+kernels.Lanes]))
+				at := j*kernels.PacketSize() + lane
+				values[j] = complex(float64(packets[at]), float64(packets[at+kernels.Lanes]))
 			}
 			return values
 		}

@@ -10,11 +10,12 @@ import (
 )
 
 func transformCases() (cases []Case) {
-	band := sphere.Band{LMax: 4, MMax: 3}
+	band, stations := sphere.Band{LMax: 4, MMax: 3}, []sphere.Point{sphere.LatLon(90, 0), sphere.LatLon(10, 200), sphere.LatLon(-70, -20)}
+	cases = append(cases, unary("Evaluate", func(x node) (node, error) { return ops.Evaluate(x, stations) }, shape{2, 4, 3, 2}))
 	for _, kind := range sphere.Kinds() {
 		grid, on := kind.Grid(5, 7), " on "+string(kind)
-		if kind == sphere.KindHEALPix {
-			grid = sphere.HEALPix(2)
+		if kind.Ragged() {
+			grid = kind.GridFor(sphere.BandLimit(3))
 		}
 		fields, coeffs := append(shape{2}, grid.Shape()...), shape{2, 4, 3, 2}
 		cases = append(cases,
@@ -22,6 +23,8 @@ func transformCases() (cases []Case) {
 			unary("InverseSHT"+on, func(x node) (node, error) { return ops.InverseSHT(x, grid) }, coeffs),
 			unary("VectorSHT"+on, func(x node) (node, error) { return ops.VectorSHT(x, grid, band) }, fields),
 			unary("InverseVectorSHT"+on, func(x node) (node, error) { return ops.InverseVectorSHT(x, grid) }, coeffs),
+			unary("SpinSHT"+on, func(x node) (node, error) { return ops.SpinSHT(x, grid, band, 2) }, fields),
+			unary("InverseSpinSHT"+on, func(x node) (node, error) { return ops.InverseSpinSHT(x, grid, 2) }, coeffs),
 			onRandom("ElementwiseAttention"+on, func(in ...node) (node, error) { return ops.ElementwiseAttention(in[0], in[1], in[2], in[3], grid) },
 				shape{1, 2, 4, 3, 2}, coeffs, coeffs, coeffs),
 			unary("SphereGradient"+on, func(x node) (node, error) { return ops.SphereGradient(x, grid) }, coeffs),

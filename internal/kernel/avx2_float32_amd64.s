@@ -2377,10 +2377,10 @@ done3:
 	VZEROUPPER
 	RET
 
-// func twistAVX2Float32(points []float32, factors []float32)
+// func twistAVX2Float32(packets []float32, factors []float32)
 // Requires: AVX, FMA3
 TEXT ·twistAVX2Float32(SB), NOSPLIT, $0-48
-	MOVQ points_base+0(FP), AX
+	MOVQ packets_base+0(FP), AX
 	MOVQ factors_base+24(FP), CX
 	MOVQ factors_len+32(FP), DX
 	CMPQ DX, $0x00000002
@@ -2407,16 +2407,16 @@ done2:
 	VZEROUPPER
 	RET
 
-// func foldAVX2Float32(orders []float32, stride int, count int, points []float32, scales []float32)
+// func foldAVX2Float32(orders []float32, stride int, count int, packets []float32, scales []float32)
 // Requires: AVX
 TEXT ·foldAVX2Float32(SB), NOSPLIT, $0-88
 	MOVQ    orders_base+0(FP), AX
 	MOVQ    stride+24(FP), CX
 	IMUL3Q  $0x00000004, CX, CX
 	MOVQ    count+32(FP), DX
-	MOVQ    points_base+40(FP), BX
+	MOVQ    packets_base+40(FP), BX
 	MOVQ    scales_base+64(FP), SI
-	MOVQ    points_len+48(FP), DI
+	MOVQ    packets_len+48(FP), DI
 	IMUL3Q  $0x00000004, DI, DI
 	ADDQ    BX, DI
 	VMOVUPS (SI), Y0
@@ -2477,16 +2477,16 @@ done2:
 	VZEROUPPER
 	RET
 
-// func unfoldAVX2Float32(orders []float32, stride int, count int, points []float32, scales []float32)
+// func unfoldAVX2Float32(orders []float32, stride int, count int, packets []float32, scales []float32)
 // Requires: AVX
 TEXT ·unfoldAVX2Float32(SB), NOSPLIT, $0-88
 	MOVQ    orders_base+0(FP), AX
 	MOVQ    stride+24(FP), CX
 	IMUL3Q  $0x00000004, CX, CX
 	MOVQ    count+32(FP), DX
-	MOVQ    points_base+40(FP), BX
+	MOVQ    packets_base+40(FP), BX
 	MOVQ    scales_base+64(FP), SI
-	MOVQ    points_len+48(FP), DI
+	MOVQ    packets_len+48(FP), DI
 	IMUL3Q  $0x00000004, DI, DI
 	ADDQ    BX, DI
 	VMOVUPS (SI), Y0

@@ -35,13 +35,13 @@ func radix4AVX2Float64(dst []float64, src []float64, twiddles []float64, groups 
 func radix5AVX2Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 
 //go:noescape
-func twistAVX2Float64(points []float64, factors []float64)
+func twistAVX2Float64(packets []float64, factors []float64)
 
 //go:noescape
-func foldAVX2Float64(orders []float64, stride int, count int, points []float64, scales []float64)
+func foldAVX2Float64(orders []float64, stride int, count int, packets []float64, scales []float64)
 
 //go:noescape
-func unfoldAVX2Float64(orders []float64, stride int, count int, points []float64, scales []float64)
+func unfoldAVX2Float64(orders []float64, stride int, count int, packets []float64, scales []float64)
 
 //go:noescape
 func affineAVX2Float64(dst []float64, x []float64, scale float64, shift float64)
@@ -169,6 +169,12 @@ func sumDegreesAVX2Float64(degrees []float64, rings []float64, stride int, cos [
 //go:noescape
 func sumRingsAVX2Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
 
+//go:noescape
+func sumSpinDegreesAVX2Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
+
+//go:noescape
+func sumSpinRingsAVX2Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
+
 func newAVX2Float64() *Set[float64] {
 	return &Set[float64]{
 		Lanes:          4,
@@ -204,6 +210,8 @@ func newAVX2Float64() *Set[float64] {
 		addCompensated: addCompensatedAVX2Float64,
 		sumDegrees:     sumDegreesAVX2Float64,
 		sumRings:       sumRingsAVX2Float64,
+		sumSpinDegrees: sumSpinDegreesAVX2Float64,
+		sumSpinRings:   sumSpinRingsAVX2Float64,
 		functions: [functionCount]func(dst, x, y []float64){
 			Abs:          applyAbsAVX2Float64,
 			Sqrt:         applySqrtAVX2Float64,

@@ -2293,10 +2293,10 @@ done3:
 	VZEROUPPER
 	RET
 
-// func twistAVX2Float64(points []float64, factors []float64)
+// func twistAVX2Float64(packets []float64, factors []float64)
 // Requires: AVX, FMA3
 TEXT ·twistAVX2Float64(SB), NOSPLIT, $0-48
-	MOVQ points_base+0(FP), AX
+	MOVQ packets_base+0(FP), AX
 	MOVQ factors_base+24(FP), CX
 	MOVQ factors_len+32(FP), DX
 	CMPQ DX, $0x00000002
@@ -2323,16 +2323,16 @@ done2:
 	VZEROUPPER
 	RET
 
-// func foldAVX2Float64(orders []float64, stride int, count int, points []float64, scales []float64)
+// func foldAVX2Float64(orders []float64, stride int, count int, packets []float64, scales []float64)
 // Requires: AVX
 TEXT ·foldAVX2Float64(SB), NOSPLIT, $0-88
 	MOVQ    orders_base+0(FP), AX
 	MOVQ    stride+24(FP), CX
 	IMUL3Q  $0x00000008, CX, CX
 	MOVQ    count+32(FP), DX
-	MOVQ    points_base+40(FP), BX
+	MOVQ    packets_base+40(FP), BX
 	MOVQ    scales_base+64(FP), SI
-	MOVQ    points_len+48(FP), DI
+	MOVQ    packets_len+48(FP), DI
 	IMUL3Q  $0x00000008, DI, DI
 	ADDQ    BX, DI
 	VMOVUPS (SI), Y0
@@ -2393,16 +2393,16 @@ done2:
 	VZEROUPPER
 	RET
 
-// func unfoldAVX2Float64(orders []float64, stride int, count int, points []float64, scales []float64)
+// func unfoldAVX2Float64(orders []float64, stride int, count int, packets []float64, scales []float64)
 // Requires: AVX
 TEXT ·unfoldAVX2Float64(SB), NOSPLIT, $0-88
 	MOVQ    orders_base+0(FP), AX
 	MOVQ    stride+24(FP), CX
 	IMUL3Q  $0x00000008, CX, CX
 	MOVQ    count+32(FP), DX
-	MOVQ    points_base+40(FP), BX
+	MOVQ    packets_base+40(FP), BX
 	MOVQ    scales_base+64(FP), SI
-	MOVQ    points_len+48(FP), DI
+	MOVQ    packets_len+48(FP), DI
 	IMUL3Q  $0x00000008, DI, DI
 	ADDQ    BX, DI
 	VMOVUPS (SI), Y0
@@ -7649,6 +7649,184 @@ loop1:
 	ADDQ         $0x00000010, BX
 	SUBQ         $0x00000002, DX
 	CMPQ         DX, $0x00000002
+	JGE          loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func sumSpinDegreesAVX2Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
+// Requires: AVX, FMA3
+TEXT ·sumSpinDegreesAVX2Float64(SB), NOSPLIT, $0-128
+	MOVQ    degrees_base+0(FP), AX
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    cos_base+56(FP), CX
+	MOVQ    seeds_base+80(FP), DX
+	MOVQ    steps_base+104(FP), BX
+	VMOVUPS (DX), Y8
+	VMOVUPS 64(DX), Y9
+	VMOVUPS 32(DX), Y10
+	VMOVUPS 96(DX), Y11
+	MOVQ    steps_len+112(FP), DX
+	CMPQ    DX, $0x00000004
+	JL      done2
+
+loop1:
+	VBROADCASTSD (BX), Y12
+	VBROADCASTSD 8(BX), Y13
+	VMOVUPS      (CX), Y14
+	VFMADD213PD  Y13, Y12, Y14
+	VFMSUB231PD  Y9, Y14, Y8
+	VMOVUPS      32(CX), Y14
+	VFMADD213PD  Y13, Y12, Y14
+	VFMSUB231PD  Y11, Y14, Y10
+	VBROADCASTSD (AX), Y12
+	VBROADCASTSD 8(AX), Y13
+	VFMADD231PD  Y12, Y9, Y0
+	VFMADD231PD  Y13, Y9, Y1
+	VFMADD231PD  Y12, Y11, Y4
+	VFMADD231PD  Y13, Y11, Y5
+	VBROADCASTSD 16(AX), Y12
+	VBROADCASTSD 24(AX), Y13
+	VFMADD231PD  Y12, Y9, Y2
+	VFMADD231PD  Y13, Y9, Y3
+	VFMADD231PD  Y12, Y11, Y6
+	VFMADD231PD  Y13, Y11, Y7
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000010, BX
+	VBROADCASTSD (BX), Y12
+	VBROADCASTSD 8(BX), Y13
+	VMOVUPS      (CX), Y14
+	VFMADD213PD  Y13, Y12, Y14
+	VFMSUB231PD  Y8, Y14, Y9
+	VMOVUPS      32(CX), Y14
+	VFMADD213PD  Y13, Y12, Y14
+	VFMSUB231PD  Y10, Y14, Y11
+	VBROADCASTSD (AX), Y12
+	VBROADCASTSD 8(AX), Y13
+	VFMADD231PD  Y12, Y8, Y0
+	VFMADD231PD  Y13, Y8, Y1
+	VFMADD231PD  Y12, Y10, Y4
+	VFMADD231PD  Y13, Y10, Y5
+	VBROADCASTSD 16(AX), Y12
+	VBROADCASTSD 24(AX), Y13
+	VFMADD231PD  Y12, Y8, Y2
+	VFMADD231PD  Y13, Y8, Y3
+	VFMADD231PD  Y12, Y10, Y6
+	VFMADD231PD  Y13, Y10, Y7
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop1
+
+done2:
+	MOVQ    rings_base+24(FP), AX
+	MOVQ    stride+48(FP), CX
+	IMUL3Q  $0x00000008, CX, CX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	ADDQ    CX, AX
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	VMOVUPS Y6, 64(AX)
+	VMOVUPS Y7, 96(AX)
+	ADDQ    CX, AX
+	VZEROUPPER
+	RET
+
+// func sumSpinRingsAVX2Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
+// Requires: AVX, FMA3
+TEXT ·sumSpinRingsAVX2Float64(SB), NOSPLIT, $0-128
+	MOVQ    degrees_base+0(FP), AX
+	MOVQ    rings_base+24(FP), CX
+	MOVQ    stride+48(FP), DX
+	IMUL3Q  $0x00000008, DX, DX
+	VMOVUPS (CX), Y0
+	VMOVUPS 32(CX), Y1
+	VMOVUPS 64(CX), Y2
+	VMOVUPS 96(CX), Y3
+	ADDQ    DX, CX
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VMOVUPS 64(CX), Y6
+	VMOVUPS 96(CX), Y7
+	ADDQ    DX, CX
+	MOVQ    cos_base+56(FP), CX
+	MOVQ    seeds_base+80(FP), DX
+	MOVQ    steps_base+104(FP), BX
+	VMOVUPS (DX), Y8
+	VMOVUPS 64(DX), Y9
+	VMOVUPS 32(DX), Y10
+	VMOVUPS 96(DX), Y11
+	MOVQ    steps_len+112(FP), DX
+	CMPQ    DX, $0x00000004
+	JL      done2
+
+loop1:
+	VBROADCASTSD (BX), Y12
+	VBROADCASTSD 8(BX), Y13
+	VMOVUPS      (CX), Y14
+	VFMADD213PD  Y13, Y12, Y14
+	VFMSUB231PD  Y9, Y14, Y8
+	VMOVUPS      32(CX), Y14
+	VFMADD213PD  Y13, Y12, Y14
+	VFMSUB231PD  Y11, Y14, Y10
+	VMOVUPS      (AX), Y12
+	VMOVUPS      32(AX), Y13
+	VFMADD231PD  Y0, Y9, Y12
+	VFMADD231PD  Y1, Y9, Y13
+	VFMADD231PD  Y4, Y11, Y12
+	VFMADD231PD  Y5, Y11, Y13
+	VMOVUPS      Y12, (AX)
+	VMOVUPS      Y13, 32(AX)
+	VMOVUPS      64(AX), Y12
+	VMOVUPS      96(AX), Y13
+	VFMADD231PD  Y2, Y9, Y12
+	VFMADD231PD  Y3, Y9, Y13
+	VFMADD231PD  Y6, Y11, Y12
+	VFMADD231PD  Y7, Y11, Y13
+	VMOVUPS      Y12, 64(AX)
+	VMOVUPS      Y13, 96(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000010, BX
+	VBROADCASTSD (BX), Y12
+	VBROADCASTSD 8(BX), Y13
+	VMOVUPS      (CX), Y14
+	VFMADD213PD  Y13, Y12, Y14
+	VFMSUB231PD  Y8, Y14, Y9
+	VMOVUPS      32(CX), Y14
+	VFMADD213PD  Y13, Y12, Y14
+	VFMSUB231PD  Y10, Y14, Y11
+	VMOVUPS      (AX), Y12
+	VMOVUPS      32(AX), Y13
+	VFMADD231PD  Y0, Y8, Y12
+	VFMADD231PD  Y1, Y8, Y13
+	VFMADD231PD  Y4, Y10, Y12
+	VFMADD231PD  Y5, Y10, Y13
+	VMOVUPS      Y12, (AX)
+	VMOVUPS      Y13, 32(AX)
+	VMOVUPS      64(AX), Y12
+	VMOVUPS      96(AX), Y13
+	VFMADD231PD  Y2, Y8, Y12
+	VFMADD231PD  Y3, Y8, Y13
+	VFMADD231PD  Y6, Y10, Y12
+	VFMADD231PD  Y7, Y10, Y13
+	VMOVUPS      Y12, 64(AX)
+	VMOVUPS      Y13, 96(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000010, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
 	JGE          loop1
 
 done2:

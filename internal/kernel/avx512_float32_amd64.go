@@ -35,13 +35,13 @@ func radix4AVX512Float32(dst []float32, src []float32, twiddles []float32, group
 func radix5AVX512Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 
 //go:noescape
-func twistAVX512Float32(points []float32, factors []float32)
+func twistAVX512Float32(packets []float32, factors []float32)
 
 //go:noescape
-func foldAVX512Float32(orders []float32, stride int, count int, points []float32, scales []float32)
+func foldAVX512Float32(orders []float32, stride int, count int, packets []float32, scales []float32)
 
 //go:noescape
-func unfoldAVX512Float32(orders []float32, stride int, count int, points []float32, scales []float32)
+func unfoldAVX512Float32(orders []float32, stride int, count int, packets []float32, scales []float32)
 
 //go:noescape
 func affineAVX512Float32(dst []float32, x []float32, scale float32, shift float32)

@@ -3352,10 +3352,10 @@ done3:
 	VZEROUPPER
 	RET
 
-// func twistAVX512Float32(points []float32, factors []float32)
+// func twistAVX512Float32(packets []float32, factors []float32)
 // Requires: AVX, AVX512F
 TEXT ·twistAVX512Float32(SB), NOSPLIT, $0-48
-	MOVQ points_base+0(FP), AX
+	MOVQ packets_base+0(FP), AX
 	MOVQ factors_base+24(FP), CX
 	MOVQ factors_len+32(FP), DX
 	CMPQ DX, $0x00000002
@@ -3382,16 +3382,16 @@ done2:
 	VZEROUPPER
 	RET
 
-// func foldAVX512Float32(orders []float32, stride int, count int, points []float32, scales []float32)
+// func foldAVX512Float32(orders []float32, stride int, count int, packets []float32, scales []float32)
 // Requires: AVX, AVX512F
 TEXT ·foldAVX512Float32(SB), NOSPLIT, $0-88
 	MOVQ    orders_base+0(FP), AX
 	MOVQ    stride+24(FP), CX
 	IMUL3Q  $0x00000004, CX, CX
 	MOVQ    count+32(FP), DX
-	MOVQ    points_base+40(FP), BX
+	MOVQ    packets_base+40(FP), BX
 	MOVQ    scales_base+64(FP), SI
-	MOVQ    points_len+48(FP), DI
+	MOVQ    packets_len+48(FP), DI
 	IMUL3Q  $0x00000004, DI, DI
 	ADDQ    BX, DI
 	VMOVUPS (SI), Z0
@@ -3452,16 +3452,16 @@ done2:
 	VZEROUPPER
 	RET
 
-// func unfoldAVX512Float32(orders []float32, stride int, count int, points []float32, scales []float32)
+// func unfoldAVX512Float32(orders []float32, stride int, count int, packets []float32, scales []float32)
 // Requires: AVX, AVX512F
 TEXT ·unfoldAVX512Float32(SB), NOSPLIT, $0-88
 	MOVQ    orders_base+0(FP), AX
 	MOVQ    stride+24(FP), CX
 	IMUL3Q  $0x00000004, CX, CX
 	MOVQ    count+32(FP), DX
-	MOVQ    points_base+40(FP), BX
+	MOVQ    packets_base+40(FP), BX
 	MOVQ    scales_base+64(FP), SI
-	MOVQ    points_len+48(FP), DI
+	MOVQ    packets_len+48(FP), DI
 	IMUL3Q  $0x00000004, DI, DI
 	ADDQ    BX, DI
 	VMOVUPS (SI), Z0

@@ -35,13 +35,13 @@ func radix4AVX512Float64(dst []float64, src []float64, twiddles []float64, group
 func radix5AVX512Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 
 //go:noescape
-func twistAVX512Float64(points []float64, factors []float64)
+func twistAVX512Float64(packets []float64, factors []float64)
 
 //go:noescape
-func foldAVX512Float64(orders []float64, stride int, count int, points []float64, scales []float64)
+func foldAVX512Float64(orders []float64, stride int, count int, packets []float64, scales []float64)
 
 //go:noescape
-func unfoldAVX512Float64(orders []float64, stride int, count int, points []float64, scales []float64)
+func unfoldAVX512Float64(orders []float64, stride int, count int, packets []float64, scales []float64)
 
 //go:noescape
 func affineAVX512Float64(dst []float64, x []float64, scale float64, shift float64)
@@ -169,6 +169,12 @@ func sumDegreesAVX512Float64(degrees []float64, rings []float64, stride int, cos
 //go:noescape
 func sumRingsAVX512Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
 
+//go:noescape
+func sumSpinDegreesAVX512Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
+
+//go:noescape
+func sumSpinRingsAVX512Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
+
 func newAVX512Float64() *Set[float64] {
 	return &Set[float64]{
 		Lanes:          8,
@@ -204,6 +210,8 @@ func newAVX512Float64() *Set[float64] {
 		addCompensated: addCompensatedAVX512Float64,
 		sumDegrees:     sumDegreesAVX512Float64,
 		sumRings:       sumRingsAVX512Float64,
+		sumSpinDegrees: sumSpinDegreesAVX512Float64,
+		sumSpinRings:   sumSpinRingsAVX512Float64,
 		functions: [functionCount]func(dst, x, y []float64){
 			Abs:          applyAbsAVX512Float64,
 			Sqrt:         applySqrtAVX512Float64,

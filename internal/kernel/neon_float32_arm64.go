@@ -35,13 +35,13 @@ func radix4NEONFloat32(dst []float32, src []float32, twiddles []float32, groups 
 func radix5NEONFloat32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 
 //go:noescape
-func twistNEONFloat32(points []float32, factors []float32)
+func twistNEONFloat32(packets []float32, factors []float32)
 
 //go:noescape
-func foldNEONFloat32(orders []float32, stride int, count int, points []float32, scales []float32)
+func foldNEONFloat32(orders []float32, stride int, count int, packets []float32, scales []float32)
 
 //go:noescape
-func unfoldNEONFloat32(orders []float32, stride int, count int, points []float32, scales []float32)
+func unfoldNEONFloat32(orders []float32, stride int, count int, packets []float32, scales []float32)
 
 //go:noescape
 func affineNEONFloat32(dst []float32, x []float32, scale float32, shift float32)

@@ -4464,9 +4464,9 @@ repeat4:
 done3:
 	RET
 
-// func twistNEONFloat32(points []float32, factors []float32)
+// func twistNEONFloat32(packets []float32, factors []float32)
 TEXT ·twistNEONFloat32(SB), NOSPLIT, $0-48
-	MOVD points_base+0(FP), R0
+	MOVD packets_base+0(FP), R0
 	MOVD factors_base+24(FP), R1
 	MOVD factors_len+32(FP), R2
 	CMP $0x00000002, R2
@@ -4493,16 +4493,16 @@ loop1:
 done2:
 	RET
 
-// func foldNEONFloat32(orders []float32, stride int, count int, points []float32, scales []float32)
+// func foldNEONFloat32(orders []float32, stride int, count int, packets []float32, scales []float32)
 TEXT ·foldNEONFloat32(SB), NOSPLIT, $0-88
 	MOVD orders_base+0(FP), R0
 	MOVD stride+24(FP), R1
 	MOVD $0x00000004, R20
 	MUL R20, R1, R1
 	MOVD count+32(FP), R2
-	MOVD points_base+40(FP), R3
+	MOVD packets_base+40(FP), R3
 	MOVD scales_base+64(FP), R4
-	MOVD points_len+48(FP), R5
+	MOVD packets_len+48(FP), R5
 	MOVD $0x00000004, R20
 	MUL R20, R5, R5
 	ADD R3, R5
@@ -4563,16 +4563,16 @@ loop1:
 done2:
 	RET
 
-// func unfoldNEONFloat32(orders []float32, stride int, count int, points []float32, scales []float32)
+// func unfoldNEONFloat32(orders []float32, stride int, count int, packets []float32, scales []float32)
 TEXT ·unfoldNEONFloat32(SB), NOSPLIT, $0-88
 	MOVD orders_base+0(FP), R0
 	MOVD stride+24(FP), R1
 	MOVD $0x00000004, R20
 	MUL R20, R1, R1
 	MOVD count+32(FP), R2
-	MOVD points_base+40(FP), R3
+	MOVD packets_base+40(FP), R3
 	MOVD scales_base+64(FP), R4
-	MOVD points_len+48(FP), R5
+	MOVD packets_len+48(FP), R5
 	MOVD $0x00000004, R20
 	MUL R20, R5, R5
 	ADD R3, R5

@@ -35,13 +35,13 @@ func radix4NEONFloat64(dst []float64, src []float64, twiddles []float64, groups 
 func radix5NEONFloat64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 
 //go:noescape
-func twistNEONFloat64(points []float64, factors []float64)
+func twistNEONFloat64(packets []float64, factors []float64)
 
 //go:noescape
-func foldNEONFloat64(orders []float64, stride int, count int, points []float64, scales []float64)
+func foldNEONFloat64(orders []float64, stride int, count int, packets []float64, scales []float64)
 
 //go:noescape
-func unfoldNEONFloat64(orders []float64, stride int, count int, points []float64, scales []float64)
+func unfoldNEONFloat64(orders []float64, stride int, count int, packets []float64, scales []float64)
 
 //go:noescape
 func affineNEONFloat64(dst []float64, x []float64, scale float64, shift float64)
@@ -169,6 +169,12 @@ func sumDegreesNEONFloat64(degrees []float64, rings []float64, stride int, cos [
 //go:noescape
 func sumRingsNEONFloat64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
 
+//go:noescape
+func sumSpinDegreesNEONFloat64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
+
+//go:noescape
+func sumSpinRingsNEONFloat64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
+
 func newNEONFloat64() *Set[float64] {
 	return &Set[float64]{
 		Lanes:          2,
@@ -204,6 +210,8 @@ func newNEONFloat64() *Set[float64] {
 		addCompensated: addCompensatedNEONFloat64,
 		sumDegrees:     sumDegreesNEONFloat64,
 		sumRings:       sumRingsNEONFloat64,
+		sumSpinDegrees: sumSpinDegreesNEONFloat64,
+		sumSpinRings:   sumSpinRingsNEONFloat64,
 		functions: [functionCount]func(dst, x, y []float64){
 			Abs:          applyAbsNEONFloat64,
 			Sqrt:         applySqrtNEONFloat64,

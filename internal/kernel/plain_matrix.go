@@ -49,7 +49,7 @@ func plainDotColumns[T Float](sums, x []T, xRow int, y []T, yRow, rows int) {
 	}
 }
 
-func (p plainPoints[T]) peak(rounds int, x T) T {
+func (p plainPackets[T]) peak(rounds int, x T) T {
 	sums := make([]T, PeakChains*p.lanes)
 	for range rounds {
 		plainAffine(sums, sums, 1, x*x)

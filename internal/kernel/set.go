@@ -27,9 +27,11 @@ type Set[T Float] struct {
 
 	radix2, radix3, radix4, radix5 func(dst, src, twiddles []T, groups, span int)
 
-	twist                func(points, factors []T)
-	fold, unfold         func(orders []T, stride, count int, points, scales []T)
+	twist                func(packets, factors []T)
+	fold, unfold         func(orders []T, stride, count int, packets, scales []T)
 	sumDegrees, sumRings func(degrees, rings []T, stride int, cos, seeds, steps []T)
+
+	sumSpinDegrees, sumSpinRings func(degrees, rings []T, stride int, cos, seeds, steps []T)
 
 	affine       func(dst, x []T, scale, shift T)
 	addScaled    func(dst, x, y []T, scale T)

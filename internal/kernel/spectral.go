@@ -1,10 +1,10 @@
 package kernel
 
-// The kernels of this file work on points. A point is one complex number in
+// The kernels of this file work on packets. A packet is one complex number in
 // every lane: a vector of real parts, then a vector of imaginary parts.
 
-// PointSize returns the number of floats in a point.
-func (s *Set[T]) PointSize() int { return 2 * s.Lanes }
+// PacketSize returns the number of floats in a packet.
+func (s *Set[T]) PacketSize() int { return 2 * s.Lanes }
 
 // FFTPass is one Stockham pass of radix r, from 2 to 5. For each group p and each q < span,
 //
@@ -15,7 +15,7 @@ func (s *Set[T]) FFTPass(radix int, dst, src, twiddles []T, groups, span int) {
 	if groups <= 0 || span <= 0 {
 		return
 	}
-	size := radix * groups * span * s.PointSize()
+	size := radix * groups * span * s.PacketSize()
 	need(dst, size)
 	need(src, size)
 	need(twiddles, 2*(radix-1)*groups)
@@ -23,43 +23,43 @@ func (s *Set[T]) FFTPass(radix int, dst, src, twiddles []T, groups, span int) {
 	passes[radix-2](dst, src, twiddles, groups, span)
 }
 
-// Twist multiplies each point by its own complex pair of factors.
-func (s *Set[T]) Twist(points, factors []T) {
-	need(points, len(factors)*s.Lanes)
-	s.twist(points, factors)
+// Twist multiplies each packet by its own complex pair of factors.
+func (s *Set[T]) Twist(packets, factors []T) {
+	need(packets, len(factors)*s.Lanes)
+	s.twist(packets, factors)
 }
 
 // Fold takes the Fourier transform of north + i·south, for two real rings, and
-// writes orders 0 to count−1, stride apart. An order is two points: the
+// writes orders 0 to count−1, stride apart. An order is two packets: the
 // coefficient of north + south and that of north − south, each times twice its
 // scale. scales is two vectors, one for order 0 and one for the others.
-func (s *Set[T]) Fold(orders []T, stride, count int, points, scales []T) {
-	s.checkFold(orders, stride, count, points, scales)
-	s.fold(orders, stride, count, points, scales)
+func (s *Set[T]) Fold(orders []T, stride, count int, packets, scales []T) {
+	s.checkFold(orders, stride, count, packets, scales)
+	s.fold(orders, stride, count, packets, scales)
 }
 
-// Unfold goes the other way. From scaled orders (E, O) it fills points, whose
+// Unfold goes the other way. From scaled orders (E, O) it fills packets, whose
 // forward transform is then north + i·south, where the rings have the
 // coefficients E ± O at m and their conjugates at −m. Imaginary parts at order
 // 0 are not read.
-func (s *Set[T]) Unfold(orders []T, stride, count int, points, scales []T) {
-	s.checkFold(orders, stride, count, points, scales)
-	clear(points[count*s.PointSize() : len(points)-(count-1)*s.PointSize()])
-	s.unfold(orders, stride, count, points, scales)
+func (s *Set[T]) Unfold(orders []T, stride, count int, packets, scales []T) {
+	s.checkFold(orders, stride, count, packets, scales)
+	clear(packets[count*s.PacketSize() : len(packets)-(count-1)*s.PacketSize()])
+	s.unfold(orders, stride, count, packets, scales)
 }
 
-func (s *Set[T]) checkFold(orders []T, stride, count int, points, scales []T) {
+func (s *Set[T]) checkFold(orders []T, stride, count int, packets, scales []T) {
 	if count <= 0 {
 		panic("kernel: no orders")
 	}
-	needRows(orders, stride, count, 2*s.PointSize())
-	need(points, (2*count-1)*s.PointSize())
+	needRows(orders, stride, count, 2*s.PacketSize())
+	need(packets, (2*count-1)*s.PacketSize())
 	need(scales, 2*s.Lanes)
 }
 
 // SumDegrees runs the recurrence p[l+1] = steps[l]·cos·p[l] − p[l−1] on a chunk
 // of rings, for an even number of steps. seeds holds p[−1], then p[0]. Each
-// vector of rings, stride apart, gets two points: Σ degrees[l]·p[l] over even
+// vector of rings, stride apart, gets two packets: Σ degrees[l]·p[l] over even
 // l, and over odd l. degrees holds complex pairs. It is for float64 only.
 func (s *Set[T]) SumDegrees(degrees, rings []T, stride int, cos, seeds, steps []T) {
 	need(degrees, 2*len(steps))
@@ -68,15 +68,30 @@ func (s *Set[T]) SumDegrees(degrees, rings []T, stride int, cos, seeds, steps []
 }
 
 // SumRings is the transpose of SumDegrees. It adds to degrees, which holds one
-// point for each step, and leaves the sum over lanes to the caller.
+// packet for each step, and leaves the sum over lanes to the caller.
 func (s *Set[T]) SumRings(degrees, rings []T, stride int, cos, seeds, steps []T) {
-	need(degrees, s.PointSize()*len(steps))
+	need(degrees, s.PacketSize()*len(steps))
 	s.checkChunk(rings, stride, cos, seeds)
 	s.sumRings(degrees, rings, stride, cos, seeds, steps)
 }
 
+// SumSpinDegrees is SumDegrees for the recurrence p[l+1] = (steps[2l]·cos + steps[2l+1])·p[l] − p[l−1]. degrees holds two
+// complex numbers for each l, and the two packets of a vector of rings are the sums with each of those, over all l.
+func (s *Set[T]) SumSpinDegrees(degrees, rings []T, stride int, cos, seeds, steps []T) {
+	need(degrees, 2*len(steps))
+	s.checkChunk(rings, stride, cos, seeds)
+	s.sumSpinDegrees(degrees, rings, stride, cos, seeds, steps)
+}
+
+// SumSpinRings is the transpose of SumSpinDegrees. It adds to two packets for each l, as SumRings does to one.
+func (s *Set[T]) SumSpinRings(degrees, rings []T, stride int, cos, seeds, steps []T) {
+	need(degrees, s.PacketSize()*len(steps))
+	s.checkChunk(rings, stride, cos, seeds)
+	s.sumSpinRings(degrees, rings, stride, cos, seeds, steps)
+}
+
 func (s *Set[T]) checkChunk(rings []T, stride int, cos, seeds []T) {
-	needRows(rings, stride, s.ChunkVectors, 2*s.PointSize())
+	needRows(rings, stride, s.ChunkVectors, 2*s.PacketSize())
 	need(cos, s.ChunkVectors*s.Lanes)
 	need(seeds, 2*s.ChunkVectors*s.Lanes)
 }

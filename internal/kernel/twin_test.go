@@ -86,14 +86,14 @@ func spectralTrials[T Float]() map[string]func(*trial[T]) {
 	folding := func(kernel func(*Set[T], []T, int, int, []T, []T)) func(*trial[T]) {
 		return func(r *trial[T]) {
 			count := r.size(6)
-			orders, stride := r.matrix(count, 2*r.PointSize())
-			kernel(r.Set, orders, stride, count, r.buffer((2*count-1+r.IntN(4))*r.PointSize()), r.buffer(2*r.Lanes))
+			orders, stride := r.matrix(count, 2*r.PacketSize())
+			kernel(r.Set, orders, stride, count, r.buffer((2*count-1+r.IntN(4))*r.PacketSize()), r.buffer(2*r.Lanes))
 		}
 	}
 	recurring := func(kernel func(*Set[T], []T, []T, int, []T, []T, []T), perDegree func(*Set[T]) int) func(*trial[T]) {
 		return func(r *trial[T]) {
-			steps, chunk := r.buffer(2*r.IntN(5)), r.ChunkVectors*r.Lanes
-			rings, stride := r.matrix(r.ChunkVectors, 2*r.PointSize())
+			steps, chunk := r.buffer(4*r.IntN(3)), r.ChunkVectors*r.Lanes
+			rings, stride := r.matrix(r.ChunkVectors, 2*r.PacketSize())
 			cos := r.buffer(chunk)
 			plainAffine(cos, cos, 0.3, 0)
 			kernel(r.Set, r.buffer(len(steps)*perDegree(r.Set)), rings, stride, cos, r.buffer(2*chunk), steps)
@@ -102,7 +102,7 @@ func spectralTrials[T Float]() map[string]func(*trial[T]) {
 	trials := map[string]func(*trial[T]){
 		"fftPass": func(r *trial[T]) {
 			radix, groups, span := 2+r.IntN(4), r.size(4), r.size(4)
-			size, twiddles := radix*groups*span*r.PointSize(), r.buffer(2*(radix-1)*groups)
+			size, twiddles := radix*groups*span*r.PacketSize(), r.buffer(2*(radix-1)*groups)
 			for j := range radix - 1 {
 				twiddles[2*j], twiddles[2*j+1] = 1, 0
 			}
@@ -110,14 +110,16 @@ func spectralTrials[T Float]() map[string]func(*trial[T]) {
 		},
 		"twist": func(r *trial[T]) {
 			n := r.IntN(5)
-			r.Twist(r.buffer(n*r.PointSize()), r.buffer(2*n))
+			r.Twist(r.buffer(n*r.PacketSize()), r.buffer(2*n))
 		},
 		"fold":   folding((*Set[T]).Fold),
 		"unfold": folding((*Set[T]).Unfold),
 	}
 	if epsilon[T]() < 1e-10 {
 		trials["sumDegrees"] = recurring((*Set[T]).SumDegrees, func(*Set[T]) int { return 2 })
-		trials["sumRings"] = recurring((*Set[T]).SumRings, (*Set[T]).PointSize)
+		trials["sumSpinDegrees"] = recurring((*Set[T]).SumSpinDegrees, func(*Set[T]) int { return 2 })
+		trials["sumSpinRings"] = recurring((*Set[T]).SumSpinRings, (*Set[T]).PacketSize)
+		trials["sumRings"] = recurring((*Set[T]).SumRings, (*Set[T]).PacketSize)
 	}
 	return trials
 }

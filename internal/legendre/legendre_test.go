@@ -14,7 +14,7 @@ func TestValuesWhereTheDiagonalUnderflows(t *testing.T) {
 		l, m      int
 		cos, want float64
 	}{{151, 151, 0, -1.05173159}, {3000, 1000, 0.9375, -0.46007827}, {1, 0, 0.5, math.Sqrt(3/math.Pi) / 4}} {
-		order := NewOrder(c.m, c.l+1)
+		order := NewOrder(c.m, 0, c.l+1)
 		values := make([]float64, len(order.Steps))
 		order.Evaluate(values, c.cos, math.Sqrt(1-c.cos*c.cos))
 		require.InDelta(t, c.want, values[c.l-c.m], 1e-8)

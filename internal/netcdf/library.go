@@ -1,23 +1,13 @@
 package netcdf
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"os"
-	"runtime"
-	"sync"
 	"unsafe"
+
+	"github.com/sphaera/sphaera/internal/library"
 )
 
-// ErrNoLibrary marks the failure to load libnetcdf.
-var ErrNoLibrary = errors.New("NetCDF-4 files need the system's libnetcdf")
-
-// libraryVariable names the environment variable that gives the library's path.
-const libraryVariable = "SPHAERA_LIBNETCDF"
-
-// A library has the C functions of the same names. Each returns a status.
-type library struct {
+// functions has the C functions of the same names. Each returns a status.
+type functions struct {
 	open           func(path string, mode int32, file *int32) int32
 	close          func(file int32) int32
 	inqGrps        func(group int32, count, groups *int32) int32
@@ -38,59 +28,27 @@ type library struct {
 	strerror       func(status int32) string
 }
 
-var (
-	libraries = map[string]*library{} // by the variable's value, and for the library's thread alone
-
-	// libnetcdf is not safe for threads, and it silences HDF5's own messages only on the one that it started on.
-	libraryThread = sync.OnceValue(func() chan<- func() {
-		calls := make(chan func())
-		go func() {
-			runtime.LockOSThread()
-			for call := range calls {
-				call()
-			}
-		}()
-		return calls
-	})
-)
-
-func onLibraryThread(call func() error) error {
-	done := make(chan error)
-	libraryThread() <- func() { done <- call() }
-	return <-done
-}
-
-func loadLibrary() (*library, error) {
-	path := os.Getenv(libraryVariable)
-	if libraries[path] != nil {
-		return libraries[path], nil
-	}
-	candidates := []string{path}
-	if path == "" {
-		candidates = libraryNames()
-	}
-	var firstErr error
-	for _, name := range candidates {
-		l, err := bindLibrary(name)
-		if err == nil {
-			libraries[path] = l
-			return l, nil
-		}
-		firstErr = cmp.Or(firstErr, err)
-	}
-	return nil, fmt.Errorf("%w: install it (libnetcdf-dev on Debian and Ubuntu, netcdf on Fedora and in Homebrew, libnetcdf from conda-forge), or set %s to its path (%w)", ErrNoLibrary, libraryVariable, firstErr)
-}
-
-func libraryNames() []string {
-	switch runtime.GOOS {
-	case "darwin":
-		return []string{"libnetcdf.dylib", "/opt/homebrew/lib/libnetcdf.dylib", "/usr/local/lib/libnetcdf.dylib", "/opt/local/lib/libnetcdf.dylib"}
-	case "windows":
-		return []string{"netcdf.dll"}
-	}
-	names := []string{"libnetcdf.so"}
-	for version := 30; version >= 11; version-- {
-		names = append(names, fmt.Sprint("libnetcdf.so.", version))
-	}
-	return names
+var libnetcdf = library.Library[functions]{
+	Name: "netcdf", Oldest: 11, Newest: 30, Files: "NetCDF-4 files",
+	Packages: "libnetcdf-dev on Debian and Ubuntu, netcdf on Fedora and in Homebrew, libnetcdf from conda-forge",
+	Bind: func(b *library.Binder, l *functions) {
+		library.Bind(b, &l.open, "nc_open")
+		library.Bind(b, &l.close, "nc_close")
+		library.Bind(b, &l.strerror, "nc_strerror")
+		library.Bind(b, &l.inqGrps, "nc_inq_grps")
+		library.Bind(b, &l.inqGrpname, "nc_inq_grpname")
+		library.Bind(b, &l.inqNvars, "nc_inq_nvars")
+		library.Bind(b, &l.inqVar, "nc_inq_var")
+		library.Bind(b, &l.inqDim, "nc_inq_dim")
+		library.Bind(b, &l.inqAttname, "nc_inq_attname")
+		library.Bind(b, &l.inqAtt, "nc_inq_att")
+		library.Bind(b, &l.getAttText, "nc_get_att_text")
+		library.Bind(b, &l.getAttDouble, "nc_get_att_double")
+		library.Bind(b, &l.getAttString, "nc_get_att_string")
+		library.Bind(b, &l.freeString, "nc_free_string")
+		library.Bind(b, &l.getVara, "nc_get_vara")
+		library.Bind(b, &l.inqNatts, "nc_inq_natts")
+		library.Bind(b, &l.inqVarChunking, "nc_inq_var_chunking")
+		library.Bind(b, &l.inqVarFilter, "nc_inq_var_filter")
+	},
 }

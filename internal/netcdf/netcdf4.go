@@ -7,13 +7,14 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/sphaera/sphaera/internal/library"
 	"github.com/sphaera/sphaera/internal/stored"
 )
 
 // A file4 is open in libnetcdf.
 type file4 struct {
 	stored.File
-	*library
+	*functions
 	id  int32
 	err error // the first failure of a run of calls
 }
@@ -40,8 +41,8 @@ func open4(s stored.Source) (*stored.File, error) {
 // openInLibrary needs an absolute path, since the library would take some others for network addresses.
 func openInLibrary(path string) (*stored.File, error) {
 	f := &file4{}
-	return &f.File, onLibraryThread(func() (err error) {
-		if f.library, err = loadLibrary(); err != nil {
+	return &f.File, library.OnThread(func() (err error) {
+		if f.functions, err = libnetcdf.Load(); err != nil {
 			return err
 		}
 		if !f.ok(f.open(path, 0, &f.id)) {
@@ -55,7 +56,7 @@ func openInLibrary(path string) (*stored.File, error) {
 			f.close(f.id)
 			return f.err
 		}
-		f.Release = func() error { return onLibraryThread(func() error { return f.failure(f.close(f.id)) }) }
+		f.Release = func() error { return library.OnThread(func() error { return f.failure(f.close(f.id)) }) }
 		return nil
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sphaera/sphaera/internal/library"
 	"github.com/sphaera/sphaera/internal/stored"
 )
 
@@ -50,7 +51,7 @@ func TestEveryVersionIsReadBackHereAndByTheLibrary(t *testing.T) {
 		check(file)
 
 		file, err = openInLibrary(path)
-		if errors.Is(err, ErrNoLibrary) && os.Getenv("CI") == "" {
+		if errors.Is(err, library.ErrMissing) && os.Getenv("CI") == "" {
 			continue
 		}
 		require.NoError(t, err)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/sphaera/sphaera/internal/library"
 	"github.com/sphaera/sphaera/internal/stored"
 )
 
@@ -26,7 +27,7 @@ func unsigned(numbers []int) []uint {
 
 // readBox fills memory with a box of values in the variable's own type.
 func (v variable4) readBox(into unsafe.Pointer, start, lengths []int) error {
-	return onLibraryThread(func() error {
+	return library.OnThread(func() error {
 		return v.failure(v.file.getVara(v.group, v.id, &unsigned(start)[0], &unsigned(lengths)[0], into))
 	})
 }
@@ -45,7 +46,7 @@ func (v variable4) failure(status int32) error {
 		name = "an HDF5 filter"
 	}
 	return fmt.Errorf("%q is compressed with %s, for which the system's libnetcdf lacks the plugin: set HDF5_PLUGIN_PATH to a folder that has it, "+
-		"or %s to a library that does, such as conda-forge's", v.Name, name, libraryVariable)
+		"or %s to a library that does, such as conda-forge's", v.Name, name, libnetcdf.Variable())
 }
 
 // prepare gives the variable its Read. It runs on the library's thread.
@@ -112,5 +113,5 @@ func (v variable4) strings(code typeCode) (texts []string, err error) {
 	for _, pointer := range pointers {
 		texts = append(texts, goString(pointer))
 	}
-	return texts, onLibraryThread(func() error { return v.file.failure(v.file.freeString(uint(len(pointers)), &pointers[0])) })
+	return texts, library.OnThread(func() error { return v.file.failure(v.file.freeString(uint(len(pointers)), &pointers[0])) })
 }

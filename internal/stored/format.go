@@ -18,6 +18,8 @@ type Format struct {
 	Endings []string
 	// Named is true if the format keeps the names of axes, and coordinates. Otherwise it takes the data variables alone.
 	Named bool
+	// OwnOrder is true if the points must be written in the order of the grid, and not in that of their source.
+	OwnOrder bool
 	// Create writes all but the values of the variables that have no Read. The function that it returns takes those.
 	Create func(w io.WriterAt, contents *File) (Put, error)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -53,6 +54,17 @@ type Attribute struct {
 	Text    string
 	Numbers []float64
 	Type    Type
+}
+
+// Texts makes attributes of pairs of a name and a text. It leaves out those whose text is empty.
+func Texts(pairs ...string) map[string]Attribute {
+	attributes := map[string]Attribute{}
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			attributes[pair[0]] = Attribute{Text: pair[1]}
+		}
+	}
+	return attributes
 }
 
 // Text returns an attribute's text without the padding round it.

@@ -9,22 +9,22 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// A point is one complex number in every lane: a vector of real parts, then one of imaginary parts.
-type point struct{ re, im vector }
+// A packet is one complex number in every lane: a vector of real parts, then one of imaginary parts.
+type packet struct{ re, im vector }
 
-func (t *target) pointBytes() int { return 2 * t.vectorBytes }
+func (t *target) packetBytes() int { return 2 * t.vectorBytes }
 
-func (t *target) loadPoint(from Mem) point {
-	return point{t.load(from), t.load(from.Offset(t.vectorBytes))}
+func (t *target) loadPacket(from Mem) packet {
+	return packet{t.load(from), t.load(from.Offset(t.vectorBytes))}
 }
 
-func (t *target) storePoint(to Mem, p point) {
+func (t *target) storePacket(to Mem, p packet) {
 	t.store(to, p.re)
 	t.store(to.Offset(t.vectorBytes), p.im)
 }
 
 // storeTwisted stores p times the complex scalar at factor.
-func (t *target) storeTwisted(to Mem, p point, factor Mem) {
+func (t *target) storeTwisted(to Mem, p packet, factor Mem) {
 	cos, sin := t.broadcast(factor), t.broadcast(factor.Offset(t.floatBytes))
 	re := t.mul(p.re, cos)
 	t.subProduct(re, p.im, sin)
@@ -35,21 +35,21 @@ func (t *target) storeTwisted(to Mem, p point, factor Mem) {
 }
 
 // sumAndDifference returns a+b and a−b.
-func (t *target) sumAndDifference(a, b point) (sum, difference point) {
+func (t *target) sumAndDifference(a, b packet) (sum, difference packet) {
 	sum.re, difference.re = t.add(a.re, b.re), t.sub(a.re, b.re)
 	sum.im, difference.im = t.add(a.im, b.im), t.sub(a.im, b.im)
 	return sum, difference
 }
 
 // quarterTurns returns a−ib and a+ib.
-func (t *target) quarterTurns(a, b point) (minus, plus point) {
+func (t *target) quarterTurns(a, b packet) (minus, plus packet) {
 	minus.re, plus.re = t.add(a.re, b.im), t.sub(a.re, b.im)
 	minus.im, plus.im = t.sub(a.im, b.re), t.add(a.im, b.re)
 	return minus, plus
 }
 
 // butterfly emits a discrete Fourier transform of the radix's length.
-func (t *target) butterfly(radix int, in func(int) point, out func(int, point)) {
+func (t *target) butterfly(radix int, in func(int) packet, out func(int, packet)) {
 	switch radix {
 	case 2:
 		sum, difference := t.sumAndDifference(in(0), in(1))
@@ -60,7 +60,7 @@ func (t *target) butterfly(radix int, in func(int) point, out func(int, point)) 
 		oddSum, oddDifference := t.sumAndDifference(in(1), in(3))
 		first, third := t.sumAndDifference(evenSum, oddSum)
 		second, fourth := t.quarterTurns(evenDifference, oddDifference)
-		for j, p := range []point{first, second, third, fourth} {
+		for j, p := range []packet{first, second, third, fourth} {
 			out(j, p)
 		}
 	default:
@@ -69,9 +69,9 @@ func (t *target) butterfly(radix int, in func(int) point, out func(int, point)) 
 }
 
 // oddButterfly pairs input j with radix−j, whose factors are conjugate.
-func (t *target) oddButterfly(radix int, in func(int) point, out func(int, point)) {
+func (t *target) oddButterfly(radix int, in func(int) packet, out func(int, packet)) {
 	half := radix / 2
-	sums, differences := make([]point, half), make([]point, half)
+	sums, differences := make([]packet, half), make([]packet, half)
 	for j := range half {
 		sums[j], differences[j] = t.sumAndDifference(in(j+1), in(radix-1-j))
 	}
@@ -81,13 +81,13 @@ func (t *target) oddButterfly(radix int, in func(int) point, out func(int, point
 		t.addTo(total.im, sum.im)
 	}
 	out(0, total)
-	addScaled := func(to point, factor float64, p point) {
+	addScaled := func(to packet, factor float64, p packet) {
 		scale := t.constant(factor)
 		t.addProduct(to.re, scale, p.re)
 		t.addProduct(to.im, scale, p.im)
 	}
 	for k := 1; k <= half; k++ {
-		cosines, sines := in(0), point{t.zero(), t.zero()}
+		cosines, sines := in(0), packet{t.zero(), t.zero()}
 		for j := range half {
 			sin, cos := math.Sincos(2 * math.Pi * float64((j+1)*k%radix) / float64(radix))
 			addScaled(cosines, cos, sums[j])
@@ -122,22 +122,22 @@ func (t *target) fftPasses() {
 func (t *target) fftPass(radix int) {
 	dst, src, twiddles := sliceParam("dst"), sliceParam("src"), sliceParam("twiddles")
 	groups := intParam("groups")
-	dstStride := scaled(intParam("span"), t.pointBytes())
+	dstStride := scaled(intParam("span"), t.packetBytes())
 	srcStride := copyOf(dstStride)
 	IMULQ(groups, srcStride)
 	input, output := multiples(src, srcStride), multiples(dst, dstStride)
 
 	group := func(twisted bool) {
 		t.repeat(intParam("span"), func() {
-			t.butterfly(radix, func(j int) point { return t.loadPoint(input(j)) }, func(j int, p point) {
+			t.butterfly(radix, func(j int) packet { return t.loadPacket(input(j)) }, func(j int, p packet) {
 				if twisted && j > 0 {
 					t.storeTwisted(output(j), p, Mem{Base: twiddles, Disp: 2 * (j - 1) * t.floatBytes})
 				} else {
-					t.storePoint(output(j), p)
+					t.storePacket(output(j), p)
 				}
 			})
-			advance(src, t.pointBytes())
-			advance(dst, t.pointBytes())
+			advance(src, t.packetBytes())
+			advance(dst, t.packetBytes())
 		})
 		LEAQ(output(radix-1), dst)
 		advance(twiddles, 2*(radix-1)*t.floatBytes)
@@ -148,11 +148,11 @@ func (t *target) fftPass(radix int) {
 }
 
 func (t *target) twist() {
-	t.kernel("twist", "func(points, factors []T)", func() {
-		points, factors := sliceParam("points"), sliceParam("factors")
+	t.kernel("twist", "func(packets, factors []T)", func() {
+		packets, factors := sliceParam("packets"), sliceParam("factors")
 		t.whileAtLeast(lenParam("factors"), 2, func() {
-			t.storeTwisted(Mem{Base: points}, t.loadPoint(Mem{Base: points}), Mem{Base: factors})
-			advance(points, t.pointBytes())
+			t.storeTwisted(Mem{Base: packets}, t.loadPacket(Mem{Base: packets}), Mem{Base: factors})
+			advance(packets, t.packetBytes())
 			advance(factors, 2*t.floatBytes)
 		})
 	})

@@ -6,14 +6,14 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const foldSignature = "func(orders []T, stride, count int, points, scales []T)"
+const foldSignature = "func(orders []T, stride, count int, packets, scales []T)"
 
 // eachOrder emits zeroth for order 0 and higher for the rest. They get the
-// order's place in orders, the points m and n−m, and the order's scale.
+// order's place in orders, the packets m and n−m, and the order's scale.
 func (t *target) eachOrder(zeroth, higher func(order reg.Register, up, down Mem, scale vector)) {
 	order, stride, left := sliceParam("orders"), t.strideParam("stride"), intParam("count")
-	up, scales := sliceParam("points"), sliceParam("scales")
-	down := scaled(lenParam("points"), t.floatBytes)
+	up, scales := sliceParam("packets"), sliceParam("scales")
+	down := scaled(lenParam("packets"), t.floatBytes)
 	ADDQ(up, down)
 
 	zeroth(order, Mem{Base: up}, Mem{Base: up}, t.load(t.at(scales, 0)))
@@ -21,23 +21,23 @@ func (t *target) eachOrder(zeroth, higher func(order reg.Register, up, down Mem,
 	DECQ(left)
 	t.whileAtLeast(left, 1, func() {
 		ADDQ(stride, order)
-		advance(up, t.pointBytes())
-		SUBQ(U32(t.pointBytes()), down)
+		advance(up, t.packetBytes())
+		SUBQ(U32(t.packetBytes()), down)
 		higher(order, Mem{Base: up}, Mem{Base: down}, scale)
 	})
 }
 
-func (t *target) scalePoint(p point, scale vector) point {
-	return point{t.mul(p.re, scale), t.mul(p.im, scale)}
+func (t *target) scalePacket(p packet, scale vector) packet {
+	return packet{t.mul(p.re, scale), t.mul(p.im, scale)}
 }
 
 func (t *target) fold() {
 	t.kernel("fold", foldSignature, func() {
 		step := func(order reg.Register, up, down Mem, scale vector) {
-			sum, difference := t.sumAndDifference(t.loadPoint(up), t.loadPoint(down))
-			sum, difference = t.scalePoint(sum, scale), t.scalePoint(difference, scale)
-			t.storePoint(t.at(order, 0), point{t.add(sum.re, sum.im), t.sub(difference.im, difference.re)})
-			t.storePoint(t.at(order, 2), point{t.sub(sum.re, sum.im), t.add(difference.im, difference.re)})
+			sum, difference := t.sumAndDifference(t.loadPacket(up), t.loadPacket(down))
+			sum, difference = t.scalePacket(sum, scale), t.scalePacket(difference, scale)
+			t.storePacket(t.at(order, 0), packet{t.add(sum.re, sum.im), t.sub(difference.im, difference.re)})
+			t.storePacket(t.at(order, 2), packet{t.sub(sum.re, sum.im), t.add(difference.im, difference.re)})
 		}
 		t.eachOrder(step, step)
 	})
@@ -47,12 +47,12 @@ func (t *target) unfold() {
 	t.kernel("unfold", foldSignature, func() {
 		t.eachOrder(func(order reg.Register, up, _ Mem, scale vector) {
 			even, odd := t.load(t.at(order, 0)), t.load(t.at(order, 2))
-			t.storePoint(up, t.scalePoint(point{t.add(even, odd), t.sub(even, odd)}, scale))
+			t.storePacket(up, t.scalePacket(packet{t.add(even, odd), t.sub(even, odd)}, scale))
 		}, func(order reg.Register, up, down Mem, scale vector) {
-			north, south := t.sumAndDifference(t.loadPoint(t.at(order, 0)), t.loadPoint(t.at(order, 2)))
-			north, south = t.scalePoint(north, scale), t.scalePoint(south, scale)
-			t.storePoint(up, point{t.add(north.re, south.im), t.sub(south.re, north.im)})
-			t.storePoint(down, point{t.sub(north.re, south.im), t.add(south.re, north.im)})
+			north, south := t.sumAndDifference(t.loadPacket(t.at(order, 0)), t.loadPacket(t.at(order, 2)))
+			north, south = t.scalePacket(north, scale), t.scalePacket(south, scale)
+			t.storePacket(up, packet{t.add(north.re, south.im), t.sub(south.re, north.im)})
+			t.storePacket(down, packet{t.sub(north.re, south.im), t.add(south.re, north.im)})
 		})
 	})
 }

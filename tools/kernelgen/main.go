@@ -46,6 +46,8 @@ func main() {
 	if t.double() {
 		t.sumDegrees()
 		t.sumRings()
+		t.sumSpinDegrees()
+		t.sumSpinRings()
 	}
 	t.writeConstants()
 	build.Generate()

@@ -15,7 +15,7 @@ func (t *target) chunkVectors() int {
 
 const recurrenceSignature = "func(degrees, rings []T, stride int, cos, seeds, steps []T)"
 
-// eachRingVector addresses the even and the odd point of every vector of the chunk.
+// eachRingVector addresses the even and the odd packet of every vector of the chunk.
 func (t *target) eachRingVector(do func(i, parity int, at Mem)) {
 	rings, stride := sliceParam("rings"), t.strideParam("stride")
 	for i := range t.chunkVectors() {
@@ -49,9 +49,9 @@ func (t *target) recur(use func(parity int, values []vector)) {
 func (t *target) sumDegrees() {
 	t.kernel("sumDegrees", recurrenceSignature, func() {
 		degrees := sliceParam("degrees")
-		sums := make([][2]point, t.chunkVectors())
+		sums := make([][2]packet, t.chunkVectors())
 		for i := range sums {
-			sums[i] = [2]point{{t.zero(), t.zero()}, {t.zero(), t.zero()}}
+			sums[i] = [2]packet{{t.zero(), t.zero()}, {t.zero(), t.zero()}}
 		}
 		t.recur(func(parity int, values []vector) {
 			re, im := t.broadcast(Mem{Base: degrees}), t.broadcast(Mem{Base: degrees, Disp: t.floatBytes})
@@ -61,23 +61,86 @@ func (t *target) sumDegrees() {
 			}
 			advance(degrees, 2*t.floatBytes)
 		})
-		t.eachRingVector(func(i, parity int, at Mem) { t.storePoint(at, sums[i][parity]) })
+		t.eachRingVector(func(i, parity int, at Mem) { t.storePacket(at, sums[i][parity]) })
 	})
 }
 
 func (t *target) sumRings() {
 	t.kernel("sumRings", recurrenceSignature, func() {
 		degrees := sliceParam("degrees")
-		rings := make([][2]point, t.chunkVectors())
-		t.eachRingVector(func(i, parity int, at Mem) { rings[i][parity] = t.loadPoint(at) })
+		rings := make([][2]packet, t.chunkVectors())
+		t.eachRingVector(func(i, parity int, at Mem) { rings[i][parity] = t.loadPacket(at) })
 		t.recur(func(parity int, values []vector) {
-			sum := t.loadPoint(Mem{Base: degrees})
+			sum := t.loadPacket(Mem{Base: degrees})
 			for i, value := range values {
 				t.addProduct(sum.re, value, rings[i][parity].re)
 				t.addProduct(sum.im, value, rings[i][parity].im)
 			}
-			t.storePoint(Mem{Base: degrees}, sum)
-			advance(degrees, t.pointBytes())
+			t.storePacket(Mem{Base: degrees}, sum)
+			advance(degrees, t.packetBytes())
+		})
+	})
+}
+
+// recurShifted is recur for spin, whose steps are pairs: the factor of the cosine, and a shift.
+func (t *target) recurShifted(use func(values []vector)) {
+	cos, seeds, steps := sliceParam("cos"), sliceParam("seeds"), sliceParam("steps")
+	var previous, current []vector
+	for i := range t.chunkVectors() {
+		previous = append(previous, t.load(t.at(seeds, i)))
+		current = append(current, t.load(t.at(seeds, t.chunkVectors()+i)))
+	}
+	t.whileAtLeast(lenParam("steps"), 4, func() {
+		for range 2 {
+			step, shift := t.broadcast(Mem{Base: steps}), t.broadcast(Mem{Base: steps, Disp: t.floatBytes})
+			for i := range current {
+				factor := t.load(t.at(cos, i))
+				t.scaleAndAdd(factor, step, shift)
+				VFMSUB231PD(current[i], factor, previous[i])
+			}
+			use(current)
+			previous, current = current, previous
+			advance(steps, 2*t.floatBytes)
+		}
+	})
+}
+
+func (t *target) sumSpinDegrees() {
+	t.kernel("sumSpinDegrees", recurrenceSignature, func() {
+		degrees := sliceParam("degrees")
+		sums := make([][2]packet, t.chunkVectors())
+		for i := range sums {
+			sums[i] = [2]packet{{t.zero(), t.zero()}, {t.zero(), t.zero()}}
+		}
+		t.recurShifted(func(values []vector) {
+			for set := range 2 {
+				re, im := t.broadcast(Mem{Base: degrees, Disp: 2 * set * t.floatBytes}), t.broadcast(Mem{Base: degrees, Disp: (2*set + 1) * t.floatBytes})
+				for i, value := range values {
+					t.addProduct(sums[i][set].re, value, re)
+					t.addProduct(sums[i][set].im, value, im)
+				}
+			}
+			advance(degrees, 4*t.floatBytes)
+		})
+		t.eachRingVector(func(i, set int, at Mem) { t.storePacket(at, sums[i][set]) })
+	})
+}
+
+func (t *target) sumSpinRings() {
+	t.kernel("sumSpinRings", recurrenceSignature, func() {
+		degrees := sliceParam("degrees")
+		rings := make([][2]packet, t.chunkVectors())
+		t.eachRingVector(func(i, set int, at Mem) { rings[i][set] = t.loadPacket(at) })
+		t.recurShifted(func(values []vector) {
+			for set := range 2 {
+				sum := t.loadPacket(t.at(degrees, 2*set))
+				for i, value := range values {
+					t.addProduct(sum.re, value, rings[i][set].re)
+					t.addProduct(sum.im, value, rings[i][set].im)
+				}
+				t.storePacket(t.at(degrees, 2*set), sum)
+			}
+			advance(degrees, 2*t.packetBytes())
 		})
 	})
 }

@@ -19,7 +19,7 @@ except ImportError as missing:
 
 ROUNDS = 5
 ROOT = Path(__file__).resolve().parents[2]
-PACKAGES = {"RoundTrip": "sphere", "Longitudes": "sphere", "MHA": "attention", "SMHA": "attention", "Algebra": "graph",
+PACKAGES = {"RoundTrip": "sphere", "Spin": "sphere", "Rotate": "sphere", "Longitudes": "sphere", "MHA": "attention", "SMHA": "attention", "Algebra": "graph",
             "Product": "internal/linalg", "Peak": "internal/linalg"}
 VARIANTS = {"Sphaera": {}, "one thread": {"GOMAXPROCS": "1"}, "AVX2": {"SPHAERA_KERNELS": "avx2"}}
 if "avx512f" not in Path("/proc/cpuinfo").read_text():

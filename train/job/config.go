@@ -35,6 +35,8 @@ type Config struct {
 	Grid sphere.Kind `json:"grid"`
 	NLat int         `json:"nlat"`
 	NLon int         `json:"nlon"`
+	// RingLengths are those of a reduced Gauss grid.
+	RingLengths []int `json:"ring_lengths,omitempty"`
 
 	Traits task.Traits `json:"traits,omitzero"`
 }
@@ -54,6 +56,11 @@ func (s Settings) Config(examples *task.Prepared) (Config, error) {
 	if l.Band.MMax < l.Band.LMax {
 		c.Orders = l.Band.MMax
 	}
+	for _, ring := range l.Grid.Rings() {
+		if c.Grid == sphere.KindReducedGauss {
+			c.RingLengths = append(c.RingLengths, ring.Points)
+		}
+	}
 	heads := max(c.Heads, 1)
 	c.Width, c.Depth = cmp.Or(s.Width, (cmp.Or(own.Width, usual.Width)+heads-1)/heads*heads), cmp.Or(s.Depth, own.Depth, usual.Depth)
 	return c, nil
@@ -61,9 +68,13 @@ func (s Settings) Config(examples *task.Prepared) (Config, error) {
 
 // Design returns the same for package models, with a seed of 0.
 func (c Config) Design() models.Design {
+	grid := c.Grid.Grid(c.NLat, c.NLon)
+	if c.RingLengths != nil {
+		grid = sphere.ReducedGauss(c.RingLengths)
+	}
 	return models.Design{
 		Layout: task.Layout{
-			Band: sphere.Band{LMax: c.BandLimit, MMax: cmp.Or(c.Orders, c.BandLimit)}, Grid: c.Grid.Grid(c.NLat, c.NLon),
+			Band: sphere.Band{LMax: c.BandLimit, MMax: cmp.Or(c.Orders, c.BandLimit)}, Grid: grid,
 			Inputs: c.Inputs, Outputs: c.Outputs, Classes: c.Classes, Traits: c.Traits,
 		},
 		Width: c.Width, Depth: c.Depth, Heads: c.Heads, Vectors: c.Vectors, Equivariant: c.Equivariant, Dtype: c.Dtype, Format: c.Format, BatchSize: c.BatchSize,
