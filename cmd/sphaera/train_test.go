@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -162,6 +164,10 @@ func TestAClosedTerminalOrPipeLosesNothing(t *testing.T) {
 	args := "train " + windFile(t) + " --task denoise --bandlimit 4 --width 4 --depth 1 --heads 2 --resume --out run --epochs "
 	self, err := os.Executable()
 	require.NoError(t, err)
+	// Under nohup the command would inherit an ignored hang-up, and rightly train on. A signal that is caught here is not inherited.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP)
+	defer signal.Stop(caught)
 	for _, signal := range []string{"HUP", "USR1", ""} {
 		t.Chdir(t.TempDir())
 		process := exec.CommandContext(t.Context(), self, strings.Fields(args+map[bool]string{true: "9", false: "99999"}[signal == ""])...)
