@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/internal/table"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -141,7 +142,7 @@ func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float
 }
 
 func (c console) logFound(f *dataset.Fields) {
-	c.logf("Found %s.", printable(f.String()))
+	c.logf("Found %s.", table.Printable(f.String()))
 	if share := f.Filled(); share > 0 {
 		c.logf("Filled %.3g%% of the values, which were missing.", 100*share)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
+	"github.com/sphaera/sphaera/internal/table"
 )
 
 type evaluateCommand struct {
@@ -33,7 +34,7 @@ func (cmd evaluateCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	for _, note := range e.Notes {
-		c.logf("%s", printable(strings.Replace(note, "unseen ones alone", "unseen ones alone with --unseen", 1)))
+		c.logf("%s", table.Printable(strings.Replace(note, "unseen ones alone", "unseen ones alone with --unseen", 1)))
 	}
 	asJSON := func(w io.Writer) error { return writeJSON(w, e) }
 	if cmd.JSON {

@@ -14,11 +14,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/table"
 )
 
 type commands struct {
@@ -106,16 +106,7 @@ func oneLine(err error, args []string) string {
 		}
 		return kept
 	})
-	return printable(strings.ReplaceAll(text, "\n", "; "))
-}
-
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
+	return table.Printable(strings.ReplaceAll(text, "\n", "; "))
 }
 
 func writeJSON[Report any](w io.Writer, report Report) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/figure"
+	"github.com/sphaera/sphaera/internal/table"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -49,7 +50,7 @@ func (cmd plotCommand) draw(f *dataset.Fields, c console) error {
 		return err
 	}
 	m := figure.Map{
-		Title: printable(cmd.title(f)), Units: printable(f.Units()), Rings: ringsOf(f.Grid(), field), ToRings: f.ToGrid,
+		Title: table.Printable(cmd.title(f)), Units: table.Printable(f.Units()), Rings: ringsOf(f.Grid(), field), ToRings: f.ToGrid,
 		Projection: figure.Projection(cmd.Projection), Limits: cmd.Limits,
 	}
 	if cmd.Centre != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/sphaera/sphaera/internal/table"
 	"github.com/sphaera/sphaera/train/job"
 )
 
@@ -38,7 +39,7 @@ func (cmd predictCommand) Run(ctx context.Context, c console) error {
 	defer collectEagerly()()
 	notes, err := model.ForecastFile(ctx, in, cmd.Steps, cmd.Output)
 	for i := 0; i < len(notes) && err == nil; i++ {
-		c.logf("%s", printable(notes[i]))
+		c.logf("%s", table.Printable(notes[i]))
 	}
 	return err
 }

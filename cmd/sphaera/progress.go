@@ -8,6 +8,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/sphaera/sphaera/internal/table"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/experiment"
 )
@@ -44,7 +45,7 @@ func (w *watcher) show(name string, p train.Progress, more string) {
 
 func (w *watcher) note(text string) {
 	w.clear()
-	w.logf("%s", printable(text))
+	w.logf("%s", table.Printable(text))
 }
 
 func (w *watcher) result(r experiment.Result) {

@@ -239,7 +239,7 @@ func (cmd spectrumCommand) draw(h harmonics, mean []float64) error {
 	if title += cmp.Or(h.name, filepath.Base(cmd.Input.File)); h.units != "" {
 		title += ", in (" + h.units + ")²"
 	}
-	plot, err := figure.Spectrum(printable(title), quantity, mean)
+	plot, err := figure.Spectrum(table.Printable(title), quantity, mean)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/figure"
+	"github.com/sphaera/sphaera/internal/table"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -91,7 +92,7 @@ func (cmd synthesizeCommand) draw(plan *sphere.Plan[float64], coeffs []float64, 
 		return err
 	}
 	title := fmt.Sprintf("%s, degrees 0 to %d", filepath.Base(cmd.Input.File), plan.Band().LMax-1)
-	picture, err := figure.Map{Title: printable(title), Units: printable(units), Rings: ringsOf(plan.Grid(), field), Projection: figure.Rectangular}.Figure()
+	picture, err := figure.Map{Title: table.Printable(title), Units: table.Printable(units), Rings: ringsOf(plan.Grid(), field), Projection: figure.Rectangular}.Figure()
 	if err != nil {
 		return err
 	}

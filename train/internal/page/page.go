@@ -13,10 +13,10 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/sphaera/sphaera/internal/figure"
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/table"
 )
 
 //go:embed page.html
@@ -112,26 +112,16 @@ func WriteText(w io.Writer, rows [][]string, notes []string) error {
 			if i > 0 {
 				text.WriteByte('\t')
 			}
-			text.WriteString(printable(cell))
+			text.WriteString(table.Printable(cell))
 		}
 		text.WriteByte('\n')
 	}
 	for _, note := range notes {
-		text.WriteString(printable(note) + "\n")
+		text.WriteString(table.Printable(note) + "\n")
 	}
 	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if _, err := io.WriteString(aligned, text.String()); err != nil {
 		return err
 	}
 	return aligned.Flush()
-}
-
-// printable keeps a name from a user's file from steering a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }
