@@ -74,7 +74,8 @@ func legendreTable[T sphere.Float](rings, lmax int) (linalg.Matrix[T], []T) {
 // timesTable computes x·table along x's last axis.
 func timesTable[T sphere.Float](x term, table linalg.Matrix[T]) term {
 	k := kernel.Active[T]()
-	return mappedLinearly(x, replaceLast(x.Node, 1, table.Cols),
+	return inPlainOrder(
 		func(dst, src []T) { timesMatrix(k, dst, src, table, linalg.Matrix[T]{}) },
-		func(dst, src []T) { timesMatrix(k, dst, src, table.T(), linalg.Matrix[T]{}) })
+		func(dst, src []T) { timesMatrix(k, dst, src, table.T(), linalg.Matrix[T]{}) },
+	).of(x, replaceLast(x.Node, 1, table.Cols))
 }

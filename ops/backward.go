@@ -22,7 +22,7 @@ func passOf[T sphere.Float](in [][]T) Pass[T] {
 
 // backwardOp lacks only its function.
 func (d *Definition[T]) backwardOp(shape ...int) expr.Op {
-	return expr.Op{Shape: shape, Dtype: dtypeOf[T](), Backward: true, IgnoresResult: !d.readsOutput}
+	return expr.Op{Shape: shape, Dtype: dtypeOf[T](), Backward: true, IgnoresResult: !d.readsOutput, Sides: d.sides}
 }
 
 // derive adds the node of one input's gradient.
@@ -34,6 +34,7 @@ func (d *Definition[T]) derive(input int, p *expr.Pass) expr.Term {
 	var op expr.Op
 	if d.JointGradients == nil {
 		op = d.backwardOp(shape...)
+		op.GradientOf = input
 		op.Compute = expr.Typed(func(dst []T, in [][]T) error {
 			d.Gradients[input](dst, passOf(in))
 			return nil

@@ -1,9 +1,12 @@
 package ops
 
 import (
+	"slices"
+
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
@@ -25,11 +28,11 @@ func channelMix[T sphere.Float](x, weight, bias *gorgonia.Node) (*gorgonia.Node,
 	if x.Dims() < 2 || weight.Dims() != 2 || lastAxis(weight) != x.Shape()[1] || bias != nil && !hasShape(bias, weight.Shape()[0]) {
 		return nil, shapeError(op, "x (batch, in, ...), weight (out, in) and any bias (out)", inputs...)
 	}
-	m := channelMixer[T]{kernel.Active[T]().Own(), x.Shape()[0], x.Shape()[1], weight.Shape()[0], product(x.Shape()[2:])}
+	m := newChannelMixer(kernel.Active[T]().Own(), x.Shape(), weight.Shape()[0])
 	shape := x.Shape().Clone()
 	shape[1] = m.out
 	return define(Definition[T]{
-		Name: op, Shape: shape, products: m.Set, Forward: m.forward, Formula: asFormula(func(in []term) term { return channelsMixed(in[0], in[1], in[2:]) }),
+		Name: op, Shape: shape, products: m.Set, sides: m.Sides, Forward: m.forward, Formula: asFormula(func(in []term) term { return channelsMixed(in[0], in[1], in[2:]) }),
 		Gradients: []GradientFunc[T]{m.inputGradient, m.weightGradient, m.biasGradient}[:len(inputs)],
 	}, inputs...)
 }
@@ -43,7 +46,14 @@ func channelsMixed(x, weight term, bias []term) term {
 
 type channelMixer[T sphere.Float] struct {
 	*kernel.Set[T]
+	*layout.Sides
 	batch, in, out, places int
+}
+
+// newChannelMixer takes the shape of the input.
+func newChannelMixer[T sphere.Float](kernels *kernel.Set[T], shape []int, out int) channelMixer[T] {
+	batch, in, places := shape[0], shape[1], product(shape[2:])
+	return channelMixer[T]{kernels, layout.Offer(fieldsLayout(batch, in, places), fieldsLayout(batch, out, places)), batch, in, out, places}
 }
 
 // A slab is some of the places of one sample, in all its channels.
@@ -52,42 +62,55 @@ const slabPlaces = 512
 func (m channelMixer[T]) slabsPerSample() int { return (m.places + slabPlaces - 1) / slabPlaces }
 func (m channelMixer[T]) slabs() int          { return m.batch * m.slabsPerSample() }
 
-func (m channelMixer[T]) slab(values []T, channels, i int) linalg.Matrix[T] {
-	sample := linalg.Dense(row(values, i/m.slabsPerSample(), channels*m.places), channels, m.places)
-	return sample.Block(0, i%m.slabsPerSample()*slabPlaces, channels, slabPlaces)
+// slab returns one as (places, channels).
+func (m channelMixer[T]) slab(values []T, side *layout.Side, i int) linalg.Matrix[T] {
+	return pointsOf(values, side, i/m.slabsPerSample()).RowRange(i%m.slabsPerSample()*slabPlaces, slabPlaces)
+}
+
+// mix sets a slab to another times a matrix, plus a bias that may be nil.
+func (m channelMixer[T]) mix(dst, src, matrix linalg.Matrix[T], bias []T) {
+	if !dst.Transposed() {
+		linalg.Product[T]{Start: linalg.Repeated(bias, dst.Rows), A: src, B: matrix}.Serial(m.Set, dst)
+		return
+	}
+	channels := dst.T()
+	linalg.Product[T]{A: matrix.T(), B: src.T()}.Serial(m.Set, channels)
+	for c, shift := range bias {
+		m.Affine(channels.Row(c), channels.Row(c), 1, shift)
+	}
 }
 
 func (m channelMixer[T]) forward(dst []T, in [][]T) error {
+	bias := slices.Concat(in[2:]...)
 	parallel.For(m.slabs(), func(i int) {
-		result := m.slab(dst, m.out, i)
-		linalg.Product[T]{A: linalg.Dense(in[1], m.out, m.in), B: m.slab(in[0], m.in, i)}.Serial(m.Set, result)
-		if len(in) > 2 {
-			for c, bias := range in[2] {
-				m.Affine(result.Row(c), result.Row(c), 1, bias)
-			}
-		}
+		m.mix(m.slab(dst, &m.Result, i), m.slab(in[0], &m.Input, i), linalg.Dense(in[1], m.out, m.in).T(), bias)
 	})
 	return nil
 }
 
 func (m channelMixer[T]) inputGradient(dst []T, p Pass[T]) {
 	parallel.For(m.slabs(), func(i int) {
-		linalg.Product[T]{A: linalg.Dense(p.Inputs[1], m.out, m.in).T(), B: m.slab(p.Upstream, m.out, i)}.Serial(m.Set, m.slab(dst, m.in, i))
+		m.mix(m.slab(dst, &m.Input, i), m.slab(p.Upstream, &m.Result, i), linalg.Dense(p.Inputs[1], m.out, m.in), nil)
 	})
 }
 
 func (m channelMixer[T]) weightGradient(dst []T, p Pass[T]) {
 	accumulate(m.Set, dst, m.slabs(), m.out*min(m.places, slabPlaces), func(values []T, i int) {
 		sum := linalg.Dense(values, m.out, m.in)
-		linalg.Product[T]{Start: sum, A: m.slab(p.Upstream, m.out, i), B: m.slab(p.Inputs[0], m.in, i).T()}.Serial(m.Set, sum)
+		linalg.Product[T]{Start: sum, A: m.slab(p.Upstream, &m.Result, i).T(), B: m.slab(p.Inputs[0], &m.Input, i)}.Serial(m.Set, sum)
 	})
 }
 
 func (m channelMixer[T]) biasGradient(dst []T, p Pass[T]) {
+	ones := slices.Repeat([]T{1}, m.out)
 	accumulate(m.Set, dst, m.slabs(), m.out*min(m.places, slabPlaces), func(sum []T, i int) {
-		upstream := m.slab(p.Upstream, m.out, i)
+		upstream := m.slab(p.Upstream, &m.Result, i)
+		if !upstream.Transposed() {
+			m.DotColumns(sum, upstream.Data, upstream.Stride, ones, 0, upstream.Rows)
+			return
+		}
 		for c := range sum {
-			sum[c] += m.Sum(upstream.Row(c))
+			sum[c] += m.Sum(upstream.T().Row(c))
 		}
 	})
 }

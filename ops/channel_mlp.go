@@ -26,107 +26,97 @@ func channelMLP[T sphere.Float](x, expand, expandBias, contract, contractBias *g
 		!hasShape(expand, lastAxis(expandBias), x.Shape()[1]) || !hasShape(contract, lastAxis(contractBias), lastAxis(expandBias)) {
 		return nil, shapeError(op, "x (batch, in, ...), (hidden, in), (hidden), (out, hidden) and (out)", inputs...)
 	}
-	m := pointwiseMLP[T]{channelMixer[T]{kernel.Active[T]().Own(), x.Shape()[0], x.Shape()[1], lastAxis(contractBias), product(x.Shape()[2:])}, lastAxis(expandBias)}
+	m := pointwiseMLP[T]{newChannelMixer(kernel.Active[T]().Own(), x.Shape(), lastAxis(contractBias)), lastAxis(expandBias)}
 	shape := x.Shape().Clone()
 	shape[1] = m.out
 	return define(Definition[T]{
-		Name: op, Shape: shape, products: m.Set, Forward: m.forward, JointGradients: m.backward,
+		Name: op, Shape: shape, products: m.Set, sides: m.Sides, Forward: m.forward, JointGradients: m.backward,
 		Formula: asFormula(func(in []term) term { return channelsMixed(channelsMixed(in[0], in[1], in[2:3]).GELU(), in[3], in[4:]) }),
 	}, inputs...)
 }
 
-// pointwiseMLP works on strips of places, one or a few of the product kernel's panels wide.
-// Under a strip's channels lies a row of ones, and beside a weight its bias.
+// pointwiseMLP works on strips of places, whose channels are last.
 type pointwiseMLP[T sphere.Float] struct {
 	channelMixer[T]
 	hidden int
 }
 
-func (m pointwiseMLP[T]) withBias(w *workspace[T], weight, bias []T) linalg.Matrix[T] {
-	in := len(weight) / len(bias)
-	both := w.matrix(len(bias), in+1)
-	linalg.Copy(m.Set, both.ColRange(0, in), linalg.Dense(weight, len(bias), in))
-	linalg.Copy(m.Set, both.ColRange(in, 1), linalg.Dense(bias, len(bias), 1))
-	return both
+// Fewer places would make the weights' gradients mostly loads and stores of their sums. This is also a whole number of the product's tiles.
+const stripPlaces = 96
+
+func (m pointwiseMLP[T]) hiddenStrip(w *workspace[T]) linalg.Matrix[T] {
+	return linalg.Dense(w.values(stripPlaces*m.hidden), stripPlaces, m.hidden)
 }
 
-func (m pointwiseMLP[T]) strip(w *workspace[T], channels int) linalg.Matrix[T] {
-	// Fewer places would make the weights' gradients mostly loads and stores of their sums.
-	const leastPlaces = 48
-	places := max(m.PanelWidth, leastPlaces)
-	strip := linalg.Dense(w.values((channels+1)*places), channels+1, places)
-	clear(strip.Data)
-	fill(strip.Row(channels), 1)
-	return strip
-}
-
-func (m pointwiseMLP[T]) prefetchNext(strip linalg.Matrix[T]) {
-	m.Prefetch(strip.Data[strip.Cols:], strip.Stride, strip.Rows, strip.Cols)
-}
-
-// expand copies a strip of the input into x, and sets hidden to what goes into GELU.
-func (m pointwiseMLP[T]) expand(hidden, x, weight, input linalg.Matrix[T]) {
-	linalg.Copy(m.Set, x, input)
-	m.prefetchNext(input)
-	linalg.Product[T]{A: weight, B: x}.InCache(m.Set, hidden)
+// affine sets dst to x·weight plus a bias, which may be nil.
+func (m pointwiseMLP[T]) affine(dst, x, weight linalg.Matrix[T], bias []T) {
+	linalg.Product[T]{Start: linalg.Repeated(bias, x.Rows), A: x, B: weight}.InCache(m.Set, dst)
 }
 
 func (m pointwiseMLP[T]) forward(dst []T, in [][]T) error {
 	whole := workspace[T]{kernels: m.Set}
 	defer whole.release()
-	first, second := m.withBias(&whole, in[1], in[2]), m.withBias(&whole, in[3], in[4])
+	expand, contract := whole.pack(linalg.Dense(in[1], m.hidden, m.in).T()), whole.pack(linalg.Dense(in[3], m.out, m.hidden).T())
 	parallel.For(m.slabs(), func(i int) {
 		w := workspace[T]{kernels: m.Set}
 		defer w.release()
-		x, hidden := m.strip(&w, m.in), m.strip(&w, m.hidden)
-		input, result, active := m.slab(in[0], m.in, i), m.slab(dst, m.out, i), hidden.Data[:m.hidden*hidden.Stride]
-		for at := 0; at < input.Cols; at += x.Cols {
-			m.expand(hidden, x, first, input.ColRange(at, x.Cols))
-			m.GELU(active, active)
-			linalg.Product[T]{A: second, B: hidden.ColRange(0, input.Cols-at)}.InCache(m.Set, result.ColRange(at, x.Cols))
+		from, to, room := w.strip(stripPlaces, &m.Input), w.strip(stripPlaces, &m.Result), m.hiddenStrip(&w)
+		input, result := m.slab(in[0], &m.Input, i), m.slab(dst, &m.Result, i)
+		for at := 0; at < input.Rows; at += stripPlaces {
+			x := from.read(input.RowRange(at, stripPlaces))
+			hidden := room.RowRange(0, x.Rows)
+			m.affine(hidden, x, expand, in[2])
+			m.GELU(hidden.Data[:x.Rows*m.hidden], hidden.Data)
+			to.write(result.RowRange(at, stripPlaces), func(y linalg.Matrix[T]) { m.affine(y, hidden, contract, in[4]) })
 		}
 	})
 	return nil
 }
 
+// mlpSums are the gradients of the parameters. That of expand is transposed, so that both matrices have the hidden channels along their vectors.
+type mlpSums[T sphere.Float] struct {
+	expand, contract         linalg.Matrix[T]
+	expandBias, contractBias []T
+}
+
+func (m pointwiseMLP[T]) sumsSize() int { return (m.in+m.out+1)*m.hidden + m.out }
+
+func (m pointwiseMLP[T]) sumsIn(values []T) mlpSums[T] {
+	all := linalg.Dense(values, m.in+m.out+1, m.hidden)
+	return mlpSums[T]{all.RowRange(0, m.in), all.RowRange(m.in, m.out), all.Row(m.in + m.out), values[all.Rows*m.hidden:]}
+}
+
 func (m pointwiseMLP[T]) backward(dst [][]T, p Pass[T]) {
 	whole := workspace[T]{kernels: m.Set}
 	defer whole.release()
-	first := m.withBias(&whole, p.Inputs[1], p.Inputs[2])
-	// The sums are the transposes of both weights' gradients, each over its bias's.
-	split := (m.in + 1) * m.hidden
-	sumsIn := func(values []T) (first, second linalg.Matrix[T]) {
-		return linalg.Dense(values, m.in+1, m.hidden), linalg.Dense(values[split:], m.hidden+1, m.out)
+	backToInput, backToHidden := whole.pack(linalg.Dense(p.Inputs[1], m.hidden, m.in)), whole.pack(linalg.Dense(p.Inputs[3], m.out, m.hidden))
+	expand, total, ones := whole.pack(backToInput.T()), whole.values(m.sumsSize()), whole.values(max(m.hidden, m.out))
+	fill(ones, 1)
+	addGradients := func(weight linalg.Matrix[T], left, right linalg.Matrix[T]) {
+		linalg.Product[T]{Start: weight, A: left.T(), B: right}.InCache(m.Set, weight)
 	}
-	total := whole.values(split + (m.hidden+1)*m.out)
 	accumulate(m.Set, total, m.slabs(), m.hidden*min(m.places, slabPlaces), func(values []T, i int) {
 		w := workspace[T]{kernels: m.Set}
 		defer w.release()
-		x, hidden, slopes, above := m.strip(&w, m.in), m.strip(&w, m.hidden), m.strip(&w, m.hidden).RowRange(0, m.hidden), m.strip(&w, m.out).RowRange(0, m.out)
-		turned, size := w.values(x.Cols*max(m.hidden, m.out)), m.hidden*x.Cols
-		addOuter := func(sum, a, b linalg.Matrix[T]) {
-			columns := linalg.Dense(turned, b.Cols, b.Rows)
-			linalg.Copy(m.Set, columns, b.T())
-			linalg.Product[T]{Start: sum, A: a.ColRange(0, b.Cols), B: columns}.InCache(m.Set, sum)
-		}
-		firstSum, secondSum := sumsIn(values)
-		input, upstream, dx := m.slab(p.Inputs[0], m.in, i), m.slab(p.Upstream, m.out, i), m.slab(dst[0], m.in, i)
-		for at := 0; at < input.Cols; at += x.Cols {
-			places := min(x.Cols, input.Cols-at)
-			m.expand(hidden, x, first, input.ColRange(at, places))
-			linalg.Copy(m.Set, above, upstream.ColRange(at, places))
-			linalg.Product[T]{A: linalg.Dense(p.Inputs[3], m.out, m.hidden).T(), B: above}.InCache(m.Set, slopes)
-			m.GELUBackward(slopes.Data[:size], hidden.Data, hidden.Data, slopes.Data)
-			linalg.Product[T]{A: first.ColRange(0, m.in).T(), B: slopes.ColRange(0, places)}.InCache(m.Set, dx.ColRange(at, places))
-			m.prefetchNext(upstream.ColRange(at, places))
-			addOuter(firstSum, x, slopes.ColRange(0, places))
-			addOuter(secondSum, hidden, above.ColRange(0, places))
+		from, above, to := w.strip(stripPlaces, &m.Input), w.strip(stripPlaces, &m.Result), w.strip(stripPlaces, &m.Input)
+		hiddenRoom, slopesRoom, sums := m.hiddenStrip(&w), m.hiddenStrip(&w), m.sumsIn(values)
+		input, upstream, result := m.slab(p.Inputs[0], &m.Input, i), m.slab(p.Upstream, &m.Result, i), m.slab(dst[0], &m.Input, i)
+		for at := 0; at < input.Rows; at += stripPlaces {
+			x, dy := from.read(input.RowRange(at, stripPlaces)), above.read(upstream.RowRange(at, stripPlaces))
+			hidden, slopes := hiddenRoom.RowRange(0, x.Rows), slopesRoom.RowRange(0, x.Rows)
+			m.affine(hidden, x, expand, p.Inputs[2])
+			m.affine(slopes, dy, backToHidden, nil)
+			m.GELUBackward(slopes.Data[:x.Rows*m.hidden], hidden.Data, hidden.Data, slopes.Data)
+			addGradients(sums.contract, dy, hidden)
+			m.DotColumns(sums.contractBias, dy.Data, dy.Stride, ones, 0, x.Rows)
+			addGradients(sums.expand, x, slopes)
+			m.DotColumns(sums.expandBias, slopes.Data, slopes.Stride, ones, 0, x.Rows)
+			to.write(result.RowRange(at, stripPlaces), func(dx linalg.Matrix[T]) { m.affine(dx, slopes, backToInput, nil) })
 		}
 	})
-	firstSum, secondSum := sumsIn(total)
-	for i, sum := range [...]linalg.Matrix[T]{firstSum, secondSum} {
-		in := sum.Rows - 1
-		linalg.Copy(m.Set, linalg.Dense(dst[1+2*i], sum.Cols, in), sum.RowRange(0, in).T())
-		copy(dst[2+2*i], sum.Row(in))
-	}
+	sums := m.sumsIn(total)
+	linalg.Copy(m.Set, linalg.Dense(dst[1], m.hidden, m.in), sums.expand.T())
+	linalg.Copy(m.Set, linalg.Dense(dst[3], m.out, m.hidden), sums.contract)
+	copy(dst[2], sums.expandBias)
+	copy(dst[4], sums.contractBias)
 }

@@ -1,12 +1,12 @@
 package ops
 
 import (
-	"slices"
+	"iter"
 
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -25,32 +25,65 @@ func complexDegreeMix[T sphere.Float](x, filter *gorgonia.Node) (*gorgonia.Node,
 	if !ok || filter.Dims() != 4 || !hasShape(filter, band.LMax, filter.Shape()[1], x.Shape()[1], 2) {
 		return nil, shapeError(op, "coefficients (batch, in, LMax, MMax, 2) and a filter (LMax, out, in, 2)", x, filter)
 	}
-	// (a + ib)·x is a·x + b·(ix), so a real filter does it, on each channel followed by its product with i.
-	return binary(op, x, filter, func(x, filter term) term {
-		both := mappedLinearly(x, []int{x.Dim(0), 2 * x.Dim(1), band.LMax, band.MMax, 2}, besideTimesI[T](band), overTimesI[T](band))
-		return expr.Must(DegreeMix(both.Node, filter.Reshape(band.LMax, filter.Dim(1), 2*x.Dim(1)).Node))
-	})
+	m := newDegreeMixer[T](band, x, filter.Shape()[1])
+	m.filters = complexFilters[T]{m.Input.Channels, m.Result.Channels}
+	return define(m.definition(op, func(in []term) term {
+		// The real part of (a + ib)·(x + iy) is ax − by, and the imaginary part is ay + bx.
+		product := in[0].Table([]float64{1, 0, 0, 1, 0, 1, -1, 0}, 2, 2, 2)
+		filter := expr.Must(Einsum("loif,fcr->loicr", in[1].Node, product.Node))
+		return withoutIgnored(expr.Must(Einsum("loicr,bilmc->bolmr", filter.Node, withoutIgnored(in[0], band).Node)), band)
+	}), x, filter)
 }
 
-func besideTimesI[T sphere.Float](band sphere.Band) func(dst, src []T) {
-	s, size, i := newSpectrum[T](band), band.Size(), slices.Repeat([]T{0, 1}, band.Size()/2)
-	return func(dst, src []T) {
-		parallel.Each(len(src)/size, 2*size, func(c int) {
-			s.MulKept(row(dst, 2*c, size), row(src, c, size), s.keep)
-			s.MulPairs(row(dst, 2*c+1, size), row(src, c, size), i, s.keep, 1)
-		})
+// complexFilters take an order's two rows as one, with the real parts of all channels before the imaginary ones. A filter a + ib is then the real matrix
+//
+//	 aᵀ  bᵀ
+//	−bᵀ  aᵀ
+type complexFilters[T sphere.Float] struct{ in, out int }
+
+func byOrder[T sphere.Float](rows linalg.Matrix[T]) linalg.Matrix[T] {
+	return linalg.Dense(rows.Data, rows.Rows/2, 2*rows.Cols)
+}
+
+// halves lends the memory of such a matrix, and returns it whole and as its two runs of rows. The upper one is a degree of the filter, transposed.
+func (f complexFilters[T]) halves(t *degreeTask[T]) (whole, upper, lower linalg.Matrix[T]) {
+	whole = linalg.Dense(t.values(4*f.in*f.out), 2*f.in, 2*f.out)
+	return whole, whole.RowRange(0, f.in), whole.RowRange(f.in, f.in)
+}
+
+// timesI sets the rows of dst, which each have real parts and then imaginary ones, to those of src times i.
+func (f complexFilters[T]) timesI(t *degreeTask[T], dst, src linalg.Matrix[T]) {
+	minusOnes := t.values(f.out)
+	fill(minusOnes, -1)
+	linalg.Copy(t.kernels, dst.ColRange(f.out, f.out), src.ColRange(0, f.out))
+	t.kernels.ScaleColumns(dst.Data, dst.Stride, src.Data[f.out:], src.Stride, f.in, minusOnes)
+}
+
+func (f complexFilters[T]) matrix(t *degreeTask[T], filter []T) linalg.Matrix[T] {
+	whole, upper, lower := f.halves(t)
+	linalg.Copy(t.kernels, linalg.Dense(upper.Data, 2*f.in, f.out), filterAt(filter, t.longest.l, f.out, 2*f.in).T())
+	f.timesI(t, lower, upper)
+	return whole
+}
+
+func (complexFilters[T]) multiply(t *degreeTask[T], dst, rows, matrix linalg.Matrix[T], run degreeRun) {
+	t.multiply(byOrder(dst), byOrder(rows), matrix, false)
+	for i := range run.samples {
+		clear(dst.Row(i*run.entries + 1)) // a real field has no imaginary part at m = 0
 	}
 }
 
-// overTimesI is the adjoint of besideTimesI.
-func overTimesI[T sphere.Float](band sphere.Band) func(dst, src []T) {
-	s, size, i := newSpectrum[T](band), band.Size(), slices.Repeat([]T{0, 1}, band.Size()/2)
-	return func(dst, src []T) {
-		parallel.Each(len(dst)/size, 2*size, func(c int) {
-			own := row(dst, c, size)
-			s.MulPairs(own, row(src, 2*c+1, size), i, s.keep, -1)
-			s.AddScaled(own, own, row(src, 2*c, size), 1)
-			s.MulKept(own, own, s.keep)
-		})
+func (f complexFilters[T]) gradient(t *degreeTask[T], dst []T, runs iter.Seq2[linalg.Matrix[T], linalg.Matrix[T]]) {
+	whole, upper, lower := f.halves(t)
+	started := false
+	for input, upstream := range runs {
+		t.multiply(whole, byOrder(input).T(), byOrder(upstream), started)
+		started = true
 	}
+	// The lower rows were the upper ones times i, so their gradient comes back divided by i.
+	size := 2 * f.in * f.out
+	turned := linalg.Dense(t.values(size), f.in, 2*f.out)
+	f.timesI(t, turned, lower)
+	t.kernels.AddScaled(upper.Data[:size], upper.Data, turned.Data, -1)
+	linalg.Copy(t.kernels, filterAt(dst, t.longest.l, f.out, 2*f.in), linalg.Dense(upper.Data, 2*f.in, f.out).T())
 }

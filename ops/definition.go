@@ -9,6 +9,7 @@ import (
 
 	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
@@ -47,6 +48,8 @@ type Definition[T sphere.Float] struct {
 	once bool
 	// products, if set, is the op's own kernels, which a graph may tell to use bfloat16.
 	products *kernel.Set[T]
+	// sides, if set, lets a graph hand the op its first input or its result with the channels last.
+	sides *layout.Sides
 }
 
 // kept asks for a slice to be pointed at so many values before each pass of an op. The forward pass finds anything there.
@@ -127,7 +130,7 @@ func define[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (_ *gorgo
 		return nil, fmt.Errorf("%s has both Gradients and JointGradients", d.Name)
 	}
 	d.Shape = slices.Clone(d.Shape)
-	op := expr.Op{Name: d.Name, Shape: d.Shape, Dtype: dtypeOf[T](), Compute: expr.Typed(d.Forward), Derive: d.derive, Kept: d.keptMemory(), Once: d.once}
+	op := expr.Op{Name: d.Name, Shape: d.Shape, Dtype: dtypeOf[T](), Compute: expr.Typed(d.Forward), Derive: d.derive, Kept: d.keptMemory(), Once: d.once, Sides: d.sides}
 	if d.products != nil {
 		op.UseBFloat16 = d.products.UseBFloat16
 	}
@@ -143,22 +146,4 @@ func define[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (_ *gorgo
 
 func (d *Definition[T]) differentiable(input, inputs int) bool {
 	return d.JointGradients != nil && input < inputs-d.constants || input < len(d.Gradients) && d.Gradients[input] != nil
-}
-
-// linearMap applies a linear function of one input. Its gradient is its adjoint, whose own is the function again.
-func linearMap[T sphere.Float](op string, x *gorgonia.Node, shape []int, forward, adjoint func(dst, src []T)) (*gorgonia.Node, error) {
-	return unary(op, x, func(x term) term { return mappedLinearly(x, shape, forward, adjoint) })
-}
-
-func mappedLinearly[T sphere.Float](x term, shape []int, forward, adjoint func(dst, src []T)) term {
-	return expr.New(expr.Op{
-		Shape: shape, Differentiable: expr.All(1),
-		Compute: expr.Typed(func(dst []T, in [][]T) error {
-			forward(dst, in[0])
-			return nil
-		}),
-		Derive: func(_ int, p *expr.Pass) term {
-			return mappedLinearly(p.Upstream, p.Inputs[0].Shape(), adjoint, forward)
-		},
-	}, x)
 }

@@ -1,9 +1,12 @@
 package ops
 
 import (
+	"iter"
+
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -24,42 +27,92 @@ func degreeMix[T sphere.Float](x, filter *gorgonia.Node) (*gorgonia.Node, error)
 	if !ok || filter.Dims() != 3 || !hasShape(filter, band.LMax, filter.Shape()[1], x.Shape()[1]) {
 		return nil, shapeError(op, "coefficients (batch, in, LMax, MMax, 2) and a filter (LMax, out, in)", x, filter)
 	}
-	d, in, out := newDegreeRows[T](band, x.Shape()[0]), x.Shape()[1], filter.Shape()[1]
-	mix := func(dst, src []T, matrix func(l int) linalg.Matrix[T]) {
-		d.eachDegree(func(l int, t *degreeTask[T]) {
-			by := t.pack(matrix(l))
-			from, to := t.rowsOf(by.Rows), t.rowsOf(by.Cols)
+	m := newDegreeMixer[T](band, x, filter.Shape()[1])
+	m.filters = realFilters[T]{m.Input.Channels, m.Result.Channels}
+	return define(m.definition(op, func(in []term) term {
+		return expr.Must(Einsum("loi,bilmc->bolmc", in[1].Node, withoutIgnored(in[0], band).Node))
+	}), x, filter)
+}
+
+// A degreeMixer multiplies the rows of each degree by a matrix.
+type degreeMixer[T sphere.Float] struct {
+	degreeRows[T]
+	*layout.Sides
+	filters degreeFilters[T]
+}
+
+// degreeFilters is what sets a real filter apart from a complex one.
+type degreeFilters[T sphere.Float] interface {
+	// matrix returns what the rows of the task's degree are multiplied by.
+	matrix(t *degreeTask[T], filter []T) linalg.Matrix[T]
+	// multiply sets a run's rows to others times such a matrix, or its transpose.
+	multiply(t *degreeTask[T], dst, rows, matrix linalg.Matrix[T], run degreeRun)
+	// gradient sets the degree's part of the filter's gradient, given the input and the upstream gradient of each run.
+	gradient(t *degreeTask[T], dst []T, runs iter.Seq2[linalg.Matrix[T], linalg.Matrix[T]])
+}
+
+func newDegreeMixer[T sphere.Float](band sphere.Band, x *gorgonia.Node, out int) *degreeMixer[T] {
+	m := &degreeMixer[T]{degreeRows: newDegreeRows[T](band, x.Shape()[0])}
+	m.Sides = m.sides(x.Shape()[1], out)
+	return m
+}
+
+func (m *degreeMixer[T]) definition(op string, formula func([]term) term) Definition[T] {
+	return Definition[T]{
+		Name: op, Shape: []int{m.batch, m.Result.Channels, m.LMax, m.MMax, 2}, sides: m.Sides, Formula: asFormula(formula),
+		Forward: m.forward, Gradients: []GradientFunc[T]{m.inputGradient, m.filterGradient},
+	}
+}
+
+func (m *degreeMixer[T]) forward(dst []T, in [][]T) error {
+	m.eachDegree(func(_ int, t *degreeTask[T]) { m.mix(t, dst, &m.Result, in[0], &m.Input, m.filters.matrix(t, in[1])) })
+	return nil
+}
+
+func (m *degreeMixer[T]) inputGradient(dst []T, p Pass[T]) {
+	m.eachDegree(func(_ int, t *degreeTask[T]) {
+		m.mix(t, dst, &m.Input, p.Upstream, &m.Result, m.filters.matrix(t, p.Inputs[1]).T())
+	})
+}
+
+func (m *degreeMixer[T]) mix(t *degreeTask[T], dst []T, to *layout.Side, src []T, from *layout.Side, matrix linalg.Matrix[T]) {
+	packed, source, result := t.pack(matrix), t.denseRowsOf(from.Channels), t.denseRowsOf(to.Channels)
+	for run := range t.runs {
+		m.write(result, dst, to, run, func(rows linalg.Matrix[T]) { m.filters.multiply(t, rows, m.read(source, src, from, run), packed, run) })
+	}
+}
+
+func (m *degreeMixer[T]) filterGradient(dst []T, p Pass[T]) {
+	m.eachDegree(func(_ int, t *degreeTask[T]) {
+		input, upstream := t.denseRowsOf(m.Input.Channels), t.denseRowsOf(m.Result.Channels)
+		m.filters.gradient(t, dst, func(yield func(input, upstream linalg.Matrix[T]) bool) {
 			for run := range t.runs {
-				t.multiply(to.RowRange(0, run.rows()), d.gather(from, src, run), by, false)
-				d.scatter(dst, to, run)
+				if !yield(m.read(input, p.Inputs[0], &m.Input, run), m.read(upstream, p.Upstream, &m.Result, run)) {
+					return
+				}
 			}
 		})
+	})
+}
+
+type realFilters[T sphere.Float] struct{ in, out int }
+
+func (f realFilters[T]) matrix(t *degreeTask[T], filter []T) linalg.Matrix[T] {
+	return filterAt(filter, t.longest.l, f.out, f.in).T()
+}
+
+func (realFilters[T]) multiply(t *degreeTask[T], dst, rows, matrix linalg.Matrix[T], _ degreeRun) {
+	t.multiply(dst, rows, matrix, false)
+}
+
+func (f realFilters[T]) gradient(t *degreeTask[T], dst []T, runs iter.Seq2[linalg.Matrix[T], linalg.Matrix[T]]) {
+	started := false
+	for input, upstream := range runs {
+		if f.in == 1 { // the same memory, with the vectors along the other channels
+			t.multiply(filterAt(dst, t.longest.l, f.in, f.out), input.T(), upstream, started)
+		} else {
+			t.multiply(filterAt(dst, t.longest.l, f.out, f.in), upstream.T(), input, started)
+		}
+		started = true
 	}
-	return define(Definition[T]{
-		Name: op, Shape: []int{d.batch, out, band.LMax, band.MMax, 2},
-		Formula: asFormula(func(in []term) term {
-			return expr.Must(Einsum("loi,bilmc->bolmc", in[1].Node, withoutIgnored(in[0], band).Node))
-		}),
-		Forward: func(dst []T, values [][]T) error {
-			mix(dst, values[0], func(l int) linalg.Matrix[T] { return filterAt(values[1], l, out, in).T() })
-			return nil
-		},
-		Gradients: []GradientFunc[T]{
-			func(dst []T, p Pass[T]) {
-				mix(dst, p.Upstream, func(l int) linalg.Matrix[T] { return filterAt(p.Inputs[1], l, out, in) })
-			},
-			func(dst []T, p Pass[T]) {
-				d.eachDegree(func(l int, t *degreeTask[T]) {
-					input, upstream := t.rowsOf(in), t.rowsOf(out)
-					for run := range t.runs {
-						a, b, sum := d.gather(upstream, p.Upstream, run), d.gather(input, p.Inputs[0], run), filterAt(dst, l, out, in)
-						if in == 1 { // the same memory, with the vectors along the other channels
-							a, b, sum = b, a, filterAt(dst, l, in, out)
-						}
-						t.multiply(sum, a.T(), b, run.first > 0)
-					}
-				})
-			},
-		},
-	}, x, filter)
 }

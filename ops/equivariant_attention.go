@@ -5,6 +5,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
@@ -54,8 +55,9 @@ func equivariantAttention[T sphere.Float](inputs ...*gorgonia.Node) (*gorgonia.N
 		a.form = &folded[T]{equivariant: a}
 	}
 	rows := a.batch * a.heads
+	a.Sides = a.sides(a.in, a.out)
 	return define(Definition[T]{
-		Name: op, Shape: []int{a.batch, a.out, band.LMax, band.MMax, 2}, Forward: a.forward, JointGradients: a.backward,
+		Name: op, Shape: []int{a.batch, a.out, band.LMax, band.MMax, 2}, Forward: a.forward, JointGradients: a.backward, sides: a.Sides,
 		kept: append(a.form.kept(), kept[T]{&a.pattern, rows * a.table.Rows}, kept[T]{&a.gains, rows * a.LMax}),
 	}, inputs...)
 }
@@ -63,6 +65,7 @@ func equivariantAttention[T sphere.Float](inputs ...*gorgonia.Node) (*gorgonia.N
 // equivariant goes over the degrees twice in each pass, since the softmax between needs them all.
 type equivariant[T sphere.Float] struct {
 	degreeRows[T]
+	*layout.Sides
 	in, out, heads int
 	table          linalg.Matrix[T]
 	logWeights     []T
@@ -90,6 +93,7 @@ type equivariantSlopes[T sphere.Float] struct {
 	// byHead has the gradient of the gains, and after the softmax that of the correlations.
 	byHead []T
 	// projections has each degree's share in the gradient of the projection. pending is what a form carries past the softmax, in the layout of degreeRows.
+	// If x's gradient has that layout, they are the same memory.
 	projections, pending []T
 }
 
@@ -122,7 +126,10 @@ func (a *equivariant[T]) forward(dst []T, in [][]T) error {
 func (a *equivariant[T]) backward(dst [][]T, p Pass[T]) {
 	w := workspace[T]{kernels: a.kernels}
 	defer w.release()
-	b := &equivariantSlopes[T]{p, dst, w.values(len(a.gains)), w.values(a.LMax * a.out * a.in), w.values(a.rowsBelow(a.LMax) * a.in)}
+	b := &equivariantSlopes[T]{p, dst, w.values(len(a.gains)), w.values(a.LMax * a.out * a.in), dst[inputX]}
+	if !a.Input.ChannelsLast {
+		b.pending = w.values(a.rowsBelow(a.LMax) * a.in)
+	}
 	a.eachDegree(func(_ int, t *degreeTask[T]) { a.form.mixBackward(t, b) })
 	sumRows(a.kernels, dst[inputProjection], b.projections)
 

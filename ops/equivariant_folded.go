@@ -15,7 +15,7 @@ import (
 // where W weighs the orders. The heads' matrices are the same for all samples, so X meets five products in both passes together, in place of twelve.
 type folded[T sphere.Float] struct {
 	*equivariant[T]
-	// rows is x in the layout of degreeRows. grams has Xᵀ·W·X, with a weight of ½ at order 0 and 1 above, as (LMax, batch, in, in).
+	// rows is x in the layout of degreeRows, unless it comes so. grams has Xᵀ·W·X, with a weight of ½ at order 0 and 1 above, as (LMax, batch, in, in).
 	rows, grams []T
 }
 
@@ -27,6 +27,14 @@ func (a *equivariant[T]) foldingPays() bool {
 
 func (a *folded[T]) kept() []kept[T] {
 	return []kept[T]{{&a.rows, a.rowsBelow(a.LMax) * a.in}, {&a.grams, a.LMax * a.batch * a.in * a.in}}
+}
+
+// inputRows returns a run of x, once correlate has seen it.
+func (a *folded[T]) inputRows(in [][]T, run degreeRun) linalg.Matrix[T] {
+	if a.Input.ChannelsLast {
+		return a.within(in[inputX], a.in, run)
+	}
+	return a.within(a.rows, a.in, run)
 }
 
 // gramsOf has one row for each sample of a run.
@@ -64,22 +72,21 @@ func (a *folded[T]) dotHeads(byHead, matrix []T, ofHeads linalg.Matrix[T], sampl
 	}
 }
 
-// withOrder0Scaled calls visit with a sample's rows, while the first of them is scaled.
-func (a *folded[T]) withOrder0Scaled(sample degreeRun, scale T, spare []T, visit func(x linalg.Matrix[T])) {
-	x := a.within(a.rows, a.in, sample)
+// withOrder0Scaled calls use while the first of a sample's rows is scaled. No other task reads them meanwhile.
+func (a *folded[T]) withOrder0Scaled(x linalg.Matrix[T], scale T, spare []T, use func()) {
 	copy(spare, x.Row(0))
 	a.kernels.Affine(x.Row(0), spare, scale, 0)
-	visit(x)
+	use()
 	copy(x.Row(0), spare)
 }
 
 func (a *folded[T]) correlate(t *degreeTask[T], in [][]T) {
 	forms, spare := a.headProducts(t, a.filter(in, inputQ, t.longest.l), a.filter(in, inputK, t.longest.l)), t.values(a.in)
 	for run := range t.runs {
-		a.gather(a.within(a.rows, a.in, run), in[inputX], run)
+		rows := a.read(a.within(a.rows, a.in, run), in[inputX], &a.Input, run)
 		for i := range run.samples {
-			gram := a.gramsOf(run).Row(i)
-			a.withOrder0Scaled(run.sample(i), 1/math.Sqrt2, spare, func(x linalg.Matrix[T]) { t.multiply(linalg.Dense(gram, a.in, a.in), x.T(), x, false) })
+			gram, x := a.gramsOf(run).Row(i), rows.RowRange(i*run.entries, run.entries)
+			a.withOrder0Scaled(x, 1/math.Sqrt2, spare, func() { t.multiply(linalg.Dense(gram, a.in, a.in), x.T(), x, false) })
 			a.dotHeads(a.gains, gram, forms, run.sample(i), 2*a.scale)
 		}
 	}
@@ -112,10 +119,11 @@ func (a *folded[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
 	room, result := t.matrix(t.longest.samples, a.in*a.out), t.rowsOf(a.out)
 	for run := range t.runs {
 		mixers := a.combined(room, a.factorsOf(factors, a.gains, run, 1), paths)
-		for i := range run.samples {
-			t.multiply(result.RowRange(i*run.entries, run.entries), a.within(a.rows, a.in, run.sample(i)), linalg.Dense(mixers.Row(i), a.in, a.out), false)
-		}
-		a.scatter(dst, result, run)
+		a.write(result, dst, &a.Result, run, func(rows linalg.Matrix[T]) {
+			for i := range run.samples {
+				t.multiply(rows.RowRange(i*run.entries, run.entries), a.inputRows(in, run.sample(i)), linalg.Dense(mixers.Row(i), a.in, a.out), false)
+			}
+		})
 	}
 }
 
@@ -126,13 +134,13 @@ func (a *folded[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	factors, paths := a.shorten(t), a.headProducts(t, projection, v)
 	room, pathSlopes, upstream := t.matrix(t.longest.samples, a.out*a.in), t.matrix(a.heads, a.out*a.in), t.rowsOf(a.out)
 	for run := range t.runs {
-		gains, above := a.factorsOf(factors, a.gains, run, 1), a.gather(upstream, b.Upstream, run)
+		gains, above := a.factorsOf(factors, a.gains, run, 1), a.read(upstream, b.Upstream, &a.Result, run)
 		// Each sample's mixer is used, and then replaced by its own gradient.
 		mixers := a.combined(room, gains, paths)
 		for i := range run.samples {
 			mixer, own := linalg.Dense(mixers.Row(i), a.out, a.in), above.RowRange(i*run.entries, run.entries)
 			t.multiply(a.within(b.pending, a.in, run.sample(i)), own, mixer, false)
-			t.multiply(mixer, own.T(), a.within(a.rows, a.in, run.sample(i)), false)
+			t.multiply(mixer, own.T(), a.inputRows(b.Inputs, run.sample(i)), false)
 			a.dotHeads(b.byHead, mixer.Data, paths, run.sample(i), 1)
 		}
 		a.accumulateHeads(pathSlopes, gains, mixers, run)
@@ -158,11 +166,14 @@ func (a *folded[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[T])
 		slopes := a.factorsOf(factors, b.byHead, run, 2*a.scale)
 		sums := a.combined(room, slopes, forms)
 		for i := range run.samples {
-			a.withOrder0Scaled(run.sample(i), 0.5, spare, func(x linalg.Matrix[T]) {
+			x := a.inputRows(b.Inputs, run.sample(i))
+			a.withOrder0Scaled(x, 0.5, spare, func() {
 				t.multiply(a.within(b.pending, a.in, run.sample(i)), x, linalg.Dense(sums.Row(i), a.in, a.in), true)
 			})
 		}
-		a.scatter(b.dst[inputX], a.within(b.pending, a.in, run), run)
+		if !a.Input.ChannelsLast {
+			a.scatter(b.dst[inputX], a.within(b.pending, a.in, run), run)
+		}
 		a.accumulateHeads(formSlopes, slopes, a.gramsOf(run), run)
 	}
 	for head := range a.heads {

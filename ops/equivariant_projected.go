@@ -27,7 +27,7 @@ func (a *projected[T]) correlate(t *degreeTask[T], in [][]T) {
 	linalg.Copy(a.kernels, toQK.ColRange(0, a.in), a.filter(in, inputQ, l).T())
 	linalg.Copy(a.kernels, toQK.ColRange(a.in, a.in), a.filter(in, inputK, l).T())
 	for run := range t.runs {
-		rows := a.gather(x, in[inputX], run)
+		rows := a.read(x, in[inputX], &a.Input, run)
 		qk, v := a.saved(run)
 		t.multiply(qk, rows, toQK, false)
 		t.multiply(v, rows, toV, false)
@@ -40,8 +40,7 @@ func (a *projected[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
 	for run := range t.runs {
 		_, v := a.saved(run)
 		a.scaleHeads(mixed, v, a.gains, factors, run, orderWeights[T]{1, 1})
-		t.multiply(result.RowRange(0, run.rows()), mixed.RowRange(0, run.rows()), projection, false)
-		a.scatter(dst, result, run)
+		a.write(result, dst, &a.Result, run, func(rows linalg.Matrix[T]) { t.multiply(rows, mixed.RowRange(0, run.rows()), projection, false) })
 	}
 }
 
@@ -49,7 +48,7 @@ func (a *projected[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
 func (a *projected[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	upstream, mixed, byChannel := t.rowsOf(a.out), t.rowsOf(a.in), t.values(a.in)
 	for run := range t.runs {
-		above, rows := a.gather(upstream, b.Upstream, run), mixed.RowRange(0, run.rows())
+		above, rows := a.read(upstream, b.Upstream, &a.Result, run), mixed.RowRange(0, run.rows())
 		_, v := a.saved(run)
 		a.scaleHeads(rows, v, a.gains, byChannel, run, orderWeights[T]{1, 1})
 		t.multiply(filterAt(b.projections, run.l, a.out, a.in), above.T(), rows, run.first > 0)
@@ -62,7 +61,7 @@ func (a *projected[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 func (a *projected[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	x, dx, slope, factors := t.rowsOf(a.in), t.rowsOf(a.in), t.rowsOf(a.in), t.values(a.in)
 	for run := range t.runs {
-		rows := a.gather(x, b.Inputs[inputX], run)
+		rows := a.read(x, b.Inputs[inputX], &a.Input, run)
 		qk, _ := a.saved(run)
 		through := func(input int, slope linalg.Matrix[T]) {
 			t.multiply(a.filter(b.dst, input, run.l), slope.T(), rows, run.first > 0)
@@ -73,7 +72,11 @@ func (a *projected[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[
 			a.scaleHeads(slope, qk.ColRange(i*a.in, a.in), b.byHead, factors, run, orderWeights[T]{a.scale, 2 * a.scale})
 			through(input, slope.RowRange(0, run.rows()))
 		}
-		a.scatter(b.dst[inputX], dx, run)
+		if a.Input.ChannelsLast {
+			linalg.Copy(a.kernels, a.within(b.dst[inputX], a.in, run), dx.RowRange(0, run.rows()))
+		} else {
+			a.scatter(b.dst[inputX], dx, run)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/lanewise"
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
@@ -17,6 +18,7 @@ type gatedFilter[T sphere.Float] struct {
 	*kernel.Set[T]
 	Gating
 	batch int
+	sides *layout.Sides
 	units []gateUnit[T]
 	// inner is the side of the input and of expand, and outer that of the output and of contract.
 	inner, outer gatedSide[T]
@@ -41,6 +43,7 @@ type unitSide[T sphere.Float] struct {
 // A gatedSide is the input or the output, with the filter between it and the gates.
 type gatedSide[T sphere.Float] struct {
 	degreeRows[T] // of one sample
+	lies          *layout.Side
 	channels      int
 	// firstRows has the first row of each degree, and then their end.
 	firstRows []int
@@ -63,6 +66,8 @@ func newGatedFilter[T sphere.Float](newEngine func(lanewise.Shape) lanewise.Engi
 	band, _ := bandOf(inputs[0])
 	f := &gatedFilter[T]{Set: kernel.Active[T](), Gating: g, batch: inputs[0].Shape()[0]}
 	f.inner, f.outer = newGatedSide[T](band, inputs[0].Shape()[1]), newGatedSide[T](g.Band, inputs[3].Shape()[1])
+	f.sides = layout.Offer(coefficientsLayout(f.batch, f.inner.channels, band), coefficientsLayout(f.batch, f.outer.channels, g.Band))
+	f.inner.lies, f.outer.lies = &f.sides.Input, &f.sides.Result
 	add := func(side *gatedSide[T], spins []int, channels, firstChannel int) unitSide[T] {
 		u := unitSide[T]{spins: spins, first: side.columns, columns: partsOf(spins...) * f.Lanes}
 		for _, spin := range spins {
@@ -88,7 +93,7 @@ func newGatedFilter[T sphere.Float](newEngine func(lanewise.Shape) lanewise.Engi
 
 func (f *gatedFilter[T]) definition(op string) Definition[T] {
 	return Definition[T]{
-		Name: op, Shape: []int{f.batch, f.outer.channels, f.Band.LMax, f.Band.MMax, 2},
+		Name: op, Shape: []int{f.batch, f.outer.channels, f.Band.LMax, f.Band.MMax, 2}, sides: f.sides,
 		Forward: f.forward, JointGradients: f.backward, Formula: asFormula(f.composed), onGradient: func() { f.hasGradients = true },
 		kept: []kept[T]{{&f.products, f.batch * f.outer.rowsBelow(f.outer.LMax) * f.outer.columns}},
 	}
@@ -130,12 +135,24 @@ func (s *gatedSide[T]) eachDegreeOf(rows []T, sample int, visit func(linalg.Matr
 
 func (s *gatedSide[T]) load(w *workspace[T], coeffs []T, sample int) []T {
 	rows := s.rows(w)
-	s.eachDegreeOf(rows, sample, func(degree linalg.Matrix[T], run degreeRun) { s.gather(degree, coeffs, run) })
+	s.eachDegreeOf(rows, sample, func(degree linalg.Matrix[T], run degreeRun) {
+		if s.lies.ChannelsLast {
+			copy(degree.Data[:run.entries*s.channels], coeffs[s.lies.DegreeAt(sample, run.l):])
+		} else {
+			s.gather(degree, coeffs, run)
+		}
+	})
 	return rows
 }
 
 func (s *gatedSide[T]) store(coeffs, rows []T, sample int) {
-	s.eachDegreeOf(rows, sample, func(degree linalg.Matrix[T], run degreeRun) { s.scatter(coeffs, degree, run) })
+	s.eachDegreeOf(rows, sample, func(degree linalg.Matrix[T], run degreeRun) {
+		if s.lies.ChannelsLast {
+			copy(coeffs[s.lies.DegreeAt(sample, run.l):], degree.Data[:run.entries*s.channels])
+		} else {
+			s.scatter(coeffs, degree, run)
+		}
+	})
 }
 
 // packedFilters are those of one run of the op.

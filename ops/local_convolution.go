@@ -9,7 +9,6 @@ import (
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/ops/internal/local"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -133,20 +132,28 @@ func (c convolver[T]) filter(packed []T, block, function int) linalg.Matrix[T] {
 }
 
 // eachSamples splits the batch so that a point's row is a few cache lines.
-func (c convolver[T]) eachSamples(visit func(first, count int)) {
-	const rowValues = 128
+func (c convolver[T]) eachSamples(s *local.Stencil[T], visit func(first, count int)) {
+	rowValues := 128
+	if s.Slides() {
+		rowValues = 32
+	}
 	size := max(1, rowValues/max(c.in, c.out))
 	for first := 0; first < c.batch; first += size {
 		visit(first, min(size, c.batch-first))
 	}
 }
 
-// byPoint returns some samples' fields as (points, samples·channels).
-func (c convolver[T]) byPoint(w *workspace[T], fields []T, channels, first, count int) linalg.Matrix[T] {
-	const strip = 256
+// byPoint returns some samples' fields as the rows that a stencil sums, each of which has all those samples' channels.
+func (c convolver[T]) byPoint(w *workspace[T], s *local.Stencil[T], fields []T, channels, first, count int) linalg.Matrix[T] {
 	from := c.fieldsOf(fields, channels, first, count)
-	rows := linalg.Dense(w.values(from.Rows*from.Cols), from.Cols, from.Rows)
-	parallel.For((from.Cols+strip-1)/strip, func(i int) { linalg.Copy(c.Set, rows.RowRange(i*strip, strip), from.ColRange(i*strip, strip).T()) })
+	rows := linalg.Dense(w.values(s.Rows()*from.Rows), s.Rows(), from.Rows)
+	parallel.Each(len(s.Points), len(rows.Data)/len(s.Points), func(i int) {
+		ring, own := s.Points[i], rows.RowRange(s.RowsOf(i).Start, s.RowsOf(i).Count)
+		linalg.Copy(c.Set, own, from.ColRange(ring.Start, ring.Points).T())
+		for at := ring.Points; at < own.Rows; at += ring.Points {
+			copy(own.Data[at*own.Cols:own.Rows*own.Cols], own.Data[:ring.Points*own.Cols])
+		}
+	})
 	return rows
 }
 
@@ -155,23 +162,19 @@ func (c convolver[T]) fieldsOf(fields []T, channels, first, count int) linalg.Ma
 }
 
 // eachStretch takes the stencil's sums for a few centres of a ring at a time. Those of a function are (centres·samples, channels).
-func (c convolver[T]) eachStretch(w *workspace[T], s *local.Stencil[T], ring int, values linalg.Matrix[T], channels int, visit func(centres local.Run, sums func(function int) linalg.Matrix[T])) {
-	const stretch = 16
-	stride, own := scratch.Stride[T](stretch*values.Cols), s.Centres[ring]
-	sums, work := w.values(s.Size*stride), w.values(s.Widest*values.Cols)
-	for first := 0; first < own.Points; first += stretch {
-		count := min(stretch, own.Points-first)
-		for i := range count {
-			s.Sum(c.Set, sums[i*values.Cols:], stride, values.Data, values.Cols, ring, first+i, work)
-		}
-		visit(local.Run{Start: own.Start + first, Count: count}, func(function int) linalg.Matrix[T] {
-			return linalg.Dense(sums[function*stride:], count*values.Cols/channels, channels)
+func (c convolver[T]) eachStretch(s *local.Stencil[T], ring int, values linalg.Matrix[T], channels int, visit func(centres local.Run, sums func(function int) linalg.Matrix[T])) {
+	s.EachStretch(c.Set, values.Data, values.Cols, ring, func(centres local.Run, sums []T, stride int) {
+		visit(centres, func(function int) linalg.Matrix[T] {
+			return linalg.Dense(sums[function*stride:], centres.Count*values.Cols/channels, channels)
 		})
-	}
+	})
 }
 
 // block returns one block's channels of rows that have them all.
 func (c convolver[T]) block(rows linalg.Matrix[T], block int) linalg.Matrix[T] {
+	if c.blocks == 1 {
+		return rows
+	}
 	return rows.ColRange(block*rows.Cols/c.blocks, rows.Cols/c.blocks)
 }
 
@@ -197,14 +200,12 @@ func (c convolver[T]) convolve(dst []T, in [][]T) error {
 	whole := workspace[T]{kernels: c.Set}
 	defer whole.release()
 	packed, bias := c.pack(&whole, in[1]), slices.Concat(in[2:]...)
-	c.eachSamples(func(first, count int) {
+	c.eachSamples(c.forward, func(first, count int) {
 		some := workspace[T]{kernels: c.Set}
 		defer some.release()
-		x, y := c.byPoint(&some, in[0], c.in, first, count), c.fieldsOf(dst, c.out, first, count)
+		x, y := c.byPoint(&some, c.forward, in[0], c.in, first, count), c.fieldsOf(dst, c.out, first, count)
 		parallel.For(len(c.forward.Centres), func(i int) {
-			w := workspace[T]{kernels: c.Set}
-			defer w.release()
-			c.eachStretch(&w, c.forward, polesFirst(i, len(c.forward.Centres)), x, c.in, func(centres local.Run, sums func(int) linalg.Matrix[T]) {
+			c.eachStretch(c.forward, polesFirst(i, len(c.forward.Centres)), x, c.in, func(centres local.Run, sums func(int) linalg.Matrix[T]) {
 				c.mix(y, c.out, centres, sums, func(block, function int) linalg.Matrix[T] { return c.filter(packed, block, function) }, bias)
 			})
 		})
@@ -231,15 +232,13 @@ func (c convolver[T]) gradients(dst [][]T, p Pass[T]) {
 		linalg.Copy(c.Set, turnedFilter(0, i), c.filter(packed, 0, i).T())
 	}
 	clear(total)
-	c.eachSamples(func(first, count int) {
+	c.eachSamples(c.backward, func(first, count int) {
 		some := workspace[T]{kernels: c.Set}
 		defer some.release()
-		upstream := c.byPoint(&some, p.Upstream, c.out, first, count)
+		upstream := c.byPoint(&some, c.backward, p.Upstream, c.out, first, count)
 		x, dx := c.fieldsOf(p.Inputs[0], c.in, first, count), c.fieldsOf(dst[0], c.in, first, count)
 		accumulate(c.Set, part, len(c.backward.Centres), len(upstream.Data), func(sum []T, ring int) {
-			w := workspace[T]{kernels: c.Set}
-			defer w.release()
-			c.eachStretch(&w, c.backward, ring, upstream, c.out, func(centres local.Run, sums func(int) linalg.Matrix[T]) {
+			c.eachStretch(c.backward, ring, upstream, c.out, func(centres local.Run, sums func(int) linalg.Matrix[T]) {
 				c.mix(dx, c.in, centres, sums, turnedFilter, nil)
 				c.addWeightGradient(sum, x.ColRange(centres.Start, centres.Count), sums)
 			})
@@ -248,7 +247,7 @@ func (c convolver[T]) gradients(dst [][]T, p Pass[T]) {
 	})
 	c.eachWeight(func(own, at int) { dst[1][own] = total[at] })
 	if len(dst) > 2 {
-		channelMixer[T]{c.Set, c.batch, c.in, c.out, len(p.Upstream) / c.batch / c.out}.biasGradient(dst[2], p)
+		newChannelMixer(c.Set, []int{c.batch, c.in, len(p.Upstream) / c.batch / c.out}, c.out).biasGradient(dst[2], p)
 	}
 }
 

@@ -18,9 +18,11 @@ func MeanSquare(x, target *gorgonia.Node) (*gorgonia.Node, error) {
 	if err := checkPair(op, x, target); err != nil {
 		return nil, err
 	}
+	// Each row costs a few calls of kernels, so the last axes are taken together until they are long enough.
+	const longRow = 512
 	n := 1
-	if x.Dims() > 0 {
-		n = lastAxis(x)
+	for axis := x.Dims() - 1; axis >= 0 && n < longRow && (n == 1 || n*x.Shape()[axis] <= longRow*longRow); axis-- {
+		n *= x.Shape()[axis]
 	}
 	return byDtype(x, weightedSquares[float32], weightedSquares[float64])(op, x, target, slices.Repeat([]float64{1 / float64(n)}, n))
 }

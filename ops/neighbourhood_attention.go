@@ -154,10 +154,7 @@ func (a *neighbours[T]) inputsOf(w *workspace[T], in [][]T, head int) (q, k, v l
 func (a *neighbours[T]) forward(dst []T, in [][]T) error {
 	const tilesPerTask = 32
 	tasks := slices.Collect(slices.Chunk(*a.tiles, tilesPerTask))
-	outer, inner := parallel.For, parallel.Serial
-	if a.heads < 4*parallel.Workers() {
-		outer, inner = inner, outer
-	}
+	outer, inner := parallel.Nested(a.heads)
 	outer(a.heads, func(head int) {
 		w := workspace[T]{kernels: a.Set}
 		defer w.release()

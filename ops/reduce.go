@@ -6,6 +6,7 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -90,16 +91,29 @@ func sphereMean[T sphere.Float](coeffs *gorgonia.Node) (*gorgonia.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return linearMap(op, coeffs, replaceLast(coeffs, 3),
-		func(dst, src []T) {
+	// first returns the place of the first coefficient of field i.
+	first := func(side *layout.Side, i int) int {
+		if side.ChannelsLast {
+			return side.DegreeAt(i/side.Channels, 0) + i%side.Channels
+		}
+		return i * band.Size()
+	}
+	mean := linearFunction[T]{
+		forward: func(dst, src []T, sides *layout.Sides) {
 			for i := range dst {
-				dst[i] = src[i*band.Size()] * harmonic
+				dst[i] = src[first(&sides.Input, i)] * harmonic
 			}
 		},
-		func(dst, src []T) {
-			parallel.Each(len(src), band.Size(), func(i int) {
-				clear(row(dst, i, band.Size()))
-				dst[i*band.Size()] = src[i] * harmonic
-			})
-		})
+		adjoint: func(dst, src []T, sides *layout.Sides) {
+			parallel.Ranges(len(dst), 1, func(from, to int) { clear(dst[from:to]) })
+			for i, slope := range src {
+				dst[first(&sides.Result, i)] = slope * harmonic
+			}
+		},
+	}
+	leading := replaceLast(coeffs, 3)
+	if len(leading) == 2 {
+		mean.from = coefficientsLayout(leading[0], leading[1], band)
+	}
+	return mean.apply(op, coeffs, leading)
 }

@@ -13,10 +13,10 @@ import (
 // Here and in all ops, a field on a ragged grid has one axis of points in place of
 // (NLat, NLon). It is an error if the grid cannot hold the band.
 func SHT(fields *gorgonia.Node, grid sphere.Grid, band sphere.Band) (*gorgonia.Node, error) {
-	return byDtype(fields, sht[float32], sht[float64])(fields, grid, band)
+	return byDtype(fields, singleTransforms.sht, doubleTransforms.sht)(fields, grid, band)
 }
 
-func sht[T sphere.Float](fields *gorgonia.Node, grid sphere.Grid, band sphere.Band) (*gorgonia.Node, error) {
+func (newBatch transforms[T]) sht(fields *gorgonia.Node, grid sphere.Grid, band sphere.Band) (*gorgonia.Node, error) {
 	const op = "SHT"
 	shape, err := analyzedShape(op, fields, grid, band)
 	if err != nil {
@@ -26,22 +26,22 @@ func sht[T sphere.Float](fields *gorgonia.Node, grid sphere.Grid, band sphere.Ba
 	if err != nil {
 		return nil, err
 	}
-	return linearMap(op, fields, shape, sized(plan.Analyze), sized(plan.AdjointAnalyze))
+	return newBatch.analysis(plan, shape[:len(shape)-3]).apply(op, fields, shape)
 }
 
 // InverseSHT synthesises fields (..., NLat, NLon) from coefficients
 // (..., LMax, MMax, 2). It is an error if the grid cannot hold their band.
 func InverseSHT(coeffs *gorgonia.Node, grid sphere.Grid) (*gorgonia.Node, error) {
-	return byDtype(coeffs, inverseSHT[float32], inverseSHT[float64])(coeffs, grid)
+	return byDtype(coeffs, singleTransforms.inverseSHT, doubleTransforms.inverseSHT)(coeffs, grid)
 }
 
-func inverseSHT[T sphere.Float](coeffs *gorgonia.Node, grid sphere.Grid) (*gorgonia.Node, error) {
+func (newBatch transforms[T]) inverseSHT(coeffs *gorgonia.Node, grid sphere.Grid) (*gorgonia.Node, error) {
 	const op = "InverseSHT"
 	plan, err := planFor(op, sphere.NewPlan[T], coeffs, grid)
 	if err != nil {
 		return nil, err
 	}
-	return linearMap(op, coeffs, replaceLast(coeffs, 3, grid.Shape()...), sized(plan.Synthesize), sized(plan.AdjointSynthesize))
+	return newBatch.synthesis(plan, replaceLast(coeffs, 3)).apply(op, coeffs, replaceLast(coeffs, 3, grid.Shape()...))
 }
 
 // analyzedShape checks fields that have the given axes before the grid's, and returns the shape of their coefficients.

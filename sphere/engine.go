@@ -89,16 +89,18 @@ func newEngine[T Float](grid Grid, band Band, h harmonics, least leastTabled) en
 		return withSouthPole[T]{newEngine[T](EquiangularPoles(grid.nlat+1, grid.nlon), band, h, least), kernels, grid, band, h.components()}
 	}
 	return bySize[T]{
-		tabled:      sync.OnceValue(func() engine[T] { return newTabled(kernels, doubles, grid, band, h) }),
+		tabled:      sync.OnceValue(func() *tabled[T] { return newTabled(kernels, doubles, grid, band, h) }),
 		streamed:    sync.OnceValue(func() engine[T] { return newStreamed[T](doubles, grid, band, h) }),
 		leastTabled: least(kernels.Lanes, grid, band),
+		lanes:       kernels.Lanes,
 	}
 }
 
 // bySize picks an engine for each batch, and builds it when it is first needed.
 type bySize[T Float] struct {
-	tabled, streamed func() engine[T]
-	leastTabled      int
+	tabled             func() *tabled[T]
+	streamed           func() engine[T]
+	leastTabled, lanes int
 }
 
 func (e bySize[T]) toCoefficients(coeffs, fields []T, count int, w weighting) {
@@ -109,8 +111,10 @@ func (e bySize[T]) toFields(fields, coeffs []T, count int, w weighting) {
 	e.pick(count).toFields(fields, coeffs, count, w)
 }
 
+func (e bySize[T]) picksTabled(count int) bool { return e.leastTabled > 0 && count >= e.leastTabled }
+
 func (e bySize[T]) pick(count int) engine[T] {
-	if e.leastTabled > 0 && count >= e.leastTabled {
+	if e.picksTabled(count) {
 		return e.tabled()
 	}
 	return e.streamed()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/scratch"
 )
@@ -23,40 +24,46 @@ type tabled[T Float] struct {
 	timesI, overI []T
 	zeros         []T
 
-	orderStride, degreeStride int
+	gridSize, orderStride, degreeStride int
 }
 
 func newTabled[T Float](kernels *kernel.Set[T], doubles *kernel.Set[float64], grid Grid, band Band, h harmonics) *tabled[T] {
-	e := &tabled[T]{harmonics: h, kernels: kernels, grid: grid, band: band, pairs: grid.ringPairs()}
+	e := &tabled[T]{harmonics: h, kernels: kernels, grid: grid, band: band, pairs: grid.ringPairs(), gridSize: grid.Size()}
 	e.ffts = newRingFFTs(kernels, e.pairs, band.MMax)
 	e.orderStride = scratch.Stride[T](len(e.pairs) * 2 * kernels.PacketSize())
 	e.degreeStride = scratch.Stride[T](band.MMax * kernels.PacketSize())
 	longest := max(2*len(e.pairs), band.MMax)
 	e.timesI, e.overI = slices.Repeat([]T{0, 1}, longest), slices.Repeat([]T{0, -1}, longest)
-	e.zeros = make([]T, 2*band.MMax)
+	e.zeros = make([]T, max(2*band.MMax, kernels.Lanes))
 	e.plain, e.weighted = make([][]table[T], band.MMax), make([][]table[T], band.MMax)
 	meridian := newMeridian(doubles, grid)
 	parallel.For(band.MMax, func(m int) { e.plain[m], e.weighted[m] = e.tablesOf(m, meridian) })
 	return e
 }
 
+// items are the two ends of one call. Unless their channels are last, they lie one after another.
+type items[T Float] struct {
+	fields, coeffs       []T
+	count                int
+	fieldsLie, coeffsLie layout.Side
+}
+
 // A block is up to one vector's worth of items on their way through the engine.
 type block[T Float] struct {
 	*tabled[T]
-	count int
-	// parts has one for each of an item's maps. From one item to the next is fieldStride in their fields, and coeffsStride in their coefficients.
-	parts                     []part[T]
-	fieldStride, coeffsStride int
-	weighting                 weighting
-	tables                    [][]table[T]
+	all          items[T]
+	first, count int
+	// parts has one for each of an item's maps.
+	parts     []part[T]
+	weighting weighting
+	tables    [][]table[T]
 	// spread runs the block's loops: on one core, unless there are too few blocks to go round.
-	spread func(count int, body func(int))
+	spread parallel.Loop
 }
 
 type part[T Float] struct {
-	fields, coeffs []T
-	orders         []T // (m, ring pair, parity, packet)
-	degrees        []T // (l, m, packet)
+	orders  []T // (m, ring pair, parity, packet)
+	degrees []T // (l, m, packet)
 }
 
 // borrowParts gives the block its orders and degrees, in memory that the caller must release.
@@ -78,45 +85,43 @@ func (b *block[T]) degreeAt(c, l, m int) []T {
 	return b.parts[c].degrees[l*b.degreeStride+m*b.kernels.PacketSize():]
 }
 
-func (e *tabled[T]) eachBlock(fields, coeffs []T, count int, w weighting, run func(*block[T])) {
+func (e *tabled[T]) eachBlock(all items[T], w weighting, run func(*block[T])) {
 	const largeField = 1 << 13
-	lanes, gridSize, bandSize := e.kernels.Lanes, e.grid.Size(), e.band.Size()
-	blocks := (count + lanes - 1) / lanes
-	outer, inner := parallel.For, parallel.Serial
-	if workers := parallel.Workers(); gridSize >= largeField && blocks < 4*workers && blocks%workers != 0 {
-		outer, inner = inner, outer
+	lanes := e.kernels.Lanes
+	blocks := (all.count + lanes - 1) / lanes
+	outer, inner := parallel.Nested(blocks)
+	if e.gridSize < largeField {
+		outer, inner = parallel.For, parallel.Serial
 	}
 	tables := e.plain
 	if w.quadrature {
 		tables = e.weighted
 	}
 	outer(blocks, func(i int) {
-		first, last := i*lanes, min((i+1)*lanes, count)
-		b := &block[T]{tabled: e, count: last - first, weighting: w, tables: tables, spread: inner}
-		b.fieldStride, b.coeffsStride = e.components()*gridSize, e.components()*bandSize
+		b := &block[T]{tabled: e, all: all, first: i * lanes, count: min(lanes, all.count-i*lanes), weighting: w, tables: tables, spread: inner}
 		defer b.borrowParts().Release()
-		for c := range b.parts {
-			b.parts[c].fields = fields[first*b.fieldStride+c*gridSize : last*b.fieldStride]
-			b.parts[c].coeffs = coeffs[first*b.coeffsStride+c*bandSize : last*b.coeffsStride]
-		}
 		run(b)
 	})
 }
 
 func (e *tabled[T]) toCoefficients(coeffs, fields []T, count int, w weighting) {
-	e.eachBlock(fields, coeffs, count, w, func(b *block[T]) {
-		b.eachPair(0.5, b.foldPair)
-		b.spread(b.band.MMax, b.sumRings)
-		b.spread(b.band.LMax, b.storeDegree)
-	})
+	e.eachBlock(items[T]{fields: fields, coeffs: coeffs, count: count}, w, (*block[T]).toCoefficients)
 }
 
 func (e *tabled[T]) toFields(fields, coeffs []T, count int, w weighting) {
-	e.eachBlock(fields, coeffs, count, w, func(b *block[T]) {
-		b.spread(b.band.LMax, b.loadDegree)
-		b.spread(b.band.MMax, b.sumDegrees)
-		b.eachPair(1, b.unfoldPair)
-	})
+	e.eachBlock(items[T]{fields: fields, coeffs: coeffs, count: count}, w, (*block[T]).toFields)
+}
+
+func (b *block[T]) toCoefficients() {
+	b.eachPair(0.5, b.foldPair)
+	b.spread(b.band.MMax, b.sumRings)
+	b.spread(b.band.LMax, b.storeDegree)
+}
+
+func (b *block[T]) toFields() {
+	b.spread(b.band.LMax, b.loadDegree)
+	b.spread(b.band.MMax, b.sumDegrees)
+	b.eachPair(1, b.unfoldPair)
 }
 
 // eachPair visits each ring pair j of each map c, with memory for its FFT, and its scales times a factor.
@@ -139,22 +144,20 @@ func (b *block[T]) eachPair(factor float64, visit func(c, j int, work, scales []
 // fillScales sets the two vectors that folding and unfolding ring pair j take.
 func (e *tabled[T]) fillScales(scales []T, j int, w weighting, factor float64) {
 	zeroth, higher := w.scales(e.pairs[j].Ring)
-	for lane := range e.kernels.Lanes {
-		scales[lane], scales[e.kernels.Lanes+lane] = T(factor*zeroth), T(factor*higher)
-	}
+	lanes := e.kernels.Lanes
+	e.kernels.Affine(scales[:lanes], e.zeros, 0, T(factor*zeroth))
+	e.kernels.Affine(scales[lanes:2*lanes], e.zeros, 0, T(factor*higher))
 }
 
 // foldPair takes the northern ring for the real parts of the FFT's input, and the southern one for the imaginary parts.
 func (b *block[T]) foldPair(c, j int, work, scales []T) {
-	k, pair, fft, fields := b.kernels, &b.pairs[j], b.ffts.ofPair[j], b.parts[c].fields
+	k, pair, fft := b.kernels, &b.pairs[j], b.ffts.ofPair[j]
 	packets := fft.Input(work)
 	if b.count < k.Lanes || pair.south == noRing {
 		clear(packets)
 	}
-	k.Transpose(packets, k.PacketSize(), fields[pair.Start:], b.fieldStride, b.count, pair.Points)
-	if pair.south != noRing {
-		k.Transpose(packets[k.Lanes:], k.PacketSize(), fields[pair.south:], b.fieldStride, b.count, pair.Points)
-	}
+	b.loadRing(packets, c, pair.Start, pair.Points)
+	b.loadRing(packets[k.Lanes:], c, pair.south, pair.Points)
 	// Each of the next pair's rings arrives while some of this one's work is done.
 	next := &b.pairs[min(j+1, len(b.pairs)-1)]
 	b.prefetchRing(c, next.Start, next.Points)
@@ -163,22 +166,14 @@ func (b *block[T]) foldPair(c, j int, work, scales []T) {
 	k.Fold(b.orderAt(c, 0, j, 0), b.orderStride, b.band.MMax, spectrum, scales)
 }
 
-func (b *block[T]) prefetchRing(c, start, points int) {
-	if start != noRing {
-		b.kernels.Prefetch(b.parts[c].fields[start:], b.fieldStride, b.count, points)
-	}
-}
-
 func (b *block[T]) unfoldPair(c, j int, work, scales []T) {
-	k, pair, fields := b.kernels, &b.pairs[j], b.parts[c].fields
+	k, pair := b.kernels, &b.pairs[j]
 	b.prefetchRing(c, pair.Start, pair.Points)
 	k.Unfold(b.orderAt(c, 0, j, 0), b.orderStride, b.band.MMax, b.ffts.spectrum(work), scales)
 	b.prefetchRing(c, pair.south, pair.Points)
 	packets := b.ffts.toRing(b.ffts.ofPair[j], work)
-	k.Transpose(fields[pair.Start:], b.fieldStride, packets, k.PacketSize(), pair.Points, b.count)
-	if pair.south != noRing {
-		k.Transpose(fields[pair.south:], b.fieldStride, packets[k.Lanes:], k.PacketSize(), pair.Points, b.count)
-	}
+	b.storeRing(packets, c, pair.Start, pair.Points)
+	b.storeRing(packets[k.Lanes:], c, pair.south, pair.Points)
 }
 
 // partner returns the coefficients that a table links to map c.
@@ -226,50 +221,5 @@ func (b *block[T]) sumDegrees(m int) {
 	}
 	if b.spin > 0 {
 		b.kernels.Twist(b.orderAt(1, m, 0, 0), b.overI[:4*len(b.pairs)])
-	}
-}
-
-// degreeRow returns the packets of degree l, rounded up to whole tiles of the transpose.
-func (b *block[T]) degreeRow(c, l int) (row []T, vectors int) {
-	lanes := b.kernels.Lanes
-	vectors = min((2*b.band.Orders(l)+lanes-1)&^(lanes-1), 2*b.band.MMax)
-	return b.degreeAt(c, l, 0)[:vectors*lanes], vectors
-}
-
-// turnSecond multiplies the second coefficients of a degree by i, or divides them, with the sign that they have.
-func (b *block[T]) turnSecond(row []T, l int, way float64) {
-	factors := b.timesI
-	if way*b.secondSign() < 0 {
-		factors = b.overI
-	}
-	b.kernels.Twist(row, factors[:2*b.band.Orders(l)])
-}
-
-func (b *block[T]) storeDegree(l int) {
-	for c, part := range b.parts {
-		coeffs, written := part.coeffs[b.band.Index(l, 0):], 0
-		if l >= b.spin {
-			var row []T
-			row, written = b.degreeRow(c, l)
-			if clear(row[b.band.Orders(l)*b.kernels.PacketSize():]); c == 1 {
-				b.turnSecond(row, l, -1)
-			}
-			b.kernels.Transpose(coeffs, b.coeffsStride, row, b.kernels.Lanes, written, b.count)
-		}
-		b.kernels.CopyRows(coeffs[written:], b.coeffsStride, b.zeros, 0, b.count, 2*b.band.MMax-written)
-	}
-}
-
-func (b *block[T]) loadDegree(l int) {
-	lanes := b.kernels.Lanes
-	for c := 0; c < len(b.parts) && l >= b.spin; c++ {
-		row, vectors := b.degreeRow(c, l)
-		if b.count < lanes {
-			clear(row)
-		}
-		if b.kernels.Transpose(row, lanes, b.parts[c].coeffs[b.band.Index(l, 0):], b.coeffsStride, b.count, vectors); c == 1 {
-			clear(row[lanes:][:lanes]) // the imaginary parts at order 0 are to be ignored
-			b.turnSecond(row, l, 1)
-		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/sphaera/sphaera/internal/fused"
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/peek"
 	"github.com/sphaera/sphaera/internal/value"
 )
@@ -39,9 +40,13 @@ type Op struct {
 	ComputeParts func(dst, inputs []Buffer) error
 	// Kept is memory that the op leaves for its gradients.
 	Kept *Kept
+	// Sides, if set, lets the first input and the result lie with their channels last.
+	Sides *layout.Sides
 	// Backward says that the op is a hand-written gradient. Its last two inputs are the result of the forward op and the upstream
 	// gradient, and it reads what that op has Kept. IgnoresResult says that it does not read that result.
 	Backward, IgnoresResult bool
+	// GradientOf is the input whose gradient such an op gives, or gives first.
+	GradientOf int
 	// Block, if not 0, numbers a part of a graph whose values are computed again for its gradients. Derived marks the ops of any gradient.
 	// Once says that the op must not be repeated, since it has an effect or may give another result.
 	Block         int

@@ -17,7 +17,9 @@ type Plan[T kernel.Float] struct {
 	length  int // of the passes: n, or that of Bluestein's convolution
 	passes  []pass[T]
 
-	chirp, filter []T // nil unless n has a prime factor above 5
+	// What the passes leave of n is transformed by the last one if it is short, and else by Bluestein's method. Those that are not needed are nil.
+	last          *directPass[T]
+	chirp, filter []T
 }
 
 type pass[T kernel.Float] struct {
@@ -28,11 +30,13 @@ type pass[T kernel.Float] struct {
 // NewPlan plans a transform of n packets.
 func NewPlan[T kernel.Float](kernels *kernel.Set[T], n int) *Plan[T] {
 	p := &Plan[T]{kernels: kernels, n: n, length: n}
-	radices, smooth := factor(n)
-	if !smooth {
+	radices, rest := factor(n)
+	if rest > longestDirect {
 		p.length = QuickLength(2*n - 1)
 		radices, _ = factor(p.length)
 		p.planConvolution()
+	} else if rest > 1 {
+		p.last = newDirectPass(kernels, rest, n/rest)
 	}
 	span := 1
 	for _, radix := range radices {
@@ -52,20 +56,20 @@ func NewPlan[T kernel.Float](kernels *kernel.Set[T], n int) *Plan[T] {
 // QuickLength returns the first length from n on that has no prime factor above 5.
 func QuickLength(n int) int {
 	for ; ; n++ {
-		if _, smooth := factor(n); smooth {
+		if _, rest := factor(n); rest == 1 {
 			return n
 		}
 	}
 }
 
-// factor splits n into the kernels' radices, and reports whether they make all of it.
-func factor(n int) (radices []int, smooth bool) {
+// factor splits n into the kernels' radices, and the rest.
+func factor(n int) (radices []int, rest int) {
 	for _, radix := range []int{4, 3, 5, 2} {
 		for ; n%radix == 0; n /= radix {
 			radices = append(radices, radix)
 		}
 	}
-	return radices, n == 1
+	return radices, n
 }
 
 // planConvolution prepares Bluestein's method. With c[j] = exp(πi·j²/n), the
@@ -107,7 +111,9 @@ func (p *Plan[T]) Forward(work []T) []T {
 	half := p.WorkSize() / 2
 	packets, spare := work[:half], work[half:2*half]
 	if p.chirp == nil {
-		packets, _ = p.runPasses(packets, spare)
+		if packets, spare = p.runPasses(packets, spare); p.last != nil {
+			p.last.run(packets, spare)
+		}
 		return packets
 	}
 	p.kernels.Twist(packets, p.chirp)

@@ -17,7 +17,7 @@ func TestMatchesGonum(t *testing.T) {
 
 func matchesGonum[T kernel.Float](t *testing.T) {
 	kernels := kernel.Active[T]()
-	lengths := []int{127, 128, 144, 360, 509, 1440}
+	lengths := []int{53, 59, 85, 118, 127, 128, 196, 144, 360, 509, 1440}
 	for n := 1; n <= 50; n++ {
 		lengths = append(lengths, n)
 	}

@@ -45,6 +45,9 @@ func Layers() []Case {
 		layer("graph.RMSNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.RMSNorm("", x) }, 2, 5),
 		layer("graph.InstanceNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.InstanceNorm("", x, sphere.HEALPix(1)) }, 2, 2, 12),
 		layer("graph.GroupNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.GroupNorm("", x, 2, sphere.Gauss(3, 4)) }, 2, 4, 3, 4),
+		layer("graph.GroupNorm with the channels last", func(s *graph.Scope, x *graph.Node) *graph.Node {
+			return s.ChannelMix("narrow", s.GroupNorm("norm", s.ChannelMix("widen", x, 16), 4, sphere.Gauss(3, 4)), 2)
+		}, 2, 2, 3, 4),
 		layer("graph.BatchNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.BatchNorm("", x) }, 6, 3),
 		layer("attention.MultiHeadAttention", attention.MultiHeadAttention{Width: 6, Heads: 2}.Apply, 2, 4, 6),
 		layer("attention.SphericalMultiHeadAttention elementwise", elementwise.Apply, 2, 4, 4, 3, 2),

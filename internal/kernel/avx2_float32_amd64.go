@@ -26,6 +26,12 @@ func scaleColumnsAVX2Float32(dst []float32, dstRow int, x []float32, xRow int, r
 func dotColumnsAVX2Float32(sums []float32, x []float32, xRow int, y []float32, yRow int, rows int)
 
 //go:noescape
+func combineColumnsAVX2Float32(dst []float32, x []float32, y []float32, rows int, centres []float32, ofX []float32, ofY []float32, shifts []float32)
+
+//go:noescape
+func sumShiftedAVX2Float32(dst []float32, src []float32, offsets []int, weights []float32)
+
+//go:noescape
 func radix2AVX2Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 
 //go:noescape
@@ -178,6 +184,8 @@ func newAVX2Float32() *Set[float32] {
 		prefetch:       prefetchAVX2Float32,
 		scaleColumns:   scaleColumnsAVX2Float32,
 		dotColumns:     dotColumnsAVX2Float32,
+		combineColumns: combineColumnsAVX2Float32,
+		sumShifted:     sumShiftedAVX2Float32,
 		radix2:         radix2AVX2Float32,
 		radix3:         radix3AVX2Float32,
 		radix4:         radix4AVX2Float32,

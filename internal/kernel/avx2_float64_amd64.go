@@ -26,6 +26,12 @@ func scaleColumnsAVX2Float64(dst []float64, dstRow int, x []float64, xRow int, r
 func dotColumnsAVX2Float64(sums []float64, x []float64, xRow int, y []float64, yRow int, rows int)
 
 //go:noescape
+func combineColumnsAVX2Float64(dst []float64, x []float64, y []float64, rows int, centres []float64, ofX []float64, ofY []float64, shifts []float64)
+
+//go:noescape
+func sumShiftedAVX2Float64(dst []float64, src []float64, offsets []int, weights []float64)
+
+//go:noescape
 func radix2AVX2Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 
 //go:noescape
@@ -187,6 +193,8 @@ func newAVX2Float64() *Set[float64] {
 		prefetch:          prefetchAVX2Float64,
 		scaleColumns:      scaleColumnsAVX2Float64,
 		dotColumns:        dotColumnsAVX2Float64,
+		combineColumns:    combineColumnsAVX2Float64,
+		sumShifted:        sumShiftedAVX2Float64,
 		radix2:            radix2AVX2Float64,
 		radix3:            radix3AVX2Float64,
 		radix4:            radix4AVX2Float64,

@@ -1913,6 +1913,188 @@ skip4:
 	VZEROUPPER
 	RET
 
+// func combineColumnsAVX2Float64(dst []float64, x []float64, y []float64, rows int, centres []float64, ofX []float64, ofY []float64, shifts []float64)
+// Requires: AVX, FMA3
+TEXT ·combineColumnsAVX2Float64(SB), NOSPLIT, $0-176
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	MOVQ   y_base+48(FP), DX
+	MOVQ   centres_len+88(FP), BX
+	IMUL3Q $0x00000008, BX, BX
+	MOVQ   centres_base+80(FP), SI
+	MOVQ   ofX_base+104(FP), DI
+	MOVQ   ofY_base+128(FP), R8
+	MOVQ   shifts_base+152(FP), R9
+	MOVQ   rows+72(FP), R10
+
+repeat1:
+	MOVQ centres_len+88(FP), R11
+	XORQ R12, R12
+	CMPQ R11, $0x00000004
+	JL   done3
+
+loop2:
+	VMOVUPS     (R9)(R12*1), Y0
+	VMOVUPS     (CX)(R12*1), Y1
+	VMOVUPS     (SI)(R12*1), Y2
+	VSUBPD      Y2, Y1, Y1
+	VMOVUPS     (DI)(R12*1), Y2
+	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     (DX)(R12*1), Y1
+	VMOVUPS     (R8)(R12*1), Y2
+	VFMADD231PD Y2, Y1, Y0
+	VMOVUPS     Y0, (AX)(R12*1)
+	ADDQ        $0x00000020, R12
+	SUBQ        $0x00000004, R11
+	CMPQ        R11, $0x00000004
+	JGE         loop2
+
+done3:
+	TESTQ       R11, R11
+	JZ          skip4
+	LEAQ        tailMasks<>+32(SB), R13
+	IMUL3Q      $0x00000008, R11, R11
+	SUBQ        R11, R13
+	VMOVUPS     (R13), Y0
+	VMASKMOVPD  (R9)(R12*1), Y0, Y1
+	VMASKMOVPD  (CX)(R12*1), Y0, Y2
+	VMASKMOVPD  (SI)(R12*1), Y0, Y3
+	VSUBPD      Y3, Y2, Y2
+	VMASKMOVPD  (DI)(R12*1), Y0, Y3
+	VFMADD231PD Y3, Y2, Y1
+	VMASKMOVPD  (DX)(R12*1), Y0, Y2
+	VMASKMOVPD  (R8)(R12*1), Y0, Y3
+	VFMADD231PD Y3, Y2, Y1
+	VMASKMOVPD  Y1, Y0, (AX)(R12*1)
+
+skip4:
+	ADDQ BX, AX
+	ADDQ BX, CX
+	ADDQ BX, DX
+	DECQ R10
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func sumShiftedAVX2Float64(dst []float64, src []float64, offsets []int, weights []float64)
+// Requires: AVX, FMA3
+TEXT ·sumShiftedAVX2Float64(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000020
+	JL   done2
+
+loop1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   offsets_base+48(FP), SI
+	MOVQ   weights_base+72(FP), DI
+	MOVQ   CX, R8
+	ADDQ   BX, R8
+	MOVQ   weights_len+80(FP), R9
+
+repeat3:
+	VBROADCASTSD (DI), Y8
+	MOVQ         (SI), R10
+	LEAQ         (R8)(R10*8), R10
+	VMOVUPS      (R10), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVUPS      32(R10), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPS      64(R10), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPS      96(R10), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPS      128(R10), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPS      160(R10), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPS      192(R10), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVUPS      224(R10), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	ADDQ         $0x00000008, SI
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          repeat3
+	VMOVUPS      Y0, (AX)(BX*1)
+	VMOVUPS      Y1, 32(AX)(BX*1)
+	VMOVUPS      Y2, 64(AX)(BX*1)
+	VMOVUPS      Y3, 96(AX)(BX*1)
+	VMOVUPS      Y4, 128(AX)(BX*1)
+	VMOVUPS      Y5, 160(AX)(BX*1)
+	VMOVUPS      Y6, 192(AX)(BX*1)
+	VMOVUPS      Y7, 224(AX)(BX*1)
+	ADDQ         $0x00000100, BX
+	SUBQ         $0x00000020, DX
+	CMPQ         DX, $0x00000020
+	JGE          loop1
+
+done2:
+	CMPQ DX, $0x00000004
+	JL   done5
+
+loop4:
+	VXORPS Y0, Y0, Y0
+	MOVQ   offsets_base+48(FP), SI
+	MOVQ   weights_base+72(FP), DI
+	MOVQ   CX, R8
+	ADDQ   BX, R8
+	MOVQ   weights_len+80(FP), R9
+
+repeat6:
+	VBROADCASTSD (DI), Y1
+	MOVQ         (SI), R10
+	LEAQ         (R8)(R10*8), R10
+	VMOVUPS      (R10), Y2
+	VFMADD231PD  Y2, Y1, Y0
+	ADDQ         $0x00000008, SI
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          repeat6
+	VMOVUPS      Y0, (AX)(BX*1)
+	ADDQ         $0x00000020, BX
+	SUBQ         $0x00000004, DX
+	CMPQ         DX, $0x00000004
+	JGE          loop4
+
+done5:
+	TESTQ   DX, DX
+	JZ      skip7
+	LEAQ    tailMasks<>+32(SB), SI
+	IMUL3Q  $0x00000008, DX, DX
+	SUBQ    DX, SI
+	VMOVUPS (SI), Y0
+	VXORPS  Y1, Y1, Y1
+	MOVQ    offsets_base+48(FP), DX
+	MOVQ    weights_base+72(FP), SI
+	ADDQ    BX, CX
+	MOVQ    weights_len+80(FP), DI
+
+repeat8:
+	VBROADCASTSD (SI), Y2
+	MOVQ         (DX), R8
+	LEAQ         (CX)(R8*8), R8
+	VMASKMOVPD   (R8), Y0, Y3
+	VFMADD231PD  Y3, Y2, Y1
+	ADDQ         $0x00000008, DX
+	ADDQ         $0x00000008, SI
+	DECQ         DI
+	JNZ          repeat8
+	VMASKMOVPD   Y1, Y0, (AX)(BX*1)
+
+skip7:
+	VZEROUPPER
+	RET
+
 // func radix2AVX2Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 // Requires: AVX, FMA3
 TEXT ·radix2AVX2Float64(SB), NOSPLIT, $0-88

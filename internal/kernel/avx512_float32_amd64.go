@@ -26,6 +26,12 @@ func scaleColumnsAVX512Float32(dst []float32, dstRow int, x []float32, xRow int,
 func dotColumnsAVX512Float32(sums []float32, x []float32, xRow int, y []float32, yRow int, rows int)
 
 //go:noescape
+func combineColumnsAVX512Float32(dst []float32, x []float32, y []float32, rows int, centres []float32, ofX []float32, ofY []float32, shifts []float32)
+
+//go:noescape
+func sumShiftedAVX512Float32(dst []float32, src []float32, offsets []int, weights []float32)
+
+//go:noescape
 func radix2AVX512Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 
 //go:noescape
@@ -187,6 +193,8 @@ func newAVX512Float32() *Set[float32] {
 		prefetch:       prefetchAVX512Float32,
 		scaleColumns:   scaleColumnsAVX512Float32,
 		dotColumns:     dotColumnsAVX512Float32,
+		combineColumns: combineColumnsAVX512Float32,
+		sumShifted:     sumShiftedAVX512Float32,
 		radix2:         radix2AVX512Float32,
 		radix3:         radix3AVX512Float32,
 		radix4:         radix4AVX512Float32,

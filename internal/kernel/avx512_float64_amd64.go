@@ -26,6 +26,12 @@ func scaleColumnsAVX512Float64(dst []float64, dstRow int, x []float64, xRow int,
 func dotColumnsAVX512Float64(sums []float64, x []float64, xRow int, y []float64, yRow int, rows int)
 
 //go:noescape
+func combineColumnsAVX512Float64(dst []float64, x []float64, y []float64, rows int, centres []float64, ofX []float64, ofY []float64, shifts []float64)
+
+//go:noescape
+func sumShiftedAVX512Float64(dst []float64, src []float64, offsets []int, weights []float64)
+
+//go:noescape
 func radix2AVX512Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 
 //go:noescape
@@ -187,6 +193,8 @@ func newAVX512Float64() *Set[float64] {
 		prefetch:          prefetchAVX512Float64,
 		scaleColumns:      scaleColumnsAVX512Float64,
 		dotColumns:        dotColumnsAVX512Float64,
+		combineColumns:    combineColumnsAVX512Float64,
+		sumShifted:        sumShiftedAVX512Float64,
 		radix2:            radix2AVX512Float64,
 		radix3:            radix3AVX512Float64,
 		radix4:            radix4AVX512Float64,

@@ -131,19 +131,24 @@ skip5:
 	ADDQ       R11, R12
 
 short6:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ   DI, R11
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   DI, R12
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   b_base+64(FP), R13
+	ADDQ   BX, R13
+	MOVQ   AX, R14
+	IMUL3Q $0x00000006, R14, R14
+	ADDQ   DI, R14
+	MOVQ   k+16(FP), R15
 
 repeat7:
+	PREFETCHT0   (R14)
+	ADDQ         $0x00000030, R14
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -181,7 +186,7 @@ repeat7:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R14
+	DECQ         R15
 	JNZ          repeat7
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000008, R11, R11
@@ -328,19 +333,24 @@ skip12:
 	ADDQ       R11, R12
 
 short13:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ   DI, R11
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   DI, R12
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   b_base+64(FP), R13
+	ADDQ   BX, R13
+	MOVQ   AX, R14
+	IMUL3Q $0x00000006, R14, R14
+	ADDQ   DI, R14
+	MOVQ   k+16(FP), R15
 
 repeat14:
+	PREFETCHT0   (R14)
+	ADDQ         $0x00000030, R14
 	VMOVUPS      (R13), Z24
 	VMOVUPS      64(R13), Z25
 	VMOVUPS      128(R13), Z26
@@ -378,7 +388,7 @@ repeat14:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R14
+	DECQ         R15
 	JNZ          repeat14
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000008, R11, R11
@@ -960,19 +970,24 @@ skip34:
 	ADDQ       R11, R12
 
 short35:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ   DI, R11
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   DI, R12
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   b_base+64(FP), R13
+	ADDQ   BX, R13
+	MOVQ   AX, R14
+	IMUL3Q $0x00000006, R14, R14
+	ADDQ   DI, R14
+	MOVQ   k+16(FP), R15
 
 repeat36:
+	PREFETCHT0   (R14)
+	ADDQ         $0x00000030, R14
 	VMOVUPS      (R13), Z12
 	VMOVUPS      64(R13), Z13
 	VBROADCASTSD (R11), Z14
@@ -996,7 +1011,7 @@ repeat36:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R14
+	DECQ         R15
 	JNZ          repeat36
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000008, R11, R11
@@ -1095,19 +1110,24 @@ skip41:
 	ADDQ       R11, R12
 
 short42:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ   DI, R11
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   DI, R12
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   b_base+64(FP), R13
+	ADDQ   BX, R13
+	MOVQ   AX, R14
+	IMUL3Q $0x00000006, R14, R14
+	ADDQ   DI, R14
+	MOVQ   k+16(FP), R15
 
 repeat43:
+	PREFETCHT0   (R14)
+	ADDQ         $0x00000030, R14
 	VMOVUPS      (R13), Z12
 	VMOVUPS      64(R13), Z13
 	VBROADCASTSD (R11), Z14
@@ -1131,7 +1151,7 @@ repeat43:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R14
+	DECQ         R15
 	JNZ          repeat43
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000008, R11, R11
@@ -1553,19 +1573,24 @@ skip63:
 	ADDQ       R11, R12
 
 short64:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ   DI, R11
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   DI, R12
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   b_base+64(FP), R13
+	ADDQ   BX, R13
+	MOVQ   AX, R14
+	IMUL3Q $0x00000006, R14, R14
+	ADDQ   DI, R14
+	MOVQ   k+16(FP), R15
 
 repeat65:
+	PREFETCHT0   (R14)
+	ADDQ         $0x00000030, R14
 	VMOVUPS      (R13), Z6
 	VBROADCASTSD (R11), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -1582,7 +1607,7 @@ repeat65:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R14
+	DECQ         R15
 	JNZ          repeat65
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000008, R11, R11
@@ -1657,19 +1682,24 @@ skip70:
 	ADDQ       R11, R12
 
 short71:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ   DI, R11
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   DI, R12
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	ADDQ   AX, DI
+	MOVQ   b_base+64(FP), R13
+	ADDQ   BX, R13
+	MOVQ   AX, R14
+	IMUL3Q $0x00000006, R14, R14
+	ADDQ   DI, R14
+	MOVQ   k+16(FP), R15
 
 repeat72:
+	PREFETCHT0   (R14)
+	ADDQ         $0x00000030, R14
 	VMOVUPS      (R13), Z6
 	VBROADCASTSD (R11), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -1686,7 +1716,7 @@ repeat72:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R14
+	DECQ         R15
 	JNZ          repeat72
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000008, R11, R11
@@ -2040,19 +2070,24 @@ skip91:
 	ADDQ       R10, R11
 
 short92:
-	MOVQ SI, R10
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ SI, R11
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ   SI, R10
+	ADDQ   AX, SI
+	ADDQ   AX, SI
+	ADDQ   AX, SI
+	MOVQ   SI, R11
+	ADDQ   AX, SI
+	ADDQ   AX, SI
+	ADDQ   AX, SI
+	MOVQ   b_base+64(FP), R12
+	ADDQ   BX, R12
+	MOVQ   AX, R13
+	IMUL3Q $0x00000006, R13, R13
+	ADDQ   SI, R13
+	MOVQ   k+16(FP), R14
 
 repeat93:
+	PREFETCHT0   (R13)
+	ADDQ         $0x00000030, R13
 	VMOVUPD.Z    (R12), K1, Z6
 	VBROADCASTSD (R10), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -2069,7 +2104,7 @@ repeat93:
 	ADDQ         CX, R10
 	ADDQ         CX, R11
 	ADDQ         DX, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          repeat93
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000008, R10, R10
@@ -2144,19 +2179,24 @@ skip98:
 	ADDQ       R10, R11
 
 short99:
-	MOVQ SI, R10
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ SI, R11
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ   SI, R10
+	ADDQ   AX, SI
+	ADDQ   AX, SI
+	ADDQ   AX, SI
+	MOVQ   SI, R11
+	ADDQ   AX, SI
+	ADDQ   AX, SI
+	ADDQ   AX, SI
+	MOVQ   b_base+64(FP), R12
+	ADDQ   BX, R12
+	MOVQ   AX, R13
+	IMUL3Q $0x00000006, R13, R13
+	ADDQ   SI, R13
+	MOVQ   k+16(FP), R14
 
 repeat100:
+	PREFETCHT0   (R13)
+	ADDQ         $0x00000030, R13
 	VMOVUPD.Z    (R12), K1, Z6
 	VBROADCASTSD (R10), Z7
 	VFMADD231PD  Z6, Z7, Z0
@@ -2173,7 +2213,7 @@ repeat100:
 	ADDQ         CX, R10
 	ADDQ         CX, R11
 	ADDQ         DX, R12
-	DECQ         R13
+	DECQ         R14
 	JNZ          repeat100
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000008, R10, R10
@@ -2877,6 +2917,190 @@ repeat5:
 	VMOVUPD     Z0, K1, (AX)(DX*1)
 
 skip4:
+	VZEROUPPER
+	RET
+
+// func combineColumnsAVX512Float64(dst []float64, x []float64, y []float64, rows int, centres []float64, ofX []float64, ofY []float64, shifts []float64)
+// Requires: AVX, AVX512F
+TEXT ·combineColumnsAVX512Float64(SB), NOSPLIT, $0-176
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   x_base+24(FP), CX
+	MOVQ   y_base+48(FP), DX
+	MOVQ   centres_len+88(FP), BX
+	IMUL3Q $0x00000008, BX, BX
+	MOVQ   centres_base+80(FP), SI
+	MOVQ   ofX_base+104(FP), DI
+	MOVQ   ofY_base+128(FP), R8
+	MOVQ   shifts_base+152(FP), R9
+	MOVQ   rows+72(FP), R10
+
+repeat1:
+	MOVQ centres_len+88(FP), R11
+	XORQ R12, R12
+	CMPQ R11, $0x00000008
+	JL   done3
+
+loop2:
+	VMOVUPS     (R9)(R12*1), Z0
+	VMOVUPS     (CX)(R12*1), Z1
+	VMOVUPS     (SI)(R12*1), Z2
+	VSUBPD      Z2, Z1, Z1
+	VMOVUPS     (DI)(R12*1), Z2
+	VFMADD231PD Z2, Z1, Z0
+	VMOVUPS     (DX)(R12*1), Z1
+	VMOVUPS     (R8)(R12*1), Z2
+	VFMADD231PD Z2, Z1, Z0
+	VMOVUPS     Z0, (AX)(R12*1)
+	ADDQ        $0x00000040, R12
+	SUBQ        $0x00000008, R11
+	CMPQ        R11, $0x00000008
+	JGE         loop2
+
+done3:
+	TESTQ       R11, R11
+	JZ          skip4
+	LEAQ        tailMasks<>+64(SB), R13
+	IMUL3Q      $0x00000008, R11, R11
+	SUBQ        R11, R13
+	VMOVUPS     (R13), Z0
+	VPTESTMQ    Z0, Z0, K1
+	VMOVUPD.Z   (R9)(R12*1), K1, Z0
+	VMOVUPD.Z   (CX)(R12*1), K1, Z1
+	VMOVUPD.Z   (SI)(R12*1), K1, Z2
+	VSUBPD      Z2, Z1, Z1
+	VMOVUPD.Z   (DI)(R12*1), K1, Z2
+	VFMADD231PD Z2, Z1, Z0
+	VMOVUPD.Z   (DX)(R12*1), K1, Z1
+	VMOVUPD.Z   (R8)(R12*1), K1, Z2
+	VFMADD231PD Z2, Z1, Z0
+	VMOVUPD     Z0, K1, (AX)(R12*1)
+
+skip4:
+	ADDQ BX, AX
+	ADDQ BX, CX
+	ADDQ BX, DX
+	DECQ R10
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
+// func sumShiftedAVX512Float64(dst []float64, src []float64, offsets []int, weights []float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·sumShiftedAVX512Float64(SB), NOSPLIT, $0-96
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	XORQ BX, BX
+	CMPQ DX, $0x00000040
+	JL   done2
+
+loop1:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   offsets_base+48(FP), SI
+	MOVQ   weights_base+72(FP), DI
+	MOVQ   CX, R8
+	ADDQ   BX, R8
+	MOVQ   weights_len+80(FP), R9
+
+repeat3:
+	VBROADCASTSD (DI), Z8
+	MOVQ         (SI), R10
+	LEAQ         (R8)(R10*8), R10
+	VMOVUPS      (R10), Z9
+	VFMADD231PD  Z9, Z8, Z0
+	VMOVUPS      64(R10), Z9
+	VFMADD231PD  Z9, Z8, Z1
+	VMOVUPS      128(R10), Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VMOVUPS      192(R10), Z9
+	VFMADD231PD  Z9, Z8, Z3
+	VMOVUPS      256(R10), Z9
+	VFMADD231PD  Z9, Z8, Z4
+	VMOVUPS      320(R10), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPS      384(R10), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	VMOVUPS      448(R10), Z9
+	VFMADD231PD  Z9, Z8, Z7
+	ADDQ         $0x00000008, SI
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          repeat3
+	VMOVUPS      Z0, (AX)(BX*1)
+	VMOVUPS      Z1, 64(AX)(BX*1)
+	VMOVUPS      Z2, 128(AX)(BX*1)
+	VMOVUPS      Z3, 192(AX)(BX*1)
+	VMOVUPS      Z4, 256(AX)(BX*1)
+	VMOVUPS      Z5, 320(AX)(BX*1)
+	VMOVUPS      Z6, 384(AX)(BX*1)
+	VMOVUPS      Z7, 448(AX)(BX*1)
+	ADDQ         $0x00000200, BX
+	SUBQ         $0x00000040, DX
+	CMPQ         DX, $0x00000040
+	JGE          loop1
+
+done2:
+	CMPQ DX, $0x00000008
+	JL   done5
+
+loop4:
+	VXORPS Z0, Z0, Z0
+	MOVQ   offsets_base+48(FP), SI
+	MOVQ   weights_base+72(FP), DI
+	MOVQ   CX, R8
+	ADDQ   BX, R8
+	MOVQ   weights_len+80(FP), R9
+
+repeat6:
+	VBROADCASTSD (DI), Z1
+	MOVQ         (SI), R10
+	LEAQ         (R8)(R10*8), R10
+	VMOVUPS      (R10), Z2
+	VFMADD231PD  Z2, Z1, Z0
+	ADDQ         $0x00000008, SI
+	ADDQ         $0x00000008, DI
+	DECQ         R9
+	JNZ          repeat6
+	VMOVUPS      Z0, (AX)(BX*1)
+	ADDQ         $0x00000040, BX
+	SUBQ         $0x00000008, DX
+	CMPQ         DX, $0x00000008
+	JGE          loop4
+
+done5:
+	TESTQ    DX, DX
+	JZ       skip7
+	LEAQ     tailMasks<>+64(SB), SI
+	IMUL3Q   $0x00000008, DX, DX
+	SUBQ     DX, SI
+	VMOVUPS  (SI), Z0
+	VPTESTMQ Z0, Z0, K1
+	VXORPS   Z0, Z0, Z0
+	MOVQ     offsets_base+48(FP), DX
+	MOVQ     weights_base+72(FP), SI
+	ADDQ     BX, CX
+	MOVQ     weights_len+80(FP), DI
+
+repeat8:
+	VBROADCASTSD (SI), Z1
+	MOVQ         (DX), R8
+	LEAQ         (CX)(R8*8), R8
+	VMOVUPD.Z    (R8), K1, Z2
+	VFMADD231PD  Z2, Z1, Z0
+	ADDQ         $0x00000008, DX
+	ADDQ         $0x00000008, SI
+	DECQ         DI
+	JNZ          repeat8
+	VMOVUPD      Z0, K1, (AX)(BX*1)
+
+skip7:
 	VZEROUPPER
 	RET
 

@@ -102,6 +102,34 @@ func (s *Set[T]) DotColumns(sums, x []T, xRow int, y []T, yRow, rows int) {
 	}
 }
 
+// A Combination has a value for each column in each of its slices.
+type Combination[T Float] struct{ Centres, OfX, OfY, Shifts []T }
+
+// CombineColumns sets dst to (x − Centres)·OfX + y·OfY + Shifts. The three matrices have no gaps between their rows, and dst may be one of the others.
+func (s *Set[T]) CombineColumns(dst, x, y []T, rows int, c *Combination[T]) {
+	if cols := len(c.Centres); rows > 0 {
+		for _, matrix := range [...][]T{dst, x, y} {
+			need(matrix, rows*cols)
+		}
+		for _, row := range [...][]T{c.OfX, c.OfY, c.Shifts} {
+			need(row, cols)
+		}
+		s.combineColumns(dst, x, y, rows, c.Centres, c.OfX, c.OfY, c.Shifts)
+	}
+}
+
+// SumShifted sets dst to the sum of each weight times the values of src from its offset on. It is a row of a sparse product.
+func (s *Set[T]) SumShifted(dst, src []T, offsets []int, weights []T) {
+	for _, offset := range offsets[:len(weights)] {
+		need(src[offset:], len(dst))
+	}
+	if len(weights) == 0 {
+		clear(dst)
+		return
+	}
+	s.sumShifted(dst, src, offsets, weights)
+}
+
 // PeakChains is the number of vectors that Peak works on.
 const PeakChains = 12
 

@@ -26,6 +26,12 @@ func scaleColumnsNEONFloat32(dst []float32, dstRow int, x []float32, xRow int, r
 func dotColumnsNEONFloat32(sums []float32, x []float32, xRow int, y []float32, yRow int, rows int)
 
 //go:noescape
+func combineColumnsNEONFloat32(dst []float32, x []float32, y []float32, rows int, centres []float32, ofX []float32, ofY []float32, shifts []float32)
+
+//go:noescape
+func sumShiftedNEONFloat32(dst []float32, src []float32, offsets []int, weights []float32)
+
+//go:noescape
 func radix2NEONFloat32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 
 //go:noescape
@@ -178,6 +184,8 @@ func newNEONFloat32() *Set[float32] {
 		prefetch:       prefetchNEONFloat32,
 		scaleColumns:   scaleColumnsNEONFloat32,
 		dotColumns:     dotColumnsNEONFloat32,
+		combineColumns: combineColumnsNEONFloat32,
+		sumShifted:     sumShiftedNEONFloat32,
 		radix2:         radix2NEONFloat32,
 		radix3:         radix3NEONFloat32,
 		radix4:         radix4NEONFloat32,

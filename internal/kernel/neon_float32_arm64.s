@@ -3800,6 +3800,347 @@ lanesDone81:
 skip4:
 	RET
 
+// func combineColumnsNEONFloat32(dst []float32, x []float32, y []float32, rows int, centres []float32, ofX []float32, ofY []float32, shifts []float32)
+TEXT ·combineColumnsNEONFloat32(SB), NOSPLIT, $0-176
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD y_base+48(FP), R2
+	MOVD centres_len+88(FP), R3
+	MOVD $0x00000004, R20
+	MUL R20, R3, R3
+	MOVD centres_base+80(FP), R4
+	MOVD ofX_base+104(FP), R5
+	MOVD ofY_base+128(FP), R7
+	MOVD shifts_base+152(FP), R8
+	MOVD rows+72(FP), R9
+
+repeat1:
+	MOVD centres_len+88(FP), R10
+	EOR R11, R11
+	CMP $0x00000004, R10
+	BLT done3
+
+loop2:
+	ADD R11<<0, R8, R19
+	FMOVQ (R19), F0
+	ADD R11<<0, R1, R19
+	FMOVQ (R19), F1
+	ADD R11<<0, R4, R19
+	FMOVQ (R19), F2
+	WORD $0x4ea2d421 // FSUB V2, V1, V1
+	ADD R11<<0, R5, R19
+	FMOVQ (R19), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	ADD R11<<0, R2, R19
+	FMOVQ (R19), F1
+	ADD R11<<0, R7, R19
+	FMOVQ (R19), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	ADD R11<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD $0x00000010, R11
+	SUBS $0x00000004, R10
+	CMP $0x00000004, R10
+	BGE loop2
+
+done3:
+	TST R10, R10
+	BEQ skip4
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R12
+	MOVD $0x00000004, R20
+	MUL R20, R10, R10
+	SUBS R10, R12
+	FMOVQ (R12), F0
+	VMOVI $0, V31.B16
+	ADD R11<<0, R8, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone82
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone82
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone82
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone82
+	VLD1.P 4(R19), V31.S[3]
+lanesDone82:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R11<<0, R1, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone83
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone83
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone83
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone83
+	VLD1.P 4(R19), V31.S[3]
+lanesDone83:
+	VMOV V31.B16, V2.B16
+	VMOVI $0, V31.B16
+	ADD R11<<0, R4, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone84
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone84
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone84
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone84
+	VLD1.P 4(R19), V31.S[3]
+lanesDone84:
+	VMOV V31.B16, V3.B16
+	WORD $0x4ea3d442 // FSUB V3, V2, V2
+	VMOVI $0, V31.B16
+	ADD R11<<0, R5, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone85
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone85
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone85
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone85
+	VLD1.P 4(R19), V31.S[3]
+lanesDone85:
+	VMOV V31.B16, V3.B16
+	VFMLA V3.S4, V2.S4, V1.S4
+	VMOVI $0, V31.B16
+	ADD R11<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone86
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone86
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone86
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone86
+	VLD1.P 4(R19), V31.S[3]
+lanesDone86:
+	VMOV V31.B16, V2.B16
+	VMOVI $0, V31.B16
+	ADD R11<<0, R7, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone87
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone87
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone87
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone87
+	VLD1.P 4(R19), V31.S[3]
+lanesDone87:
+	VMOV V31.B16, V3.B16
+	VFMLA V3.S4, V2.S4, V1.S4
+	ADD R11<<0, R0, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone88
+	VST1.P V1.S[0], 4(R19)
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone88
+	VST1.P V1.S[1], 4(R19)
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone88
+	VST1.P V1.S[2], 4(R19)
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone88
+	VST1.P V1.S[3], 4(R19)
+lanesDone88:
+
+skip4:
+	ADD R3, R0
+	ADD R3, R1
+	ADD R3, R2
+	SUBS $1, R9
+	BNE repeat1
+	RET
+
+// func sumShiftedNEONFloat32(dst []float32, src []float32, offsets []int, weights []float32)
+TEXT ·sumShiftedNEONFloat32(SB), NOSPLIT, $0-96
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	EOR R3, R3
+	CMP $0x00000020, R2
+	BLT done2
+
+loop1:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD offsets_base+48(FP), R4
+	MOVD weights_base+72(FP), R5
+	MOVD R1, R7
+	ADD R3, R7
+	MOVD weights_len+80(FP), R8
+
+repeat3:
+	VLD1R (R5), [V8.S4]
+	MOVD (R4), R9
+	ADD R9<<2, R7, R19
+	MOVD R19, R9
+	FMOVQ (R9), F9
+	VFMLA V9.S4, V8.S4, V0.S4
+	FMOVQ 16(R9), F9
+	VFMLA V9.S4, V8.S4, V1.S4
+	FMOVQ 32(R9), F9
+	VFMLA V9.S4, V8.S4, V2.S4
+	FMOVQ 48(R9), F9
+	VFMLA V9.S4, V8.S4, V3.S4
+	FMOVQ 64(R9), F9
+	VFMLA V9.S4, V8.S4, V4.S4
+	FMOVQ 80(R9), F9
+	VFMLA V9.S4, V8.S4, V5.S4
+	FMOVQ 96(R9), F9
+	VFMLA V9.S4, V8.S4, V6.S4
+	FMOVQ 112(R9), F9
+	VFMLA V9.S4, V8.S4, V7.S4
+	ADD $0x00000008, R4
+	ADD $0x00000004, R5
+	SUBS $1, R8
+	BNE repeat3
+	ADD R3<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F1, 16(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F2, 32(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F3, 48(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F4, 64(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F5, 80(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F6, 96(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F7, 112(R19)
+	ADD $0x00000080, R3
+	SUBS $0x00000020, R2
+	CMP $0x00000020, R2
+	BGE loop1
+
+done2:
+	CMP $0x00000004, R2
+	BLT done5
+
+loop4:
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD offsets_base+48(FP), R4
+	MOVD weights_base+72(FP), R5
+	MOVD R1, R7
+	ADD R3, R7
+	MOVD weights_len+80(FP), R8
+
+repeat6:
+	VLD1R (R5), [V1.S4]
+	MOVD (R4), R9
+	ADD R9<<2, R7, R19
+	MOVD R19, R9
+	FMOVQ (R9), F2
+	VFMLA V2.S4, V1.S4, V0.S4
+	ADD $0x00000008, R4
+	ADD $0x00000004, R5
+	SUBS $1, R8
+	BNE repeat6
+	ADD R3<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD $0x00000010, R3
+	SUBS $0x00000004, R2
+	CMP $0x00000004, R2
+	BGE loop4
+
+done5:
+	TST R2, R2
+	BEQ skip7
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R4
+	MOVD $0x00000004, R20
+	MUL R20, R2, R2
+	SUBS R2, R4
+	FMOVQ (R4), F0
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD offsets_base+48(FP), R2
+	MOVD weights_base+72(FP), R4
+	ADD R3, R1
+	MOVD weights_len+80(FP), R5
+
+repeat8:
+	VLD1R (R4), [V2.S4]
+	MOVD (R2), R7
+	ADD R7<<2, R1, R19
+	MOVD R19, R7
+	VMOVI $0, V31.B16
+	MOVD R7, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone89
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone89
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone89
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone89
+	VLD1.P 4(R19), V31.S[3]
+lanesDone89:
+	VMOV V31.B16, V3.B16
+	VFMLA V3.S4, V2.S4, V1.S4
+	ADD $0x00000008, R2
+	ADD $0x00000004, R4
+	SUBS $1, R5
+	BNE repeat8
+	ADD R3<<0, R0, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone90
+	VST1.P V1.S[0], 4(R19)
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone90
+	VST1.P V1.S[1], 4(R19)
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone90
+	VST1.P V1.S[2], 4(R19)
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone90
+	VST1.P V1.S[3], 4(R19)
+lanesDone90:
+
+skip7:
+	RET
+
 // func radix2NEONFloat32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 TEXT ·radix2NEONFloat32(SB), NOSPLIT, $0-88
 	MOVD dst_base+0(FP), R0
@@ -4664,18 +5005,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone82
+	CBZ R20, lanesDone91
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone82
+	CBZ R20, lanesDone91
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone82
+	CBZ R20, lanesDone91
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone82
+	CBZ R20, lanesDone91
 	VLD1.P 4(R19), V31.S[3]
-lanesDone82:
+lanesDone91:
 	VMOV V31.B16, V3.B16
 	VMOV V1.B16, V31.B16
 	VFMLA V0.S4, V3.S4, V31.S4
@@ -4683,18 +5024,18 @@ lanesDone82:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone83
+	CBZ R20, lanesDone92
 	VST1.P V3.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone83
+	CBZ R20, lanesDone92
 	VST1.P V3.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone83
+	CBZ R20, lanesDone92
 	VST1.P V3.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone83
+	CBZ R20, lanesDone92
 	VST1.P V3.S[3], 4(R19)
-lanesDone83:
+lanesDone92:
 
 skip3:
 	RET
@@ -4737,52 +5078,52 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone84
+	CBZ R20, lanesDone93
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone84
+	CBZ R20, lanesDone93
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone84
+	CBZ R20, lanesDone93
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone84
+	CBZ R20, lanesDone93
 	VLD1.P 4(R19), V31.S[3]
-lanesDone84:
+lanesDone93:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone85
+	CBZ R20, lanesDone94
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone85
+	CBZ R20, lanesDone94
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone85
+	CBZ R20, lanesDone94
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone85
+	CBZ R20, lanesDone94
 	VLD1.P 4(R19), V31.S[3]
-lanesDone85:
+lanesDone94:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.S4, V0.S4, V2.S4
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone86
+	CBZ R20, lanesDone95
 	VST1.P V2.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone86
+	CBZ R20, lanesDone95
 	VST1.P V2.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone86
+	CBZ R20, lanesDone95
 	VST1.P V2.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone86
+	CBZ R20, lanesDone95
 	VST1.P V2.S[3], 4(R19)
-lanesDone86:
+lanesDone95:
 
 skip3:
 	RET
@@ -4825,69 +5166,69 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone87
+	CBZ R20, lanesDone96
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone87
+	CBZ R20, lanesDone96
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone87
+	CBZ R20, lanesDone96
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone87
+	CBZ R20, lanesDone96
 	VLD1.P 4(R19), V31.S[3]
-lanesDone87:
+lanesDone96:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[3]
-lanesDone88:
+lanesDone97:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone98
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone98
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone98
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone98
 	VLD1.P 4(R19), V31.S[3]
-lanesDone89:
+lanesDone98:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.S4, V2.S4, V1.S4
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone99
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone99
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone99
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone99
 	VST1.P V1.S[3], 4(R19)
-lanesDone90:
+lanesDone99:
 
 skip3:
 	RET
@@ -4933,18 +5274,18 @@ done2:
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[3]
-lanesDone91:
+lanesDone100:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -4953,36 +5294,36 @@ lanesDone91:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[3]
-lanesDone92:
+lanesDone101:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e22dc62 // FMUL V2, V3, V2
 	VAND V0.B16, V2.B16, V0.B16
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone102
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone102
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone102
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone102
 	VST1.P V0.S[3], 4(R19)
-lanesDone93:
+lanesDone102:
 
 skip3:
 	RET
@@ -5030,18 +5371,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[3]
-lanesDone94:
+lanesDone103:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e21e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -5050,18 +5391,18 @@ lanesDone94:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[3]
-lanesDone95:
+lanesDone104:
 	VMOV V31.B16, V3.B16
 	VMOV V1.B16, V31.B16
 	VBSL V0.B16, V3.B16, V31.B16
@@ -5069,18 +5410,18 @@ lanesDone95:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone105
 	VST1.P V0.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone105
 	VST1.P V0.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone105
 	VST1.P V0.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone105
 	VST1.P V0.S[3], 4(R19)
-lanesDone96:
+lanesDone105:
 
 skip3:
 	RET
@@ -5127,54 +5468,54 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[3]
-lanesDone97:
+lanesDone106:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e21dc61 // FMUL V1, V3, V1
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone107
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone107
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone107
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone107
 	VLD1.P 4(R19), V31.S[3]
-lanesDone98:
+lanesDone107:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ea0d460 // FSUB V0, V3, V0
 	WORD $0x6e20dc20 // FMUL V0, V1, V0
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone108
 	VST1.P V0.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone108
 	VST1.P V0.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone108
 	VST1.P V0.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone108
 	VST1.P V0.S[3], 4(R19)
-lanesDone99:
+lanesDone108:
 
 skip3:
 	RET
@@ -5238,18 +5579,18 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone109
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone109
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone109
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone109
 	VLD1.P 4(R19), V31.S[3]
-lanesDone100:
+lanesDone109:
 	VMOV V31.B16, V4.B16
 	WORD $0x4e24d400 // FADD V4, V0, V0
 
@@ -5334,35 +5675,35 @@ done4:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[3]
-lanesDone101:
+lanesDone110:
 	VMOV V31.B16, V5.B16
 	VMOVI $0, V31.B16
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone111
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone111
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone111
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone111
 	VLD1.P 4(R19), V31.S[3]
-lanesDone102:
+lanesDone111:
 	VMOV V31.B16, V4.B16
 	VFMLA V4.S4, V5.S4, V0.S4
 
@@ -5436,18 +5777,18 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[3]
-lanesDone103:
+lanesDone112:
 	VMOV V31.B16, V5.B16
 	VMOV V4.B16, V31.B16
 	VBSL V0.B16, V5.B16, V31.B16
@@ -5571,18 +5912,18 @@ done2:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[3]
-lanesDone104:
+lanesDone113:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e21e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -5591,36 +5932,36 @@ lanesDone104:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone114
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone114
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone114
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone114
 	VLD1.P 4(R19), V31.S[3]
-lanesDone105:
+lanesDone114:
 	VMOV V31.B16, V3.B16
 	VAND V1.B16, V3.B16, V3.B16
 	VMOVI $0, V31.B16
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone115
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone115
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone115
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone115
 	VLD1.P 4(R19), V31.S[3]
-lanesDone106:
+lanesDone115:
 	VMOV V31.B16, V4.B16
 	VAND V1.B16, V4.B16, V1.B16
 	VREV64 V3.S4, V4.S4
@@ -5635,18 +5976,18 @@ lanesDone106:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone116
 	VST1.P V0.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone116
 	VST1.P V0.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone116
 	VST1.P V0.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone116
 	VST1.P V0.S[3], 4(R19)
-lanesDone107:
+lanesDone116:
 
 skip3:
 	RET
@@ -5965,18 +6306,18 @@ done4:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone117
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone117
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone117
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone117
 	VLD1.P 4(R19), V31.S[3]
-lanesDone108:
+lanesDone117:
 	VMOV V31.B16, V2.B16
 	FMOVS shift+48(FP), F31
 	VDUP V31.S[0], V3.S4
@@ -6043,18 +6384,18 @@ lanesDone108:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone118
 	VST1.P V2.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone118
 	VST1.P V2.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone118
 	VST1.P V2.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone118
 	VST1.P V2.S[3], 4(R19)
-lanesDone109:
+lanesDone118:
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x4e21d400 // FADD V1, V0, V0
 
@@ -6503,18 +6844,18 @@ done4:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone119
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone119
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone119
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone119
 	VLD1.P 4(R19), V31.S[3]
-lanesDone110:
+lanesDone119:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -6603,18 +6944,18 @@ lanesDone110:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone120
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone120
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone120
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone120
 	VLD1.P 4(R19), V31.S[3]
-lanesDone111:
+lanesDone120:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -6629,18 +6970,18 @@ lanesDone111:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone121
 	VST1.P V2.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone121
 	VST1.P V2.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone121
 	VST1.P V2.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone121
 	VST1.P V2.S[3], 4(R19)
-lanesDone112:
+lanesDone121:
 
 skip5:
 	RET
@@ -7295,18 +7636,18 @@ done4:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone122
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone122
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone122
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone122
 	VLD1.P 4(R19), V31.S[3]
-lanesDone113:
+lanesDone122:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -7395,18 +7736,18 @@ lanesDone113:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[3]
-lanesDone114:
+lanesDone123:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -7457,18 +7798,18 @@ lanesDone114:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone124
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone124
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone124
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone124
 	VLD1.P 4(R19), V31.S[3]
-lanesDone115:
+lanesDone124:
 	VMOV V31.B16, V4.B16
 	VEOR V5.B16, V5.B16, V5.B16
 	WORD $0x6ea4e4a5 // FCMGT V4, V5, V5
@@ -7482,18 +7823,18 @@ lanesDone115:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone125
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone125
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone125
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone125
 	VLD1.P 4(R19), V31.S[3]
-lanesDone116:
+lanesDone125:
 	VMOV V31.B16, V5.B16
 	WORD $0x6e25dc63 // FMUL V5, V3, V3
 	VEOR V5.B16, V5.B16, V5.B16
@@ -7502,33 +7843,33 @@ lanesDone116:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone126
 	VST1.P V4.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone126
 	VST1.P V4.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone126
 	VST1.P V4.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone126
 	VST1.P V4.S[3], 4(R19)
-lanesDone117:
+lanesDone126:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone127
 	VST1.P V3.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone127
 	VST1.P V3.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone127
 	VST1.P V3.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone127
 	VST1.P V3.S[3], 4(R19)
-lanesDone118:
+lanesDone127:
 
 skip5:
 	RET
@@ -7569,18 +7910,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[3]
-lanesDone119:
+lanesDone128:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -7589,18 +7930,18 @@ lanesDone119:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone129
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone129
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone129
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone129
 	VST1.P V1.S[3], 4(R19)
-lanesDone120:
+lanesDone129:
 
 skip3:
 	RET
@@ -7638,35 +7979,35 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone130
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone130
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone130
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone130
 	VLD1.P 4(R19), V31.S[3]
-lanesDone121:
+lanesDone130:
 	VMOV V31.B16, V1.B16
 	WORD $0x6ea1f821 // FSQRT V0, V1, V1
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone131
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone131
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone131
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone131
 	VST1.P V1.S[3], 4(R19)
-lanesDone122:
+lanesDone131:
 
 skip3:
 	RET
@@ -7774,18 +8115,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone132
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone132
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone132
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone132
 	VLD1.P 4(R19), V31.S[3]
-lanesDone123:
+lanesDone132:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+172(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -7861,18 +8202,18 @@ lanesDone123:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone133
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone133
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone133
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone133
 	VST1.P V1.S[3], 4(R19)
-lanesDone124:
+lanesDone133:
 
 skip3:
 	RET
@@ -8004,18 +8345,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone134
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone134
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone134
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone134
 	VLD1.P 4(R19), V31.S[3]
-lanesDone125:
+lanesDone134:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+180(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8115,18 +8456,18 @@ lanesDone125:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone135
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone135
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone135
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone135
 	VST1.P V1.S[3], 4(R19)
-lanesDone126:
+lanesDone135:
 
 skip3:
 	RET
@@ -8275,18 +8616,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone136
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone136
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone136
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone136
 	VLD1.P 4(R19), V31.S[3]
-lanesDone127:
+lanesDone136:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+76(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8403,18 +8744,18 @@ lanesDone127:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone137
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone137
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone137
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone137
 	VST1.P V1.S[3], 4(R19)
-lanesDone128:
+lanesDone137:
 
 skip3:
 	RET
@@ -8528,18 +8869,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone138
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone138
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone138
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone138
 	VLD1.P 4(R19), V31.S[3]
-lanesDone129:
+lanesDone138:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+236(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8621,18 +8962,18 @@ lanesDone129:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone139
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone139
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone139
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone139
 	VST1.P V1.S[3], 4(R19)
-lanesDone130:
+lanesDone139:
 
 skip3:
 	RET
@@ -8746,18 +9087,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone140
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone140
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone140
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone140
 	VLD1.P 4(R19), V31.S[3]
-lanesDone131:
+lanesDone140:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+236(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8839,18 +9180,18 @@ lanesDone131:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone141
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone141
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone141
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone141
 	VST1.P V1.S[3], 4(R19)
-lanesDone132:
+lanesDone141:
 
 skip3:
 	RET
@@ -8960,18 +9301,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone142
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone142
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone142
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone142
 	VLD1.P 4(R19), V31.S[3]
-lanesDone133:
+lanesDone142:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9049,18 +9390,18 @@ lanesDone133:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone143
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone143
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone143
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone143
 	VST1.P V1.S[3], 4(R19)
-lanesDone134:
+lanesDone143:
 
 skip3:
 	RET
@@ -9169,18 +9510,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone144
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone144
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone144
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone144
 	VLD1.P 4(R19), V31.S[3]
-lanesDone135:
+lanesDone144:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9257,18 +9598,18 @@ lanesDone135:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone145
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone145
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone145
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone145
 	VST1.P V1.S[3], 4(R19)
-lanesDone136:
+lanesDone145:
 
 skip3:
 	RET
@@ -9483,18 +9824,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone146
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone146
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone146
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone146
 	VLD1.P 4(R19), V31.S[3]
-lanesDone137:
+lanesDone146:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9677,18 +10018,18 @@ lanesDone137:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone147
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone147
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone147
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone147
 	VST1.P V1.S[3], 4(R19)
-lanesDone138:
+lanesDone147:
 
 skip3:
 	RET
@@ -9761,35 +10102,35 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone148
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone148
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone148
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone148
 	VLD1.P 4(R19), V31.S[3]
-lanesDone139:
+lanesDone148:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22d400 // FADD V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone149
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone149
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone149
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone149
 	VST1.P V0.S[3], 4(R19)
-lanesDone140:
+lanesDone149:
 
 skip7:
 	B done1
@@ -9858,35 +10199,35 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone150
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone150
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone150
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone150
 	VLD1.P 4(R19), V31.S[3]
-lanesDone141:
+lanesDone150:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20d440 // FADD V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone151
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone151
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone151
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone151
 	VST1.P V0.S[3], 4(R19)
-lanesDone142:
+lanesDone151:
 
 skip13:
 	B done1
@@ -9961,52 +10302,52 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone152
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone152
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone152
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone152
 	VLD1.P 4(R19), V31.S[3]
-lanesDone143:
+lanesDone152:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone153
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone153
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone153
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone153
 	VLD1.P 4(R19), V31.S[3]
-lanesDone144:
+lanesDone153:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22d421 // FADD V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone154
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone154
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone154
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone154
 	VST1.P V1.S[3], 4(R19)
-lanesDone145:
+lanesDone154:
 
 skip18:
 done1:
@@ -10080,35 +10421,35 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone155
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone155
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone155
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone155
 	VLD1.P 4(R19), V31.S[3]
-lanesDone146:
+lanesDone155:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2d400 // FSUB V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone156
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone156
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone156
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone156
 	VST1.P V0.S[3], 4(R19)
-lanesDone147:
+lanesDone156:
 
 skip7:
 	B done1
@@ -10177,35 +10518,35 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone157
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone157
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone157
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone157
 	VLD1.P 4(R19), V31.S[3]
-lanesDone148:
+lanesDone157:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea0d440 // FSUB V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone158
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone158
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone158
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone158
 	VST1.P V0.S[3], 4(R19)
-lanesDone149:
+lanesDone158:
 
 skip13:
 	B done1
@@ -10280,52 +10621,52 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone159
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone159
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone159
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone159
 	VLD1.P 4(R19), V31.S[3]
-lanesDone150:
+lanesDone159:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone160
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone160
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone160
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone160
 	VLD1.P 4(R19), V31.S[3]
-lanesDone151:
+lanesDone160:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2d421 // FSUB V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone161
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone161
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone161
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone161
 	VST1.P V1.S[3], 4(R19)
-lanesDone152:
+lanesDone161:
 
 skip18:
 done1:
@@ -10399,35 +10740,35 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone162
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone162
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone162
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone162
 	VLD1.P 4(R19), V31.S[3]
-lanesDone153:
+lanesDone162:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22dc00 // FMUL V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone163
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone163
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone163
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone163
 	VST1.P V0.S[3], 4(R19)
-lanesDone154:
+lanesDone163:
 
 skip7:
 	B done1
@@ -10496,35 +10837,35 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone164
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone164
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone164
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone164
 	VLD1.P 4(R19), V31.S[3]
-lanesDone155:
+lanesDone164:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e20dc40 // FMUL V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone165
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone165
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone165
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone165
 	VST1.P V0.S[3], 4(R19)
-lanesDone156:
+lanesDone165:
 
 skip13:
 	B done1
@@ -10599,52 +10940,52 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone166
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone166
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone166
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone166
 	VLD1.P 4(R19), V31.S[3]
-lanesDone157:
+lanesDone166:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone167
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone167
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone167
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone167
 	VLD1.P 4(R19), V31.S[3]
-lanesDone158:
+lanesDone167:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22dc21 // FMUL V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone168
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone168
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone168
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone168
 	VST1.P V1.S[3], 4(R19)
-lanesDone159:
+lanesDone168:
 
 skip18:
 done1:
@@ -10688,35 +11029,35 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone169
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone169
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone169
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone169
 	VLD1.P 4(R19), V31.S[3]
-lanesDone160:
+lanesDone169:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22fc00 // FDIV V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone170
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone170
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone170
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone170
 	VST1.P V0.S[3], 4(R19)
-lanesDone161:
+lanesDone170:
 
 skip5:
 	B done1
@@ -10755,35 +11096,35 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone171
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone171
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone171
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone171
 	VLD1.P 4(R19), V31.S[3]
-lanesDone162:
+lanesDone171:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e20fc40 // FDIV V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone172
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone172
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone172
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone172
 	VST1.P V0.S[3], 4(R19)
-lanesDone163:
+lanesDone172:
 
 skip9:
 	B done1
@@ -10820,52 +11161,52 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone173
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone173
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone173
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone173
 	VLD1.P 4(R19), V31.S[3]
-lanesDone164:
+lanesDone173:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone174
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone174
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone174
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone174
 	VLD1.P 4(R19), V31.S[3]
-lanesDone165:
+lanesDone174:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22fc21 // FDIV V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone175
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone175
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone175
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone175
 	VST1.P V1.S[3], 4(R19)
-lanesDone166:
+lanesDone175:
 
 skip12:
 done1:
@@ -10915,18 +11256,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone176
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone176
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone176
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone176
 	VLD1.P 4(R19), V31.S[3]
-lanesDone167:
+lanesDone176:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2f402 // FMIN V2, V0, V2
 	WORD $0x4e20e403 // FCMEQ V0, V0, V3
@@ -10938,18 +11279,18 @@ lanesDone167:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone177
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone177
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone177
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone177
 	VST1.P V0.S[3], 4(R19)
-lanesDone168:
+lanesDone177:
 
 skip5:
 	B done1
@@ -10994,18 +11335,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone178
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone178
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone178
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone178
 	VLD1.P 4(R19), V31.S[3]
-lanesDone169:
+lanesDone178:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea0f440 // FMIN V0, V2, V0
 	WORD $0x4e22e443 // FCMEQ V2, V2, V3
@@ -11017,18 +11358,18 @@ lanesDone169:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone179
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone179
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone179
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone179
 	VST1.P V0.S[3], 4(R19)
-lanesDone170:
+lanesDone179:
 
 skip9:
 	B done1
@@ -11071,35 +11412,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone180
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone180
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone180
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone180
 	VLD1.P 4(R19), V31.S[3]
-lanesDone171:
+lanesDone180:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone181
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone181
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone181
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone181
 	VLD1.P 4(R19), V31.S[3]
-lanesDone172:
+lanesDone181:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2f422 // FMIN V2, V1, V2
 	WORD $0x4e21e423 // FCMEQ V1, V1, V3
@@ -11111,18 +11452,18 @@ lanesDone172:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone182
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone182
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone182
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone182
 	VST1.P V1.S[3], 4(R19)
-lanesDone173:
+lanesDone182:
 
 skip12:
 done1:
@@ -11172,18 +11513,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone183
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone183
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone183
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone183
 	VLD1.P 4(R19), V31.S[3]
-lanesDone174:
+lanesDone183:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22f402 // FMAX V2, V0, V2
 	WORD $0x4e20e403 // FCMEQ V0, V0, V3
@@ -11195,18 +11536,18 @@ lanesDone174:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone184
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone184
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone184
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone184
 	VST1.P V0.S[3], 4(R19)
-lanesDone175:
+lanesDone184:
 
 skip5:
 	B done1
@@ -11251,18 +11592,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone185
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone185
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone185
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone185
 	VLD1.P 4(R19), V31.S[3]
-lanesDone176:
+lanesDone185:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20f440 // FMAX V0, V2, V0
 	WORD $0x4e22e443 // FCMEQ V2, V2, V3
@@ -11274,18 +11615,18 @@ lanesDone176:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone186
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone186
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone186
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone186
 	VST1.P V0.S[3], 4(R19)
-lanesDone177:
+lanesDone186:
 
 skip9:
 	B done1
@@ -11328,35 +11669,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone187
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone187
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone187
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone187
 	VLD1.P 4(R19), V31.S[3]
-lanesDone178:
+lanesDone187:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone188
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone188
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone188
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone188
 	VLD1.P 4(R19), V31.S[3]
-lanesDone179:
+lanesDone188:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22f422 // FMAX V2, V1, V2
 	WORD $0x4e21e423 // FCMEQ V1, V1, V3
@@ -11368,18 +11709,18 @@ lanesDone179:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone189
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone189
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone189
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone189
 	VST1.P V1.S[3], 4(R19)
-lanesDone180:
+lanesDone189:
 
 skip12:
 done1:
@@ -11426,18 +11767,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone190
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone190
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone190
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone190
 	VLD1.P 4(R19), V31.S[3]
-lanesDone181:
+lanesDone190:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ea0e440 // FCMGT V0, V2, V0
 	MOVD $constants<>+76(SB), R19
@@ -11446,18 +11787,18 @@ lanesDone181:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone191
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone191
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone191
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone191
 	VST1.P V0.S[3], 4(R19)
-lanesDone182:
+lanesDone191:
 
 skip5:
 	B done1
@@ -11499,18 +11840,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone192
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone192
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone192
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone192
 	VLD1.P 4(R19), V31.S[3]
-lanesDone183:
+lanesDone192:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ea2e400 // FCMGT V2, V0, V0
 	MOVD $constants<>+76(SB), R19
@@ -11519,18 +11860,18 @@ lanesDone183:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone193
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone193
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone193
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone193
 	VST1.P V0.S[3], 4(R19)
-lanesDone184:
+lanesDone193:
 
 skip9:
 	B done1
@@ -11570,35 +11911,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone194
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone194
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone194
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone194
 	VLD1.P 4(R19), V31.S[3]
-lanesDone185:
+lanesDone194:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone195
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone195
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone195
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone195
 	VLD1.P 4(R19), V31.S[3]
-lanesDone186:
+lanesDone195:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ea1e441 // FCMGT V1, V2, V1
 	MOVD $constants<>+76(SB), R19
@@ -11607,18 +11948,18 @@ lanesDone186:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone196
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone196
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone196
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone196
 	VST1.P V1.S[3], 4(R19)
-lanesDone187:
+lanesDone196:
 
 skip12:
 done1:
@@ -11673,18 +12014,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone197
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone197
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone197
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone197
 	VLD1.P 4(R19), V31.S[3]
-lanesDone188:
+lanesDone197:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e403 // FCMEQ V2, V0, V3
 	VMOVI $255, V31.B16
@@ -11701,18 +12042,18 @@ lanesDone188:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone198
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone198
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone198
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone198
 	VST1.P V0.S[3], 4(R19)
-lanesDone189:
+lanesDone198:
 
 skip5:
 	B done1
@@ -11762,18 +12103,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone199
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone199
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone199
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone199
 	VLD1.P 4(R19), V31.S[3]
-lanesDone190:
+lanesDone199:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e443 // FCMEQ V0, V2, V3
 	VMOVI $255, V31.B16
@@ -11790,18 +12131,18 @@ lanesDone190:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone200
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone200
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone200
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone200
 	VST1.P V0.S[3], 4(R19)
-lanesDone191:
+lanesDone200:
 
 skip9:
 	B done1
@@ -11849,35 +12190,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone201
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone201
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone201
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone201
 	VLD1.P 4(R19), V31.S[3]
-lanesDone192:
+lanesDone201:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone202
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone202
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone202
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone202
 	VLD1.P 4(R19), V31.S[3]
-lanesDone193:
+lanesDone202:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e423 // FCMEQ V2, V1, V3
 	VMOVI $255, V31.B16
@@ -11894,18 +12235,18 @@ lanesDone193:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone203
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone203
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone203
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone203
 	VST1.P V1.S[3], 4(R19)
-lanesDone194:
+lanesDone203:
 
 skip12:
 done1:
@@ -11957,18 +12298,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone204
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone204
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone204
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone204
 	VLD1.P 4(R19), V31.S[3]
-lanesDone195:
+lanesDone204:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -11982,18 +12323,18 @@ lanesDone195:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone205
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone205
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone205
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone205
 	VST1.P V0.S[3], 4(R19)
-lanesDone196:
+lanesDone205:
 
 skip5:
 	B done1
@@ -12040,18 +12381,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone206
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone206
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone206
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone206
 	VLD1.P 4(R19), V31.S[3]
-lanesDone197:
+lanesDone206:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -12065,18 +12406,18 @@ lanesDone197:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone207
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone207
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone207
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone207
 	VST1.P V0.S[3], 4(R19)
-lanesDone198:
+lanesDone207:
 
 skip9:
 	B done1
@@ -12121,35 +12462,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone208
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone208
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone208
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone208
 	VLD1.P 4(R19), V31.S[3]
-lanesDone199:
+lanesDone208:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone209
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone209
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone209
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone209
 	VLD1.P 4(R19), V31.S[3]
-lanesDone200:
+lanesDone209:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -12163,18 +12504,18 @@ lanesDone200:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone210
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone210
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone210
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone210
 	VST1.P V1.S[3], 4(R19)
-lanesDone201:
+lanesDone210:
 
 skip12:
 done1:
@@ -12223,18 +12564,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone211
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone211
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone211
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone211
 	VLD1.P 4(R19), V31.S[3]
-lanesDone202:
+lanesDone211:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -12245,18 +12586,18 @@ lanesDone202:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone212
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone212
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone212
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone212
 	VST1.P V0.S[3], 4(R19)
-lanesDone203:
+lanesDone212:
 
 skip5:
 	B done1
@@ -12300,18 +12641,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone213
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone213
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone213
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone213
 	VLD1.P 4(R19), V31.S[3]
-lanesDone204:
+lanesDone213:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -12322,18 +12663,18 @@ lanesDone204:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone214
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone214
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone214
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone214
 	VST1.P V0.S[3], 4(R19)
-lanesDone205:
+lanesDone214:
 
 skip9:
 	B done1
@@ -12375,35 +12716,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone215
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone215
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone215
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone215
 	VLD1.P 4(R19), V31.S[3]
-lanesDone206:
+lanesDone215:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone216
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone216
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone216
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone216
 	VLD1.P 4(R19), V31.S[3]
-lanesDone207:
+lanesDone216:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -12414,18 +12755,18 @@ lanesDone207:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone217
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone217
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone217
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone217
 	VST1.P V1.S[3], 4(R19)
-lanesDone208:
+lanesDone217:
 
 skip12:
 done1:
@@ -12473,18 +12814,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone218
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone218
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone218
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone218
 	VLD1.P 4(R19), V31.S[3]
-lanesDone209:
+lanesDone218:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -12494,18 +12835,18 @@ lanesDone209:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone219
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone219
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone219
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone219
 	VST1.P V0.S[3], 4(R19)
-lanesDone210:
+lanesDone219:
 
 skip5:
 	B done1
@@ -12548,18 +12889,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone220
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone220
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone220
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone220
 	VLD1.P 4(R19), V31.S[3]
-lanesDone211:
+lanesDone220:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e400 // FCMEQ V3, V0, V0
@@ -12569,18 +12910,18 @@ lanesDone211:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone221
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone221
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone221
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone221
 	VST1.P V0.S[3], 4(R19)
-lanesDone212:
+lanesDone221:
 
 skip9:
 	B done1
@@ -12621,35 +12962,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone222
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone222
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone222
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone222
 	VLD1.P 4(R19), V31.S[3]
-lanesDone213:
+lanesDone222:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone223
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone223
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone223
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone223
 	VLD1.P 4(R19), V31.S[3]
-lanesDone214:
+lanesDone223:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -12659,18 +13000,18 @@ lanesDone214:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone224
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone224
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone224
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone224
 	VST1.P V1.S[3], 4(R19)
-lanesDone215:
+lanesDone224:
 
 skip12:
 done1:
@@ -12720,18 +13061,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone225
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone225
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone225
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone225
 	VLD1.P 4(R19), V31.S[3]
-lanesDone216:
+lanesDone225:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -12743,18 +13084,18 @@ lanesDone216:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone226
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone226
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone226
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone226
 	VST1.P V0.S[3], 4(R19)
-lanesDone217:
+lanesDone226:
 
 skip5:
 	B done1
@@ -12799,18 +13140,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone227
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone227
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone227
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone227
 	VLD1.P 4(R19), V31.S[3]
-lanesDone218:
+lanesDone227:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e400 // FCMEQ V3, V0, V0
@@ -12822,18 +13163,18 @@ lanesDone218:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone228
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone228
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone228
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone228
 	VST1.P V0.S[3], 4(R19)
-lanesDone219:
+lanesDone228:
 
 skip9:
 	B done1
@@ -12876,35 +13217,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone229
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone229
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone229
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone229
 	VLD1.P 4(R19), V31.S[3]
-lanesDone220:
+lanesDone229:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone230
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone230
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone230
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone230
 	VLD1.P 4(R19), V31.S[3]
-lanesDone221:
+lanesDone230:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -12916,18 +13257,18 @@ lanesDone221:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone231
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone231
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone231
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone231
 	VST1.P V1.S[3], 4(R19)
-lanesDone222:
+lanesDone231:
 
 skip12:
 done1:
@@ -12974,18 +13315,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone232
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone232
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone232
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone232
 	VLD1.P 4(R19), V31.S[3]
-lanesDone223:
+lanesDone232:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+76(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -12994,18 +13335,18 @@ lanesDone223:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone233
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone233
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone233
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone233
 	VST1.P V0.S[3], 4(R19)
-lanesDone224:
+lanesDone233:
 
 skip5:
 	B done1
@@ -13047,18 +13388,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone234
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone234
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone234
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone234
 	VLD1.P 4(R19), V31.S[3]
-lanesDone225:
+lanesDone234:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+76(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13067,18 +13408,18 @@ lanesDone225:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone235
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone235
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone235
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone235
 	VST1.P V0.S[3], 4(R19)
-lanesDone226:
+lanesDone235:
 
 skip9:
 	B done1
@@ -13118,35 +13459,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone236
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone236
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone236
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone236
 	VLD1.P 4(R19), V31.S[3]
-lanesDone227:
+lanesDone236:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone237
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone237
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone237
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone237
 	VLD1.P 4(R19), V31.S[3]
-lanesDone228:
+lanesDone237:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+76(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13155,18 +13496,18 @@ lanesDone228:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone238
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone238
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone238
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone238
 	VST1.P V1.S[3], 4(R19)
-lanesDone229:
+lanesDone238:
 
 skip12:
 done1:
@@ -13214,18 +13555,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone239
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone239
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone239
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone239
 	VLD1.P 4(R19), V31.S[3]
-lanesDone230:
+lanesDone239:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+76(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13235,18 +13576,18 @@ lanesDone230:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone240
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone240
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone240
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone240
 	VST1.P V0.S[3], 4(R19)
-lanesDone231:
+lanesDone240:
 
 skip5:
 	B done1
@@ -13289,18 +13630,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone241
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone241
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone241
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone241
 	VLD1.P 4(R19), V31.S[3]
-lanesDone232:
+lanesDone241:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+76(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13310,18 +13651,18 @@ lanesDone232:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone242
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone242
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone242
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone242
 	VST1.P V0.S[3], 4(R19)
-lanesDone233:
+lanesDone242:
 
 skip9:
 	B done1
@@ -13362,35 +13703,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone243
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone243
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone243
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone243
 	VLD1.P 4(R19), V31.S[3]
-lanesDone234:
+lanesDone243:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone244
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone244
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone244
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone244
 	VLD1.P 4(R19), V31.S[3]
-lanesDone235:
+lanesDone244:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+76(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13400,18 +13741,18 @@ lanesDone235:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone245
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone245
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone245
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone245
 	VST1.P V1.S[3], 4(R19)
-lanesDone236:
+lanesDone245:
 
 skip12:
 done1:
@@ -13584,18 +13925,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone246
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone246
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone246
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone246
 	VLD1.P 4(R19), V31.S[3]
-lanesDone237:
+lanesDone246:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13730,18 +14071,18 @@ lanesDone237:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone247
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone247
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone247
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone247
 	VST1.P V0.S[3], 4(R19)
-lanesDone238:
+lanesDone247:
 
 skip5:
 	B done1
@@ -13909,18 +14250,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone248
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone248
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone248
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone248
 	VLD1.P 4(R19), V31.S[3]
-lanesDone239:
+lanesDone248:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14055,18 +14396,18 @@ lanesDone239:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone249
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone249
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone249
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone249
 	VST1.P V0.S[3], 4(R19)
-lanesDone240:
+lanesDone249:
 
 skip9:
 	B done1
@@ -14232,35 +14573,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone250
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone250
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone250
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone250
 	VLD1.P 4(R19), V31.S[3]
-lanesDone241:
+lanesDone250:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone251
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone251
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone251
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone251
 	VLD1.P 4(R19), V31.S[3]
-lanesDone242:
+lanesDone251:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14395,18 +14736,18 @@ lanesDone242:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone252
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone252
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone252
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone252
 	VST1.P V1.S[3], 4(R19)
-lanesDone243:
+lanesDone252:
 
 skip12:
 done1:
@@ -14463,52 +14804,52 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone253
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone253
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone253
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone253
 	VLD1.P 4(R19), V31.S[3]
-lanesDone244:
+lanesDone253:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[3]
-lanesDone245:
+lanesDone254:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone255
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone255
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone255
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone255
 	VLD1.P 4(R19), V31.S[3]
-lanesDone246:
+lanesDone255:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ea3d442 // FSUB V3, V2, V2
 	WORD $0x4e22d423 // FADD V2, V1, V3
@@ -14517,18 +14858,18 @@ lanesDone246:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone256
 	VST1.P V3.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone256
 	VST1.P V3.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone256
 	VST1.P V3.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone256
 	VST1.P V3.S[3], 4(R19)
-lanesDone247:
+lanesDone256:
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
 	VAND V2.B16, V1.B16, V2.B16
@@ -14540,18 +14881,18 @@ lanesDone247:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone257
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone257
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone257
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone257
 	VST1.P V1.S[3], 4(R19)
-lanesDone248:
+lanesDone257:
 
 skip3:
 	RET

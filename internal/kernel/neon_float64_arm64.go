@@ -26,6 +26,12 @@ func scaleColumnsNEONFloat64(dst []float64, dstRow int, x []float64, xRow int, r
 func dotColumnsNEONFloat64(sums []float64, x []float64, xRow int, y []float64, yRow int, rows int)
 
 //go:noescape
+func combineColumnsNEONFloat64(dst []float64, x []float64, y []float64, rows int, centres []float64, ofX []float64, ofY []float64, shifts []float64)
+
+//go:noescape
+func sumShiftedNEONFloat64(dst []float64, src []float64, offsets []int, weights []float64)
+
+//go:noescape
 func radix2NEONFloat64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 
 //go:noescape
@@ -187,6 +193,8 @@ func newNEONFloat64() *Set[float64] {
 		prefetch:          prefetchNEONFloat64,
 		scaleColumns:      scaleColumnsNEONFloat64,
 		dotColumns:        dotColumnsNEONFloat64,
+		combineColumns:    combineColumnsNEONFloat64,
+		sumShifted:        sumShiftedNEONFloat64,
 		radix2:            radix2NEONFloat64,
 		radix3:            radix3NEONFloat64,
 		radix4:            radix4NEONFloat64,

@@ -3262,6 +3262,293 @@ lanesDone76:
 skip4:
 	RET
 
+// func combineColumnsNEONFloat64(dst []float64, x []float64, y []float64, rows int, centres []float64, ofX []float64, ofY []float64, shifts []float64)
+TEXT ·combineColumnsNEONFloat64(SB), NOSPLIT, $0-176
+	MOVD dst_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD y_base+48(FP), R2
+	MOVD centres_len+88(FP), R3
+	MOVD $0x00000008, R20
+	MUL R20, R3, R3
+	MOVD centres_base+80(FP), R4
+	MOVD ofX_base+104(FP), R5
+	MOVD ofY_base+128(FP), R7
+	MOVD shifts_base+152(FP), R8
+	MOVD rows+72(FP), R9
+
+repeat1:
+	MOVD centres_len+88(FP), R10
+	EOR R11, R11
+	CMP $0x00000002, R10
+	BLT done3
+
+loop2:
+	ADD R11<<0, R8, R19
+	FMOVQ (R19), F0
+	ADD R11<<0, R1, R19
+	FMOVQ (R19), F1
+	ADD R11<<0, R4, R19
+	FMOVQ (R19), F2
+	WORD $0x4ee2d421 // FSUB V2, V1, V1
+	ADD R11<<0, R5, R19
+	FMOVQ (R19), F2
+	VFMLA V2.D2, V1.D2, V0.D2
+	ADD R11<<0, R2, R19
+	FMOVQ (R19), F1
+	ADD R11<<0, R7, R19
+	FMOVQ (R19), F2
+	VFMLA V2.D2, V1.D2, V0.D2
+	ADD R11<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD $0x00000010, R11
+	SUBS $0x00000002, R10
+	CMP $0x00000002, R10
+	BGE loop2
+
+done3:
+	TST R10, R10
+	BEQ skip4
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R12
+	MOVD $0x00000008, R20
+	MUL R20, R10, R10
+	SUBS R10, R12
+	FMOVQ (R12), F0
+	VMOVI $0, V31.B16
+	ADD R11<<0, R8, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone77
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone77
+	VLD1.P 8(R19), V31.D[1]
+lanesDone77:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R11<<0, R1, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone78
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone78
+	VLD1.P 8(R19), V31.D[1]
+lanesDone78:
+	VMOV V31.B16, V2.B16
+	VMOVI $0, V31.B16
+	ADD R11<<0, R4, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone79
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone79
+	VLD1.P 8(R19), V31.D[1]
+lanesDone79:
+	VMOV V31.B16, V3.B16
+	WORD $0x4ee3d442 // FSUB V3, V2, V2
+	VMOVI $0, V31.B16
+	ADD R11<<0, R5, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone80
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone80
+	VLD1.P 8(R19), V31.D[1]
+lanesDone80:
+	VMOV V31.B16, V3.B16
+	VFMLA V3.D2, V2.D2, V1.D2
+	VMOVI $0, V31.B16
+	ADD R11<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone81
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone81
+	VLD1.P 8(R19), V31.D[1]
+lanesDone81:
+	VMOV V31.B16, V2.B16
+	VMOVI $0, V31.B16
+	ADD R11<<0, R7, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone82
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone82
+	VLD1.P 8(R19), V31.D[1]
+lanesDone82:
+	VMOV V31.B16, V3.B16
+	VFMLA V3.D2, V2.D2, V1.D2
+	ADD R11<<0, R0, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone83
+	VST1.P V1.D[0], 8(R19)
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone83
+	VST1.P V1.D[1], 8(R19)
+lanesDone83:
+
+skip4:
+	ADD R3, R0
+	ADD R3, R1
+	ADD R3, R2
+	SUBS $1, R9
+	BNE repeat1
+	RET
+
+// func sumShiftedNEONFloat64(dst []float64, src []float64, offsets []int, weights []float64)
+TEXT ·sumShiftedNEONFloat64(SB), NOSPLIT, $0-96
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	EOR R3, R3
+	CMP $0x00000010, R2
+	BLT done2
+
+loop1:
+	VEOR V0.B16, V0.B16, V0.B16
+	VEOR V1.B16, V1.B16, V1.B16
+	VEOR V2.B16, V2.B16, V2.B16
+	VEOR V3.B16, V3.B16, V3.B16
+	VEOR V4.B16, V4.B16, V4.B16
+	VEOR V5.B16, V5.B16, V5.B16
+	VEOR V6.B16, V6.B16, V6.B16
+	VEOR V7.B16, V7.B16, V7.B16
+	MOVD offsets_base+48(FP), R4
+	MOVD weights_base+72(FP), R5
+	MOVD R1, R7
+	ADD R3, R7
+	MOVD weights_len+80(FP), R8
+
+repeat3:
+	VLD1R (R5), [V8.D2]
+	MOVD (R4), R9
+	ADD R9<<3, R7, R19
+	MOVD R19, R9
+	FMOVQ (R9), F9
+	VFMLA V9.D2, V8.D2, V0.D2
+	FMOVQ 16(R9), F9
+	VFMLA V9.D2, V8.D2, V1.D2
+	FMOVQ 32(R9), F9
+	VFMLA V9.D2, V8.D2, V2.D2
+	FMOVQ 48(R9), F9
+	VFMLA V9.D2, V8.D2, V3.D2
+	FMOVQ 64(R9), F9
+	VFMLA V9.D2, V8.D2, V4.D2
+	FMOVQ 80(R9), F9
+	VFMLA V9.D2, V8.D2, V5.D2
+	FMOVQ 96(R9), F9
+	VFMLA V9.D2, V8.D2, V6.D2
+	FMOVQ 112(R9), F9
+	VFMLA V9.D2, V8.D2, V7.D2
+	ADD $0x00000008, R4
+	ADD $0x00000008, R5
+	SUBS $1, R8
+	BNE repeat3
+	ADD R3<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F1, 16(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F2, 32(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F3, 48(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F4, 64(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F5, 80(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F6, 96(R19)
+	ADD R3<<0, R0, R19
+	FMOVQ F7, 112(R19)
+	ADD $0x00000080, R3
+	SUBS $0x00000010, R2
+	CMP $0x00000010, R2
+	BGE loop1
+
+done2:
+	CMP $0x00000002, R2
+	BLT done5
+
+loop4:
+	VEOR V0.B16, V0.B16, V0.B16
+	MOVD offsets_base+48(FP), R4
+	MOVD weights_base+72(FP), R5
+	MOVD R1, R7
+	ADD R3, R7
+	MOVD weights_len+80(FP), R8
+
+repeat6:
+	VLD1R (R5), [V1.D2]
+	MOVD (R4), R9
+	ADD R9<<3, R7, R19
+	MOVD R19, R9
+	FMOVQ (R9), F2
+	VFMLA V2.D2, V1.D2, V0.D2
+	ADD $0x00000008, R4
+	ADD $0x00000008, R5
+	SUBS $1, R8
+	BNE repeat6
+	ADD R3<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD $0x00000010, R3
+	SUBS $0x00000002, R2
+	CMP $0x00000002, R2
+	BGE loop4
+
+done5:
+	TST R2, R2
+	BEQ skip7
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R4
+	MOVD $0x00000008, R20
+	MUL R20, R2, R2
+	SUBS R2, R4
+	FMOVQ (R4), F0
+	VEOR V1.B16, V1.B16, V1.B16
+	MOVD offsets_base+48(FP), R2
+	MOVD weights_base+72(FP), R4
+	ADD R3, R1
+	MOVD weights_len+80(FP), R5
+
+repeat8:
+	VLD1R (R4), [V2.D2]
+	MOVD (R2), R7
+	ADD R7<<3, R1, R19
+	MOVD R19, R7
+	VMOVI $0, V31.B16
+	MOVD R7, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone84
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone84
+	VLD1.P 8(R19), V31.D[1]
+lanesDone84:
+	VMOV V31.B16, V3.B16
+	VFMLA V3.D2, V2.D2, V1.D2
+	ADD $0x00000008, R2
+	ADD $0x00000008, R4
+	SUBS $1, R5
+	BNE repeat8
+	ADD R3<<0, R0, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone85
+	VST1.P V1.D[0], 8(R19)
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone85
+	VST1.P V1.D[1], 8(R19)
+lanesDone85:
+
+skip7:
+	RET
+
 // func radix2NEONFloat64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 TEXT ·radix2NEONFloat64(SB), NOSPLIT, $0-88
 	MOVD dst_base+0(FP), R0
@@ -4126,12 +4413,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone77
+	CBZ R20, lanesDone86
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone77
+	CBZ R20, lanesDone86
 	VLD1.P 8(R19), V31.D[1]
-lanesDone77:
+lanesDone86:
 	VMOV V31.B16, V3.B16
 	VMOV V1.B16, V31.B16
 	VFMLA V0.D2, V3.D2, V31.D2
@@ -4139,12 +4426,12 @@ lanesDone77:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone78
+	CBZ R20, lanesDone87
 	VST1.P V3.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone78
+	CBZ R20, lanesDone87
 	VST1.P V3.D[1], 8(R19)
-lanesDone78:
+lanesDone87:
 
 skip3:
 	RET
@@ -4187,34 +4474,34 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone79
+	CBZ R20, lanesDone88
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone79
+	CBZ R20, lanesDone88
 	VLD1.P 8(R19), V31.D[1]
-lanesDone79:
+lanesDone88:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone80
+	CBZ R20, lanesDone89
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone80
+	CBZ R20, lanesDone89
 	VLD1.P 8(R19), V31.D[1]
-lanesDone80:
+lanesDone89:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.D2, V0.D2, V2.D2
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone81
+	CBZ R20, lanesDone90
 	VST1.P V2.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone81
+	CBZ R20, lanesDone90
 	VST1.P V2.D[1], 8(R19)
-lanesDone81:
+lanesDone90:
 
 skip3:
 	RET
@@ -4257,45 +4544,45 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone82
+	CBZ R20, lanesDone91
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone82
+	CBZ R20, lanesDone91
 	VLD1.P 8(R19), V31.D[1]
-lanesDone82:
+lanesDone91:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone83
+	CBZ R20, lanesDone92
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone83
+	CBZ R20, lanesDone92
 	VLD1.P 8(R19), V31.D[1]
-lanesDone83:
+lanesDone92:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone84
+	CBZ R20, lanesDone93
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone84
+	CBZ R20, lanesDone93
 	VLD1.P 8(R19), V31.D[1]
-lanesDone84:
+lanesDone93:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.D2, V2.D2, V1.D2
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone85
+	CBZ R20, lanesDone94
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone85
+	CBZ R20, lanesDone94
 	VST1.P V1.D[1], 8(R19)
-lanesDone85:
+lanesDone94:
 
 skip3:
 	RET
@@ -4341,12 +4628,12 @@ done2:
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone86
+	CBZ R20, lanesDone95
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone86
+	CBZ R20, lanesDone95
 	VLD1.P 8(R19), V31.D[1]
-lanesDone86:
+lanesDone95:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -4355,24 +4642,24 @@ lanesDone86:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone87
+	CBZ R20, lanesDone96
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone87
+	CBZ R20, lanesDone96
 	VLD1.P 8(R19), V31.D[1]
-lanesDone87:
+lanesDone96:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e62dc62 // FMUL V2, V3, V2
 	VAND V0.B16, V2.B16, V0.B16
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone97
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone97
 	VST1.P V0.D[1], 8(R19)
-lanesDone88:
+lanesDone97:
 
 skip3:
 	RET
@@ -4420,12 +4707,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone98
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone98
 	VLD1.P 8(R19), V31.D[1]
-lanesDone89:
+lanesDone98:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e61e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -4434,12 +4721,12 @@ lanesDone89:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone99
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone99
 	VLD1.P 8(R19), V31.D[1]
-lanesDone90:
+lanesDone99:
 	VMOV V31.B16, V3.B16
 	VMOV V1.B16, V31.B16
 	VBSL V0.B16, V3.B16, V31.B16
@@ -4447,12 +4734,12 @@ lanesDone90:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone100
 	VST1.P V0.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone100
 	VST1.P V0.D[1], 8(R19)
-lanesDone91:
+lanesDone100:
 
 skip3:
 	RET
@@ -4499,36 +4786,36 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone101
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone101
 	VLD1.P 8(R19), V31.D[1]
-lanesDone92:
+lanesDone101:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e61dc61 // FMUL V1, V3, V1
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone102
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone102
 	VLD1.P 8(R19), V31.D[1]
-lanesDone93:
+lanesDone102:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ee0d460 // FSUB V0, V3, V0
 	WORD $0x6e60dc20 // FMUL V0, V1, V0
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone103
 	VST1.P V0.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone103
 	VST1.P V0.D[1], 8(R19)
-lanesDone94:
+lanesDone103:
 
 skip3:
 	RET
@@ -4592,12 +4879,12 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone104
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone104
 	VLD1.P 8(R19), V31.D[1]
-lanesDone95:
+lanesDone104:
 	VMOV V31.B16, V4.B16
 	WORD $0x4e64d400 // FADD V4, V0, V0
 
@@ -4680,23 +4967,23 @@ done4:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone105
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone105
 	VLD1.P 8(R19), V31.D[1]
-lanesDone96:
+lanesDone105:
 	VMOV V31.B16, V5.B16
 	VMOVI $0, V31.B16
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone106
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone106
 	VLD1.P 8(R19), V31.D[1]
-lanesDone97:
+lanesDone106:
 	VMOV V31.B16, V4.B16
 	VFMLA V4.D2, V5.D2, V0.D2
 
@@ -4768,12 +5055,12 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone107
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone107
 	VLD1.P 8(R19), V31.D[1]
-lanesDone98:
+lanesDone107:
 	VMOV V31.B16, V5.B16
 	VMOV V4.B16, V31.B16
 	VBSL V0.B16, V5.B16, V31.B16
@@ -4892,12 +5179,12 @@ done2:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone108
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone108
 	VLD1.P 8(R19), V31.D[1]
-lanesDone99:
+lanesDone108:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e61e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -4906,24 +5193,24 @@ lanesDone99:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone109
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone109
 	VLD1.P 8(R19), V31.D[1]
-lanesDone100:
+lanesDone109:
 	VMOV V31.B16, V3.B16
 	VAND V1.B16, V3.B16, V3.B16
 	VMOVI $0, V31.B16
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone110
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone110
 	VLD1.P 8(R19), V31.D[1]
-lanesDone101:
+lanesDone110:
 	VMOV V31.B16, V4.B16
 	VAND V1.B16, V4.B16, V1.B16
 	VEXT $8, V3.B16, V3.B16, V4.B16
@@ -4937,12 +5224,12 @@ lanesDone101:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone111
 	VST1.P V0.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone111
 	VST1.P V0.D[1], 8(R19)
-lanesDone102:
+lanesDone111:
 
 skip3:
 	RET
@@ -5375,12 +5662,12 @@ done4:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone112
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone112
 	VLD1.P 8(R19), V31.D[1]
-lanesDone103:
+lanesDone112:
 	VMOV V31.B16, V2.B16
 	FMOVD shift+48(FP), F31
 	VDUP V31.D[0], V3.D2
@@ -5477,12 +5764,12 @@ lanesDone103:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone113
 	VST1.P V2.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone113
 	VST1.P V2.D[1], 8(R19)
-lanesDone104:
+lanesDone113:
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x4e61d400 // FADD V1, V0, V0
 
@@ -5729,12 +6016,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone114
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone114
 	VLD1.P 8(R19), V31.D[1]
-lanesDone105:
+lanesDone114:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -5944,12 +6231,12 @@ lanesDone105:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone115
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone115
 	VST1.P V1.D[1], 8(R19)
-lanesDone106:
+lanesDone115:
 
 skip3:
 	RET
@@ -6202,12 +6489,12 @@ done2:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone116
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone116
 	VLD1.P 8(R19), V31.D[1]
-lanesDone107:
+lanesDone116:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -6417,23 +6704,23 @@ lanesDone107:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone117
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone117
 	VLD1.P 8(R19), V31.D[1]
-lanesDone108:
+lanesDone117:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e61dc45 // FMUL V1, V2, V5
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone118
 	VST1.P V5.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone118
 	VST1.P V5.D[1], 8(R19)
-lanesDone109:
+lanesDone118:
 	MOVD $constants<>+392(SB), R19
 	VLD1R (R19), [V5.D2]
 	WORD $0x6e65dc21 // FMUL V5, V1, V1
@@ -6442,12 +6729,12 @@ lanesDone109:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone119
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone119
 	VST1.P V1.D[1], 8(R19)
-lanesDone110:
+lanesDone119:
 
 skip3:
 	RET
@@ -6488,12 +6775,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone120
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone120
 	VLD1.P 8(R19), V31.D[1]
-lanesDone111:
+lanesDone120:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -6502,12 +6789,12 @@ lanesDone111:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone121
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone121
 	VST1.P V1.D[1], 8(R19)
-lanesDone112:
+lanesDone121:
 
 skip3:
 	RET
@@ -6545,23 +6832,23 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone122
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone122
 	VLD1.P 8(R19), V31.D[1]
-lanesDone113:
+lanesDone122:
 	VMOV V31.B16, V1.B16
 	WORD $0x6ee1f821 // FSQRT V0, V1, V1
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone123
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone123
 	VST1.P V1.D[1], 8(R19)
-lanesDone114:
+lanesDone123:
 
 skip3:
 	RET
@@ -6699,12 +6986,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone124
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone124
 	VLD1.P 8(R19), V31.D[1]
-lanesDone115:
+lanesDone124:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+400(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -6810,12 +7097,12 @@ lanesDone115:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone125
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone125
 	VST1.P V1.D[1], 8(R19)
-lanesDone116:
+lanesDone125:
 
 skip3:
 	RET
@@ -6977,12 +7264,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone126
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone126
 	VLD1.P 8(R19), V31.D[1]
-lanesDone117:
+lanesDone126:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+416(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7112,12 +7399,12 @@ lanesDone117:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone127
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone127
 	VST1.P V1.D[1], 8(R19)
-lanesDone118:
+lanesDone127:
 
 skip3:
 	RET
@@ -7296,12 +7583,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone128
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone128
 	VLD1.P 8(R19), V31.D[1]
-lanesDone119:
+lanesDone128:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+200(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7448,12 +7735,12 @@ lanesDone119:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone129
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone129
 	VST1.P V1.D[1], 8(R19)
-lanesDone120:
+lanesDone129:
 
 skip3:
 	RET
@@ -7587,12 +7874,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone130
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone130
 	VLD1.P 8(R19), V31.D[1]
-lanesDone121:
+lanesDone130:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+568(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7694,12 +7981,12 @@ lanesDone121:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone131
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone131
 	VST1.P V1.D[1], 8(R19)
-lanesDone122:
+lanesDone131:
 
 skip3:
 	RET
@@ -7833,12 +8120,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone132
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone132
 	VLD1.P 8(R19), V31.D[1]
-lanesDone123:
+lanesDone132:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+568(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7940,12 +8227,12 @@ lanesDone123:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone133
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone133
 	VST1.P V1.D[1], 8(R19)
-lanesDone124:
+lanesDone133:
 
 skip3:
 	RET
@@ -8085,12 +8372,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone134
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone134
 	VLD1.P 8(R19), V31.D[1]
-lanesDone125:
+lanesDone134:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8198,12 +8485,12 @@ lanesDone125:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone135
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone135
 	VST1.P V1.D[1], 8(R19)
-lanesDone126:
+lanesDone135:
 
 skip3:
 	RET
@@ -8342,12 +8629,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone136
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone136
 	VLD1.P 8(R19), V31.D[1]
-lanesDone127:
+lanesDone136:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8454,12 +8741,12 @@ lanesDone127:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone137
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone137
 	VST1.P V1.D[1], 8(R19)
-lanesDone128:
+lanesDone137:
 
 skip3:
 	RET
@@ -8734,12 +9021,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone138
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone138
 	VLD1.P 8(R19), V31.D[1]
-lanesDone129:
+lanesDone138:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8982,12 +9269,12 @@ lanesDone129:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone139
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone139
 	VST1.P V1.D[1], 8(R19)
-lanesDone130:
+lanesDone139:
 
 skip3:
 	RET
@@ -9060,23 +9347,23 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone140
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone140
 	VLD1.P 8(R19), V31.D[1]
-lanesDone131:
+lanesDone140:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62d400 // FADD V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone141
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone141
 	VST1.P V0.D[1], 8(R19)
-lanesDone132:
+lanesDone141:
 
 skip7:
 	B done1
@@ -9145,23 +9432,23 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone142
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone142
 	VLD1.P 8(R19), V31.D[1]
-lanesDone133:
+lanesDone142:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60d440 // FADD V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone143
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone143
 	VST1.P V0.D[1], 8(R19)
-lanesDone134:
+lanesDone143:
 
 skip13:
 	B done1
@@ -9236,34 +9523,34 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone144
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone144
 	VLD1.P 8(R19), V31.D[1]
-lanesDone135:
+lanesDone144:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone145
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone145
 	VLD1.P 8(R19), V31.D[1]
-lanesDone136:
+lanesDone145:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62d421 // FADD V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone146
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone146
 	VST1.P V1.D[1], 8(R19)
-lanesDone137:
+lanesDone146:
 
 skip18:
 done1:
@@ -9337,23 +9624,23 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone147
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone147
 	VLD1.P 8(R19), V31.D[1]
-lanesDone138:
+lanesDone147:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2d400 // FSUB V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone148
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone148
 	VST1.P V0.D[1], 8(R19)
-lanesDone139:
+lanesDone148:
 
 skip7:
 	B done1
@@ -9422,23 +9709,23 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone149
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone149
 	VLD1.P 8(R19), V31.D[1]
-lanesDone140:
+lanesDone149:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee0d440 // FSUB V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone150
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone150
 	VST1.P V0.D[1], 8(R19)
-lanesDone141:
+lanesDone150:
 
 skip13:
 	B done1
@@ -9513,34 +9800,34 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone151
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone151
 	VLD1.P 8(R19), V31.D[1]
-lanesDone142:
+lanesDone151:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone152
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone152
 	VLD1.P 8(R19), V31.D[1]
-lanesDone143:
+lanesDone152:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2d421 // FSUB V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone153
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone153
 	VST1.P V1.D[1], 8(R19)
-lanesDone144:
+lanesDone153:
 
 skip18:
 done1:
@@ -9614,23 +9901,23 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone154
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone154
 	VLD1.P 8(R19), V31.D[1]
-lanesDone145:
+lanesDone154:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62dc00 // FMUL V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone155
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone155
 	VST1.P V0.D[1], 8(R19)
-lanesDone146:
+lanesDone155:
 
 skip7:
 	B done1
@@ -9699,23 +9986,23 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone156
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone156
 	VLD1.P 8(R19), V31.D[1]
-lanesDone147:
+lanesDone156:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e60dc40 // FMUL V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone157
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone157
 	VST1.P V0.D[1], 8(R19)
-lanesDone148:
+lanesDone157:
 
 skip13:
 	B done1
@@ -9790,34 +10077,34 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone158
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone158
 	VLD1.P 8(R19), V31.D[1]
-lanesDone149:
+lanesDone158:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone159
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone159
 	VLD1.P 8(R19), V31.D[1]
-lanesDone150:
+lanesDone159:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62dc21 // FMUL V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone160
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone160
 	VST1.P V1.D[1], 8(R19)
-lanesDone151:
+lanesDone160:
 
 skip18:
 done1:
@@ -9861,23 +10148,23 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone161
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone161
 	VLD1.P 8(R19), V31.D[1]
-lanesDone152:
+lanesDone161:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62fc00 // FDIV V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone162
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone162
 	VST1.P V0.D[1], 8(R19)
-lanesDone153:
+lanesDone162:
 
 skip5:
 	B done1
@@ -9916,23 +10203,23 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone163
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone163
 	VLD1.P 8(R19), V31.D[1]
-lanesDone154:
+lanesDone163:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e60fc40 // FDIV V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone164
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone164
 	VST1.P V0.D[1], 8(R19)
-lanesDone155:
+lanesDone164:
 
 skip9:
 	B done1
@@ -9969,34 +10256,34 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone165
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone165
 	VLD1.P 8(R19), V31.D[1]
-lanesDone156:
+lanesDone165:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone166
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone166
 	VLD1.P 8(R19), V31.D[1]
-lanesDone157:
+lanesDone166:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62fc21 // FDIV V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone167
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone167
 	VST1.P V1.D[1], 8(R19)
-lanesDone158:
+lanesDone167:
 
 skip12:
 done1:
@@ -10046,12 +10333,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone168
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone168
 	VLD1.P 8(R19), V31.D[1]
-lanesDone159:
+lanesDone168:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2f402 // FMIN V2, V0, V2
 	WORD $0x4e60e403 // FCMEQ V0, V0, V3
@@ -10063,12 +10350,12 @@ lanesDone159:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone169
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone169
 	VST1.P V0.D[1], 8(R19)
-lanesDone160:
+lanesDone169:
 
 skip5:
 	B done1
@@ -10113,12 +10400,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone170
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone170
 	VLD1.P 8(R19), V31.D[1]
-lanesDone161:
+lanesDone170:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee0f440 // FMIN V0, V2, V0
 	WORD $0x4e62e443 // FCMEQ V2, V2, V3
@@ -10130,12 +10417,12 @@ lanesDone161:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone171
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone171
 	VST1.P V0.D[1], 8(R19)
-lanesDone162:
+lanesDone171:
 
 skip9:
 	B done1
@@ -10178,23 +10465,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone172
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone172
 	VLD1.P 8(R19), V31.D[1]
-lanesDone163:
+lanesDone172:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone173
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone173
 	VLD1.P 8(R19), V31.D[1]
-lanesDone164:
+lanesDone173:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2f422 // FMIN V2, V1, V2
 	WORD $0x4e61e423 // FCMEQ V1, V1, V3
@@ -10206,12 +10493,12 @@ lanesDone164:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone174
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone174
 	VST1.P V1.D[1], 8(R19)
-lanesDone165:
+lanesDone174:
 
 skip12:
 done1:
@@ -10261,12 +10548,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone175
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone175
 	VLD1.P 8(R19), V31.D[1]
-lanesDone166:
+lanesDone175:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62f402 // FMAX V2, V0, V2
 	WORD $0x4e60e403 // FCMEQ V0, V0, V3
@@ -10278,12 +10565,12 @@ lanesDone166:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone176
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone176
 	VST1.P V0.D[1], 8(R19)
-lanesDone167:
+lanesDone176:
 
 skip5:
 	B done1
@@ -10328,12 +10615,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone177
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone177
 	VLD1.P 8(R19), V31.D[1]
-lanesDone168:
+lanesDone177:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60f440 // FMAX V0, V2, V0
 	WORD $0x4e62e443 // FCMEQ V2, V2, V3
@@ -10345,12 +10632,12 @@ lanesDone168:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone178
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone178
 	VST1.P V0.D[1], 8(R19)
-lanesDone169:
+lanesDone178:
 
 skip9:
 	B done1
@@ -10393,23 +10680,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone179
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone179
 	VLD1.P 8(R19), V31.D[1]
-lanesDone170:
+lanesDone179:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone180
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone180
 	VLD1.P 8(R19), V31.D[1]
-lanesDone171:
+lanesDone180:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62f422 // FMAX V2, V1, V2
 	WORD $0x4e61e423 // FCMEQ V1, V1, V3
@@ -10421,12 +10708,12 @@ lanesDone171:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone181
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone181
 	VST1.P V1.D[1], 8(R19)
-lanesDone172:
+lanesDone181:
 
 skip12:
 done1:
@@ -10473,12 +10760,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone182
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone182
 	VLD1.P 8(R19), V31.D[1]
-lanesDone173:
+lanesDone182:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ee0e440 // FCMGT V0, V2, V0
 	MOVD $constants<>+200(SB), R19
@@ -10487,12 +10774,12 @@ lanesDone173:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone183
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone183
 	VST1.P V0.D[1], 8(R19)
-lanesDone174:
+lanesDone183:
 
 skip5:
 	B done1
@@ -10534,12 +10821,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone184
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone184
 	VLD1.P 8(R19), V31.D[1]
-lanesDone175:
+lanesDone184:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ee2e400 // FCMGT V2, V0, V0
 	MOVD $constants<>+200(SB), R19
@@ -10548,12 +10835,12 @@ lanesDone175:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone185
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone185
 	VST1.P V0.D[1], 8(R19)
-lanesDone176:
+lanesDone185:
 
 skip9:
 	B done1
@@ -10593,23 +10880,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone186
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone186
 	VLD1.P 8(R19), V31.D[1]
-lanesDone177:
+lanesDone186:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone187
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone187
 	VLD1.P 8(R19), V31.D[1]
-lanesDone178:
+lanesDone187:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ee1e441 // FCMGT V1, V2, V1
 	MOVD $constants<>+200(SB), R19
@@ -10618,12 +10905,12 @@ lanesDone178:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone188
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone188
 	VST1.P V1.D[1], 8(R19)
-lanesDone179:
+lanesDone188:
 
 skip12:
 done1:
@@ -10678,12 +10965,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone189
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone189
 	VLD1.P 8(R19), V31.D[1]
-lanesDone180:
+lanesDone189:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e403 // FCMEQ V2, V0, V3
 	VMOVI $255, V31.B16
@@ -10700,12 +10987,12 @@ lanesDone180:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone190
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone190
 	VST1.P V0.D[1], 8(R19)
-lanesDone181:
+lanesDone190:
 
 skip5:
 	B done1
@@ -10755,12 +11042,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone191
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone191
 	VLD1.P 8(R19), V31.D[1]
-lanesDone182:
+lanesDone191:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e443 // FCMEQ V0, V2, V3
 	VMOVI $255, V31.B16
@@ -10777,12 +11064,12 @@ lanesDone182:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone192
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone192
 	VST1.P V0.D[1], 8(R19)
-lanesDone183:
+lanesDone192:
 
 skip9:
 	B done1
@@ -10830,23 +11117,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone193
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone193
 	VLD1.P 8(R19), V31.D[1]
-lanesDone184:
+lanesDone193:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone194
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone194
 	VLD1.P 8(R19), V31.D[1]
-lanesDone185:
+lanesDone194:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e423 // FCMEQ V2, V1, V3
 	VMOVI $255, V31.B16
@@ -10863,12 +11150,12 @@ lanesDone185:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone195
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone195
 	VST1.P V1.D[1], 8(R19)
-lanesDone186:
+lanesDone195:
 
 skip12:
 done1:
@@ -10920,12 +11207,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone196
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone196
 	VLD1.P 8(R19), V31.D[1]
-lanesDone187:
+lanesDone196:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -10939,12 +11226,12 @@ lanesDone187:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone197
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone197
 	VST1.P V0.D[1], 8(R19)
-lanesDone188:
+lanesDone197:
 
 skip5:
 	B done1
@@ -10991,12 +11278,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone198
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone198
 	VLD1.P 8(R19), V31.D[1]
-lanesDone189:
+lanesDone198:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -11010,12 +11297,12 @@ lanesDone189:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone199
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone199
 	VST1.P V0.D[1], 8(R19)
-lanesDone190:
+lanesDone199:
 
 skip9:
 	B done1
@@ -11060,23 +11347,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone200
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone200
 	VLD1.P 8(R19), V31.D[1]
-lanesDone191:
+lanesDone200:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone201
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone201
 	VLD1.P 8(R19), V31.D[1]
-lanesDone192:
+lanesDone201:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -11090,12 +11377,12 @@ lanesDone192:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone202
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone202
 	VST1.P V1.D[1], 8(R19)
-lanesDone193:
+lanesDone202:
 
 skip12:
 done1:
@@ -11144,12 +11431,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone203
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone203
 	VLD1.P 8(R19), V31.D[1]
-lanesDone194:
+lanesDone203:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -11160,12 +11447,12 @@ lanesDone194:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone204
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone204
 	VST1.P V0.D[1], 8(R19)
-lanesDone195:
+lanesDone204:
 
 skip5:
 	B done1
@@ -11209,12 +11496,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone205
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone205
 	VLD1.P 8(R19), V31.D[1]
-lanesDone196:
+lanesDone205:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -11225,12 +11512,12 @@ lanesDone196:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone206
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone206
 	VST1.P V0.D[1], 8(R19)
-lanesDone197:
+lanesDone206:
 
 skip9:
 	B done1
@@ -11272,23 +11559,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone207
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone207
 	VLD1.P 8(R19), V31.D[1]
-lanesDone198:
+lanesDone207:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone208
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone208
 	VLD1.P 8(R19), V31.D[1]
-lanesDone199:
+lanesDone208:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -11299,12 +11586,12 @@ lanesDone199:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone209
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone209
 	VST1.P V1.D[1], 8(R19)
-lanesDone200:
+lanesDone209:
 
 skip12:
 done1:
@@ -11352,12 +11639,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone210
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone210
 	VLD1.P 8(R19), V31.D[1]
-lanesDone201:
+lanesDone210:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -11367,12 +11654,12 @@ lanesDone201:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone211
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone211
 	VST1.P V0.D[1], 8(R19)
-lanesDone202:
+lanesDone211:
 
 skip5:
 	B done1
@@ -11415,12 +11702,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone212
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone212
 	VLD1.P 8(R19), V31.D[1]
-lanesDone203:
+lanesDone212:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e400 // FCMEQ V3, V0, V0
@@ -11430,12 +11717,12 @@ lanesDone203:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone213
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone213
 	VST1.P V0.D[1], 8(R19)
-lanesDone204:
+lanesDone213:
 
 skip9:
 	B done1
@@ -11476,23 +11763,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone214
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone214
 	VLD1.P 8(R19), V31.D[1]
-lanesDone205:
+lanesDone214:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone215
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone215
 	VLD1.P 8(R19), V31.D[1]
-lanesDone206:
+lanesDone215:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -11502,12 +11789,12 @@ lanesDone206:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone216
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone216
 	VST1.P V1.D[1], 8(R19)
-lanesDone207:
+lanesDone216:
 
 skip12:
 done1:
@@ -11557,12 +11844,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone217
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone217
 	VLD1.P 8(R19), V31.D[1]
-lanesDone208:
+lanesDone217:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -11574,12 +11861,12 @@ lanesDone208:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone218
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone218
 	VST1.P V0.D[1], 8(R19)
-lanesDone209:
+lanesDone218:
 
 skip5:
 	B done1
@@ -11624,12 +11911,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone219
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone219
 	VLD1.P 8(R19), V31.D[1]
-lanesDone210:
+lanesDone219:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e400 // FCMEQ V3, V0, V0
@@ -11641,12 +11928,12 @@ lanesDone210:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone220
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone220
 	VST1.P V0.D[1], 8(R19)
-lanesDone211:
+lanesDone220:
 
 skip9:
 	B done1
@@ -11689,23 +11976,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone221
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone221
 	VLD1.P 8(R19), V31.D[1]
-lanesDone212:
+lanesDone221:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone222
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone222
 	VLD1.P 8(R19), V31.D[1]
-lanesDone213:
+lanesDone222:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -11717,12 +12004,12 @@ lanesDone213:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone223
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone223
 	VST1.P V1.D[1], 8(R19)
-lanesDone214:
+lanesDone223:
 
 skip12:
 done1:
@@ -11769,12 +12056,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone224
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone224
 	VLD1.P 8(R19), V31.D[1]
-lanesDone215:
+lanesDone224:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+200(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -11783,12 +12070,12 @@ lanesDone215:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone225
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone225
 	VST1.P V0.D[1], 8(R19)
-lanesDone216:
+lanesDone225:
 
 skip5:
 	B done1
@@ -11830,12 +12117,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone226
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone226
 	VLD1.P 8(R19), V31.D[1]
-lanesDone217:
+lanesDone226:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+200(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -11844,12 +12131,12 @@ lanesDone217:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone227
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone227
 	VST1.P V0.D[1], 8(R19)
-lanesDone218:
+lanesDone227:
 
 skip9:
 	B done1
@@ -11889,23 +12176,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone228
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone228
 	VLD1.P 8(R19), V31.D[1]
-lanesDone219:
+lanesDone228:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone229
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone229
 	VLD1.P 8(R19), V31.D[1]
-lanesDone220:
+lanesDone229:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+200(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -11914,12 +12201,12 @@ lanesDone220:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone230
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone230
 	VST1.P V1.D[1], 8(R19)
-lanesDone221:
+lanesDone230:
 
 skip12:
 done1:
@@ -11967,12 +12254,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone231
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone231
 	VLD1.P 8(R19), V31.D[1]
-lanesDone222:
+lanesDone231:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+200(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -11982,12 +12269,12 @@ lanesDone222:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone232
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone232
 	VST1.P V0.D[1], 8(R19)
-lanesDone223:
+lanesDone232:
 
 skip5:
 	B done1
@@ -12030,12 +12317,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone233
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone233
 	VLD1.P 8(R19), V31.D[1]
-lanesDone224:
+lanesDone233:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+200(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12045,12 +12332,12 @@ lanesDone224:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone234
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone234
 	VST1.P V0.D[1], 8(R19)
-lanesDone225:
+lanesDone234:
 
 skip9:
 	B done1
@@ -12091,23 +12378,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone235
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone235
 	VLD1.P 8(R19), V31.D[1]
-lanesDone226:
+lanesDone235:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone236
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone236
 	VLD1.P 8(R19), V31.D[1]
-lanesDone227:
+lanesDone236:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+200(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12117,12 +12404,12 @@ lanesDone227:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone237
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone237
 	VST1.P V1.D[1], 8(R19)
-lanesDone228:
+lanesDone237:
 
 skip12:
 done1:
@@ -12374,12 +12661,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone238
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone238
 	VLD1.P 8(R19), V31.D[1]
-lanesDone229:
+lanesDone238:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12593,12 +12880,12 @@ lanesDone229:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone239
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone239
 	VST1.P V0.D[1], 8(R19)
-lanesDone230:
+lanesDone239:
 
 skip5:
 	B done1
@@ -12845,12 +13132,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone240
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone240
 	VLD1.P 8(R19), V31.D[1]
-lanesDone231:
+lanesDone240:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -13064,12 +13351,12 @@ lanesDone231:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone241
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone241
 	VST1.P V0.D[1], 8(R19)
-lanesDone232:
+lanesDone241:
 
 skip9:
 	B done1
@@ -13314,23 +13601,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone242
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone242
 	VLD1.P 8(R19), V31.D[1]
-lanesDone233:
+lanesDone242:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone243
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone243
 	VLD1.P 8(R19), V31.D[1]
-lanesDone234:
+lanesDone243:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -13544,12 +13831,12 @@ lanesDone234:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone244
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone244
 	VST1.P V1.D[1], 8(R19)
-lanesDone235:
+lanesDone244:
 
 skip12:
 done1:
@@ -13606,34 +13893,34 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone245
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone245
 	VLD1.P 8(R19), V31.D[1]
-lanesDone236:
+lanesDone245:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone246
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone246
 	VLD1.P 8(R19), V31.D[1]
-lanesDone237:
+lanesDone246:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone247
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone247
 	VLD1.P 8(R19), V31.D[1]
-lanesDone238:
+lanesDone247:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ee3d442 // FSUB V3, V2, V2
 	WORD $0x4e62d423 // FADD V2, V1, V3
@@ -13642,12 +13929,12 @@ lanesDone238:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone248
 	VST1.P V3.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone248
 	VST1.P V3.D[1], 8(R19)
-lanesDone239:
+lanesDone248:
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
 	VAND V2.B16, V1.B16, V2.B16
@@ -13659,12 +13946,12 @@ lanesDone239:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone249
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone249
 	VST1.P V1.D[1], 8(R19)
-lanesDone240:
+lanesDone249:
 
 skip3:
 	RET

@@ -12,6 +12,8 @@ func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
 		transposeEdge:     plainTranspose[T],
 		scaleColumns:      plainScaleColumns[T],
 		dotColumns:        plainDotColumns[T],
+		combineColumns:    plainCombineColumns[T],
+		sumShifted:        plainSumShifted[T],
 		peak:              p.peak,
 		prefetch:          func([]T, int, int, int) {},
 		copyRows:          plainCopyRows[T],

@@ -49,6 +49,22 @@ func plainDotColumns[T Float](sums, x []T, xRow int, y []T, yRow, rows int) {
 	}
 }
 
+func plainCombineColumns[T Float](dst, x, y []T, rows int, centres, ofX, ofY, shifts []T) {
+	for i := range rows {
+		for j, centre := range centres {
+			at := i*len(centres) + j
+			dst[at] = shifts[j] + (x[at]-centre)*ofX[j] + y[at]*ofY[j]
+		}
+	}
+}
+
+func plainSumShifted[T Float](dst, src []T, offsets []int, weights []T) {
+	clear(dst)
+	for i, weight := range weights {
+		plainAddScaled(dst, dst, src[offsets[i]:], weight)
+	}
+}
+
 func (p plainPackets[T]) peak(rounds int, x T) T {
 	sums := make([]T, PeakChains*p.lanes)
 	for range rounds {

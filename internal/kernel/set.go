@@ -28,9 +28,11 @@ type Set[T Float] struct {
 	pairRows       func(dst []T, dstRow int, even, odd []T, srcRow, rows, cols int)
 	usesBFloat16   bool
 
-	scaleColumns func(dst []T, dstRow int, x []T, xRow, rows int, factors []T)
-	dotColumns   func(sums, x []T, xRow int, y []T, yRow, rows int)
-	peak         func(rounds int, x T) T
+	scaleColumns   func(dst []T, dstRow int, x []T, xRow, rows int, factors []T)
+	dotColumns     func(sums, x []T, xRow int, y []T, yRow, rows int)
+	combineColumns func(dst, x, y []T, rows int, centres, ofX, ofY, shifts []T)
+	sumShifted     func(dst, src []T, offsets []int, weights []T)
+	peak           func(rounds int, x T) T
 
 	radix2, radix3, radix4, radix5 func(dst, src, twiddles []T, groups, span int)
 

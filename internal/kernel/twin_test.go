@@ -66,6 +66,19 @@ func matrixTrials[T Float]() map[string]func(*trial[T]) {
 			r.DotColumns(r.buffer(cols), x, xRow, y, yRow, rows)
 			r.ScaleColumns(y, yRow, x, xRow, rows, r.buffer(cols))
 		},
+		"combineColumns": func(r *trial[T]) {
+			rows, cols := r.size(5), r.size(50)
+			c := Combination[T]{r.buffer(cols), r.buffer(cols), r.buffer(cols), r.buffer(cols)}
+			r.CombineColumns(r.buffer(rows*cols), r.buffer(rows*cols), r.buffer(rows*cols), rows, &c)
+		},
+		"sumShifted": func(r *trial[T]) {
+			const reach = 40
+			n, offsets := r.size(20*r.Lanes), make([]int, r.IntN(9))
+			for i := range offsets {
+				offsets[i] = r.IntN(reach + 1)
+			}
+			r.SumShifted(r.buffer(n), r.buffer(n+reach), offsets, r.buffer(len(offsets)))
+		},
 		"transposeEdge": func(r *trial[T]) {
 			rows, cols := r.size(r.Lanes), r.size(r.Lanes)
 			src, srcRow := r.matrix(rows, cols)

@@ -1,10 +1,13 @@
-// Package lanewise opens the transforms of package sphere to fused ops, one ring pair at a time.
+// Package lanewise opens the transforms of package sphere to ops in which each lane of a vector carries a channel of its own.
 //
-// Each lane of a vector carries a channel of its own. An op can then go from coefficients to the points of two rings, act on those,
-// and come back, without a whole field ever being in memory. Package sphere supplies the engines, and keeps them out of its own API in this way.
+// With an [Engine], a fused op goes from coefficients to the points of two rings, acts on those, and comes back, without a whole field ever being
+// in memory. A [Batch] transforms tensors whose channels are last. Package sphere supplies both, and keeps them out of its own API in this way.
 package lanewise
 
-import "github.com/sphaera/sphaera/internal/kernel"
+import (
+	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/layout"
+)
 
 // A Shape is a Gauss grid with an even number of rings, a band that it holds, and a spin.
 type Shape struct{ NLat, NLon, LMax, MMax, Spin int }
@@ -46,4 +49,22 @@ type Fields[T kernel.Float] interface {
 var (
 	NewSingle func(Shape) Engine[float32]
 	NewDouble func(Shape) Engine[float64]
+)
+
+// A Batch transforms samples whose fields, coefficients or both have their channels last.
+type Batch[T kernel.Float] interface {
+	ToFields(fields, coeffs []T, way Way, fieldsLie, coeffsLie layout.Side)
+	ToCoefficients(coeffs, fields []T, way Way, fieldsLie, coeffsLie layout.Side)
+}
+
+// A Plan is a sphere.Plan.
+type Plan[T kernel.Float] interface {
+	Synthesize(dst, coeffs []T) ([]T, error)
+}
+
+// SingleBatch and DoubleBatch return a plan's Batch for so many samples and channels, or nil if it has
+// none: if the channels do not fill whole vectors, or the plan would not give each of them a lane.
+var (
+	SingleBatch func(plan Plan[float32], samples, channels int) Batch[float32]
+	DoubleBatch func(plan Plan[float64], samples, channels int) Batch[float64]
 )

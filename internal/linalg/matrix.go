@@ -20,6 +20,9 @@ func Dense[T kernel.Float](data []T, rows, cols int) Matrix[T] {
 // T returns the transpose, without copying.
 func (m Matrix[T]) T() Matrix[T] { return Matrix[T]{m.Data, m.Cols, m.Rows, m.Stride, !m.transposed} }
 
+// Transposed reports whether it is the columns that are contiguous.
+func (m Matrix[T]) Transposed() bool { return m.transposed }
+
 // Block returns the view that starts at (row, col). It stops short at the matrix's edges.
 func (m Matrix[T]) Block(row, col, rows, cols int) Matrix[T] {
 	rowStep, colStep := m.steps()

@@ -2,7 +2,7 @@
 //
 // It stands in for Gorgonia's TapeMachine, whose compiler takes quadratic time and which cannot fuse ops.
 // Chains of elementwise ops and reductions become single steps, and a reshape costs nothing.
-// An inner value has its memory from the step that makes it to the last one that reads it.
+// An inner value has its memory from the step that makes it to the last one that reads it, and has its channels last if all those can work with that.
 package machine
 
 import (
@@ -39,6 +39,8 @@ type Options struct {
 	Changing gorgonia.Nodes
 	// BFloat16 tells the ops that can to take their matrix products in that format.
 	BFloat16 bool
+	// PlainLayouts keeps every value in the order of its shape, which is the twin that the other layouts are tested against.
+	PlainLayouts bool
 	// Spoil fills memory with NaNs when no value should be in it, to expose an op that reads what it must not.
 	Spoil bool
 }
@@ -132,6 +134,9 @@ func (o Options) plan(roots gorgonia.Nodes) *Machine {
 		m.steps = append(m.steps, m.newStep(group, stored))
 	}
 	m.placeResults(roots)
+	if !o.PlainLayouts {
+		chooseLayouts(m.steps)
+	}
 	m.keepForReruns()
 	m.steps = withRecomputation(m.steps)
 	m.arenaSize = layOut(m.steps)

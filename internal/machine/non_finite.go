@@ -42,7 +42,9 @@ func (s *step) culprit(arena []float64) *gorgonia.Node {
 	}
 	values := map[*gorgonia.Node]expr.Buffer{}
 	for i, input := range outsideInputs(s.nodes) {
-		values[input] = s.inputs[i].in(arena)
+		// Coefficients whose channels are last have fewer values than their shape.
+		values[input] = expr.NewBuffer(input.Dtype(), size(input.Shape()))
+		values[input].CopyFrom(s.inputs[i].in(arena))
 	}
 	for _, node := range s.nodes {
 		var inputs []expr.Buffer

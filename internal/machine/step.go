@@ -7,6 +7,7 @@ import (
 
 	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/fused"
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/peek"
 )
 
@@ -20,6 +21,11 @@ type step struct {
 	buffers    []expr.Buffer
 	// freed has the arrays that no later step reads.
 	freed []*array
+	// program is set on a chain.
+	program *fused.Program
+	// sides are set on an op that can have channels last. The two flags say where it does.
+	sides                 *layout.Sides
+	inputLast, resultLast bool
 }
 
 type compute func(outputs, inputs []expr.Buffer) error
@@ -38,6 +44,7 @@ func (m *Machine) newStep(group gorgonia.Nodes, stored map[*gorgonia.Node]bool) 
 			s.outputs, program.Outputs = append(s.outputs, whole(m.arraysFor(node)[0])), append(program.Outputs, len(inputs)+i)
 		}
 	}
+	s.program = &program
 	s.newCompute = sync.OnceValue(func() compute {
 		run := expr.Fuse(expr.OpOf(group[0]).Dtype, program)
 		return func(outputs, inputs []expr.Buffer) error {
@@ -63,7 +70,7 @@ func (m *Machine) loneStep(node *gorgonia.Node) *step {
 	}
 	kept, plain := op.Kept, run
 	if op.Backward {
-		result := len(inputs) - 2
+		result := s.upstreamIndex() - 1
 		s.inputs[result].unread, kept = op.IgnoresResult, expr.OpOf(inputs[result]).Kept
 		if kept != nil {
 			s.inputs = append(s.inputs, whole(m.kept[inputs[result]]))
@@ -83,9 +90,13 @@ func (m *Machine) loneStep(node *gorgonia.Node) *step {
 			return plain(outputs[:len(outputs)-1], inputs)
 		}
 	}
-	s.newCompute = func() compute { return run }
+	s.sides = op.Sides
+	s.newCompute = func() compute { return s.inLayouts(run) }
 	return s
 }
+
+// upstreamIndex finds the upstream gradient among the inputs of a hand-written gradient. The forward op's result is just before it.
+func (s *step) upstreamIndex() int { return len(peek.Inputs(s.nodes[0])) - 1 }
 
 // outsideInputs lists, once each, the nodes that a chain reads and does not compute.
 func outsideInputs(group gorgonia.Nodes) (inputs gorgonia.Nodes) {

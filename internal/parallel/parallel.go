@@ -93,6 +93,19 @@ func Serial(count int, body func(i int)) {
 	}
 }
 
+// A Loop is [For] or [Serial].
+type Loop func(count int, body func(i int))
+
+// Nested returns the loops for count large items that each have loops of their own. The outer one
+// is shared among the cores, unless its items are too few to keep them all busy to the end.
+func Nested(count int) (outer, inner Loop) {
+	const plenty = 4 // for each worker
+	if workers := Workers(); count < plenty*workers && count%workers != 0 {
+		return Serial, For
+	}
+	return For, Serial
+}
+
 // taskCost is the work, in values touched, that is worth handing to another core.
 const taskCost = 1 << 14
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
@@ -30,6 +31,47 @@ func (t *target) columns() {
 			sum := c.read(sums)
 			t.downRows("x", "y", func(x, y reg.Register) { t.addProduct(sum, c.read(x), c.read(y)) })
 			c.write(sums, sum)
+		})
+	})
+	t.kernel("combineColumns", "func(dst, x, y []T, rows int, centres, ofX, ofY, shifts []T)", func() {
+		dst, x, y, rowBytes := sliceParam("dst"), sliceParam("x"), sliceParam("y"), scaled(lenParam("centres"), t.floatBytes)
+		centres, ofX, ofY, shifts := sliceParam("centres"), sliceParam("ofX"), sliceParam("ofY"), sliceParam("shifts")
+		t.repeat(intParam("rows"), func() {
+			t.eachVector(lenParam("centres"), func(c cursor) {
+				sum := c.read(shifts)
+				t.addProduct(sum, t.sub(c.read(x), c.read(centres)), c.read(ofX))
+				t.addProduct(sum, c.read(y), c.read(ofY))
+				c.write(dst, sum)
+			})
+			for _, pointer := range []reg.Register{dst, x, y} {
+				ADDQ(rowBytes, pointer)
+			}
+		})
+	})
+}
+
+// sumShifted keeps enough sums in registers that none waits on its own last result.
+func (t *target) sumShifted() {
+	const together, offsetBytes = 8, 8
+	t.kernel("sumShifted", "func(dst, src []T, offsets []int, weights []T)", func() {
+		dst, src := sliceParam("dst"), sliceParam("src")
+		t.eachBundle(lenParam("dst"), together, func(all cursors) {
+			sums := make(bundle, len(all)).each(func(int) vector { return t.zero() })
+			offsets, weights, base := sliceParam("offsets"), sliceParam("weights"), copyOf(src)
+			ADDQ(all[0].offset, base)
+			t.repeat(lenParam("weights"), func() {
+				weight, from := t.broadcast(Mem{Base: weights}), GP64()
+				MOVQ(Mem{Base: offsets}, from)
+				LEAQ(Mem{Base: base, Index: from, Scale: uint8(t.floatBytes)}, from)
+				for i, c := range all {
+					t.addProduct(sums[i], weight, t.loadInto(t.newVector(), c.selected, t.at(from, i)))
+				}
+				advance(offsets, offsetBytes)
+				advance(weights, t.floatBytes)
+			})
+			for i, c := range all {
+				c.write(dst, sums[i])
+			}
 		})
 	})
 }

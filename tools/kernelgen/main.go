@@ -31,6 +31,7 @@ func main() {
 	t.copyRows()
 	t.prefetch()
 	t.columns()
+	t.sumShifted()
 	t.fftPasses()
 	t.twist()
 	t.fold()

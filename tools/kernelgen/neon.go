@@ -57,6 +57,9 @@ func (l *lowering) lower(opcode string, operands []string) {
 	case "RET":
 		l.emit(opcode)
 	case "MOVQ":
+		if memoryOperand.MatchString(first) {
+			first = l.memory(first)
+		}
 		l.emit("MOVD", first, last)
 	case "ADDQ":
 		l.emit("ADD", first, last)

@@ -125,6 +125,20 @@ func (p productState) prefetchNextTile(rows, vectors int) {
 	Label(skip)
 }
 
+// prefetchOfLeft returns what each step of a tile does to fetch a later tile of a, if that lies row after row.
+// The tile reads its rows a value at a time, which is too slow for the processor to take them for a stream.
+func (p productState) prefetchOfLeft(rows int) (step func()) {
+	if rows < tileRows || !p.wide() {
+		return func() {}
+	}
+	ahead := scaled(copyOf(p.aRow), rows)
+	ADDQ(p.a, ahead)
+	return func() {
+		PREFETCHT0(Mem{Base: ahead})
+		advance(ahead, rows*p.floatBytes)
+	}
+}
+
 // accumulate runs the tile over the inner dimension, and moves a on to the next tile.
 func (p productState) accumulate(sums [][]vector, selected mask) {
 	// One pointer reaches three rows of a.
@@ -137,7 +151,9 @@ func (p productState) accumulate(sums [][]vector, selected mask) {
 	}
 	b := sliceParam("b")
 	ADDQ(p.column, b)
+	prefetch := p.prefetchOfLeft(len(sums))
 	p.repeat(intParam("k"), func() {
+		prefetch()
 		right := make([]vector, len(sums[0]))
 		for j := range right {
 			right[j] = p.loadInto(p.newVector(), selected, p.at(b, j))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/scratch"
 )
 
 // A Basis is some functions on a disc. Evaluate sets their values at a distance from 0 to 1, and in a direction as [Polar] gives it.
@@ -20,6 +21,8 @@ type Stencil[T kernel.Float] struct {
 	Size int
 	// patterns has one period of each ring of centres.
 	patterns [][]pattern[T]
+	// slides, if set, has the same weights for each ring and function.
+	slides [][]slide[T]
 	// Widest is the most neighbours of any centre.
 	Widest int
 }
@@ -50,6 +53,7 @@ func newStencil[T kernel.Float](s Search, size int, period func(ring int) int, w
 			stencil.Widest = max(stencil.Widest, len(p.weights)/size)
 		}
 	}
+	stencil.findSlides()
 	return stencil
 }
 
@@ -110,8 +114,33 @@ func Convolution[T kernel.Float](s Search, basis Basis, byArea bool) (forward, t
 	return newStencil[T](s, basis.Size, s.Period, normalized), newStencil[T](back, basis.Size, backPeriod, swapped)
 }
 
-// Sum sets sums (functions, width), whose rows are stride apart, for one centre. values is (points, width), and work has room for Widest of its rows.
-func (s *Stencil[T]) Sum(k *kernel.Set[T], sums []T, stride int, values []T, width, ring, place int, work []T) {
+// EachStretch goes along a ring of centres, and visits the sums of up to [Stretch] of them at a time. values is ([Stencil.Rows], width).
+// The sums of a function are (centres, width), and those of the next lie a stride further on.
+func (s *Stencil[T]) EachStretch(k *kernel.Set[T], values []T, width, ring int, visit func(centres Run, sums []T, stride int)) {
+	// Dense patterns have wide rows, so fewer of them fit the cache.
+	stretch, workSize, offsets := Stretch/2, s.Widest*width, []int(nil)
+	if s.Slides() {
+		stretch, workSize, offsets = Stretch, 0, make([]int, s.Widest)
+	}
+	stride, own := scratch.Stride[T](stretch*width), s.Centres[ring]
+	memory := scratch.Get[T](s.Size*stride + workSize)
+	defer memory.Release()
+	sums, work := memory.Data[:s.Size*stride], memory.Data[s.Size*stride:]
+	for first := 0; first < own.Points; first += stretch {
+		count := min(stretch, own.Points-first)
+		if s.Slides() {
+			s.sumSlides(k, sums, stride, values, width, ring, Run{first, count}, offsets)
+		} else {
+			for i := range count {
+				s.sumPattern(k, sums[i*width:], stride, values, width, ring, first+i, work)
+			}
+		}
+		visit(Run{own.Start + first, count}, sums, stride)
+	}
+}
+
+// sumPattern sets the sums of one centre. work has room for Widest rows of the values.
+func (s *Stencil[T]) sumPattern(k *kernel.Set[T], sums []T, stride int, values []T, width, ring, place int, work []T) {
 	const fewRows = 24
 	period := len(s.patterns[ring])
 	p := &s.patterns[ring][place%period]

@@ -1,0 +1,111 @@
+package sphere
+
+// This file moves a block's values between the caller's items and the engine's packets.
+
+// ringAt returns the block's values of map c from the start of a ring on. The stride is from point to point if the channels are last, and else from item to item.
+func (b *block[T]) ringAt(c, start int) (values []T, stride int) {
+	if lie := &b.all.fieldsLie; lie.ChannelsLast {
+		return b.all.fields[(b.first/lie.Channels*lie.Points+start)*lie.Channels+b.first%lie.Channels:], lie.Channels
+	}
+	return b.all.fields[(b.first*len(b.parts)+c)*b.gridSize+start:], len(b.parts) * b.gridSize
+}
+
+// loadRing sets the first vector of each packet. Like the next two, it does nothing for noRing.
+func (b *block[T]) loadRing(packets []T, c, start, points int) {
+	if start == noRing {
+		return
+	}
+	k := b.kernels
+	if ring, stride := b.ringAt(c, start); b.all.fieldsLie.ChannelsLast {
+		k.CopyRows(packets, k.PacketSize(), ring, stride, points, b.count)
+	} else {
+		k.Transpose(packets, k.PacketSize(), ring, stride, b.count, points)
+	}
+}
+
+func (b *block[T]) storeRing(packets []T, c, start, points int) {
+	if start == noRing {
+		return
+	}
+	k := b.kernels
+	if ring, stride := b.ringAt(c, start); b.all.fieldsLie.ChannelsLast {
+		k.CopyRows(ring, stride, packets, k.PacketSize(), points, b.count)
+	} else {
+		k.Transpose(ring, stride, packets, k.PacketSize(), points, b.count)
+	}
+}
+
+func (b *block[T]) prefetchRing(c, start, points int) {
+	if start == noRing {
+		return
+	}
+	if ring, stride := b.ringAt(c, start); b.all.fieldsLie.ChannelsLast {
+		b.kernels.Prefetch(ring, stride, points, b.count)
+	} else {
+		b.kernels.Prefetch(ring, stride, b.count, points)
+	}
+}
+
+// coefficientsAt is ringAt for degree l.
+func (b *block[T]) coefficientsAt(c, l int) (values []T, stride int) {
+	if lie := &b.all.coeffsLie; lie.ChannelsLast {
+		return b.all.coeffs[lie.DegreeAt(b.first/lie.Channels, l)+b.first%lie.Channels:], lie.Channels
+	}
+	return b.all.coeffs[(b.first*len(b.parts)+c)*b.band.Size()+b.band.Index(l, 0):], len(b.parts) * b.band.Size()
+}
+
+// degreeRow returns the packets of degree l, rounded up to whole tiles of the transpose.
+func (b *block[T]) degreeRow(c, l int) (row []T, vectors int) {
+	lanes := b.kernels.Lanes
+	vectors = min((2*b.band.Orders(l)+lanes-1)&^(lanes-1), 2*b.band.MMax)
+	return b.degreeAt(c, l, 0)[:vectors*lanes], vectors
+}
+
+// turnSecond multiplies the second coefficients of a degree by i, or divides them, with the sign that they have.
+func (b *block[T]) turnSecond(row []T, l int, way float64) {
+	factors := b.timesI
+	if way*b.secondSign() < 0 {
+		factors = b.overI
+	}
+	b.kernels.Twist(row, factors[:2*b.band.Orders(l)])
+}
+
+func (b *block[T]) storeDegree(l int) {
+	k := b.kernels
+	for c := range b.parts {
+		coeffs, stride := b.coefficientsAt(c, l)
+		if b.all.coeffsLie.ChannelsLast { // which only spin 0 has
+			k.CopyRows(coeffs, stride, b.degreeAt(c, l, 0), k.Lanes, 2*b.band.Orders(l), b.count)
+			continue
+		}
+		written := 0
+		if l >= b.spin {
+			var row []T
+			row, written = b.degreeRow(c, l)
+			if clear(row[b.band.Orders(l)*k.PacketSize():]); c == 1 {
+				b.turnSecond(row, l, -1)
+			}
+			k.Transpose(coeffs, stride, row, k.Lanes, written, b.count)
+		}
+		k.CopyRows(coeffs[written:], stride, b.zeros, 0, b.count, 2*b.band.MMax-written)
+	}
+}
+
+func (b *block[T]) loadDegree(l int) {
+	k := b.kernels
+	for c := 0; c < len(b.parts) && l >= b.spin; c++ {
+		row, vectors := b.degreeRow(c, l)
+		coeffs, stride := b.coefficientsAt(c, l)
+		if b.all.coeffsLie.ChannelsLast {
+			k.CopyRows(row, k.Lanes, coeffs, stride, 2*b.band.Orders(l), b.count)
+			continue
+		}
+		if b.count < k.Lanes {
+			clear(row)
+		}
+		if k.Transpose(row, k.Lanes, coeffs, stride, b.count, vectors); c == 1 {
+			clear(row[k.Lanes:][:k.Lanes]) // the imaginary parts at order 0 are to be ignored
+			b.turnSecond(row, l, 1)
+		}
+	}
+}
