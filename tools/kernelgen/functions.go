@@ -87,6 +87,10 @@ func (t *target) binaryFunctions() {
 	})
 	t.binaryFunction("SigmoidSlope", func(x, y vector) vector { return t.mul(x, t.mul(y, t.sub(t.constant(1), y))) })
 	t.binaryFunction("GELUSlope", func(x, y vector) vector {
+		if !t.double() && t.wide() {
+			_, slopes := t.newPieceReader().evaluate(bundle{y}, true)
+			return t.mul(t.slopeOf(y, slopes[0]), x)
+		}
 		if !t.double() {
 			a := t.magnitudes(bundle{y})
 			return t.mul(t.slopeOf(y, t.mul(t.tails(a)[0], t.polynomials(a, tailSlope)[0])), x)

@@ -30,10 +30,17 @@ func (t *target) normal(x vector) (distribution, bell vector) {
 const geluSignature, geluBackwardSignature = "func(dst, x []T)", "func(dst, values, x, upstream []T)"
 
 func (t *target) gelu() {
-	if !t.double() {
+	switch {
+	case t.double():
+		t.doubleGELU()
+	case t.wide():
+		t.tabledGELU()
+	default:
 		t.singleGELU()
-		return
 	}
+}
+
+func (t *target) doubleGELU() {
 	t.kernel("gelu", geluSignature, func() {
 		dst, input := sliceParam("dst"), sliceParam("x")
 		t.eachVector(lenParam("dst"), func(c cursor) {

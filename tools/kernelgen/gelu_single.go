@@ -4,7 +4,7 @@ import (
 	"math"
 )
 
-// In float32 the normal tail needs no division: Φ(−a) = 2^P(a), and the slope of GELU at −a is Φ(−a)·Q(a). The polynomials are
+// This is float32 without AVX-512. There the normal tail needs no division: Φ(−a) = 2^P(a), and the slope of GELU at −a is Φ(−a)·Q(a). The polynomials are
 // minimax fits on [0, 6.5], weighted by the tail, with absolute errors of 2e-8 and 2e-7. Beyond that, P falls without end.
 var (
 	tailExponent = []float64{-1, -1.15110641, -0.459195677, -0.0525392668, 0.00713178153, -0.000193258581, -0.000161421305, 3.38985855e-05, -2.35750718e-06}
