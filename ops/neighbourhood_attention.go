@@ -10,7 +10,6 @@ import (
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/ops/internal/local"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -48,10 +47,14 @@ func neighbourhoodAttention[T sphere.Float](q, k, v *gorgonia.Node, heads int, n
 	a := &neighbours[T]{Set: kernel.Active[T](), tiles: tiles, heads: q.Shape()[0] * heads, keyWidth: q.Shape()[1] / heads, valueWidth: v.Shape()[1] / heads}
 	a.scale = T(1 / math.Sqrt(float64(a.keyWidth)))
 	for _, tile := range *tiles {
-		a.mostRows, a.mostCols = max(a.mostRows, tile.Rows), max(a.mostCols, tile.Cols)
+		a.mostCentres, a.mostPoints = max(a.mostCentres, tile.CentreCount), max(a.mostPoints, tile.PointCount)
 	}
+	a.ones = slices.Repeat([]T{1}, a.mostCentres)
 	shape := slices.Concat([]int(v.Shape()[:2]), n.to().Shape())
-	return define(Definition[T]{Name: op, Shape: shape, Forward: a.forward, JointGradients: a.backward, readsOutput: true}, q, k, v)
+	centres := a.heads * n.to().Size()
+	return define(Definition[T]{
+		Name: op, Shape: shape, Forward: a.forward, JointGradients: a.backward, readsOutput: true, kept: []kept[T]{{&a.largest, centres}, {&a.factors, centres}},
+	}, q, k, v)
 }
 
 // neighbours attends within each tile by dense products. All heads of all samples count as heads here.
@@ -59,96 +62,44 @@ type neighbours[T sphere.Float] struct {
 	*kernel.Set[T]
 	tiles                       *[]local.Tile[T]
 	heads, keyWidth, valueWidth int
-	mostRows, mostCols          int
+	mostCentres, mostPoints     int
 	scale                       T
+	// For each query, largest has its highest score, and factors what normalises its weights.
+	largest, factors []T
+	// ones has a value for each of a tile's centres.
+	ones []T
 }
 
-// A tileTask is one head's work on one tile after another. Its matrices of values are (channels, points).
-type tileTask[T sphere.Float] struct {
-	*neighbours[T]
-	*local.Tile[T]
-	// memory is lent anew to each tile, from its start.
-	memory *scratch.Buffer[T]
-	used   int
+// A headTask moves one head's fields between their tensors and matrices (points, channels).
+type headTask[T sphere.Float] struct {
+	workspace[T]
+	head, heads int
 }
 
-func (a *neighbours[T]) eachTile(tiles []local.Tile[T], visit func(*tileTask[T])) {
-	const matrices, padding = 6, 32
-	width, rows, cols := max(a.keyWidth, a.valueWidth)+padding, a.mostRows+padding, a.mostCols+padding
-	t := &tileTask[T]{neighbours: a, memory: scratch.Get[T](2*rows*cols + matrices*width*(rows+cols))}
-	defer t.memory.Release()
-	for i := range tiles {
-		t.Tile, t.used = &tiles[i], 0
-		visit(t)
-	}
+// inTensor views the head's part of a tensor as (channels, points).
+func (h *headTask[T]) inTensor(fields []T, width int) linalg.Matrix[T] {
+	size := len(fields) / h.heads
+	return linalg.Dense(row(fields, h.head, size), width, size/width)
 }
 
-// matrix starts each row on a vector.
-func (t *tileTask[T]) matrix(rows, cols int) linalg.Matrix[T] {
-	stride := (cols + t.Lanes - 1) / t.Lanes * t.Lanes
-	t.used += rows * stride
-	return linalg.Matrix[T]{Data: t.memory.Data[t.used-rows*stride : t.used], Rows: rows, Cols: cols, Stride: stride}
+func (h *headTask[T]) roomFor(fields []T, width int) linalg.Matrix[T] {
+	size := len(fields) / h.heads
+	return linalg.Dense(h.values(size), size/width, width)
 }
 
-// ofHead views a head's fields as (channels, points).
-func (a *neighbours[T]) ofHead(fields []T, head, width int) linalg.Matrix[T] {
-	size := len(fields) / a.heads
-	return linalg.Dense(row(fields, head, size), width, size/width)
-}
-
-// eachRun pairs the runs of a head's fields with their columns in a matrix.
-func eachRun[T sphere.Float](m, fields linalg.Matrix[T], runs []local.Run, visit func(own, fields []T, count int)) {
-	column := 0
-	for _, run := range runs {
-		if run.Count > 0 {
-			visit(m.Data[column:], fields.Data[run.Start:], run.Count)
-			column += run.Count
-		}
-	}
-}
-
-func (t *tileTask[T]) gather(fields linalg.Matrix[T], runs []local.Run, columns int) linalg.Matrix[T] {
-	m := t.matrix(fields.Rows, columns)
-	eachRun(m, fields, runs, func(to, from []T, count int) { t.CopyRows(to, m.Stride, from, fields.Stride, m.Rows, count) })
+func (h *headTask[T]) load(fields []T, width int) linalg.Matrix[T] {
+	m := h.roomFor(fields, width)
+	linalg.Copy(h.kernels, m, h.inTensor(fields, width).T())
 	return m
 }
 
-func (t *tileTask[T]) scatter(fields, m linalg.Matrix[T], runs []local.Run) {
-	eachRun(m, fields, runs, func(from, to []T, count int) { t.CopyRows(to, fields.Stride, from, m.Stride, m.Rows, count) })
+func (h *headTask[T]) store(fields []T, m linalg.Matrix[T]) {
+	linalg.Copy(h.kernels, h.inTensor(fields, m.Cols), m.T())
 }
 
-func (t *tileTask[T]) turned(m linalg.Matrix[T]) linalg.Matrix[T] {
-	result := t.matrix(m.Cols, m.Rows)
-	linalg.Copy(t.Set, result, m.T())
-	return result
-}
-
-func (t *tileTask[T]) product(start, a, b linalg.Matrix[T]) linalg.Matrix[T] {
-	result := t.matrix(a.Rows, b.Cols)
-	linalg.Product[T]{Start: start, A: a, B: b}.InCache(t.Set, result)
-	return result
-}
-
-// softmax returns the scaled queries, the keys, and the weights (centres, points), each row of which has yet to be multiplied by its factor.
-func (t *tileTask[T]) softmax(allQueries, allKeys linalg.Matrix[T]) (queries, keys, weights linalg.Matrix[T], factors []T) {
-	queries, keys = t.gather(allQueries, t.Centres, t.Rows), t.gather(allKeys, t.Points, t.Cols)
-	t.Affine(queries.Data, queries.Data, t.scale, 0)
-	weights, factors = t.product(linalg.Dense(t.Bias, t.Rows, t.Cols), queries.T(), keys), t.matrix(1, t.Rows).Row(0)
-	for i := range factors {
-		row := weights.Row(i)
-		factors[i] = 1 / t.ExpSum(row, row, t.Max(row), 1)
-	}
-	return queries, keys, weights, factors
-}
-
-func (t *tileTask[T]) scaleColumns(m linalg.Matrix[T], factors []T) {
-	t.ScaleColumns(m.Data, m.Stride, m.Data, m.Stride, m.Rows, factors)
-}
-
-// inputsOf returns a head's queries, keys and values. The last two are read many times, so they are
-// copied: in the fields, the channels of a point often share one set of the cache, and push each other out.
-func (a *neighbours[T]) inputsOf(w *workspace[T], in [][]T, head int) (q, k, v linalg.Matrix[T]) {
-	return a.ofHead(in[0], head, a.keyWidth), w.pack(a.ofHead(in[1], head, a.keyWidth)), w.pack(a.ofHead(in[2], head, a.valueWidth))
+// perQuery views the head's part of what is kept, as (centres, 1).
+func (h *headTask[T]) perQuery(kept []T) linalg.Matrix[T] {
+	return linalg.Dense(row(kept, h.head, len(kept)/h.heads), len(kept)/h.heads, 1)
 }
 
 func (a *neighbours[T]) forward(dst []T, in [][]T) error {
@@ -156,17 +107,27 @@ func (a *neighbours[T]) forward(dst []T, in [][]T) error {
 	tasks := slices.Collect(slices.Chunk(*a.tiles, tilesPerTask))
 	outer, inner := parallel.Nested(a.heads)
 	outer(a.heads, func(head int) {
-		w := workspace[T]{kernels: a.Set}
-		defer w.release()
-		q, k, v := a.inputsOf(&w, in, head)
+		h := headTask[T]{workspace[T]{kernels: a.Set}, head, a.heads}
+		defer h.release()
+		q, k, v, result := h.load(in[0], a.keyWidth), h.load(in[1], a.keyWidth), h.load(in[2], a.valueWidth), h.roomFor(dst, a.valueWidth)
+		a.Affine(q.Data, q.Data, a.scale, 0)
 		inner(len(tasks), func(i int) {
 			a.eachTile(tasks[i], func(t *tileTask[T]) {
-				_, _, weights, factors := t.softmax(q, k)
-				result := t.turned(t.product(linalg.Matrix[T]{}, weights, t.turned(t.gather(v, t.Points, t.Cols))))
-				t.scaleColumns(result, factors)
-				t.scatter(a.ofHead(dst, head, a.valueWidth), result, t.Centres)
+				weights := t.scores(t.atCentres(q), t.atPoints(k))
+				largest := t.largestOfColumns(weights)
+				t.exponentiate(weights, largest)
+				factors := t.sumsOfColumns(weights, linalg.Repeated(a.ones, weights.Rows))
+				for centre, sum := range factors.Data {
+					factors.Data[centre] = 1 / sum
+				}
+				mixed := t.product(linalg.Matrix[T]{}, t.atPoints(v).T(), weights)
+				t.scaleColumns(mixed, factors)
+				t.setCentres(result, t.turned(mixed))
+				t.setCentres(h.perQuery(a.largest), largest)
+				t.setCentres(h.perQuery(a.factors), factors)
 			})
 		})
+		h.store(dst, result)
 	})
 	return nil
 }
@@ -174,40 +135,34 @@ func (a *neighbours[T]) forward(dst []T, in [][]T) error {
 // backward gives each head to one task, since the tiles' keys overlap.
 func (a *neighbours[T]) backward(dst [][]T, p Pass[T]) {
 	parallel.For(a.heads, func(head int) {
-		w := workspace[T]{kernels: a.Set}
-		defer w.release()
-		q, k, v := a.inputsOf(&w, p.Inputs, head)
-		ofKeys, ofValues := w.matrix(k.Rows, k.Cols), w.matrix(v.Rows, v.Cols)
+		h := headTask[T]{workspace[T]{kernels: a.Set}, head, a.heads}
+		defer h.release()
+		q, k, v := h.load(p.Inputs[0], a.keyWidth), h.load(p.Inputs[1], a.keyWidth), h.load(p.Inputs[2], a.valueWidth)
+		above, output := h.load(p.Upstream, a.valueWidth), h.load(p.Output, a.valueWidth)
+		ofKeys, ofValues := h.roomFor(dst[1], a.keyWidth), h.roomFor(dst[2], a.valueWidth)
 		clear(ofKeys.Data)
 		clear(ofValues.Data)
+		a.Affine(q.Data, q.Data, a.scale, 0)
 		a.eachTile(*a.tiles, func(t *tileTask[T]) {
-			var none linalg.Matrix[T]
-			queries, keys, weights, factors := t.softmax(q, k)
-			upstream := t.gather(a.ofHead(p.Upstream, head, a.valueWidth), t.Centres, t.Rows)
-			output := t.gather(a.ofHead(p.Output, head, a.valueWidth), t.Centres, t.Rows)
-			t.scaleColumns(upstream, factors)
-			means := t.matrix(1, t.Rows).Row(0)
-			clear(means)
-			t.DotColumns(means, upstream.Data, upstream.Stride, output.Data, output.Stride, t.valueWidth)
+			queries, keys := t.atCentres(q), t.atPoints(k)
+			weights := t.scores(queries, keys)
+			t.exponentiate(weights, t.atCentres(h.perQuery(a.largest)))
+			// The weights have yet to be normalised, so the upstream gradient takes their factors.
+			upstream := t.turned(t.atCentres(above))
+			t.scaleColumns(upstream, t.atCentres(h.perQuery(a.factors)))
+			lessMeans := t.sumsOfColumns(upstream, t.turned(t.atCentres(output))).Data
+			t.Affine(lessMeans, lessMeans, -1, 0)
+			slopes := t.product(linalg.Repeated(lessMeans, t.PointCount), t.atPoints(v), upstream)
+			t.Apply(kernel.Mul, slopes.Data, slopes.Data, weights.Data)
 
-			slopes := t.product(none, upstream.T(), t.gather(v, t.Points, t.Cols))
-			for i, mean := range means {
-				t.MulShifted(slopes.Row(i), weights.Row(i), slopes.Row(i), mean, 1)
-			}
-			ofQueries := t.turned(t.product(none, slopes, t.turned(keys)))
-			t.Affine(ofQueries.Data, ofQueries.Data, t.scale, 0)
-			t.scatter(a.ofHead(dst[0], head, a.keyWidth), ofQueries, t.Centres)
-			t.addTo(ofKeys, queries, slopes)
-			t.addTo(ofValues, upstream, weights)
+			t.addToPoints(ofKeys, slopes, queries)
+			t.addToPoints(ofValues, weights, t.turned(upstream))
+			// No other tile reads these queries, so their gradients take their place.
+			t.setCentres(q, t.turned(t.product(linalg.Matrix[T]{}, keys.T(), slopes)))
 		})
-		linalg.Copy(a.Set, a.ofHead(dst[1], head, a.keyWidth), ofKeys)
-		linalg.Copy(a.Set, a.ofHead(dst[2], head, a.valueWidth), ofValues)
+		a.Affine(q.Data, q.Data, a.scale, 0)
+		for i, gradient := range [...]linalg.Matrix[T]{q, ofKeys, ofValues} {
+			h.store(dst[i], gradient)
+		}
 	})
-}
-
-// addTo adds a product (channels, points) to the head's fields.
-func (t *tileTask[T]) addTo(fields, a, b linalg.Matrix[T]) {
-	sum := t.gather(fields, t.Points, t.Cols)
-	linalg.Product[T]{Start: sum, A: a, B: b}.InCache(t.Set, sum)
-	t.scatter(fields, sum, t.Points)
 }

@@ -15,13 +15,13 @@ import (
 // A Tile is a patch of centres, with every point that any of them sees. Attention within it is then dense products.
 type Tile[T kernel.Float] struct {
 	Centres, Points []Run
-	// Bias is (centres, points). It has the logarithm of the point's area where the centre sees it, and −∞ elsewhere. Tiles that are alike share it.
-	Bias       []T
-	Rows, Cols int
+	// Bias is (points, centres). It has the logarithm of the point's area where the centre sees it, and −∞ elsewhere. Tiles that are alike share it.
+	Bias                    []T
+	CentreCount, PointCount int
 }
 
-// A patch of tileRings × tilePlaces sees about four times as many points as one centre does, and its products are several times as fast.
-const tileRings, tilePlaces = 3, 8
+// A patch of tileRings × tilePlaces fills two vectors. It sees about twice as many points as one centre does, and its products are several times as fast.
+const tileRings, tilePlaces = 4, 8
 
 // TileWaste is about how many values of the tiles' biases there are for each pair of a centre and a point that it sees.
 const TileWaste = 4 * tilePlaces
@@ -63,29 +63,32 @@ func tileOf[T kernel.Float](s Search, firstRing, lastRing, sector, sectors int, 
 	columns := map[int]int{}
 	for _, span := range spans {
 		runs := s.Runs(span)
-		t.Points, columns[span.Ring], t.Cols = append(t.Points, runs[:]...), t.Cols, t.Cols+span.Count
+		t.Points, columns[span.Ring], t.PointCount = append(t.Points, runs[:]...), t.PointCount, t.PointCount+span.Count
 	}
-	t.Rows = len(seen)
+	t.CentreCount = len(seen)
 
 	// Each arc is described by its place within the tile, which is the same in tiles that are alike.
-	type seenRun struct{ ring, at, count int }
+	type seenRun struct{ ring, centre, point, count int }
 	var runs []seenRun
-	key := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(t.Rows)), uint64(t.Cols))
+	key := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(t.CentreCount)), uint64(t.PointCount))
 	for row, arcs := range seen {
 		for _, arc := range arcs {
 			span, points := spans[slices.IndexFunc(spans, func(span Arc) bool { return span.Ring == arc.Ring })], s.Points[arc.Ring].Points
-			start, offset := row*t.Cols+columns[arc.Ring], (arc.First-span.First+points)%points
+			start, offset := columns[arc.Ring], (arc.First-span.First+points)%points
 			count := min(arc.Count, points-offset)
-			runs = append(runs, seenRun{arc.Ring, start + offset, count}, seenRun{arc.Ring, start, arc.Count - count})
-			for _, n := range [...]int{arc.Ring, start + offset, count, arc.Count} {
+			runs = append(runs, seenRun{arc.Ring, row, start + offset, count}, seenRun{arc.Ring, row, start, arc.Count - count})
+			for _, n := range [...]int{arc.Ring, row, start + offset, count, arc.Count} {
 				key = binary.AppendUvarint(key, uint64(n))
 			}
 		}
 	}
 	if t.Bias = biases[string(key)]; t.Bias == nil {
-		t.Bias = slices.Repeat([]T{T(math.Inf(-1))}, t.Rows*t.Cols)
+		t.Bias = slices.Repeat([]T{T(math.Inf(-1))}, t.CentreCount*t.PointCount)
 		for _, run := range runs {
-			copy(t.Bias[run.at:], slices.Repeat([]T{T(math.Log(s.Points[run.ring].Weight))}, run.count))
+			logArea := T(math.Log(s.Points[run.ring].Weight))
+			for point := run.point; point < run.point+run.count; point++ {
+				t.Bias[point*t.CentreCount+run.centre] = logArea
+			}
 		}
 		biases[string(key)] = t.Bias
 	}
