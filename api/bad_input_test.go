@@ -142,8 +142,8 @@ func valid(t *testing.T) []any {
 		must(sphere.NewSpinPlan[float64](band.Grid(), band, 1)), must(sphere.NewPointPlan[float64](make([]sphere.Point, 4), band)), must(sphere.NewMaskedSpectrum(band.Grid(), nil, 2, 0)),
 		near, ops.Basis{Rings: 1, Sectors: 1}, ops.Gating{Gates: []ops.Gate{{Spin: 1, Channels: 1}}, Grid: band.ProductGrid(), Band: band}, graph.Symmetry{Invariant: true},
 		graph.LocalConvolution{Neighbourhood: near}, attention.NeighbourhoodAttention{Neighbourhood: near, Heads: 1}, attention.Gated{Scalars: 1, Vectors: 1},
-		spin.Block{Hidden: spin.Channels{1, 1}}, spin.Channels{2}, spin.Fields{}, shallowwater.Solver{BandLimit: 2}, dataset.Quantity{Name: "a"},
-		must(dataset.CreateVariables("several.nc", band.Grid(), fields.Axes()[:0], dataset.Quantity{Name: "a"})),
+		spin.Block{Hidden: spin.Channels{1, 1}}, spin.Channels{2}, spin.Fields{}, shallowwater.Solver{BandLimit: 2},
+		must(dataset.CreateVariables("several.nc", band.Grid(), fields.Axes()[:0], dataset.Variable{Name: "a"})),
 		sphere.Octahedral(2), sphere.ReducedGauss([]int{3, 5}),
 		examples, examples.Scheme(), examples.Scheme().Layout(), examples.About(), work.Source(), data, data.Input, draw, draw.Space, trained.Predictor(), task.Request{Input: task.Input(input)},
 		task.Classify{Rotated: true}, must(trained.Evaluate(t.Context(), input, 2, false)),
@@ -311,9 +311,7 @@ func probeAll(t *testing.T, seed uint64) (called map[string]bool) {
 }
 
 func TestNothingPanicsOnBadInput(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	record, seed := string(must(os.ReadFile("library.txt"))), uint64(1)
 	if text := os.Getenv("SEED"); text != "" {
 		must(fmt.Sscan(text, &seed))

@@ -14,8 +14,16 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A Variable describes one result for [Fields.CreateLike].
-type Variable struct{ Name, Units, Comment string }
+// A Variable describes one that is to be written, by [Fields.CreateLike] or [CreateVariables].
+type Variable struct {
+	Name, Units, Comment string
+	// StandardName is one of CF's, and may be empty.
+	StandardName string
+}
+
+func (v Variable) attributes() map[string]stored.Attribute {
+	return stored.Texts("comment", v.Comment, "standard_name", v.StandardName)
+}
 
 // A Mirror writes results with the labels of the [Fields] that they came from, in float32 if those were and the format
 // is NetCDF. The file appears when every field of every variable has been written. Always Close it.
@@ -80,7 +88,7 @@ func (f *Fields) CreateResults(path string, r Results) (*Mirror, error) {
 		} else {
 			s.scalars = slices.DeleteFunc(slices.Clone(f.scalars), func(a Axis) bool { return a.Role == Level })
 		}
-		maps.Copy(s.attributes, stored.Texts("comment", v.Comment))
+		maps.Copy(s.attributes, v.attributes())
 		for k, a := range f.axes {
 			if !slices.Contains(r.Drop, k) {
 				s.axes = append(s.axes, a)

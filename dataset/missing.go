@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/internal/areamean"
 )
 
 // ReadMasked is like Read, but missing points are no error. It also returns a mask that is true at each of them.
@@ -45,7 +45,7 @@ func (f *Fields) fillMissing(fields []float64, first int) error {
 	for i := range len(fields) / size {
 		field, filler := fields[i*size:][:size], f.fill.value
 		if f.fill.mean {
-			if filler = meanOfKnown(field, rings); math.IsNaN(filler) {
+			if filler = areamean.OfKnown(field, rings); math.IsNaN(filler) {
 				return fmt.Errorf("all of field %d is missing, so it has no mean to fill with", first+i)
 			}
 		}
@@ -58,18 +58,6 @@ func (f *Fields) fillMissing(fields []float64, first int) error {
 		f.filled.Add(filled)
 	}
 	return nil
-}
-
-func meanOfKnown(field []float64, rings []sphere.Ring) float64 {
-	var sum, area float64
-	for _, ring := range rings {
-		for _, v := range field[ring.Start:][:ring.Points] {
-			if !math.IsNaN(v) {
-				sum, area = sum+ring.Weight*v, area+ring.Weight
-			}
-		}
-	}
-	return sum / area
 }
 
 // countMissing returns the error for missing values. In a very large file it counts those of the first fields only.

@@ -8,9 +8,6 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A Quantity describes a variable that is to be written. StandardName is one of CF's, and may be empty.
-type Quantity struct{ Name, Units, StandardName string }
-
 // A VariablesWriter takes the fields of several variables that share a grid and leading axes, in any order. Like a [Writer]'s,
 // its file appears when the last one is written. Always Close it.
 type VariablesWriter struct {
@@ -21,7 +18,7 @@ type VariablesWriter struct {
 
 // CreateVariables starts a NetCDF file of float64 variables (axes..., grid). Of each axis it takes the Name, the Role, and the Values with their
 // Units and Calendar, or else the Labels. Times have Units such as "hours since 2000-01-01".
-func CreateVariables(path string, grid sphere.Grid, axes []Axis, quantities ...Quantity) (*VariablesWriter, error) {
+func CreateVariables(path string, grid sphere.Grid, axes []Axis, variables ...Variable) (*VariablesWriter, error) {
 	const mostFields = 1 << 28
 	s := &stack{}
 	for _, a := range axes {
@@ -33,24 +30,24 @@ func CreateVariables(path string, grid sphere.Grid, axes []Axis, quantities ...Q
 	if err := errors.Join(checkCount(shapeOf(s.axes)), grid.Validate()); err != nil {
 		return nil, err
 	}
-	if len(quantities) == 0 || s.count() > mostFields {
+	if len(variables) == 0 || s.count() > mostFields {
 		return nil, fmt.Errorf("dataset: need a variable, with up to %d fields", mostFields)
 	}
 	out, err := newOutput(path, "fields", nil)
 	if err != nil || !out.format.Named {
 		return nil, fmt.Errorf("cannot write %s: the name of a file of named variables must end in .nc", path)
 	}
-	for _, q := range quantities {
-		s.name, s.units, s.attributes = q.Name, q.Units, stored.Texts("standard_name", q.StandardName)
+	for _, v := range variables {
+		s.name, s.units, s.attributes = v.Name, v.Units, v.attributes()
 		if err := out.addFields(s, grid); err != nil {
 			return nil, fmt.Errorf("cannot write %s: %w", path, err)
 		}
 	}
-	writer, err := create(path, out, int64(len(quantities))*int64(s.count())*int64(grid.Size()))
+	writer, err := create(path, out, int64(len(variables))*int64(s.count())*int64(grid.Size()))
 	if err != nil {
 		return nil, err
 	}
-	return &VariablesWriter{writer, len(quantities), grid.Size(), make([]bool, s.count())}, nil
+	return &VariablesWriter{writer, len(variables), grid.Size(), make([]bool, s.count())}, nil
 }
 
 // writableAxis adds the attributes from which a reader tells the role.

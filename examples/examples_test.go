@@ -10,13 +10,13 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sphaera/sphaera/internal/testkit"
 )
 
 func output(t *testing.T, example string, args ...string) string {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	var log strings.Builder
 	command := exec.CommandContext(t.Context(), "go", append([]string{"run", "./" + example}, args...)...)
 	command.Stderr = &log

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/sphaera/sphaera/internal/testkit"
 )
 
 func contents(t *testing.T, path string) string {
@@ -30,9 +32,7 @@ func blocksOf(t *testing.T, tutorial, language string) (blocks []string) {
 // follow runs a tutorial's commands in a folder of its own, and returns that and what they printed. They see the clone's data, and go runs in the clone.
 func follow(t *testing.T, tutorial string) (folder, printed string) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip("the tutorials need a POSIX shell")
 	}

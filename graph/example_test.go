@@ -2,6 +2,8 @@ package graph_test
 
 import (
 	"fmt"
+	"log"
+	"math"
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/ops"
@@ -60,4 +62,36 @@ func ExampleEinsum() {
 	outer, err := model.Predict(graph.NewArray([]float64{1, 2}, 1, 2))
 	fmt.Println(outer.Shape, outer.Data, err)
 	// Output: [1 2 2] [1 2 2 4] <nil>
+}
+
+// Where the mask is 0 the target does not count, even if it is NaN.
+func ExampleWeighting() {
+	step, err := graph.Compile(graph.NewParameters[float64](1), graph.Evaluation, func(s *graph.Scope) *graph.Node {
+		output, target := s.Constant([]float64{1, 2, 3}, 1, 3), s.Input("target", 1, 3)
+		return graph.Weighting{Mask: target.Equal(target)}.L1(output, target)
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	loss, err := step.Run(graph.NewArray([]float64{2, math.NaN(), 6}, 1, 3))
+	fmt.Println(loss.Data, err)
+	// Output: [2] <nil>
+}
+
+// The encoder takes part in the new model, but only the head is trained.
+func ExampleModel_Frozen() {
+	encoder := graph.NewModel[float32](1, func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Linear("embed", x, 8).GELU() })
+	model := graph.NewModel[float32](2, func(s *graph.Scope, x *graph.Node) *graph.Node {
+		return s.Linear("head", encoder.Frozen().Apply(s.In("encoder"), x), 1)
+	})
+	step, err := model.CompileLoss(graph.MeanSquare, []int{4, 3}, []int{4, 1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, gradient := range step.Gradients() {
+		fmt.Println(gradient.Parameter.Name)
+	}
+	// Output:
+	// head.weight
+	// head.bias
 }

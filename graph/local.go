@@ -13,7 +13,8 @@ type LocalConvolution struct {
 	Basis ops.Basis
 	// OutChannels is by default that of the input, and there is 1 group.
 	OutChannels, Groups int
-	Transposed          bool
+	// Transposed makes it [ops.TransposedLocalConvolution], as from a coarse grid to a fine one.
+	Transposed bool
 }
 
 // Apply maps fields (batch, in, From) to (batch, OutChannels, To).

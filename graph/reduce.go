@@ -54,7 +54,7 @@ func (a Axes) LogSoftmax() *Node {
 // Sum adds all of x up to a scalar.
 func (x *Node) Sum() *Node { return x.unary(ops.Sum) }
 
-// Mean averages x along one axis, and drops that axis.
+// Mean averages x along one axis, and drops that axis. It is short for x.Over(axis).Mean().
 func (x *Node) Mean(axis int) *Node {
 	return x.Scope().Must(ops.MeanOver(x.Raw(), ops.Over{Axes: []int{axis}}))
 }

@@ -1,4 +1,4 @@
-// Package ops holds Gorgonia ops with hand-written backward passes. They work
+// Package ops holds differentiable Gorgonia ops: transforms, layers, losses and a tensor algebra. They work
 // in any ExprGraph beside stock ops, under [gorgonia.Grad] and a TapeMachine, in
 // float32 and float64. [Apply] makes an op of your own from plain functions.
 //

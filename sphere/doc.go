@@ -1,6 +1,6 @@
 // Package sphere transforms real fields on the sphere to spherical harmonic
-// coefficients and back, on every common [Grid]. It also has vector transforms,
-// rotation, spectra, filters and other libraries' conventions. It works on plain slices.
+// coefficients and back, on every common [Grid]. It also has transforms of vectors and spin fields, fits to
+// scattered points, rotation, spectra, filters and other libraries' conventions. It works on plain slices.
 //
 // # Layout
 //

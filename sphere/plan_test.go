@@ -164,9 +164,7 @@ func enginesAgree[T Float](t *testing.T) {
 }
 
 func TestRoundTripWhereTheDiagonalUnderflows(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	band := BandLimit(2048)
 	plan, coeffs := must(NewPlan[float64](band.Grid(), band)), randomCoeffs[float64](1, 1, band)
 	again := must(plan.Analyze(nil, must(plan.Synthesize(nil, coeffs))))

@@ -51,9 +51,7 @@ func TestAStepAllocatesNoTensor(t *testing.T) {
 }
 
 func TestMemoryStaysFlat(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	warm, last := memoryOver(t, 10000, 1, sphere.BandLimit(2))
 	require.Less(t, int64(last.HeapAlloc)-int64(warm.HeapAlloc), int64(100<<10))
 }

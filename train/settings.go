@@ -34,6 +34,7 @@ type Settings struct {
 	// Loss must be a mean over the samples. Hooks run on every rank, and an error of one ends the run on all.
 	Group Group
 
+	// NamedLoss stands for Loss if there are several outputs or targets.
 	NamedLoss graph.NamedLoss
 	// MicroBatchSize, if set, is the most samples that run at once. A step then accumulates the gradients of its
 	// batch's parts, and equals one on the whole batch, but that batch normalisation sees one part at a time.

@@ -11,6 +11,7 @@ import (
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/gradcases"
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/train/experiment"
 )
@@ -35,9 +36,7 @@ func compared(t *testing.T, flags string) []experiment.Result {
 }
 
 func TestEveryModelOfATaskTakesTheSameSteps(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	results, steps := compared(t, "--epochs 1 --bandlimit 6 --width 4 --depth 2"), map[string]int{}
 	require.Len(t, results, 23)
 	for _, r := range results {
@@ -130,9 +129,7 @@ func TestHelpAndInterrupt(t *testing.T) {
 
 // The packages' own tests run the same cases at every kernel level.
 func TestGradcheckRunsEveryCase(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	status, out, log := invoke(t.Context(), "gradcheck --json")
 	require.Zero(t, status, "%s%s", out, log)
 	var report struct{ Results []verdict }

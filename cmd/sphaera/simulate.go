@@ -73,7 +73,7 @@ func createFlows(path string, grid sphere.Grid, members, hours int) (*dataset.Va
 		{Name: "time", Role: dataset.Time, Values: upTo(hours + 1), Units: "hours since 2000-01-01 00:00:00", Calendar: "standard"},
 	}
 	return dataset.CreateVariables(path, grid, axes,
-		dataset.Quantity{Name: "geopotential", Units: "m2 s-2", StandardName: "geopotential"},
-		dataset.Quantity{Name: "vorticity", Units: "s-1", StandardName: "atmosphere_upward_relative_vorticity"},
-		dataset.Quantity{Name: "divergence", Units: "s-1", StandardName: "divergence_of_wind"})
+		dataset.Variable{Name: "geopotential", Units: "m2 s-2", StandardName: "geopotential"},
+		dataset.Variable{Name: "vorticity", Units: "s-1", StandardName: "atmosphere_upward_relative_vorticity"},
+		dataset.Variable{Name: "divergence", Units: "s-1", StandardName: "divergence_of_wind"})
 }

@@ -17,9 +17,7 @@ import (
 )
 
 func TestSimulatedFlowsAreTheSolversAndCanBeLearnt(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	t.Chdir(t.TempDir())
 	succeed(t, "simulate --members 19 --steps 4 --bandlimit 6 --seed 3 -o flows.nc")
 	solver := shallowwater.Solver{BandLimit: 6}
@@ -70,9 +68,7 @@ func TestSimulateRefusesWhatItCannotDoAndLeavesNoFile(t *testing.T) {
 }
 
 func TestEveryFamilyLearnsShallowWater(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	errorsOf := map[string]map[string]float64{}
 	for _, r := range compared(t, "--task shallow-water --bandlimit 8 --epochs 1 --width 8 --validation") {
 		errorsOf[r.Model] = r.Metrics
@@ -88,9 +84,7 @@ func TestEveryFamilyLearnsShallowWater(t *testing.T) {
 }
 
 func TestOptionalModelsRunOnlyWhenAskedFor(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	var names []string
 	for _, r := range compared(t, "--task orientation --models all --epochs 1 --bandlimit 4 --width 4 --depth 1") {
 		names = append(names, r.Model)

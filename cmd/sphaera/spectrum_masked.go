@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sphaera/sphaera/internal/areamean"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -27,7 +28,8 @@ func (cmd spectrumCommand) eachMasked(ctx context.Context, c console, a analysis
 		if err != nil {
 			return fmt.Errorf("field %d: %w", i, err)
 		}
-		mean := takeMean(field, a.Grid())
+		mean := areamean.OfKnown(field, a.Grid().Rings())
+		floats.AddConst(-mean, field)
 		power, err := estimator.Power(nil, field)
 		if err != nil {
 			return err
@@ -60,18 +62,4 @@ func weightsOf(missing []bool) []float64 {
 		}
 	}
 	return weights
-}
-
-// takeMean subtracts that of a field's valid points, and returns it.
-func takeMean(field []float64, grid sphere.Grid) float64 {
-	var sum, area float64
-	for _, ring := range grid.Rings() {
-		for _, v := range field[ring.Start:][:ring.Points] {
-			if !math.IsNaN(v) {
-				sum, area = sum+ring.Weight*v, area+ring.Weight
-			}
-		}
-	}
-	floats.AddConst(-sum/area, field)
-	return sum / area
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/train/job"
 )
 
@@ -132,9 +133,7 @@ func TestCompareOnOwnImagesWritesItsReport(t *testing.T) {
 }
 
 func TestHeadsJudgesEveryClaim(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	t.Chdir(t.TempDir())
 	out, _ := succeed(t, "heads --trials 2 --json --out out")
 	var report claimsReport
@@ -147,9 +146,7 @@ func TestHeadsJudgesEveryClaim(t *testing.T) {
 }
 
 func TestForecastOfRealWindsBeatsEveryBaseline(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	results := compared(t, windFile(t)+" --task forecast --models smha-equivariant --epochs 60 --validation")
 	require.Len(t, results, 3)
 	for _, baseline := range results[1:] {

@@ -45,7 +45,11 @@ func Reference(t testing.TB, name string) map[string]Array {
 			var values []bool
 			require.NoError(t, file.Read(key, &values))
 			for _, v := range values {
-				array.Data = append(array.Data, map[bool]float64{true: 1}[v])
+				number := 0.0
+				if v {
+					number = 1
+				}
+				array.Data = append(array.Data, number)
 			}
 		default:
 			continue

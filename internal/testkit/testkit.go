@@ -22,6 +22,14 @@ func SeededMain(m *testing.M) {
 	m.Run()
 }
 
+// TakesSeconds leaves a test out of the short ones.
+func TakesSeconds(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
+}
+
 // EachLevel runs a test's two precisions on every kernel level of this machine.
 func EachLevel(t *testing.T, single, double func(*testing.T)) {
 	t.Helper()

@@ -20,9 +20,7 @@ import (
 )
 
 func TestTheDefaultModelHasAnEast(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	s := job.Settings{Task: job.Forecast, Input: only(waveFile(t, steps(0, 120)), "w"), Seed: 1}
 	require.Less(t, validated(t, s)[0].Metrics["rmse w"], 0.02)
 	// The best equivariant forecast is cos(0.5) times the wave, whose mean square is 4/15.

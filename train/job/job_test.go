@@ -99,9 +99,7 @@ func validated(t *testing.T, s job.Settings) []job.Result {
 }
 
 func TestEveryGradientModelBeatsEveryBaseline(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	doubled := series()
 	floats.Scale(-2, doubled)
 	for _, model := range []string{"smha-equivariant", "smha", "mha", "static", "gated", "spin", "sfno", "local", "neighbourhood"} {
@@ -132,9 +130,7 @@ func TestEveryGradientModelBeatsEveryBaseline(t *testing.T) {
 
 // On Gaussian fields no model can beat the Wiener filter, which is told the noise. One that guesses the noise beats the static filter.
 func TestEveryDenoiserLiesBetweenTheStaticAndTheWienerFilter(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	const count = 400
 	fields := saveFields(t, must(sphere.RandomCoefficients[float64](1, count, band, []float64{100, 10, 1, 0.1})), band.Grid(), count)
 	for _, model := range []string{"smha-equivariant", "smha", "mha", "static"} {
@@ -219,9 +215,7 @@ func TestHeldOutSamplesDoNotReachTraining(t *testing.T) {
 }
 
 func TestAResumedRunEndsWithTheSameBits(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	for _, model := range []string{"smha-equivariant", "mha", "quaternion-transport"} {
 		straight := withLabels(t, small(t, job.Classify))
 		if model == "mha" {
@@ -345,9 +339,7 @@ func TestARunThatBlowsUpNamesTheOpAndKeepsGoodWeights(t *testing.T) {
 
 // Every later release must pass this as it stands. Set WRITE_FORMAT to add a new version's folders, never to replace old ones.
 func TestFormatVersion1StillOpens(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds")
-	}
+	testkit.TakesSeconds(t)
 	for _, c := range []struct {
 		task  job.Task
 		model string

@@ -12,7 +12,7 @@ type Classify struct {
 	Rotated bool
 }
 
-// Describe asks for larger models than other tasks do.
+// Describe implements [Task]. Classifiers are larger than the models of other tasks.
 func (Classify) Describe() About {
 	return About{Name: "classify", Help: "predict a label", Needs: []Option{LabelsOption}, Width: 32, Depth: 3}
 }

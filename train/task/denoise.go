@@ -15,12 +15,12 @@ import (
 // square is log-uniform between the levels of [Source.Noise]: 0.1 and 3 by default.
 type Denoise struct{}
 
-// Describe gives it a longer run than others, since fresh noise keeps it from overfitting.
+// Describe implements [Task]. The run is longer than that of other tasks, since fresh noise keeps a model from overfitting.
 func (Denoise) Describe() About {
 	return About{Name: "denoise", Help: "remove white noise of unknown strength", Takes: []Option{NoiseOption}, Steps: 1500, Rate: 0.01}
 }
 
-// Pose has the baselines "static filter", "noisy input" and "wiener".
+// Pose makes an example of each sample. Its baselines are "static filter", "noisy input" and "wiener".
 func (Denoise) Pose(data *Data) (Problem, error) {
 	if data == nil {
 		return Problem{}, errNoData
@@ -54,7 +54,7 @@ func (n noise) add(d *Draw) error {
 	free := float64(len(weights) - floats.Count(func(w float64) bool { return w == 0 }, weights))
 	for field := range slices.Chunk(d.Input, len(weights)) {
 		for i, w := range weights {
-			if d.Space.IsGrid() {
+			if d.Space.OnGrid() {
 				field[i] += level * d.Rand.NormFloat64()
 			} else if w > 0 {
 				field[i] += level / math.Sqrt(free*w) * d.Rand.NormFloat64()
@@ -70,7 +70,7 @@ func whiteShares(space *Space, band sphere.Band) []float64 {
 	for l := range shares {
 		shares[l] = float64(2*band.Orders(l) - 1)
 	}
-	if space.IsGrid() {
+	if space.OnGrid() {
 		return floats.ScaleTo(shares, floats.Dot(space.Weights(), space.Weights()), shares)
 	}
 	return floats.ScaleTo(shares, 1/floats.Sum(shares), shares)

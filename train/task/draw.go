@@ -60,7 +60,7 @@ func (p *Prepared) Shapes(samples int) (inputs, targets graph.Shapes) {
 	return graph.Shapes{"input": l.shapeOf(samples, l.inputChannels(steps))}, targets
 }
 
-// Loss returns the one that training lowers. Its targets are those of [Prepared.Shapes].
+// Loss returns the loss that training lowers. Its targets are those of [Prepared.Shapes].
 func (p *Prepared) Loss() graph.NamedLoss {
 	switch {
 	case !p.opened():

@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// DataKey is the one of [Prepared.Settings] that changes with any value of any example.
+// DataKey names the entry of [Prepared.Settings] that changes with any value of any example.
 const DataKey = "data's hash"
 
 // Settings returns all that a resumed run must share, by name. The examples must have been read.

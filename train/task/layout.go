@@ -36,7 +36,7 @@ type Layout struct {
 	Traits
 }
 
-// Traits are the rest of a [Layout].
+// Traits say how a [Layout]'s channels are to be understood. A saved model keeps them as JSON.
 type Traits struct {
 	Gives Answer `json:"gives,omitempty"`
 	// Points is set if fields are values on the Grid, and not coefficients in the Band. It tells how the grid is turned.

@@ -189,12 +189,12 @@ func (p *Prepared) UseGrid() {
 	}
 }
 
-// Adopt takes the normalisation of a saved model, and reports whether that was fitted to the same data. If not, stop using the examples.
+// Adopt takes the normalisation of a saved model, and reports whether that was fitted to the same data. If it was not, the examples must not be used any further.
 func (p *Prepared) Adopt(a train.Archive) bool {
 	return p.ready() == nil && p.scheme.in.adopt(a.Within(inputPrefix)) && (p.scheme.out == nil || p.scheme.out.adopt(a.Within(outputPrefix)))
 }
 
-// Reseeded returns the same examples with other noise in the tests, and with that [Draw.Seed].
+// Reseeded returns the same examples with another [Draw.Seed], and so with other noise in the tests.
 func (p *Prepared) Reseeded(seed uint64) *Prepared {
 	if p == nil {
 		return nil
@@ -204,7 +204,7 @@ func (p *Prepared) Reseeded(seed uint64) *Prepared {
 	return &other
 }
 
-// Varied returns the same examples with the problem's [Variant] in training too, and its name. It is nil if there is none.
+// Varied returns the same examples with the problem's [Variant] applied in training too, and that variant's name. It returns nil if the problem has none.
 func (p *Prepared) Varied() (*Prepared, string) {
 	if p == nil || p.problem.Variant.Alter == nil {
 		return nil, ""

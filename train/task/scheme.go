@@ -55,7 +55,7 @@ var errNoScheme = errors.New("task: a Scheme must come from SchemeFrom, or from 
 
 func (s *Scheme) made() bool { return s != nil && s.in != nil }
 
-// Layout returns the scheme's own.
+// Layout returns what the model takes and gives.
 func (s *Scheme) Layout() Layout {
 	if s == nil {
 		return Layout{}

@@ -131,7 +131,8 @@ type Curve struct {
 	At, Values            []float64
 }
 
-// Sweep scores a model along the problem's, on up to 1,000 test examples, or else along the steps of its [Rollout]. The curve is empty if it has neither.
+// Sweep scores a model at each amount of the problem's [Sweep], on up to 1,000 test examples. Without a Sweep it scores each step of the
+// problem's [Rollout]. The curve is empty if the problem has neither.
 func (p *Prepared) Sweep(predict Predictor, how Scoring) (Curve, error) {
 	const mostExamples = 1000
 	switch err := p.ready(); {

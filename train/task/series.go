@@ -37,7 +37,7 @@ func (s *Series) Len() int {
 	return len(s.placeOf)
 }
 
-// Variables returns those of each sample.
+// Variables returns the variables that each sample holds.
 func (s *Series) Variables() (variables []Variable) {
 	for i := 0; s != nil && i < len(s.parts); i++ {
 		variables = append(variables, s.parts[i].Variable)
@@ -45,7 +45,7 @@ func (s *Series) Variables() (variables []Variable) {
 	return variables
 }
 
-// Date returns a sample's, and reports whether it has one.
+// Date returns the date of a sample, and reports whether it has one.
 func (s *Series) Date(sample int) (dataset.Date, bool) {
 	if sample < 0 || sample >= s.Len() || s.along.Dates == nil {
 		return dataset.Date{}, false

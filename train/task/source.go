@@ -84,7 +84,7 @@ var (
 	ErrInStatic = errors.New("the static fields")
 )
 
-// Options returns those that are set.
+// Options returns the options that the source sets.
 func (s Source) Options() (set []Option) {
 	if s.Target.given() {
 		set = append(set, TargetOption)

@@ -54,8 +54,8 @@ func spaceOf(l Layout) *Space {
 // Size returns the number of values in one field.
 func (s *Space) Size() int { return len(s.Weights()) }
 
-// IsGrid reports whether fields are values on a grid.
-func (s *Space) IsGrid() bool { return s != nil && s.onGrid }
+// OnGrid reports whether fields are values on a grid.
+func (s *Space) OnGrid() bool { return s != nil && s.onGrid }
 
 // Weights returns the w for which Σ w·f·g is the mean of the product of two fields over the sphere. Do not change them.
 func (s *Space) Weights() []float64 {

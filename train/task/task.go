@@ -62,7 +62,7 @@ const (
 	StepsOption  Option = "several steps"
 )
 
-// Options returns those that the task needs or takes.
+// Options returns the options that the task needs or takes.
 func (a About) Options() []Option { return slices.Concat(a.Needs, a.Takes) }
 
 func (a About) withDefaults() About {
