@@ -68,7 +68,7 @@ func ExampleEinsum() {
 func ExampleWeighting() {
 	step, err := graph.Compile(graph.NewParameters[float64](1), graph.Evaluation, func(s *graph.Scope) *graph.Node {
 		output, target := s.Constant([]float64{1, 2, 3}, 1, 3), s.Input("target", 1, 3)
-		return graph.Weighting{Mask: target.Equal(target)}.L1(output, target)
+		return graph.Weighting{Mask: s.Constant([]float64{1, 0, 1}, 1, 3)}.L1(output, target)
 	})
 	if err != nil {
 		log.Fatal(err)
