@@ -141,12 +141,16 @@ short6:
 	ADDQ   AX, DI
 	MOVQ   b_base+64(FP), R13
 	ADDQ   BX, R13
+	MOVQ   k+16(FP), R14
+	IMUL3Q $0x00000004, R14, R14
+	CMPQ   R14, AX
+	JNE    gaps7
 	MOVQ   AX, R14
 	IMUL3Q $0x00000006, R14, R14
 	ADDQ   DI, R14
 	MOVQ   k+16(FP), R15
 
-repeat7:
+repeat9:
 	PREFETCHT0   (R14)
 	ADDQ         $0x00000018, R14
 	VMOVUPS      (R13), Z24
@@ -187,51 +191,98 @@ repeat7:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R15
-	JNZ          repeat7
-	MOVQ         cRow+120(FP), R11
-	IMUL3Q       $0x00000004, R11, R11
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	VMOVUPS      Z2, 128(R8)
-	VMOVUPS      Z3, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	VMOVUPS      Z6, 128(R8)
-	VMOVUPS      Z7, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z8, (R8)
-	VMOVUPS      Z9, 64(R8)
-	VMOVUPS      Z10, 128(R8)
-	VMOVUPS      Z11, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z12, (R8)
-	VMOVUPS      Z13, 64(R8)
-	VMOVUPS      Z14, 128(R8)
-	VMOVUPS      Z15, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z16, (R8)
-	VMOVUPS      Z17, 64(R8)
-	VMOVUPS      Z18, 128(R8)
-	VMOVUPS      Z19, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z20, (R8)
-	VMOVUPS      Z21, 64(R8)
-	VMOVUPS      Z22, 128(R8)
-	VMOVUPS      Z23, 192(R8)
-	ADDQ         R11, R8
-	SUBQ         $0x00000006, R10
-	CMPQ         R10, $0x00000006
-	JGE          loop3
+	JNZ          repeat9
+	JMP          done8
+
+gaps7:
+	MOVQ k+16(FP), R14
+
+repeat10:
+	VMOVUPS      (R13), Z24
+	VMOVUPS      64(R13), Z25
+	VMOVUPS      128(R13), Z26
+	VMOVUPS      192(R13), Z27
+	VBROADCASTSS (R11), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R11)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R11)(AX*2), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R12), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R12)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (R12)(AX*2), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         DX, R13
+	DECQ         R14
+	JNZ          repeat10
+
+done8:
+	MOVQ    cRow+120(FP), R11
+	IMUL3Q  $0x00000004, R11, R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	VMOVUPS Z18, 128(R8)
+	VMOVUPS Z19, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	VMOVUPS Z22, 128(R8)
+	VMOVUPS Z23, 192(R8)
+	ADDQ    R11, R8
+	SUBQ    $0x00000006, R10
+	CMPQ    R10, $0x00000006
+	JGE     loop3
 
 done4:
 	ADDQ $0x00000003, R10
 
-rest8:
+rest11:
 	CMPQ    R10, $0x00000006
-	JG      four9
+	JG      four12
 	CMPQ    R10, $0x00000006
-	JNE     fewer11
+	JNE     fewer14
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -258,7 +309,7 @@ rest8:
 	VXORPS  Z23, Z23, Z23
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip12
+	JZ      skip15
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -292,10 +343,10 @@ rest8:
 	VMOVUPS 192(R9), Z23
 	ADDQ    R11, R9
 
-skip12:
+skip15:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short13
+	JL         short16
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -332,7 +383,7 @@ skip12:
 	PREFETCHT0 192(R12)
 	ADDQ       R11, R12
 
-short13:
+short16:
 	MOVQ   DI, R11
 	ADDQ   AX, DI
 	ADDQ   AX, DI
@@ -343,12 +394,16 @@ short13:
 	ADDQ   AX, DI
 	MOVQ   b_base+64(FP), R13
 	ADDQ   BX, R13
+	MOVQ   k+16(FP), R14
+	IMUL3Q $0x00000004, R14, R14
+	CMPQ   R14, AX
+	JNE    gaps17
 	MOVQ   AX, R14
 	IMUL3Q $0x00000006, R14, R14
 	ADDQ   DI, R14
 	MOVQ   k+16(FP), R15
 
-repeat14:
+repeat19:
 	PREFETCHT0   (R14)
 	ADDQ         $0x00000018, R14
 	VMOVUPS      (R13), Z24
@@ -389,46 +444,93 @@ repeat14:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R15
-	JNZ          repeat14
-	MOVQ         cRow+120(FP), R11
-	IMUL3Q       $0x00000004, R11, R11
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	VMOVUPS      Z2, 128(R8)
-	VMOVUPS      Z3, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	VMOVUPS      Z6, 128(R8)
-	VMOVUPS      Z7, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z8, (R8)
-	VMOVUPS      Z9, 64(R8)
-	VMOVUPS      Z10, 128(R8)
-	VMOVUPS      Z11, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z12, (R8)
-	VMOVUPS      Z13, 64(R8)
-	VMOVUPS      Z14, 128(R8)
-	VMOVUPS      Z15, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z16, (R8)
-	VMOVUPS      Z17, 64(R8)
-	VMOVUPS      Z18, 128(R8)
-	VMOVUPS      Z19, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z20, (R8)
-	VMOVUPS      Z21, 64(R8)
-	VMOVUPS      Z22, 128(R8)
-	VMOVUPS      Z23, 192(R8)
-	ADDQ         R11, R8
-	SUBQ         $0x00000006, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          repeat19
+	JMP          done18
 
-fewer11:
+gaps17:
+	MOVQ k+16(FP), R14
+
+repeat20:
+	VMOVUPS      (R13), Z24
+	VMOVUPS      64(R13), Z25
+	VMOVUPS      128(R13), Z26
+	VMOVUPS      192(R13), Z27
+	VBROADCASTSS (R11), Z28
+	VFMADD231PS  Z24, Z28, Z0
+	VFMADD231PS  Z25, Z28, Z1
+	VFMADD231PS  Z26, Z28, Z2
+	VFMADD231PS  Z27, Z28, Z3
+	VBROADCASTSS (R11)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z4
+	VFMADD231PS  Z25, Z28, Z5
+	VFMADD231PS  Z26, Z28, Z6
+	VFMADD231PS  Z27, Z28, Z7
+	VBROADCASTSS (R11)(AX*2), Z28
+	VFMADD231PS  Z24, Z28, Z8
+	VFMADD231PS  Z25, Z28, Z9
+	VFMADD231PS  Z26, Z28, Z10
+	VFMADD231PS  Z27, Z28, Z11
+	VBROADCASTSS (R12), Z28
+	VFMADD231PS  Z24, Z28, Z12
+	VFMADD231PS  Z25, Z28, Z13
+	VFMADD231PS  Z26, Z28, Z14
+	VFMADD231PS  Z27, Z28, Z15
+	VBROADCASTSS (R12)(AX*1), Z28
+	VFMADD231PS  Z24, Z28, Z16
+	VFMADD231PS  Z25, Z28, Z17
+	VFMADD231PS  Z26, Z28, Z18
+	VFMADD231PS  Z27, Z28, Z19
+	VBROADCASTSS (R12)(AX*2), Z28
+	VFMADD231PS  Z24, Z28, Z20
+	VFMADD231PS  Z25, Z28, Z21
+	VFMADD231PS  Z26, Z28, Z22
+	VFMADD231PS  Z27, Z28, Z23
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         DX, R13
+	DECQ         R14
+	JNZ          repeat20
+
+done18:
+	MOVQ    cRow+120(FP), R11
+	IMUL3Q  $0x00000004, R11, R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	VMOVUPS Z18, 128(R8)
+	VMOVUPS Z19, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	VMOVUPS Z22, 128(R8)
+	VMOVUPS Z23, 192(R8)
+	ADDQ    R11, R8
+	SUBQ    $0x00000006, R10
+	JNZ     rest11
+	JMP     done13
+
+fewer14:
 	CMPQ    R10, $0x00000005
-	JNE     fewer15
+	JNE     fewer21
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -451,7 +553,7 @@ fewer11:
 	VXORPS  Z19, Z19, Z19
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip16
+	JZ      skip22
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -480,7 +582,7 @@ fewer11:
 	VMOVUPS 192(R9), Z19
 	ADDQ    R11, R9
 
-skip16:
+skip22:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -492,7 +594,7 @@ skip16:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat17:
+repeat23:
 	VMOVUPS      (R13), Z20
 	VMOVUPS      64(R13), Z21
 	VMOVUPS      128(R13), Z22
@@ -526,7 +628,7 @@ repeat17:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat17
+	JNZ          repeat23
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -555,14 +657,14 @@ repeat17:
 	VMOVUPS      Z19, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000005, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer15:
+fewer21:
 	CMPQ R10, $0x00000004
-	JNE  fewer18
+	JNE  fewer24
 
-four9:
+four12:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -581,7 +683,7 @@ four9:
 	VXORPS  Z15, Z15, Z15
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip19
+	JZ      skip25
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -605,7 +707,7 @@ four9:
 	VMOVUPS 192(R9), Z15
 	ADDQ    R11, R9
 
-skip19:
+skip25:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -616,7 +718,7 @@ skip19:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat20:
+repeat26:
 	VMOVUPS      (R13), Z16
 	VMOVUPS      64(R13), Z17
 	VMOVUPS      128(R13), Z18
@@ -645,7 +747,7 @@ repeat20:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat20
+	JNZ          repeat26
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -669,12 +771,12 @@ repeat20:
 	VMOVUPS      Z15, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000004, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer18:
+fewer24:
 	CMPQ    R10, $0x00000003
-	JNE     fewer21
+	JNE     fewer27
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -689,7 +791,7 @@ fewer18:
 	VXORPS  Z11, Z11, Z11
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip22
+	JZ      skip28
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -708,7 +810,7 @@ fewer18:
 	VMOVUPS 192(R9), Z11
 	ADDQ    R11, R9
 
-skip22:
+skip28:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -717,7 +819,7 @@ skip22:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat23:
+repeat29:
 	VMOVUPS      (R12), Z12
 	VMOVUPS      64(R12), Z13
 	VMOVUPS      128(R12), Z14
@@ -740,7 +842,7 @@ repeat23:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat23
+	JNZ          repeat29
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -759,12 +861,12 @@ repeat23:
 	VMOVUPS      Z11, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000003, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer21:
+fewer27:
 	CMPQ    R10, $0x00000002
-	JNE     fewer24
+	JNE     fewer30
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -775,7 +877,7 @@ fewer21:
 	VXORPS  Z7, Z7, Z7
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip25
+	JZ      skip31
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -789,7 +891,7 @@ fewer21:
 	VMOVUPS 192(R9), Z7
 	ADDQ    R11, R9
 
-skip25:
+skip31:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -797,7 +899,7 @@ skip25:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat26:
+repeat32:
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VMOVUPS      128(R12), Z10
@@ -815,7 +917,7 @@ repeat26:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat26
+	JNZ          repeat32
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -829,19 +931,19 @@ repeat26:
 	VMOVUPS      Z7, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000002, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer24:
+fewer30:
 	CMPQ    R10, $0x00000001
-	JNE     fewer27
+	JNE     fewer33
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip28
+	JZ      skip34
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -850,14 +952,14 @@ fewer24:
 	VMOVUPS 192(R9), Z3
 	ADDQ    R11, R9
 
-skip28:
+skip34:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	MOVQ b_base+64(FP), R12
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat29:
+repeat35:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      128(R12), Z6
@@ -870,7 +972,7 @@ repeat29:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat29
+	JNZ          repeat35
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -879,11 +981,11 @@ repeat29:
 	VMOVUPS      Z3, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000001, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer27:
-done10:
+fewer33:
+done13:
 	ADDQ $0x00000100, BX
 	SUBQ $0x00000040, SI
 	CMPQ SI, $0x00000040
@@ -891,9 +993,9 @@ done10:
 
 done2:
 	CMPQ SI, $0x00000020
-	JL   done31
+	JL   done37
 
-loop30:
+loop36:
 	MOVQ a_base+24(FP), DI
 	MOVQ c_base+96(FP), R8
 	MOVQ start_base+128(FP), R9
@@ -902,9 +1004,9 @@ loop30:
 	MOVQ m+0(FP), R10
 	SUBQ $0x00000003, R10
 	CMPQ R10, $0x00000006
-	JL   done33
+	JL   done39
 
-loop32:
+loop38:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -919,7 +1021,7 @@ loop32:
 	VXORPS  Z11, Z11, Z11
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip34
+	JZ      skip40
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -941,10 +1043,10 @@ loop32:
 	VMOVUPS 64(R9), Z11
 	ADDQ    R11, R9
 
-skip34:
+skip40:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short35
+	JL         short41
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -969,7 +1071,7 @@ skip34:
 	PREFETCHT0 64(R12)
 	ADDQ       R11, R12
 
-short35:
+short41:
 	MOVQ   DI, R11
 	ADDQ   AX, DI
 	ADDQ   AX, DI
@@ -980,12 +1082,16 @@ short35:
 	ADDQ   AX, DI
 	MOVQ   b_base+64(FP), R13
 	ADDQ   BX, R13
+	MOVQ   k+16(FP), R14
+	IMUL3Q $0x00000004, R14, R14
+	CMPQ   R14, AX
+	JNE    gaps42
 	MOVQ   AX, R14
 	IMUL3Q $0x00000006, R14, R14
 	ADDQ   DI, R14
 	MOVQ   k+16(FP), R15
 
-repeat36:
+repeat44:
 	PREFETCHT0   (R14)
 	ADDQ         $0x00000018, R14
 	VMOVUPS      (R13), Z12
@@ -1012,39 +1118,72 @@ repeat36:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R15
-	JNZ          repeat36
-	MOVQ         cRow+120(FP), R11
-	IMUL3Q       $0x00000004, R11, R11
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z6, (R8)
-	VMOVUPS      Z7, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z8, (R8)
-	VMOVUPS      Z9, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z10, (R8)
-	VMOVUPS      Z11, 64(R8)
-	ADDQ         R11, R8
-	SUBQ         $0x00000006, R10
-	CMPQ         R10, $0x00000006
-	JGE          loop32
+	JNZ          repeat44
+	JMP          done43
 
-done33:
+gaps42:
+	MOVQ k+16(FP), R14
+
+repeat45:
+	VMOVUPS      (R13), Z12
+	VMOVUPS      64(R13), Z13
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (R11)(AX*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R11)(AX*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R12), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R12)(AX*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (R12)(AX*2), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         DX, R13
+	DECQ         R14
+	JNZ          repeat45
+
+done43:
+	MOVQ    cRow+120(FP), R11
+	IMUL3Q  $0x00000004, R11, R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R11, R8
+	SUBQ    $0x00000006, R10
+	CMPQ    R10, $0x00000006
+	JGE     loop38
+
+done39:
 	ADDQ $0x00000003, R10
 
-rest37:
+rest46:
 	CMPQ    R10, $0x00000006
-	JG      four38
+	JG      four47
 	CMPQ    R10, $0x00000006
-	JNE     fewer40
+	JNE     fewer49
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -1059,7 +1198,7 @@ rest37:
 	VXORPS  Z11, Z11, Z11
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip41
+	JZ      skip50
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1081,10 +1220,10 @@ rest37:
 	VMOVUPS 64(R9), Z11
 	ADDQ    R11, R9
 
-skip41:
+skip50:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short42
+	JL         short51
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -1109,7 +1248,7 @@ skip41:
 	PREFETCHT0 64(R12)
 	ADDQ       R11, R12
 
-short42:
+short51:
 	MOVQ   DI, R11
 	ADDQ   AX, DI
 	ADDQ   AX, DI
@@ -1120,12 +1259,16 @@ short42:
 	ADDQ   AX, DI
 	MOVQ   b_base+64(FP), R13
 	ADDQ   BX, R13
+	MOVQ   k+16(FP), R14
+	IMUL3Q $0x00000004, R14, R14
+	CMPQ   R14, AX
+	JNE    gaps52
 	MOVQ   AX, R14
 	IMUL3Q $0x00000006, R14, R14
 	ADDQ   DI, R14
 	MOVQ   k+16(FP), R15
 
-repeat43:
+repeat54:
 	PREFETCHT0   (R14)
 	ADDQ         $0x00000018, R14
 	VMOVUPS      (R13), Z12
@@ -1152,34 +1295,67 @@ repeat43:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R15
-	JNZ          repeat43
-	MOVQ         cRow+120(FP), R11
-	IMUL3Q       $0x00000004, R11, R11
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z6, (R8)
-	VMOVUPS      Z7, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z8, (R8)
-	VMOVUPS      Z9, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z10, (R8)
-	VMOVUPS      Z11, 64(R8)
-	ADDQ         R11, R8
-	SUBQ         $0x00000006, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          repeat54
+	JMP          done53
 
-fewer40:
+gaps52:
+	MOVQ k+16(FP), R14
+
+repeat55:
+	VMOVUPS      (R13), Z12
+	VMOVUPS      64(R13), Z13
+	VBROADCASTSS (R11), Z14
+	VFMADD231PS  Z12, Z14, Z0
+	VFMADD231PS  Z13, Z14, Z1
+	VBROADCASTSS (R11)(AX*1), Z14
+	VFMADD231PS  Z12, Z14, Z2
+	VFMADD231PS  Z13, Z14, Z3
+	VBROADCASTSS (R11)(AX*2), Z14
+	VFMADD231PS  Z12, Z14, Z4
+	VFMADD231PS  Z13, Z14, Z5
+	VBROADCASTSS (R12), Z14
+	VFMADD231PS  Z12, Z14, Z6
+	VFMADD231PS  Z13, Z14, Z7
+	VBROADCASTSS (R12)(AX*1), Z14
+	VFMADD231PS  Z12, Z14, Z8
+	VFMADD231PS  Z13, Z14, Z9
+	VBROADCASTSS (R12)(AX*2), Z14
+	VFMADD231PS  Z12, Z14, Z10
+	VFMADD231PS  Z13, Z14, Z11
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         DX, R13
+	DECQ         R14
+	JNZ          repeat55
+
+done53:
+	MOVQ    cRow+120(FP), R11
+	IMUL3Q  $0x00000004, R11, R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R11, R8
+	SUBQ    $0x00000006, R10
+	JNZ     rest46
+	JMP     done48
+
+fewer49:
 	CMPQ    R10, $0x00000005
-	JNE     fewer44
+	JNE     fewer56
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -1192,7 +1368,7 @@ fewer40:
 	VXORPS  Z9, Z9, Z9
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip45
+	JZ      skip57
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1211,7 +1387,7 @@ fewer40:
 	VMOVUPS 64(R9), Z9
 	ADDQ    R11, R9
 
-skip45:
+skip57:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -1223,7 +1399,7 @@ skip45:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat46:
+repeat58:
 	VMOVUPS      (R13), Z10
 	VMOVUPS      64(R13), Z11
 	VBROADCASTSS (R11), Z12
@@ -1245,7 +1421,7 @@ repeat46:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat46
+	JNZ          repeat58
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1264,14 +1440,14 @@ repeat46:
 	VMOVUPS      Z9, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000005, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer44:
+fewer56:
 	CMPQ R10, $0x00000004
-	JNE  fewer47
+	JNE  fewer59
 
-four38:
+four47:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -1282,7 +1458,7 @@ four38:
 	VXORPS  Z7, Z7, Z7
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip48
+	JZ      skip60
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1298,7 +1474,7 @@ four38:
 	VMOVUPS 64(R9), Z7
 	ADDQ    R11, R9
 
-skip48:
+skip60:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -1309,7 +1485,7 @@ skip48:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat49:
+repeat61:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VBROADCASTSS (R11), Z10
@@ -1328,7 +1504,7 @@ repeat49:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat49
+	JNZ          repeat61
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1344,12 +1520,12 @@ repeat49:
 	VMOVUPS      Z7, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000004, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer47:
+fewer59:
 	CMPQ    R10, $0x00000003
-	JNE     fewer50
+	JNE     fewer62
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -1358,7 +1534,7 @@ fewer47:
 	VXORPS  Z5, Z5, Z5
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip51
+	JZ      skip63
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1371,7 +1547,7 @@ fewer47:
 	VMOVUPS 64(R9), Z5
 	ADDQ    R11, R9
 
-skip51:
+skip63:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -1380,7 +1556,7 @@ skip51:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat52:
+repeat64:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VBROADCASTSS (R11), Z8
@@ -1395,7 +1571,7 @@ repeat52:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat52
+	JNZ          repeat64
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1408,19 +1584,19 @@ repeat52:
 	VMOVUPS      Z5, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000003, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer50:
+fewer62:
 	CMPQ    R10, $0x00000002
-	JNE     fewer53
+	JNE     fewer65
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip54
+	JZ      skip66
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1430,7 +1606,7 @@ fewer50:
 	VMOVUPS 64(R9), Z3
 	ADDQ    R11, R9
 
-skip54:
+skip66:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -1438,7 +1614,7 @@ skip54:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat55:
+repeat67:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VBROADCASTSS (R11), Z6
@@ -1450,7 +1626,7 @@ repeat55:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat55
+	JNZ          repeat67
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1460,31 +1636,31 @@ repeat55:
 	VMOVUPS      Z3, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000002, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer53:
+fewer65:
 	CMPQ    R10, $0x00000001
-	JNE     fewer56
+	JNE     fewer68
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip57
+	JZ      skip69
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
 	ADDQ    R11, R9
 
-skip57:
+skip69:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	MOVQ b_base+64(FP), R12
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat58:
+repeat70:
 	VMOVUPS      (R12), Z2
 	VMOVUPS      64(R12), Z3
 	VBROADCASTSS (R11), Z4
@@ -1493,28 +1669,28 @@ repeat58:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat58
+	JNZ          repeat70
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
 	VMOVUPS      Z1, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000001, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer56:
-done39:
+fewer68:
+done48:
 	ADDQ $0x00000080, BX
 	SUBQ $0x00000020, SI
 	CMPQ SI, $0x00000020
-	JGE  loop30
+	JGE  loop36
 
-done31:
+done37:
 	CMPQ SI, $0x00000010
-	JL   done60
+	JL   done72
 
-loop59:
+loop71:
 	MOVQ a_base+24(FP), DI
 	MOVQ c_base+96(FP), R8
 	MOVQ start_base+128(FP), R9
@@ -1523,9 +1699,9 @@ loop59:
 	MOVQ m+0(FP), R10
 	SUBQ $0x00000003, R10
 	CMPQ R10, $0x00000006
-	JL   done62
+	JL   done74
 
-loop61:
+loop73:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -1534,7 +1710,7 @@ loop61:
 	VXORPS  Z5, Z5, Z5
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip63
+	JZ      skip75
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1550,10 +1726,10 @@ loop61:
 	VMOVUPS (R9), Z5
 	ADDQ    R11, R9
 
-skip63:
+skip75:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short64
+	JL         short76
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -1572,25 +1748,20 @@ skip63:
 	PREFETCHT0 (R12)
 	ADDQ       R11, R12
 
-short64:
-	MOVQ   DI, R11
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	MOVQ   DI, R12
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	MOVQ   b_base+64(FP), R13
-	ADDQ   BX, R13
-	MOVQ   AX, R14
-	IMUL3Q $0x00000006, R14, R14
-	ADDQ   DI, R14
-	MOVQ   k+16(FP), R15
+short76:
+	MOVQ DI, R11
+	ADDQ AX, DI
+	ADDQ AX, DI
+	ADDQ AX, DI
+	MOVQ DI, R12
+	ADDQ AX, DI
+	ADDQ AX, DI
+	ADDQ AX, DI
+	MOVQ b_base+64(FP), R13
+	ADDQ BX, R13
+	MOVQ k+16(FP), R14
 
-repeat65:
-	PREFETCHT0   (R14)
-	ADDQ         $0x00000018, R14
+repeat77:
 	VMOVUPS      (R13), Z6
 	VBROADCASTSS (R11), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -1607,8 +1778,8 @@ repeat65:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R15
-	JNZ          repeat65
+	DECQ         R14
+	JNZ          repeat77
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1625,16 +1796,16 @@ repeat65:
 	ADDQ         R11, R8
 	SUBQ         $0x00000006, R10
 	CMPQ         R10, $0x00000006
-	JGE          loop61
+	JGE          loop73
 
-done62:
+done74:
 	ADDQ $0x00000003, R10
 
-rest66:
+rest78:
 	CMPQ    R10, $0x00000006
-	JG      four67
+	JG      four79
 	CMPQ    R10, $0x00000006
-	JNE     fewer69
+	JNE     fewer81
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -1643,7 +1814,7 @@ rest66:
 	VXORPS  Z5, Z5, Z5
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip70
+	JZ      skip82
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1659,10 +1830,10 @@ rest66:
 	VMOVUPS (R9), Z5
 	ADDQ    R11, R9
 
-skip70:
+skip82:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short71
+	JL         short83
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -1681,25 +1852,20 @@ skip70:
 	PREFETCHT0 (R12)
 	ADDQ       R11, R12
 
-short71:
-	MOVQ   DI, R11
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	MOVQ   DI, R12
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	MOVQ   b_base+64(FP), R13
-	ADDQ   BX, R13
-	MOVQ   AX, R14
-	IMUL3Q $0x00000006, R14, R14
-	ADDQ   DI, R14
-	MOVQ   k+16(FP), R15
+short83:
+	MOVQ DI, R11
+	ADDQ AX, DI
+	ADDQ AX, DI
+	ADDQ AX, DI
+	MOVQ DI, R12
+	ADDQ AX, DI
+	ADDQ AX, DI
+	ADDQ AX, DI
+	MOVQ b_base+64(FP), R13
+	ADDQ BX, R13
+	MOVQ k+16(FP), R14
 
-repeat72:
-	PREFETCHT0   (R14)
-	ADDQ         $0x00000018, R14
+repeat84:
 	VMOVUPS      (R13), Z6
 	VBROADCASTSS (R11), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -1716,8 +1882,8 @@ repeat72:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R15
-	JNZ          repeat72
+	DECQ         R14
+	JNZ          repeat84
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1733,12 +1899,12 @@ repeat72:
 	VMOVUPS      Z5, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000006, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer69:
+fewer81:
 	CMPQ    R10, $0x00000005
-	JNE     fewer73
+	JNE     fewer85
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -1746,7 +1912,7 @@ fewer69:
 	VXORPS  Z4, Z4, Z4
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip74
+	JZ      skip86
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1760,7 +1926,7 @@ fewer69:
 	VMOVUPS (R9), Z4
 	ADDQ    R11, R9
 
-skip74:
+skip86:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -1772,7 +1938,7 @@ skip74:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat75:
+repeat87:
 	VMOVUPS      (R13), Z5
 	VBROADCASTSS (R11), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -1788,7 +1954,7 @@ repeat75:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat75
+	JNZ          repeat87
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1802,21 +1968,21 @@ repeat75:
 	VMOVUPS      Z4, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000005, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer73:
+fewer85:
 	CMPQ R10, $0x00000004
-	JNE  fewer76
+	JNE  fewer88
 
-four67:
+four79:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip77
+	JZ      skip89
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1828,7 +1994,7 @@ four67:
 	VMOVUPS (R9), Z3
 	ADDQ    R11, R9
 
-skip77:
+skip89:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -1839,7 +2005,7 @@ skip77:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat78:
+repeat90:
 	VMOVUPS      (R13), Z4
 	VBROADCASTSS (R11), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -1853,7 +2019,7 @@ repeat78:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat78
+	JNZ          repeat90
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1865,18 +2031,18 @@ repeat78:
 	VMOVUPS      Z3, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000004, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer76:
+fewer88:
 	CMPQ    R10, $0x00000003
-	JNE     fewer79
+	JNE     fewer91
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip80
+	JZ      skip92
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1886,7 +2052,7 @@ fewer76:
 	VMOVUPS (R9), Z2
 	ADDQ    R11, R9
 
-skip80:
+skip92:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -1895,7 +2061,7 @@ skip80:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat81:
+repeat93:
 	VMOVUPS      (R12), Z3
 	VBROADCASTSS (R11), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -1906,7 +2072,7 @@ repeat81:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat81
+	JNZ          repeat93
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1916,17 +2082,17 @@ repeat81:
 	VMOVUPS      Z2, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000003, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer79:
+fewer91:
 	CMPQ    R10, $0x00000002
-	JNE     fewer82
+	JNE     fewer94
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip83
+	JZ      skip95
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -1934,7 +2100,7 @@ fewer79:
 	VMOVUPS (R9), Z1
 	ADDQ    R11, R9
 
-skip83:
+skip95:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -1942,7 +2108,7 @@ skip83:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat84:
+repeat96:
 	VMOVUPS      (R12), Z2
 	VBROADCASTSS (R11), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -1951,7 +2117,7 @@ repeat84:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat84
+	JNZ          repeat96
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -1959,54 +2125,54 @@ repeat84:
 	VMOVUPS      Z1, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000002, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer82:
+fewer94:
 	CMPQ    R10, $0x00000001
-	JNE     fewer85
+	JNE     fewer97
 	VXORPS  Z0, Z0, Z0
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip86
+	JZ      skip98
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
 	ADDQ    R11, R9
 
-skip86:
+skip98:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	MOVQ b_base+64(FP), R12
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat87:
+repeat99:
 	VMOVUPS      (R12), Z1
 	VBROADCASTSS (R11), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat87
+	JNZ          repeat99
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000001, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer85:
-done68:
+fewer97:
+done80:
 	ADDQ $0x00000040, BX
 	SUBQ $0x00000010, SI
 	CMPQ SI, $0x00000010
-	JGE  loop59
+	JGE  loop71
 
-done60:
+done72:
 	TESTQ    SI, SI
-	JZ       skip88
+	JZ       skip100
 	LEAQ     tailMasks<>+64(SB), DI
 	IMUL3Q   $0x00000004, SI, SI
 	SUBQ     SI, DI
@@ -2020,9 +2186,9 @@ done60:
 	MOVQ     m+0(FP), R9
 	SUBQ     $0x00000003, R9
 	CMPQ     R9, $0x00000006
-	JL       done90
+	JL       done102
 
-loop89:
+loop101:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -2031,7 +2197,7 @@ loop89:
 	VXORPS    Z5, Z5, Z5
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip91
+	JZ        skip103
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -2047,10 +2213,10 @@ loop89:
 	VMOVUPS.Z (R8), K1, Z5
 	ADDQ      R10, R8
 
-skip91:
+skip103:
 	MOVQ       k+16(FP), R10
 	CMPQ       R10, $0x00000020
-	JL         short92
+	JL         short104
 	MOVQ       cRow+120(FP), R10
 	IMUL3Q     $0x00000004, R10, R10
 	MOVQ       R10, R11
@@ -2069,25 +2235,20 @@ skip91:
 	PREFETCHT0 (R11)
 	ADDQ       R10, R11
 
-short92:
-	MOVQ   SI, R10
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	MOVQ   SI, R11
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	MOVQ   b_base+64(FP), R12
-	ADDQ   BX, R12
-	MOVQ   AX, R13
-	IMUL3Q $0x00000006, R13, R13
-	ADDQ   SI, R13
-	MOVQ   k+16(FP), R14
+short104:
+	MOVQ SI, R10
+	ADDQ AX, SI
+	ADDQ AX, SI
+	ADDQ AX, SI
+	MOVQ SI, R11
+	ADDQ AX, SI
+	ADDQ AX, SI
+	ADDQ AX, SI
+	MOVQ b_base+64(FP), R12
+	ADDQ BX, R12
+	MOVQ k+16(FP), R13
 
-repeat93:
-	PREFETCHT0   (R13)
-	ADDQ         $0x00000018, R13
+repeat105:
 	VMOVUPS.Z    (R12), K1, Z6
 	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -2104,8 +2265,8 @@ repeat93:
 	ADDQ         CX, R10
 	ADDQ         CX, R11
 	ADDQ         DX, R12
-	DECQ         R14
-	JNZ          repeat93
+	DECQ         R13
+	JNZ          repeat105
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -2122,16 +2283,16 @@ repeat93:
 	ADDQ         R10, DI
 	SUBQ         $0x00000006, R9
 	CMPQ         R9, $0x00000006
-	JGE          loop89
+	JGE          loop101
 
-done90:
+done102:
 	ADDQ $0x00000003, R9
 
-rest94:
+rest106:
 	CMPQ      R9, $0x00000006
-	JG        four95
+	JG        four107
 	CMPQ      R9, $0x00000006
-	JNE       fewer97
+	JNE       fewer109
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -2140,7 +2301,7 @@ rest94:
 	VXORPS    Z5, Z5, Z5
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip98
+	JZ        skip110
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -2156,10 +2317,10 @@ rest94:
 	VMOVUPS.Z (R8), K1, Z5
 	ADDQ      R10, R8
 
-skip98:
+skip110:
 	MOVQ       k+16(FP), R10
 	CMPQ       R10, $0x00000020
-	JL         short99
+	JL         short111
 	MOVQ       cRow+120(FP), R10
 	IMUL3Q     $0x00000004, R10, R10
 	MOVQ       R10, R11
@@ -2178,25 +2339,20 @@ skip98:
 	PREFETCHT0 (R11)
 	ADDQ       R10, R11
 
-short99:
-	MOVQ   SI, R10
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	MOVQ   SI, R11
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	MOVQ   b_base+64(FP), R12
-	ADDQ   BX, R12
-	MOVQ   AX, R13
-	IMUL3Q $0x00000006, R13, R13
-	ADDQ   SI, R13
-	MOVQ   k+16(FP), R14
+short111:
+	MOVQ SI, R10
+	ADDQ AX, SI
+	ADDQ AX, SI
+	ADDQ AX, SI
+	MOVQ SI, R11
+	ADDQ AX, SI
+	ADDQ AX, SI
+	ADDQ AX, SI
+	MOVQ b_base+64(FP), R12
+	ADDQ BX, R12
+	MOVQ k+16(FP), R13
 
-repeat100:
-	PREFETCHT0   (R13)
-	ADDQ         $0x00000018, R13
+repeat112:
 	VMOVUPS.Z    (R12), K1, Z6
 	VBROADCASTSS (R10), Z7
 	VFMADD231PS  Z6, Z7, Z0
@@ -2213,8 +2369,8 @@ repeat100:
 	ADDQ         CX, R10
 	ADDQ         CX, R11
 	ADDQ         DX, R12
-	DECQ         R14
-	JNZ          repeat100
+	DECQ         R13
+	JNZ          repeat112
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -2230,12 +2386,12 @@ repeat100:
 	VMOVUPS      Z5, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000006, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer97:
+fewer109:
 	CMPQ      R9, $0x00000005
-	JNE       fewer101
+	JNE       fewer113
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -2243,7 +2399,7 @@ fewer97:
 	VXORPS    Z4, Z4, Z4
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip102
+	JZ        skip114
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -2257,7 +2413,7 @@ fewer97:
 	VMOVUPS.Z (R8), K1, Z4
 	ADDQ      R10, R8
 
-skip102:
+skip114:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	ADDQ AX, SI
@@ -2269,7 +2425,7 @@ skip102:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat103:
+repeat115:
 	VMOVUPS.Z    (R12), K1, Z5
 	VBROADCASTSS (R10), Z6
 	VFMADD231PS  Z5, Z6, Z0
@@ -2285,7 +2441,7 @@ repeat103:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat103
+	JNZ          repeat115
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -2299,21 +2455,21 @@ repeat103:
 	VMOVUPS      Z4, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000005, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer101:
+fewer113:
 	CMPQ R9, $0x00000004
-	JNE  fewer104
+	JNE  fewer116
 
-four95:
+four107:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
 	VXORPS    Z3, Z3, Z3
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip105
+	JZ        skip117
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -2325,7 +2481,7 @@ four95:
 	VMOVUPS.Z (R8), K1, Z3
 	ADDQ      R10, R8
 
-skip105:
+skip117:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	ADDQ AX, SI
@@ -2336,7 +2492,7 @@ skip105:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat106:
+repeat118:
 	VMOVUPS.Z    (R12), K1, Z4
 	VBROADCASTSS (R10), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -2350,7 +2506,7 @@ repeat106:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat106
+	JNZ          repeat118
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -2362,18 +2518,18 @@ repeat106:
 	VMOVUPS      Z3, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000004, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer104:
+fewer116:
 	CMPQ      R9, $0x00000003
-	JNE       fewer107
+	JNE       fewer119
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip108
+	JZ        skip120
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -2383,7 +2539,7 @@ fewer104:
 	VMOVUPS.Z (R8), K1, Z2
 	ADDQ      R10, R8
 
-skip108:
+skip120:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	ADDQ AX, SI
@@ -2392,7 +2548,7 @@ skip108:
 	ADDQ BX, R11
 	MOVQ k+16(FP), R12
 
-repeat109:
+repeat121:
 	VMOVUPS.Z    (R11), K1, Z3
 	VBROADCASTSS (R10), Z4
 	VFMADD231PS  Z3, Z4, Z0
@@ -2403,7 +2559,7 @@ repeat109:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          repeat109
+	JNZ          repeat121
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -2413,17 +2569,17 @@ repeat109:
 	VMOVUPS      Z2, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000003, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer107:
+fewer119:
 	CMPQ      R9, $0x00000002
-	JNE       fewer110
+	JNE       fewer122
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip111
+	JZ        skip123
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -2431,7 +2587,7 @@ fewer107:
 	VMOVUPS.Z (R8), K1, Z1
 	ADDQ      R10, R8
 
-skip111:
+skip123:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	ADDQ AX, SI
@@ -2439,7 +2595,7 @@ skip111:
 	ADDQ BX, R11
 	MOVQ k+16(FP), R12
 
-repeat112:
+repeat124:
 	VMOVUPS.Z    (R11), K1, Z2
 	VBROADCASTSS (R10), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -2448,7 +2604,7 @@ repeat112:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          repeat112
+	JNZ          repeat124
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -2456,47 +2612,47 @@ repeat112:
 	VMOVUPS      Z1, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000002, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer110:
+fewer122:
 	CMPQ      R9, $0x00000001
-	JNE       fewer113
+	JNE       fewer125
 	VXORPS    Z0, Z0, Z0
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip114
+	JZ        skip126
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
 	ADDQ      R10, R8
 
-skip114:
+skip126:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	MOVQ b_base+64(FP), R11
 	ADDQ BX, R11
 	MOVQ k+16(FP), R12
 
-repeat115:
+repeat127:
 	VMOVUPS.Z    (R11), K1, Z1
 	VBROADCASTSS (R10), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          repeat115
+	JNZ          repeat127
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000001, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer113:
-done96:
-skip88:
+fewer125:
+done108:
+skip100:
 	VZEROUPPER
 	RET
 
@@ -9076,12 +9232,16 @@ short6:
 	ADDQ   AX, DI
 	MOVQ   b_base+64(FP), R13
 	ADDQ   BX, R13
+	MOVQ   k+16(FP), R14
+	IMUL3Q $0x00000004, R14, R14
+	CMPQ   R14, AX
+	JNE    gaps7
 	MOVQ   AX, R14
 	IMUL3Q $0x00000006, R14, R14
 	ADDQ   DI, R14
 	MOVQ   k+16(FP), R15
 
-repeat7:
+repeat9:
 	PREFETCHT0   (R14)
 	ADDQ         $0x00000018, R14
 	VMOVUPS      (R13), Z24
@@ -9122,51 +9282,98 @@ repeat7:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R15
-	JNZ          repeat7
-	MOVQ         cRow+120(FP), R11
-	IMUL3Q       $0x00000004, R11, R11
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	VMOVUPS      Z2, 128(R8)
-	VMOVUPS      Z3, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	VMOVUPS      Z6, 128(R8)
-	VMOVUPS      Z7, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z8, (R8)
-	VMOVUPS      Z9, 64(R8)
-	VMOVUPS      Z10, 128(R8)
-	VMOVUPS      Z11, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z12, (R8)
-	VMOVUPS      Z13, 64(R8)
-	VMOVUPS      Z14, 128(R8)
-	VMOVUPS      Z15, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z16, (R8)
-	VMOVUPS      Z17, 64(R8)
-	VMOVUPS      Z18, 128(R8)
-	VMOVUPS      Z19, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z20, (R8)
-	VMOVUPS      Z21, 64(R8)
-	VMOVUPS      Z22, 128(R8)
-	VMOVUPS      Z23, 192(R8)
-	ADDQ         R11, R8
-	SUBQ         $0x00000006, R10
-	CMPQ         R10, $0x00000006
-	JGE          loop3
+	JNZ          repeat9
+	JMP          done8
+
+gaps7:
+	MOVQ k+16(FP), R14
+
+repeat10:
+	VMOVUPS      (R13), Z24
+	VMOVUPS      64(R13), Z25
+	VMOVUPS      128(R13), Z26
+	VMOVUPS      192(R13), Z27
+	VBROADCASTSS (R11), Z28
+	LONG $0x401e9262; WORD $0xc052 // VDPBF16PS Z24, Z28, Z0
+	LONG $0x401e9262; WORD $0xc952 // VDPBF16PS Z25, Z28, Z1
+	LONG $0x401e9262; WORD $0xd252 // VDPBF16PS Z26, Z28, Z2
+	LONG $0x401e9262; WORD $0xdb52 // VDPBF16PS Z27, Z28, Z3
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG $0x401e9262; WORD $0xe052 // VDPBF16PS Z24, Z28, Z4
+	LONG $0x401e9262; WORD $0xe952 // VDPBF16PS Z25, Z28, Z5
+	LONG $0x401e9262; WORD $0xf252 // VDPBF16PS Z26, Z28, Z6
+	LONG $0x401e9262; WORD $0xfb52 // VDPBF16PS Z27, Z28, Z7
+	VBROADCASTSS (R11)(AX*2), Z28
+	LONG $0x401e1262; WORD $0xc052 // VDPBF16PS Z24, Z28, Z8
+	LONG $0x401e1262; WORD $0xc952 // VDPBF16PS Z25, Z28, Z9
+	LONG $0x401e1262; WORD $0xd252 // VDPBF16PS Z26, Z28, Z10
+	LONG $0x401e1262; WORD $0xdb52 // VDPBF16PS Z27, Z28, Z11
+	VBROADCASTSS (R12), Z28
+	LONG $0x401e1262; WORD $0xe052 // VDPBF16PS Z24, Z28, Z12
+	LONG $0x401e1262; WORD $0xe952 // VDPBF16PS Z25, Z28, Z13
+	LONG $0x401e1262; WORD $0xf252 // VDPBF16PS Z26, Z28, Z14
+	LONG $0x401e1262; WORD $0xfb52 // VDPBF16PS Z27, Z28, Z15
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG $0x401e8262; WORD $0xc052 // VDPBF16PS Z24, Z28, Z16
+	LONG $0x401e8262; WORD $0xc952 // VDPBF16PS Z25, Z28, Z17
+	LONG $0x401e8262; WORD $0xd252 // VDPBF16PS Z26, Z28, Z18
+	LONG $0x401e8262; WORD $0xdb52 // VDPBF16PS Z27, Z28, Z19
+	VBROADCASTSS (R12)(AX*2), Z28
+	LONG $0x401e8262; WORD $0xe052 // VDPBF16PS Z24, Z28, Z20
+	LONG $0x401e8262; WORD $0xe952 // VDPBF16PS Z25, Z28, Z21
+	LONG $0x401e8262; WORD $0xf252 // VDPBF16PS Z26, Z28, Z22
+	LONG $0x401e8262; WORD $0xfb52 // VDPBF16PS Z27, Z28, Z23
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         DX, R13
+	DECQ         R14
+	JNZ          repeat10
+
+done8:
+	MOVQ    cRow+120(FP), R11
+	IMUL3Q  $0x00000004, R11, R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	VMOVUPS Z18, 128(R8)
+	VMOVUPS Z19, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	VMOVUPS Z22, 128(R8)
+	VMOVUPS Z23, 192(R8)
+	ADDQ    R11, R8
+	SUBQ    $0x00000006, R10
+	CMPQ    R10, $0x00000006
+	JGE     loop3
 
 done4:
 	ADDQ $0x00000003, R10
 
-rest8:
+rest11:
 	CMPQ    R10, $0x00000006
-	JG      four9
+	JG      four12
 	CMPQ    R10, $0x00000006
-	JNE     fewer11
+	JNE     fewer14
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -9193,7 +9400,7 @@ rest8:
 	VXORPS  Z23, Z23, Z23
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip12
+	JZ      skip15
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -9227,10 +9434,10 @@ rest8:
 	VMOVUPS 192(R9), Z23
 	ADDQ    R11, R9
 
-skip12:
+skip15:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short13
+	JL         short16
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -9267,7 +9474,7 @@ skip12:
 	PREFETCHT0 192(R12)
 	ADDQ       R11, R12
 
-short13:
+short16:
 	MOVQ   DI, R11
 	ADDQ   AX, DI
 	ADDQ   AX, DI
@@ -9278,12 +9485,16 @@ short13:
 	ADDQ   AX, DI
 	MOVQ   b_base+64(FP), R13
 	ADDQ   BX, R13
+	MOVQ   k+16(FP), R14
+	IMUL3Q $0x00000004, R14, R14
+	CMPQ   R14, AX
+	JNE    gaps17
 	MOVQ   AX, R14
 	IMUL3Q $0x00000006, R14, R14
 	ADDQ   DI, R14
 	MOVQ   k+16(FP), R15
 
-repeat14:
+repeat19:
 	PREFETCHT0   (R14)
 	ADDQ         $0x00000018, R14
 	VMOVUPS      (R13), Z24
@@ -9324,46 +9535,93 @@ repeat14:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R15
-	JNZ          repeat14
-	MOVQ         cRow+120(FP), R11
-	IMUL3Q       $0x00000004, R11, R11
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	VMOVUPS      Z2, 128(R8)
-	VMOVUPS      Z3, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	VMOVUPS      Z6, 128(R8)
-	VMOVUPS      Z7, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z8, (R8)
-	VMOVUPS      Z9, 64(R8)
-	VMOVUPS      Z10, 128(R8)
-	VMOVUPS      Z11, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z12, (R8)
-	VMOVUPS      Z13, 64(R8)
-	VMOVUPS      Z14, 128(R8)
-	VMOVUPS      Z15, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z16, (R8)
-	VMOVUPS      Z17, 64(R8)
-	VMOVUPS      Z18, 128(R8)
-	VMOVUPS      Z19, 192(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z20, (R8)
-	VMOVUPS      Z21, 64(R8)
-	VMOVUPS      Z22, 128(R8)
-	VMOVUPS      Z23, 192(R8)
-	ADDQ         R11, R8
-	SUBQ         $0x00000006, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          repeat19
+	JMP          done18
 
-fewer11:
+gaps17:
+	MOVQ k+16(FP), R14
+
+repeat20:
+	VMOVUPS      (R13), Z24
+	VMOVUPS      64(R13), Z25
+	VMOVUPS      128(R13), Z26
+	VMOVUPS      192(R13), Z27
+	VBROADCASTSS (R11), Z28
+	LONG $0x401e9262; WORD $0xc052 // VDPBF16PS Z24, Z28, Z0
+	LONG $0x401e9262; WORD $0xc952 // VDPBF16PS Z25, Z28, Z1
+	LONG $0x401e9262; WORD $0xd252 // VDPBF16PS Z26, Z28, Z2
+	LONG $0x401e9262; WORD $0xdb52 // VDPBF16PS Z27, Z28, Z3
+	VBROADCASTSS (R11)(AX*1), Z28
+	LONG $0x401e9262; WORD $0xe052 // VDPBF16PS Z24, Z28, Z4
+	LONG $0x401e9262; WORD $0xe952 // VDPBF16PS Z25, Z28, Z5
+	LONG $0x401e9262; WORD $0xf252 // VDPBF16PS Z26, Z28, Z6
+	LONG $0x401e9262; WORD $0xfb52 // VDPBF16PS Z27, Z28, Z7
+	VBROADCASTSS (R11)(AX*2), Z28
+	LONG $0x401e1262; WORD $0xc052 // VDPBF16PS Z24, Z28, Z8
+	LONG $0x401e1262; WORD $0xc952 // VDPBF16PS Z25, Z28, Z9
+	LONG $0x401e1262; WORD $0xd252 // VDPBF16PS Z26, Z28, Z10
+	LONG $0x401e1262; WORD $0xdb52 // VDPBF16PS Z27, Z28, Z11
+	VBROADCASTSS (R12), Z28
+	LONG $0x401e1262; WORD $0xe052 // VDPBF16PS Z24, Z28, Z12
+	LONG $0x401e1262; WORD $0xe952 // VDPBF16PS Z25, Z28, Z13
+	LONG $0x401e1262; WORD $0xf252 // VDPBF16PS Z26, Z28, Z14
+	LONG $0x401e1262; WORD $0xfb52 // VDPBF16PS Z27, Z28, Z15
+	VBROADCASTSS (R12)(AX*1), Z28
+	LONG $0x401e8262; WORD $0xc052 // VDPBF16PS Z24, Z28, Z16
+	LONG $0x401e8262; WORD $0xc952 // VDPBF16PS Z25, Z28, Z17
+	LONG $0x401e8262; WORD $0xd252 // VDPBF16PS Z26, Z28, Z18
+	LONG $0x401e8262; WORD $0xdb52 // VDPBF16PS Z27, Z28, Z19
+	VBROADCASTSS (R12)(AX*2), Z28
+	LONG $0x401e8262; WORD $0xe052 // VDPBF16PS Z24, Z28, Z20
+	LONG $0x401e8262; WORD $0xe952 // VDPBF16PS Z25, Z28, Z21
+	LONG $0x401e8262; WORD $0xf252 // VDPBF16PS Z26, Z28, Z22
+	LONG $0x401e8262; WORD $0xfb52 // VDPBF16PS Z27, Z28, Z23
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         DX, R13
+	DECQ         R14
+	JNZ          repeat20
+
+done18:
+	MOVQ    cRow+120(FP), R11
+	IMUL3Q  $0x00000004, R11, R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	VMOVUPS Z2, 128(R8)
+	VMOVUPS Z3, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	VMOVUPS Z6, 128(R8)
+	VMOVUPS Z7, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	VMOVUPS Z10, 128(R8)
+	VMOVUPS Z11, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	VMOVUPS Z14, 128(R8)
+	VMOVUPS Z15, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z16, (R8)
+	VMOVUPS Z17, 64(R8)
+	VMOVUPS Z18, 128(R8)
+	VMOVUPS Z19, 192(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z20, (R8)
+	VMOVUPS Z21, 64(R8)
+	VMOVUPS Z22, 128(R8)
+	VMOVUPS Z23, 192(R8)
+	ADDQ    R11, R8
+	SUBQ    $0x00000006, R10
+	JNZ     rest11
+	JMP     done13
+
+fewer14:
 	CMPQ    R10, $0x00000005
-	JNE     fewer15
+	JNE     fewer21
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -9386,7 +9644,7 @@ fewer11:
 	VXORPS  Z19, Z19, Z19
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip16
+	JZ      skip22
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -9415,7 +9673,7 @@ fewer11:
 	VMOVUPS 192(R9), Z19
 	ADDQ    R11, R9
 
-skip16:
+skip22:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -9427,7 +9685,7 @@ skip16:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat17:
+repeat23:
 	VMOVUPS      (R13), Z20
 	VMOVUPS      64(R13), Z21
 	VMOVUPS      128(R13), Z22
@@ -9461,7 +9719,7 @@ repeat17:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat17
+	JNZ          repeat23
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -9490,14 +9748,14 @@ repeat17:
 	VMOVUPS      Z19, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000005, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer15:
+fewer21:
 	CMPQ R10, $0x00000004
-	JNE  fewer18
+	JNE  fewer24
 
-four9:
+four12:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -9516,7 +9774,7 @@ four9:
 	VXORPS  Z15, Z15, Z15
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip19
+	JZ      skip25
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -9540,7 +9798,7 @@ four9:
 	VMOVUPS 192(R9), Z15
 	ADDQ    R11, R9
 
-skip19:
+skip25:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -9551,7 +9809,7 @@ skip19:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat20:
+repeat26:
 	VMOVUPS      (R13), Z16
 	VMOVUPS      64(R13), Z17
 	VMOVUPS      128(R13), Z18
@@ -9580,7 +9838,7 @@ repeat20:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat20
+	JNZ          repeat26
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -9604,12 +9862,12 @@ repeat20:
 	VMOVUPS      Z15, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000004, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer18:
+fewer24:
 	CMPQ    R10, $0x00000003
-	JNE     fewer21
+	JNE     fewer27
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -9624,7 +9882,7 @@ fewer18:
 	VXORPS  Z11, Z11, Z11
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip22
+	JZ      skip28
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -9643,7 +9901,7 @@ fewer18:
 	VMOVUPS 192(R9), Z11
 	ADDQ    R11, R9
 
-skip22:
+skip28:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -9652,7 +9910,7 @@ skip22:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat23:
+repeat29:
 	VMOVUPS      (R12), Z12
 	VMOVUPS      64(R12), Z13
 	VMOVUPS      128(R12), Z14
@@ -9675,7 +9933,7 @@ repeat23:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat23
+	JNZ          repeat29
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -9694,12 +9952,12 @@ repeat23:
 	VMOVUPS      Z11, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000003, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer21:
+fewer27:
 	CMPQ    R10, $0x00000002
-	JNE     fewer24
+	JNE     fewer30
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -9710,7 +9968,7 @@ fewer21:
 	VXORPS  Z7, Z7, Z7
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip25
+	JZ      skip31
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -9724,7 +9982,7 @@ fewer21:
 	VMOVUPS 192(R9), Z7
 	ADDQ    R11, R9
 
-skip25:
+skip31:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -9732,7 +9990,7 @@ skip25:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat26:
+repeat32:
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VMOVUPS      128(R12), Z10
@@ -9750,7 +10008,7 @@ repeat26:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat26
+	JNZ          repeat32
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -9764,19 +10022,19 @@ repeat26:
 	VMOVUPS      Z7, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000002, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer24:
+fewer30:
 	CMPQ    R10, $0x00000001
-	JNE     fewer27
+	JNE     fewer33
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip28
+	JZ      skip34
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -9785,14 +10043,14 @@ fewer24:
 	VMOVUPS 192(R9), Z3
 	ADDQ    R11, R9
 
-skip28:
+skip34:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	MOVQ b_base+64(FP), R12
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat29:
+repeat35:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      128(R12), Z6
@@ -9805,7 +10063,7 @@ repeat29:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat29
+	JNZ          repeat35
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -9814,11 +10072,11 @@ repeat29:
 	VMOVUPS      Z3, 192(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000001, R10
-	JNZ          rest8
-	JMP          done10
+	JNZ          rest11
+	JMP          done13
 
-fewer27:
-done10:
+fewer33:
+done13:
 	ADDQ $0x00000100, BX
 	SUBQ $0x00000040, SI
 	CMPQ SI, $0x00000040
@@ -9826,9 +10084,9 @@ done10:
 
 done2:
 	CMPQ SI, $0x00000020
-	JL   done31
+	JL   done37
 
-loop30:
+loop36:
 	MOVQ a_base+24(FP), DI
 	MOVQ c_base+96(FP), R8
 	MOVQ start_base+128(FP), R9
@@ -9837,9 +10095,9 @@ loop30:
 	MOVQ m+0(FP), R10
 	SUBQ $0x00000003, R10
 	CMPQ R10, $0x00000006
-	JL   done33
+	JL   done39
 
-loop32:
+loop38:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -9854,7 +10112,7 @@ loop32:
 	VXORPS  Z11, Z11, Z11
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip34
+	JZ      skip40
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -9876,10 +10134,10 @@ loop32:
 	VMOVUPS 64(R9), Z11
 	ADDQ    R11, R9
 
-skip34:
+skip40:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short35
+	JL         short41
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -9904,7 +10162,7 @@ skip34:
 	PREFETCHT0 64(R12)
 	ADDQ       R11, R12
 
-short35:
+short41:
 	MOVQ   DI, R11
 	ADDQ   AX, DI
 	ADDQ   AX, DI
@@ -9915,12 +10173,16 @@ short35:
 	ADDQ   AX, DI
 	MOVQ   b_base+64(FP), R13
 	ADDQ   BX, R13
+	MOVQ   k+16(FP), R14
+	IMUL3Q $0x00000004, R14, R14
+	CMPQ   R14, AX
+	JNE    gaps42
 	MOVQ   AX, R14
 	IMUL3Q $0x00000006, R14, R14
 	ADDQ   DI, R14
 	MOVQ   k+16(FP), R15
 
-repeat36:
+repeat44:
 	PREFETCHT0   (R14)
 	ADDQ         $0x00000018, R14
 	VMOVUPS      (R13), Z12
@@ -9947,39 +10209,72 @@ repeat36:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R15
-	JNZ          repeat36
-	MOVQ         cRow+120(FP), R11
-	IMUL3Q       $0x00000004, R11, R11
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z6, (R8)
-	VMOVUPS      Z7, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z8, (R8)
-	VMOVUPS      Z9, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z10, (R8)
-	VMOVUPS      Z11, 64(R8)
-	ADDQ         R11, R8
-	SUBQ         $0x00000006, R10
-	CMPQ         R10, $0x00000006
-	JGE          loop32
+	JNZ          repeat44
+	JMP          done43
 
-done33:
+gaps42:
+	MOVQ k+16(FP), R14
+
+repeat45:
+	VMOVUPS      (R13), Z12
+	VMOVUPS      64(R13), Z13
+	VBROADCASTSS (R11), Z14
+	LONG $0x480ed262; WORD $0xc452 // VDPBF16PS Z12, Z14, Z0
+	LONG $0x480ed262; WORD $0xcd52 // VDPBF16PS Z13, Z14, Z1
+	VBROADCASTSS (R11)(AX*1), Z14
+	LONG $0x480ed262; WORD $0xd452 // VDPBF16PS Z12, Z14, Z2
+	LONG $0x480ed262; WORD $0xdd52 // VDPBF16PS Z13, Z14, Z3
+	VBROADCASTSS (R11)(AX*2), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS Z12, Z14, Z4
+	LONG $0x480ed262; WORD $0xed52 // VDPBF16PS Z13, Z14, Z5
+	VBROADCASTSS (R12), Z14
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS Z12, Z14, Z6
+	LONG $0x480ed262; WORD $0xfd52 // VDPBF16PS Z13, Z14, Z7
+	VBROADCASTSS (R12)(AX*1), Z14
+	LONG $0x480e5262; WORD $0xc452 // VDPBF16PS Z12, Z14, Z8
+	LONG $0x480e5262; WORD $0xcd52 // VDPBF16PS Z13, Z14, Z9
+	VBROADCASTSS (R12)(AX*2), Z14
+	LONG $0x480e5262; WORD $0xd452 // VDPBF16PS Z12, Z14, Z10
+	LONG $0x480e5262; WORD $0xdd52 // VDPBF16PS Z13, Z14, Z11
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         DX, R13
+	DECQ         R14
+	JNZ          repeat45
+
+done43:
+	MOVQ    cRow+120(FP), R11
+	IMUL3Q  $0x00000004, R11, R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R11, R8
+	SUBQ    $0x00000006, R10
+	CMPQ    R10, $0x00000006
+	JGE     loop38
+
+done39:
 	ADDQ $0x00000003, R10
 
-rest37:
+rest46:
 	CMPQ    R10, $0x00000006
-	JG      four38
+	JG      four47
 	CMPQ    R10, $0x00000006
-	JNE     fewer40
+	JNE     fewer49
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -9994,7 +10289,7 @@ rest37:
 	VXORPS  Z11, Z11, Z11
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip41
+	JZ      skip50
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10016,10 +10311,10 @@ rest37:
 	VMOVUPS 64(R9), Z11
 	ADDQ    R11, R9
 
-skip41:
+skip50:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short42
+	JL         short51
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -10044,7 +10339,7 @@ skip41:
 	PREFETCHT0 64(R12)
 	ADDQ       R11, R12
 
-short42:
+short51:
 	MOVQ   DI, R11
 	ADDQ   AX, DI
 	ADDQ   AX, DI
@@ -10055,12 +10350,16 @@ short42:
 	ADDQ   AX, DI
 	MOVQ   b_base+64(FP), R13
 	ADDQ   BX, R13
+	MOVQ   k+16(FP), R14
+	IMUL3Q $0x00000004, R14, R14
+	CMPQ   R14, AX
+	JNE    gaps52
 	MOVQ   AX, R14
 	IMUL3Q $0x00000006, R14, R14
 	ADDQ   DI, R14
 	MOVQ   k+16(FP), R15
 
-repeat43:
+repeat54:
 	PREFETCHT0   (R14)
 	ADDQ         $0x00000018, R14
 	VMOVUPS      (R13), Z12
@@ -10087,34 +10386,67 @@ repeat43:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R15
-	JNZ          repeat43
-	MOVQ         cRow+120(FP), R11
-	IMUL3Q       $0x00000004, R11, R11
-	VMOVUPS      Z0, (R8)
-	VMOVUPS      Z1, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z2, (R8)
-	VMOVUPS      Z3, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z4, (R8)
-	VMOVUPS      Z5, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z6, (R8)
-	VMOVUPS      Z7, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z8, (R8)
-	VMOVUPS      Z9, 64(R8)
-	ADDQ         R11, R8
-	VMOVUPS      Z10, (R8)
-	VMOVUPS      Z11, 64(R8)
-	ADDQ         R11, R8
-	SUBQ         $0x00000006, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          repeat54
+	JMP          done53
 
-fewer40:
+gaps52:
+	MOVQ k+16(FP), R14
+
+repeat55:
+	VMOVUPS      (R13), Z12
+	VMOVUPS      64(R13), Z13
+	VBROADCASTSS (R11), Z14
+	LONG $0x480ed262; WORD $0xc452 // VDPBF16PS Z12, Z14, Z0
+	LONG $0x480ed262; WORD $0xcd52 // VDPBF16PS Z13, Z14, Z1
+	VBROADCASTSS (R11)(AX*1), Z14
+	LONG $0x480ed262; WORD $0xd452 // VDPBF16PS Z12, Z14, Z2
+	LONG $0x480ed262; WORD $0xdd52 // VDPBF16PS Z13, Z14, Z3
+	VBROADCASTSS (R11)(AX*2), Z14
+	LONG $0x480ed262; WORD $0xe452 // VDPBF16PS Z12, Z14, Z4
+	LONG $0x480ed262; WORD $0xed52 // VDPBF16PS Z13, Z14, Z5
+	VBROADCASTSS (R12), Z14
+	LONG $0x480ed262; WORD $0xf452 // VDPBF16PS Z12, Z14, Z6
+	LONG $0x480ed262; WORD $0xfd52 // VDPBF16PS Z13, Z14, Z7
+	VBROADCASTSS (R12)(AX*1), Z14
+	LONG $0x480e5262; WORD $0xc452 // VDPBF16PS Z12, Z14, Z8
+	LONG $0x480e5262; WORD $0xcd52 // VDPBF16PS Z13, Z14, Z9
+	VBROADCASTSS (R12)(AX*2), Z14
+	LONG $0x480e5262; WORD $0xd452 // VDPBF16PS Z12, Z14, Z10
+	LONG $0x480e5262; WORD $0xdd52 // VDPBF16PS Z13, Z14, Z11
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         DX, R13
+	DECQ         R14
+	JNZ          repeat55
+
+done53:
+	MOVQ    cRow+120(FP), R11
+	IMUL3Q  $0x00000004, R11, R11
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R11, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R11, R8
+	SUBQ    $0x00000006, R10
+	JNZ     rest46
+	JMP     done48
+
+fewer49:
 	CMPQ    R10, $0x00000005
-	JNE     fewer44
+	JNE     fewer56
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -10127,7 +10459,7 @@ fewer40:
 	VXORPS  Z9, Z9, Z9
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip45
+	JZ      skip57
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10146,7 +10478,7 @@ fewer40:
 	VMOVUPS 64(R9), Z9
 	ADDQ    R11, R9
 
-skip45:
+skip57:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -10158,7 +10490,7 @@ skip45:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat46:
+repeat58:
 	VMOVUPS      (R13), Z10
 	VMOVUPS      64(R13), Z11
 	VBROADCASTSS (R11), Z12
@@ -10180,7 +10512,7 @@ repeat46:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat46
+	JNZ          repeat58
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10199,14 +10531,14 @@ repeat46:
 	VMOVUPS      Z9, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000005, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer44:
+fewer56:
 	CMPQ R10, $0x00000004
-	JNE  fewer47
+	JNE  fewer59
 
-four38:
+four47:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -10217,7 +10549,7 @@ four38:
 	VXORPS  Z7, Z7, Z7
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip48
+	JZ      skip60
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10233,7 +10565,7 @@ four38:
 	VMOVUPS 64(R9), Z7
 	ADDQ    R11, R9
 
-skip48:
+skip60:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -10244,7 +10576,7 @@ skip48:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat49:
+repeat61:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VBROADCASTSS (R11), Z10
@@ -10263,7 +10595,7 @@ repeat49:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat49
+	JNZ          repeat61
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10279,12 +10611,12 @@ repeat49:
 	VMOVUPS      Z7, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000004, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer47:
+fewer59:
 	CMPQ    R10, $0x00000003
-	JNE     fewer50
+	JNE     fewer62
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -10293,7 +10625,7 @@ fewer47:
 	VXORPS  Z5, Z5, Z5
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip51
+	JZ      skip63
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10306,7 +10638,7 @@ fewer47:
 	VMOVUPS 64(R9), Z5
 	ADDQ    R11, R9
 
-skip51:
+skip63:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -10315,7 +10647,7 @@ skip51:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat52:
+repeat64:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VBROADCASTSS (R11), Z8
@@ -10330,7 +10662,7 @@ repeat52:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat52
+	JNZ          repeat64
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10343,19 +10675,19 @@ repeat52:
 	VMOVUPS      Z5, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000003, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer50:
+fewer62:
 	CMPQ    R10, $0x00000002
-	JNE     fewer53
+	JNE     fewer65
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip54
+	JZ      skip66
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10365,7 +10697,7 @@ fewer50:
 	VMOVUPS 64(R9), Z3
 	ADDQ    R11, R9
 
-skip54:
+skip66:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -10373,7 +10705,7 @@ skip54:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat55:
+repeat67:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VBROADCASTSS (R11), Z6
@@ -10385,7 +10717,7 @@ repeat55:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat55
+	JNZ          repeat67
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10395,31 +10727,31 @@ repeat55:
 	VMOVUPS      Z3, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000002, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer53:
+fewer65:
 	CMPQ    R10, $0x00000001
-	JNE     fewer56
+	JNE     fewer68
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip57
+	JZ      skip69
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
 	VMOVUPS 64(R9), Z1
 	ADDQ    R11, R9
 
-skip57:
+skip69:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	MOVQ b_base+64(FP), R12
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat58:
+repeat70:
 	VMOVUPS      (R12), Z2
 	VMOVUPS      64(R12), Z3
 	VBROADCASTSS (R11), Z4
@@ -10428,28 +10760,28 @@ repeat58:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat58
+	JNZ          repeat70
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
 	VMOVUPS      Z1, 64(R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000001, R10
-	JNZ          rest37
-	JMP          done39
+	JNZ          rest46
+	JMP          done48
 
-fewer56:
-done39:
+fewer68:
+done48:
 	ADDQ $0x00000080, BX
 	SUBQ $0x00000020, SI
 	CMPQ SI, $0x00000020
-	JGE  loop30
+	JGE  loop36
 
-done31:
+done37:
 	CMPQ SI, $0x00000010
-	JL   done60
+	JL   done72
 
-loop59:
+loop71:
 	MOVQ a_base+24(FP), DI
 	MOVQ c_base+96(FP), R8
 	MOVQ start_base+128(FP), R9
@@ -10458,9 +10790,9 @@ loop59:
 	MOVQ m+0(FP), R10
 	SUBQ $0x00000003, R10
 	CMPQ R10, $0x00000006
-	JL   done62
+	JL   done74
 
-loop61:
+loop73:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -10469,7 +10801,7 @@ loop61:
 	VXORPS  Z5, Z5, Z5
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip63
+	JZ      skip75
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10485,10 +10817,10 @@ loop61:
 	VMOVUPS (R9), Z5
 	ADDQ    R11, R9
 
-skip63:
+skip75:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short64
+	JL         short76
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -10507,25 +10839,20 @@ skip63:
 	PREFETCHT0 (R12)
 	ADDQ       R11, R12
 
-short64:
-	MOVQ   DI, R11
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	MOVQ   DI, R12
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	MOVQ   b_base+64(FP), R13
-	ADDQ   BX, R13
-	MOVQ   AX, R14
-	IMUL3Q $0x00000006, R14, R14
-	ADDQ   DI, R14
-	MOVQ   k+16(FP), R15
+short76:
+	MOVQ DI, R11
+	ADDQ AX, DI
+	ADDQ AX, DI
+	ADDQ AX, DI
+	MOVQ DI, R12
+	ADDQ AX, DI
+	ADDQ AX, DI
+	ADDQ AX, DI
+	MOVQ b_base+64(FP), R13
+	ADDQ BX, R13
+	MOVQ k+16(FP), R14
 
-repeat65:
-	PREFETCHT0   (R14)
-	ADDQ         $0x00000018, R14
+repeat77:
 	VMOVUPS      (R13), Z6
 	VBROADCASTSS (R11), Z7
 	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS Z6, Z7, Z0
@@ -10542,8 +10869,8 @@ repeat65:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R15
-	JNZ          repeat65
+	DECQ         R14
+	JNZ          repeat77
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10560,16 +10887,16 @@ repeat65:
 	ADDQ         R11, R8
 	SUBQ         $0x00000006, R10
 	CMPQ         R10, $0x00000006
-	JGE          loop61
+	JGE          loop73
 
-done62:
+done74:
 	ADDQ $0x00000003, R10
 
-rest66:
+rest78:
 	CMPQ    R10, $0x00000006
-	JG      four67
+	JG      four79
 	CMPQ    R10, $0x00000006
-	JNE     fewer69
+	JNE     fewer81
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -10578,7 +10905,7 @@ rest66:
 	VXORPS  Z5, Z5, Z5
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip70
+	JZ      skip82
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10594,10 +10921,10 @@ rest66:
 	VMOVUPS (R9), Z5
 	ADDQ    R11, R9
 
-skip70:
+skip82:
 	MOVQ       k+16(FP), R11
 	CMPQ       R11, $0x00000020
-	JL         short71
+	JL         short83
 	MOVQ       cRow+120(FP), R11
 	IMUL3Q     $0x00000004, R11, R11
 	MOVQ       R11, R12
@@ -10616,25 +10943,20 @@ skip70:
 	PREFETCHT0 (R12)
 	ADDQ       R11, R12
 
-short71:
-	MOVQ   DI, R11
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	MOVQ   DI, R12
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	ADDQ   AX, DI
-	MOVQ   b_base+64(FP), R13
-	ADDQ   BX, R13
-	MOVQ   AX, R14
-	IMUL3Q $0x00000006, R14, R14
-	ADDQ   DI, R14
-	MOVQ   k+16(FP), R15
+short83:
+	MOVQ DI, R11
+	ADDQ AX, DI
+	ADDQ AX, DI
+	ADDQ AX, DI
+	MOVQ DI, R12
+	ADDQ AX, DI
+	ADDQ AX, DI
+	ADDQ AX, DI
+	MOVQ b_base+64(FP), R13
+	ADDQ BX, R13
+	MOVQ k+16(FP), R14
 
-repeat72:
-	PREFETCHT0   (R14)
-	ADDQ         $0x00000018, R14
+repeat84:
 	VMOVUPS      (R13), Z6
 	VBROADCASTSS (R11), Z7
 	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS Z6, Z7, Z0
@@ -10651,8 +10973,8 @@ repeat72:
 	ADDQ         CX, R11
 	ADDQ         CX, R12
 	ADDQ         DX, R13
-	DECQ         R15
-	JNZ          repeat72
+	DECQ         R14
+	JNZ          repeat84
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10668,12 +10990,12 @@ repeat72:
 	VMOVUPS      Z5, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000006, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer69:
+fewer81:
 	CMPQ    R10, $0x00000005
-	JNE     fewer73
+	JNE     fewer85
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
@@ -10681,7 +11003,7 @@ fewer69:
 	VXORPS  Z4, Z4, Z4
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip74
+	JZ      skip86
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10695,7 +11017,7 @@ fewer69:
 	VMOVUPS (R9), Z4
 	ADDQ    R11, R9
 
-skip74:
+skip86:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -10707,7 +11029,7 @@ skip74:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat75:
+repeat87:
 	VMOVUPS      (R13), Z5
 	VBROADCASTSS (R11), Z6
 	LONG $0x484ef262; WORD $0xc552 // VDPBF16PS Z5, Z6, Z0
@@ -10723,7 +11045,7 @@ repeat75:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat75
+	JNZ          repeat87
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10737,21 +11059,21 @@ repeat75:
 	VMOVUPS      Z4, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000005, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer73:
+fewer85:
 	CMPQ R10, $0x00000004
-	JNE  fewer76
+	JNE  fewer88
 
-four67:
+four79:
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip77
+	JZ      skip89
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10763,7 +11085,7 @@ four67:
 	VMOVUPS (R9), Z3
 	ADDQ    R11, R9
 
-skip77:
+skip89:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -10774,7 +11096,7 @@ skip77:
 	ADDQ BX, R13
 	MOVQ k+16(FP), R14
 
-repeat78:
+repeat90:
 	VMOVUPS      (R13), Z4
 	VBROADCASTSS (R11), Z5
 	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS Z4, Z5, Z0
@@ -10788,7 +11110,7 @@ repeat78:
 	ADDQ         CX, R12
 	ADDQ         DX, R13
 	DECQ         R14
-	JNZ          repeat78
+	JNZ          repeat90
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10800,18 +11122,18 @@ repeat78:
 	VMOVUPS      Z3, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000004, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer76:
+fewer88:
 	CMPQ    R10, $0x00000003
-	JNE     fewer79
+	JNE     fewer91
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip80
+	JZ      skip92
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10821,7 +11143,7 @@ fewer76:
 	VMOVUPS (R9), Z2
 	ADDQ    R11, R9
 
-skip80:
+skip92:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -10830,7 +11152,7 @@ skip80:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat81:
+repeat93:
 	VMOVUPS      (R12), Z3
 	VBROADCASTSS (R11), Z4
 	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS Z3, Z4, Z0
@@ -10841,7 +11163,7 @@ repeat81:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat81
+	JNZ          repeat93
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10851,17 +11173,17 @@ repeat81:
 	VMOVUPS      Z2, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000003, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer79:
+fewer91:
 	CMPQ    R10, $0x00000002
-	JNE     fewer82
+	JNE     fewer94
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip83
+	JZ      skip95
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
@@ -10869,7 +11191,7 @@ fewer79:
 	VMOVUPS (R9), Z1
 	ADDQ    R11, R9
 
-skip83:
+skip95:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	ADDQ AX, DI
@@ -10877,7 +11199,7 @@ skip83:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat84:
+repeat96:
 	VMOVUPS      (R12), Z2
 	VBROADCASTSS (R11), Z3
 	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS Z2, Z3, Z0
@@ -10886,7 +11208,7 @@ repeat84:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat84
+	JNZ          repeat96
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
@@ -10894,54 +11216,54 @@ repeat84:
 	VMOVUPS      Z1, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000002, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer82:
+fewer94:
 	CMPQ    R10, $0x00000001
-	JNE     fewer85
+	JNE     fewer97
 	VXORPS  Z0, Z0, Z0
 	MOVQ    start_len+136(FP), R11
 	TESTQ   R11, R11
-	JZ      skip86
+	JZ      skip98
 	MOVQ    startRow+152(FP), R11
 	IMUL3Q  $0x00000004, R11, R11
 	VMOVUPS (R9), Z0
 	ADDQ    R11, R9
 
-skip86:
+skip98:
 	MOVQ DI, R11
 	ADDQ AX, DI
 	MOVQ b_base+64(FP), R12
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat87:
+repeat99:
 	VMOVUPS      (R12), Z1
 	VBROADCASTSS (R11), Z2
 	LONG $0x486ef262; WORD $0xc152 // VDPBF16PS Z1, Z2, Z0
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat87
+	JNZ          repeat99
 	MOVQ         cRow+120(FP), R11
 	IMUL3Q       $0x00000004, R11, R11
 	VMOVUPS      Z0, (R8)
 	ADDQ         R11, R8
 	SUBQ         $0x00000001, R10
-	JNZ          rest66
-	JMP          done68
+	JNZ          rest78
+	JMP          done80
 
-fewer85:
-done68:
+fewer97:
+done80:
 	ADDQ $0x00000040, BX
 	SUBQ $0x00000010, SI
 	CMPQ SI, $0x00000010
-	JGE  loop59
+	JGE  loop71
 
-done60:
+done72:
 	TESTQ    SI, SI
-	JZ       skip88
+	JZ       skip100
 	LEAQ     tailMasks<>+64(SB), DI
 	IMUL3Q   $0x00000004, SI, SI
 	SUBQ     SI, DI
@@ -10955,9 +11277,9 @@ done60:
 	MOVQ     m+0(FP), R9
 	SUBQ     $0x00000003, R9
 	CMPQ     R9, $0x00000006
-	JL       done90
+	JL       done102
 
-loop89:
+loop101:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -10966,7 +11288,7 @@ loop89:
 	VXORPS    Z5, Z5, Z5
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip91
+	JZ        skip103
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -10982,10 +11304,10 @@ loop89:
 	VMOVUPS.Z (R8), K1, Z5
 	ADDQ      R10, R8
 
-skip91:
+skip103:
 	MOVQ       k+16(FP), R10
 	CMPQ       R10, $0x00000020
-	JL         short92
+	JL         short104
 	MOVQ       cRow+120(FP), R10
 	IMUL3Q     $0x00000004, R10, R10
 	MOVQ       R10, R11
@@ -11004,25 +11326,20 @@ skip91:
 	PREFETCHT0 (R11)
 	ADDQ       R10, R11
 
-short92:
-	MOVQ   SI, R10
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	MOVQ   SI, R11
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	MOVQ   b_base+64(FP), R12
-	ADDQ   BX, R12
-	MOVQ   AX, R13
-	IMUL3Q $0x00000006, R13, R13
-	ADDQ   SI, R13
-	MOVQ   k+16(FP), R14
+short104:
+	MOVQ SI, R10
+	ADDQ AX, SI
+	ADDQ AX, SI
+	ADDQ AX, SI
+	MOVQ SI, R11
+	ADDQ AX, SI
+	ADDQ AX, SI
+	ADDQ AX, SI
+	MOVQ b_base+64(FP), R12
+	ADDQ BX, R12
+	MOVQ k+16(FP), R13
 
-repeat93:
-	PREFETCHT0   (R13)
-	ADDQ         $0x00000018, R13
+repeat105:
 	VMOVUPS.Z    (R12), K1, Z6
 	VBROADCASTSS (R10), Z7
 	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS Z6, Z7, Z0
@@ -11039,8 +11356,8 @@ repeat93:
 	ADDQ         CX, R10
 	ADDQ         CX, R11
 	ADDQ         DX, R12
-	DECQ         R14
-	JNZ          repeat93
+	DECQ         R13
+	JNZ          repeat105
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -11057,16 +11374,16 @@ repeat93:
 	ADDQ         R10, DI
 	SUBQ         $0x00000006, R9
 	CMPQ         R9, $0x00000006
-	JGE          loop89
+	JGE          loop101
 
-done90:
+done102:
 	ADDQ $0x00000003, R9
 
-rest94:
+rest106:
 	CMPQ      R9, $0x00000006
-	JG        four95
+	JG        four107
 	CMPQ      R9, $0x00000006
-	JNE       fewer97
+	JNE       fewer109
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -11075,7 +11392,7 @@ rest94:
 	VXORPS    Z5, Z5, Z5
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip98
+	JZ        skip110
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -11091,10 +11408,10 @@ rest94:
 	VMOVUPS.Z (R8), K1, Z5
 	ADDQ      R10, R8
 
-skip98:
+skip110:
 	MOVQ       k+16(FP), R10
 	CMPQ       R10, $0x00000020
-	JL         short99
+	JL         short111
 	MOVQ       cRow+120(FP), R10
 	IMUL3Q     $0x00000004, R10, R10
 	MOVQ       R10, R11
@@ -11113,25 +11430,20 @@ skip98:
 	PREFETCHT0 (R11)
 	ADDQ       R10, R11
 
-short99:
-	MOVQ   SI, R10
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	MOVQ   SI, R11
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	ADDQ   AX, SI
-	MOVQ   b_base+64(FP), R12
-	ADDQ   BX, R12
-	MOVQ   AX, R13
-	IMUL3Q $0x00000006, R13, R13
-	ADDQ   SI, R13
-	MOVQ   k+16(FP), R14
+short111:
+	MOVQ SI, R10
+	ADDQ AX, SI
+	ADDQ AX, SI
+	ADDQ AX, SI
+	MOVQ SI, R11
+	ADDQ AX, SI
+	ADDQ AX, SI
+	ADDQ AX, SI
+	MOVQ b_base+64(FP), R12
+	ADDQ BX, R12
+	MOVQ k+16(FP), R13
 
-repeat100:
-	PREFETCHT0   (R13)
-	ADDQ         $0x00000018, R13
+repeat112:
 	VMOVUPS.Z    (R12), K1, Z6
 	VBROADCASTSS (R10), Z7
 	LONG $0x4846f262; WORD $0xc652 // VDPBF16PS Z6, Z7, Z0
@@ -11148,8 +11460,8 @@ repeat100:
 	ADDQ         CX, R10
 	ADDQ         CX, R11
 	ADDQ         DX, R12
-	DECQ         R14
-	JNZ          repeat100
+	DECQ         R13
+	JNZ          repeat112
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -11165,12 +11477,12 @@ repeat100:
 	VMOVUPS      Z5, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000006, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer97:
+fewer109:
 	CMPQ      R9, $0x00000005
-	JNE       fewer101
+	JNE       fewer113
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
@@ -11178,7 +11490,7 @@ fewer97:
 	VXORPS    Z4, Z4, Z4
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip102
+	JZ        skip114
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -11192,7 +11504,7 @@ fewer97:
 	VMOVUPS.Z (R8), K1, Z4
 	ADDQ      R10, R8
 
-skip102:
+skip114:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	ADDQ AX, SI
@@ -11204,7 +11516,7 @@ skip102:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat103:
+repeat115:
 	VMOVUPS.Z    (R12), K1, Z5
 	VBROADCASTSS (R10), Z6
 	LONG $0x484ef262; WORD $0xc552 // VDPBF16PS Z5, Z6, Z0
@@ -11220,7 +11532,7 @@ repeat103:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat103
+	JNZ          repeat115
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -11234,21 +11546,21 @@ repeat103:
 	VMOVUPS      Z4, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000005, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer101:
+fewer113:
 	CMPQ R9, $0x00000004
-	JNE  fewer104
+	JNE  fewer116
 
-four95:
+four107:
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
 	VXORPS    Z3, Z3, Z3
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip105
+	JZ        skip117
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -11260,7 +11572,7 @@ four95:
 	VMOVUPS.Z (R8), K1, Z3
 	ADDQ      R10, R8
 
-skip105:
+skip117:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	ADDQ AX, SI
@@ -11271,7 +11583,7 @@ skip105:
 	ADDQ BX, R12
 	MOVQ k+16(FP), R13
 
-repeat106:
+repeat118:
 	VMOVUPS.Z    (R12), K1, Z4
 	VBROADCASTSS (R10), Z5
 	LONG $0x4856f262; WORD $0xc452 // VDPBF16PS Z4, Z5, Z0
@@ -11285,7 +11597,7 @@ repeat106:
 	ADDQ         CX, R11
 	ADDQ         DX, R12
 	DECQ         R13
-	JNZ          repeat106
+	JNZ          repeat118
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -11297,18 +11609,18 @@ repeat106:
 	VMOVUPS      Z3, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000004, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer104:
+fewer116:
 	CMPQ      R9, $0x00000003
-	JNE       fewer107
+	JNE       fewer119
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	VXORPS    Z2, Z2, Z2
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip108
+	JZ        skip120
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -11318,7 +11630,7 @@ fewer104:
 	VMOVUPS.Z (R8), K1, Z2
 	ADDQ      R10, R8
 
-skip108:
+skip120:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	ADDQ AX, SI
@@ -11327,7 +11639,7 @@ skip108:
 	ADDQ BX, R11
 	MOVQ k+16(FP), R12
 
-repeat109:
+repeat121:
 	VMOVUPS.Z    (R11), K1, Z3
 	VBROADCASTSS (R10), Z4
 	LONG $0x485ef262; WORD $0xc352 // VDPBF16PS Z3, Z4, Z0
@@ -11338,7 +11650,7 @@ repeat109:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          repeat109
+	JNZ          repeat121
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -11348,17 +11660,17 @@ repeat109:
 	VMOVUPS      Z2, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000003, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer107:
+fewer119:
 	CMPQ      R9, $0x00000002
-	JNE       fewer110
+	JNE       fewer122
 	VXORPS    Z0, Z0, Z0
 	VXORPS    Z1, Z1, Z1
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip111
+	JZ        skip123
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
@@ -11366,7 +11678,7 @@ fewer107:
 	VMOVUPS.Z (R8), K1, Z1
 	ADDQ      R10, R8
 
-skip111:
+skip123:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	ADDQ AX, SI
@@ -11374,7 +11686,7 @@ skip111:
 	ADDQ BX, R11
 	MOVQ k+16(FP), R12
 
-repeat112:
+repeat124:
 	VMOVUPS.Z    (R11), K1, Z2
 	VBROADCASTSS (R10), Z3
 	LONG $0x4866f262; WORD $0xc252 // VDPBF16PS Z2, Z3, Z0
@@ -11383,7 +11695,7 @@ repeat112:
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          repeat112
+	JNZ          repeat124
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
@@ -11391,47 +11703,47 @@ repeat112:
 	VMOVUPS      Z1, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000002, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer110:
+fewer122:
 	CMPQ      R9, $0x00000001
-	JNE       fewer113
+	JNE       fewer125
 	VXORPS    Z0, Z0, Z0
 	MOVQ      start_len+136(FP), R10
 	TESTQ     R10, R10
-	JZ        skip114
+	JZ        skip126
 	MOVQ      startRow+152(FP), R10
 	IMUL3Q    $0x00000004, R10, R10
 	VMOVUPS.Z (R8), K1, Z0
 	ADDQ      R10, R8
 
-skip114:
+skip126:
 	MOVQ SI, R10
 	ADDQ AX, SI
 	MOVQ b_base+64(FP), R11
 	ADDQ BX, R11
 	MOVQ k+16(FP), R12
 
-repeat115:
+repeat127:
 	VMOVUPS.Z    (R11), K1, Z1
 	VBROADCASTSS (R10), Z2
 	LONG $0x486ef262; WORD $0xc152 // VDPBF16PS Z1, Z2, Z0
 	ADDQ         CX, R10
 	ADDQ         DX, R11
 	DECQ         R12
-	JNZ          repeat115
+	JNZ          repeat127
 	MOVQ         cRow+120(FP), R10
 	IMUL3Q       $0x00000004, R10, R10
 	VMOVUPS      Z0, K1, (DI)
 	ADDQ         R10, DI
 	SUBQ         $0x00000001, R9
-	JNZ          rest94
-	JMP          done96
+	JNZ          rest106
+	JMP          done108
 
-fewer113:
-done96:
-skip88:
+fewer125:
+done108:
+skip100:
 	VZEROUPPER
 	RET
 

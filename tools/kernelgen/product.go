@@ -125,20 +125,6 @@ func (p productState) prefetchNextTile(rows, vectors int) {
 	Label(skip)
 }
 
-// prefetchOfLeft returns what each step of a tile does to fetch a later tile of a, if that lies row after row.
-// The tile reads its rows a value at a time, which is too slow for the processor to take them for a stream.
-func (p productState) prefetchOfLeft(rows int) (step func()) {
-	if rows < tileRows || !p.wide() {
-		return func() {}
-	}
-	ahead := scaled(copyOf(p.aRow), rows)
-	ADDQ(p.a, ahead)
-	return func() {
-		PREFETCHT0(Mem{Base: ahead})
-		advance(ahead, rows*p.floatBytes)
-	}
-}
-
 // accumulate runs the tile over the inner dimension, and moves a on to the next tile.
 func (p productState) accumulate(sums [][]vector, selected mask) {
 	// One pointer reaches three rows of a.
@@ -151,9 +137,7 @@ func (p productState) accumulate(sums [][]vector, selected mask) {
 	}
 	b := sliceParam("b")
 	ADDQ(p.column, b)
-	prefetch := p.prefetchOfLeft(len(sums))
-	p.repeat(intParam("k"), func() {
-		prefetch()
+	step := func() {
 		right := make([]vector, len(sums[0]))
 		for j := range right {
 			right[j] = p.loadInto(p.newVector(), selected, p.at(b, j))
@@ -172,5 +156,30 @@ func (p productState) accumulate(sums [][]vector, selected mask) {
 			ADDQ(p.aCol, triple)
 		}
 		ADDQ(p.bRow, b)
+	}
+	// Other tiles have no load to spare for a prefetch.
+	if p.wide() && len(sums) == tileRows && len(sums[0]) > 1 {
+		p.repeatWithPrefetch(step)
+	} else {
+		p.repeat(intParam("k"), step)
+	}
+}
+
+// repeatWithPrefetch fetches the tile of a after the next one meanwhile, if a lies row after row without gaps. Then it may come straight
+// from memory, and a tile reads its rows a value at a time, which is too slow for the processor to take them for a stream.
+func (p productState) repeatWithPrefetch(step func()) {
+	gaps, done := p.label("gaps"), p.label("done")
+	CMPQ(scaled(intParam("k"), p.floatBytes), p.aRow)
+	JNE(LabelRef(gaps))
+	ahead := scaled(copyOf(p.aRow), tileRows)
+	ADDQ(p.a, ahead)
+	p.repeat(intParam("k"), func() {
+		PREFETCHT0(Mem{Base: ahead})
+		advance(ahead, tileRows*p.floatBytes)
+		step()
 	})
+	JMP(LabelRef(done))
+	Label(gaps)
+	p.repeat(intParam("k"), step)
+	Label(done)
 }
