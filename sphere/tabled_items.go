@@ -36,12 +36,14 @@ func (b *block[T]) storeRing(packets []T, c, start, points int) {
 }
 
 func (b *block[T]) prefetchRing(c, start, points int) {
+	// In the plain order, the processor finds long rings by itself, and small batches are in its cache already.
+	const shortRing, cachedValues = 512, 1 << 19
 	if start == noRing {
 		return
 	}
 	if ring, stride := b.ringAt(c, start); b.all.fieldsLie.ChannelsLast {
 		b.kernels.Prefetch(ring, stride, points, b.count)
-	} else {
+	} else if points <= shortRing && len(b.all.fields) > cachedValues {
 		b.kernels.Prefetch(ring, stride, b.count, points)
 	}
 }

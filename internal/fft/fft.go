@@ -3,6 +3,7 @@ package fft
 
 import (
 	"math"
+	"math/bits"
 
 	"gonum.org/v1/gonum/dsp/fourier"
 
@@ -64,12 +65,17 @@ func QuickLength(n int) int {
 
 // factor splits n into the kernels' radices, and the rest.
 func factor(n int) (radices []int, rest int) {
+	// A pass of radix 2 goes over all the values for little gain, so an odd number of twos ends in one of radix 8.
+	var last []int
+	if twos := bits.TrailingZeros(uint(n)); twos%2 == 1 && twos > 1 {
+		last, n = []int{8}, n/8
+	}
 	for _, radix := range []int{4, 3, 5, 2} {
 		for ; n%radix == 0; n /= radix {
 			radices = append(radices, radix)
 		}
 	}
-	return radices, n
+	return append(radices, last...), n
 }
 
 // planConvolution prepares Bluestein's method. With c[j] = exp(πi·j²/n), the

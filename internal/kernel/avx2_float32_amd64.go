@@ -44,6 +44,9 @@ func radix4AVX2Float32(dst []float32, src []float32, twiddles []float32, groups 
 func radix5AVX2Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 
 //go:noescape
+func radix8AVX2Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
+
+//go:noescape
 func twistAVX2Float32(packets []float32, factors []float32)
 
 //go:noescape
@@ -190,6 +193,7 @@ func newAVX2Float32() *Set[float32] {
 		radix3:         radix3AVX2Float32,
 		radix4:         radix4AVX2Float32,
 		radix5:         radix5AVX2Float32,
+		radix8:         radix8AVX2Float32,
 		twist:          twistAVX2Float32,
 		fold:           foldAVX2Float32,
 		unfold:         unfoldAVX2Float32,

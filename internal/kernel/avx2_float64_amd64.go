@@ -44,6 +44,9 @@ func radix4AVX2Float64(dst []float64, src []float64, twiddles []float64, groups 
 func radix5AVX2Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 
 //go:noescape
+func radix8AVX2Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
+
+//go:noescape
 func twistAVX2Float64(packets []float64, factors []float64)
 
 //go:noescape
@@ -199,6 +202,7 @@ func newAVX2Float64() *Set[float64] {
 		radix3:            radix3AVX2Float64,
 		radix4:            radix4AVX2Float64,
 		radix5:            radix5AVX2Float64,
+		radix8:            radix8AVX2Float64,
 		twist:             twistAVX2Float64,
 		fold:              foldAVX2Float64,
 		unfold:            unfoldAVX2Float64,

@@ -44,6 +44,9 @@ func radix4AVX512Float32(dst []float32, src []float32, twiddles []float32, group
 func radix5AVX512Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 
 //go:noescape
+func radix8AVX512Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
+
+//go:noescape
 func twistAVX512Float32(packets []float32, factors []float32)
 
 //go:noescape
@@ -199,6 +202,7 @@ func newAVX512Float32() *Set[float32] {
 		radix3:         radix3AVX512Float32,
 		radix4:         radix4AVX512Float32,
 		radix5:         radix5AVX512Float32,
+		radix8:         radix8AVX512Float32,
 		twist:          twistAVX512Float32,
 		fold:           foldAVX512Float32,
 		unfold:         unfoldAVX512Float32,

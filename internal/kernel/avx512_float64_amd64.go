@@ -44,6 +44,9 @@ func radix4AVX512Float64(dst []float64, src []float64, twiddles []float64, group
 func radix5AVX512Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 
 //go:noescape
+func radix8AVX512Float64(dst []float64, src []float64, twiddles []float64, groups int, span int)
+
+//go:noescape
 func twistAVX512Float64(packets []float64, factors []float64)
 
 //go:noescape
@@ -199,6 +202,7 @@ func newAVX512Float64() *Set[float64] {
 		radix3:            radix3AVX512Float64,
 		radix4:            radix4AVX512Float64,
 		radix5:            radix5AVX512Float64,
+		radix8:            radix8AVX512Float64,
 		twist:             twistAVX512Float64,
 		fold:              foldAVX512Float64,
 		unfold:            unfoldAVX512Float64,

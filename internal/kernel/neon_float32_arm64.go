@@ -44,6 +44,9 @@ func radix4NEONFloat32(dst []float32, src []float32, twiddles []float32, groups 
 func radix5NEONFloat32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 
 //go:noescape
+func radix8NEONFloat32(dst []float32, src []float32, twiddles []float32, groups int, span int)
+
+//go:noescape
 func twistNEONFloat32(packets []float32, factors []float32)
 
 //go:noescape
@@ -190,6 +193,7 @@ func newNEONFloat32() *Set[float32] {
 		radix3:         radix3NEONFloat32,
 		radix4:         radix4NEONFloat32,
 		radix5:         radix5NEONFloat32,
+		radix8:         radix8NEONFloat32,
 		twist:          twistNEONFloat32,
 		fold:           foldNEONFloat32,
 		unfold:         unfoldNEONFloat32,

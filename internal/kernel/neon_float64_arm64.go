@@ -44,6 +44,9 @@ func radix4NEONFloat64(dst []float64, src []float64, twiddles []float64, groups 
 func radix5NEONFloat64(dst []float64, src []float64, twiddles []float64, groups int, span int)
 
 //go:noescape
+func radix8NEONFloat64(dst []float64, src []float64, twiddles []float64, groups int, span int)
+
+//go:noescape
 func twistNEONFloat64(packets []float64, factors []float64)
 
 //go:noescape
@@ -199,6 +202,7 @@ func newNEONFloat64() *Set[float64] {
 		radix3:            radix3NEONFloat64,
 		radix4:            radix4NEONFloat64,
 		radix5:            radix5NEONFloat64,
+		radix8:            radix8NEONFloat64,
 		twist:             twistNEONFloat64,
 		fold:              foldNEONFloat64,
 		unfold:            unfoldNEONFloat64,

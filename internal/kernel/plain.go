@@ -21,6 +21,7 @@ func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
 		radix3:            p.pass(3),
 		radix4:            p.pass(4),
 		radix5:            p.pass(5),
+		radix8:            p.pass(8),
 		twist:             p.twist,
 		fold:              p.fold,
 		unfold:            p.unfold,

@@ -19,7 +19,7 @@ func conj(v complex128) complex128              { return complex(real(v), -imag(
 func timesI(v complex128) complex128            { return complex(-imag(v), real(v)) }
 
 func (p plainPackets[T]) pass(radix int) func(dst, src, twiddles []T, groups, span int) {
-	var roots [5][5]complex128
+	var roots [8][8]complex128
 	for j := range radix {
 		for k := range radix {
 			sin, cos := math.Sincos(-2 * math.Pi * float64(j*k%radix) / float64(radix))
@@ -28,7 +28,7 @@ func (p plainPackets[T]) pass(radix int) func(dst, src, twiddles []T, groups, sp
 	}
 	return func(dst, src, twiddles []T, groups, span int) {
 		run := span * 2 * p.lanes
-		var in [5]complex128
+		var in [8]complex128
 		for group := range groups {
 			for packet := 0; packet < run; packet += 2 * p.lanes {
 				for i := packet; i < packet+p.lanes; i++ {

@@ -34,7 +34,7 @@ type Set[T Float] struct {
 	sumShifted     func(dst, src []T, offsets []int, weights []T)
 	peak           func(rounds int, x T) T
 
-	radix2, radix3, radix4, radix5 func(dst, src, twiddles []T, groups, span int)
+	radix2, radix3, radix4, radix5, radix8 func(dst, src, twiddles []T, groups, span int)
 
 	twist        func(packets, factors []T)
 	fold, unfold func(orders []T, stride, count int, packets, scales []T)

@@ -6,7 +6,7 @@ package kernel
 // PacketSize returns the number of floats in a packet.
 func (s *Set[T]) PacketSize() int { return 2 * s.Lanes }
 
-// FFTPass is one Stockham pass of radix r, from 2 to 5. For each group p and each q < span,
+// FFTPass is one Stockham pass of radix r, which is 2 to 5, or 8. For each group p and each q < span,
 //
 //	dst[(p·r + j)·span + q] = w[p][j] · Σ_k src[(k·groups + p)·span + q] · exp(−2πi·jk/r).
 //
@@ -28,6 +28,8 @@ func (s *Set[T]) FFTPass(radix int, dst, src, twiddles []T, groups, span int) {
 		s.radix4(dst, src, twiddles, groups, span)
 	case 5:
 		s.radix5(dst, src, twiddles, groups, span)
+	case 8:
+		s.radix8(dst, src, twiddles, groups, span)
 	default:
 		panic("kernel: no such radix")
 	}

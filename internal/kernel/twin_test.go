@@ -115,7 +115,7 @@ func spectralTrials[T Float]() map[string]func(*trial[T]) {
 	}
 	trials := map[string]func(*trial[T]){
 		"fftPass": func(r *trial[T]) {
-			radix, groups, span := 2+r.IntN(4), r.size(4), r.size(4)
+			radix, groups, span := []int{2, 3, 4, 5, 8}[r.IntN(5)], r.size(4), r.size(4)
 			size, twiddles := radix*groups*span*r.PacketSize(), r.buffer(2*(radix-1)*groups)
 			for j := range radix - 1 {
 				twiddles[2*j], twiddles[2*j+1] = 1, 0

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -63,9 +64,33 @@ func (t *target) butterfly(radix int, in func(int) packet, out func(int, packet)
 		for j, p := range []packet{first, second, third, fourth} {
 			out(j, p)
 		}
+	case 8:
+		t.eightfoldButterfly(in, out)
 	default:
 		t.oddButterfly(radix, in, out)
 	}
+}
+
+// eightfoldButterfly makes the even outputs from the sums of inputs j and j+4, and the odd ones from their differences,
+// turned by j eighths. It reads the inputs twice, so that sixteen registers are enough.
+func (t *target) eightfoldButterfly(in func(int) packet, out func(int, packet)) {
+	t.butterfly(4, func(j int) packet {
+		a, b := in(j), in(j+4)
+		return packet{t.add(a.re, b.re), t.add(a.im, b.im)}
+	}, func(j int, p packet) { out(2*j, p) })
+	t.butterfly(4, func(j int) packet {
+		a, b := in(j), in(j+4)
+		var turned packet
+		if j < 2 {
+			turned = packet{t.sub(a.re, b.re), t.sub(a.im, b.im)}
+		} else {
+			turned = packet{t.sub(a.im, b.im), t.sub(b.re, a.re)}
+		}
+		if j%2 == 0 {
+			return turned
+		}
+		return t.scalePacket(packet{t.add(turned.re, turned.im), t.sub(turned.im, turned.re)}, t.constant(1/math.Sqrt2))
+	}, func(j int, p packet) { out(2*j+1, p) })
 }
 
 // oddButterfly pairs input j with radix−j, whose factors are conjugate.
@@ -99,22 +124,23 @@ func (t *target) oddButterfly(radix int, in func(int) packet, out func(int, pack
 	}
 }
 
-// multiples returns a way to address base + j·stride for j below 5.
-func multiples(base, stride reg.Register) func(j int) Mem {
-	triple := scaled(copyOf(stride), 3)
+// multiples returns a way to address base + j·stride for j below the radix. An address can scale its index by a power of two, so only odd multiples need registers.
+func multiples(base, stride reg.Register, radix int) func(j int) Mem {
+	odd := map[int]reg.Register{1: stride}
+	for j := 3; j < radix; j += 2 {
+		odd[j] = scaled(copyOf(stride), j)
+	}
 	return func(j int) Mem {
-		switch j {
-		case 0:
+		if j == 0 {
 			return Mem{Base: base}
-		case 3:
-			return Mem{Base: base, Index: triple, Scale: 1}
 		}
-		return Mem{Base: base, Index: stride, Scale: uint8(j)}
+		twos := bits.TrailingZeros(uint(j))
+		return Mem{Base: base, Index: odd[j>>twos], Scale: 1 << twos}
 	}
 }
 
 func (t *target) fftPasses() {
-	for radix := 2; radix <= 5; radix++ {
+	for _, radix := range []int{2, 3, 4, 5, 8} {
 		t.kernel(fmt.Sprint("radix", radix), "func(dst, src, twiddles []T, groups, span int)", func() { t.fftPass(radix) })
 	}
 }
@@ -125,7 +151,7 @@ func (t *target) fftPass(radix int) {
 	dstStride := scaled(intParam("span"), t.packetBytes())
 	srcStride := copyOf(dstStride)
 	IMULQ(groups, srcStride)
-	input, output := multiples(src, srcStride), multiples(dst, dstStride)
+	input, output := multiples(src, srcStride, radix), multiples(dst, dstStride, radix)
 
 	group := func(twisted bool) {
 		t.repeat(intParam("span"), func() {
