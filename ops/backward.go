@@ -67,6 +67,7 @@ func (d *Definition[T]) jointOp(inputs []expr.Term) expr.Op {
 		end += scratch.Stride[T](input.Size())
 	}
 	op := d.backwardOp(end)
+	op.LendAddend = d.sum.lender()
 	op.Parts, op.ComputeParts = parts, func(dst, in []expr.Buffer) error {
 		d.JointGradients(expr.AllAs[T](dst), passOf(expr.AllAs[T](in)))
 		return nil

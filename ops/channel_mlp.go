@@ -4,6 +4,7 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/layout"
 	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
@@ -26,11 +27,11 @@ func channelMLP[T sphere.Float](x, expand, expandBias, contract, contractBias *g
 		!hasShape(expand, lastAxis(expandBias), x.Shape()[1]) || !hasShape(contract, lastAxis(contractBias), lastAxis(expandBias)) {
 		return nil, shapeError(op, "x (batch, in, ...), (hidden, in), (hidden), (out, hidden) and (out)", inputs...)
 	}
-	m := pointwiseMLP[T]{newChannelMixer(kernel.Active[T]().Own(), x.Shape(), lastAxis(contractBias)), lastAxis(expandBias)}
+	m := pointwiseMLP[T]{newChannelMixer(kernel.Active[T]().Own(), x.Shape(), lastAxis(contractBias)), lastAxis(expandBias), &foldedSum[T]{}}
 	shape := x.Shape().Clone()
 	shape[1] = m.out
 	return define(Definition[T]{
-		Name: op, Shape: shape, products: m.Set, sides: m.Sides, Forward: m.forward, JointGradients: m.backward,
+		Name: op, Shape: shape, products: m.Set, sides: m.Sides, sum: m.sum, Forward: m.forward, JointGradients: m.backward,
 		Formula: asFormula(func(in []term) term { return channelsMixed(channelsMixed(in[0], in[1], in[2:3]).GELU(), in[3], in[4:]) }),
 	}, inputs...)
 }
@@ -39,6 +40,7 @@ func channelMLP[T sphere.Float](x, expand, expandBias, contract, contractBias *g
 type pointwiseMLP[T sphere.Float] struct {
 	channelMixer[T]
 	hidden int
+	sum    *foldedSum[T]
 }
 
 // Fewer places would make the weights' gradients mostly loads and stores of their sums. This is also a whole number of the product's tiles.
@@ -51,6 +53,14 @@ func (m pointwiseMLP[T]) hiddenStrip(w *workspace[T]) linalg.Matrix[T] {
 // affine sets dst to x·weight plus a bias, which may be nil.
 func (m pointwiseMLP[T]) affine(dst, x, weight linalg.Matrix[T], bias []T) {
 	linalg.Product[T]{Start: linalg.Repeated(bias, x.Rows), A: x, B: weight}.InCache(m.Set, dst)
+}
+
+// addToStrip completes a folded sum, if there is one, for the strip of slab i that starts at a place.
+func (m pointwiseMLP[T]) addToStrip(slab linalg.Matrix[T], side *layout.Side, i, at int) {
+	if m.sum.addend != nil {
+		own, addend := slab.RowRange(at, stripPlaces), m.slab(m.sum.addend, side, i).RowRange(at, stripPlaces)
+		m.AddScaled(own.Data[:own.Rows*own.Cols], own.Data, addend.Data, 1)
+	}
 }
 
 func (m pointwiseMLP[T]) forward(dst []T, in [][]T) error {
@@ -68,6 +78,7 @@ func (m pointwiseMLP[T]) forward(dst []T, in [][]T) error {
 			m.affine(hidden, x, expand, in[2])
 			m.GELU(hidden.Data[:x.Rows*m.hidden], hidden.Data)
 			to.write(result.RowRange(at, stripPlaces), func(y linalg.Matrix[T]) { m.affine(y, hidden, contract, in[4]) })
+			m.addToStrip(result, &m.Result, i, at)
 		}
 	})
 	return nil
@@ -112,6 +123,7 @@ func (m pointwiseMLP[T]) backward(dst [][]T, p Pass[T]) {
 			addGradients(sums.expand, x, slopes)
 			m.DotColumns(sums.expandBias, slopes.Data, slopes.Stride, ones, 0, x.Rows)
 			to.write(result.RowRange(at, stripPlaces), func(dx linalg.Matrix[T]) { m.affine(dx, slopes, backToInput, nil) })
+			m.addToStrip(result, &m.Input, i, at)
 		}
 	})
 	sums := m.sumsIn(total)

@@ -50,6 +50,8 @@ type Definition[T sphere.Float] struct {
 	products *kernel.Set[T]
 	// sides, if set, lets a graph hand the op its first input or its result with the channels last.
 	sides *layout.Sides
+	// sum, if set, says that Forward can add to its result, and JointGradients to the gradient of the first input.
+	sum *foldedSum[T]
 }
 
 // kept asks for a slice to be pointed at so many values before each pass of an op. The forward pass finds anything there.
@@ -130,7 +132,10 @@ func define[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (_ *gorgo
 		return nil, fmt.Errorf("%s has both Gradients and JointGradients", d.Name)
 	}
 	d.Shape = slices.Clone(d.Shape)
-	op := expr.Op{Name: d.Name, Shape: d.Shape, Dtype: dtypeOf[T](), Compute: expr.Typed(d.Forward), Derive: d.derive, Kept: d.keptMemory(), Once: d.once, Sides: d.sides}
+	op := expr.Op{
+		Name: d.Name, Shape: d.Shape, Dtype: dtypeOf[T](), Compute: expr.Typed(d.Forward), Derive: d.derive,
+		Kept: d.keptMemory(), Once: d.once, Sides: d.sides, LendAddend: d.sum.lender(),
+	}
 	if d.products != nil {
 		op.UseBFloat16 = d.products.UseBFloat16
 	}

@@ -57,7 +57,7 @@ func equivariantAttention[T sphere.Float](inputs ...*gorgonia.Node) (*gorgonia.N
 	rows := a.batch * a.heads
 	a.Sides = a.sides(a.in, a.out)
 	return define(Definition[T]{
-		Name: op, Shape: []int{a.batch, a.out, band.LMax, band.MMax, 2}, Forward: a.forward, JointGradients: a.backward, sides: a.Sides,
+		Name: op, Shape: []int{a.batch, a.out, band.LMax, band.MMax, 2}, Forward: a.forward, JointGradients: a.backward, sides: a.Sides, sum: &a.sum,
 		kept: append(a.form.kept(), kept[T]{&a.pattern, rows * a.table.Rows}, kept[T]{&a.gains, rows * a.LMax}),
 	}, inputs...)
 }
@@ -71,6 +71,7 @@ type equivariant[T sphere.Float] struct {
 	logWeights     []T
 	scale          T
 	form           equivariantForm[T]
+	sum            foldedSum[T]
 
 	// These have a row for each sample and head. gains first has the correlations.
 	pattern, gains []T
@@ -108,6 +109,14 @@ func (a *equivariant[T]) projection(in [][]T) linalg.Matrix[T] {
 // headAt is the place of a sample's head at one degree, in an array (batch, heads, LMax).
 func (a *equivariant[T]) headAt(sample, head, l int) int { return (sample*a.heads+head)*a.LMax + l }
 
+// addToDegree completes one degree of a folded sum, if there is one.
+func (a *equivariant[T]) addToDegree(dst []T, channels, l int) {
+	if a.sum.addend != nil {
+		from, to := a.rowsBelow(l)*channels, a.rowsBelow(l+1)*channels
+		a.kernels.AddScaled(dst[from:to], dst[from:to], a.sum.addend[from:to], 1)
+	}
+}
+
 func (a *equivariant[T]) forward(dst []T, in [][]T) error {
 	a.eachDegree(func(_ int, t *degreeTask[T]) { a.form.correlate(t, in) })
 
@@ -119,7 +128,10 @@ func (a *equivariant[T]) forward(dst []T, in [][]T) error {
 	})
 	timesMatrix(a.kernels, a.gains, a.pattern, a.table, linalg.Matrix[T]{})
 
-	a.eachDegree(func(_ int, t *degreeTask[T]) { a.form.mix(t, dst, in) })
+	a.eachDegree(func(l int, t *degreeTask[T]) {
+		a.form.mix(t, dst, in)
+		a.addToDegree(dst, a.out, l)
+	})
 	return nil
 }
 
@@ -141,5 +153,8 @@ func (a *equivariant[T]) backward(dst [][]T, p Pass[T]) {
 	sumRows(a.kernels, dst[inputBias], scores)
 	timesMatrix(a.kernels, b.byHead, scores, a.table, linalg.Matrix[T]{})
 
-	a.eachDegree(func(_ int, t *degreeTask[T]) { a.form.correlateBackward(t, b) })
+	a.eachDegree(func(l int, t *degreeTask[T]) {
+		a.form.correlateBackward(t, b)
+		a.addToDegree(dst[inputX], a.in, l)
+	})
 }

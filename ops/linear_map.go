@@ -14,16 +14,18 @@ type linearFunction[T sphere.Float] struct {
 	forward, adjoint func(dst, src []T, sides *layout.Sides)
 	// from and to are set if the function can take or give those layouts.
 	from, to layout.Layout
+	// sum is set if both directions can add to their destination.
+	sum *foldedSum[T]
 }
 
 func (f linearFunction[T]) transposed() linearFunction[T] {
-	return linearFunction[T]{f.adjoint, f.forward, f.to, f.from}
+	return linearFunction[T]{f.adjoint, f.forward, f.to, f.from, f.sum}
 }
 
 func (f linearFunction[T]) of(x term, shape []int) term {
 	sides := layout.Offer(f.from, f.to)
 	return expr.New(expr.Op{
-		Shape: shape, Sides: sides, Differentiable: expr.All(1),
+		Shape: shape, Sides: sides, LendAddend: f.sum.lender(), Differentiable: expr.All(1),
 		Compute: expr.Typed(func(dst []T, in [][]T) error {
 			f.forward(dst, in[0], sides)
 			return nil

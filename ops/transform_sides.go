@@ -31,11 +31,14 @@ func (newBatch transforms[T]) toFields(plan *sphere.Plan[T], leading []int, way 
 	if batch == nil {
 		return plain
 	}
+	sum := &foldedSum[T]{}
 	return linearFunction[T]{
-		from: coefficientsLayout(samples, channels, plan.Band()), to: fieldsLayout(samples, channels, plan.Grid().Size()),
-		forward: func(dst, src []T, sides *layout.Sides) { batch.ToFields(dst, src, way, sides.Result, sides.Input) },
+		from: coefficientsLayout(samples, channels, plan.Band()), to: fieldsLayout(samples, channels, plan.Grid().Size()), sum: sum,
+		forward: func(dst, src []T, sides *layout.Sides) {
+			batch.ToFields(dst, sum.addend, src, way, sides.Result, sides.Input)
+		},
 		adjoint: func(dst, src []T, sides *layout.Sides) {
-			batch.ToCoefficients(dst, src, way, sides.Input, sides.Result)
+			batch.ToCoefficients(dst, sum.addend, src, way, sides.Input, sides.Result)
 		},
 	}
 }

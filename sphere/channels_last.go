@@ -23,18 +23,18 @@ func batchWithChannels[T Float](plan lanewise.Plan[T], samples, channels int) la
 	return nil
 }
 
-func (e channelsLast[T]) ToFields(fields, coeffs []T, way lanewise.Way, fieldsLie, coeffsLie layout.Side) {
+func (e channelsLast[T]) ToFields(fields, addend, coeffs []T, way lanewise.Way, fieldsLie, coeffsLie layout.Side) {
 	w := synthesis
 	if way == lanewise.Analysis {
 		w = adjointAnalysis
 	}
-	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie}, w, (*block[T]).toFields)
+	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend}, w, (*block[T]).toFields)
 }
 
-func (e channelsLast[T]) ToCoefficients(coeffs, fields []T, way lanewise.Way, fieldsLie, coeffsLie layout.Side) {
+func (e channelsLast[T]) ToCoefficients(coeffs, addend, fields []T, way lanewise.Way, fieldsLie, coeffsLie layout.Side) {
 	w := analysis
 	if way == lanewise.Synthesis {
 		w = adjointSynthesis
 	}
-	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie}, w, (*block[T]).toCoefficients)
+	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend}, w, (*block[T]).toCoefficients)
 }

@@ -46,6 +46,8 @@ type items[T Float] struct {
 	fields, coeffs       []T
 	count                int
 	fieldsLie, coeffsLie layout.Side
+	// addend, if not nil, is added to a result whose channels are last.
+	addend []T
 }
 
 // A block is up to one vector's worth of items on their way through the engine.

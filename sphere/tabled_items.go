@@ -29,9 +29,18 @@ func (b *block[T]) storeRing(packets []T, c, start, points int) {
 	}
 	k := b.kernels
 	if ring, stride := b.ringAt(c, start); b.all.fieldsLie.ChannelsLast {
-		k.CopyRows(ring, stride, packets, k.PacketSize(), points, b.count)
+		b.storeRows(ring, stride, packets, k.PacketSize(), points)
 	} else {
 		k.Transpose(ring, stride, packets, k.PacketSize(), points, b.count)
+	}
+}
+
+// storeRows writes the block's vectors into a result whose channels are last. rest runs from the first of those places to the result's end.
+func (b *block[T]) storeRows(rest []T, stride int, vectors []T, vectorsStride, rows int) {
+	if addend := b.all.addend; addend != nil {
+		b.kernels.AddRows(rest, addend[len(addend)-len(rest):], stride, vectors, vectorsStride, rows, b.count)
+	} else {
+		b.kernels.CopyRows(rest, stride, vectors, vectorsStride, rows, b.count)
 	}
 }
 
@@ -77,7 +86,7 @@ func (b *block[T]) storeDegree(l int) {
 	for c := range b.parts {
 		coeffs, stride := b.coefficientsAt(c, l)
 		if b.all.coeffsLie.ChannelsLast { // which only spin 0 has
-			k.CopyRows(coeffs, stride, b.degreeAt(c, l, 0), k.Lanes, 2*b.band.Orders(l), b.count)
+			b.storeRows(coeffs, stride, b.degreeAt(c, l, 0), k.Lanes, 2*b.band.Orders(l))
 			continue
 		}
 		written := 0

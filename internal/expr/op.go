@@ -42,6 +42,9 @@ type Op struct {
 	Kept *Kept
 	// Sides, if set, lets the first input and the result lie with their channels last.
 	Sides *layout.Sides
+	// LendAddend, if set, lets a sum be folded into an op whose first result has its channels last. Until it
+	// is called again with an empty buffer, the op adds the given values, which lie as that result does.
+	LendAddend func(Buffer)
 	// Backward says that the op is a hand-written gradient. Its last two inputs are the result of the forward op and the upstream
 	// gradient, and it reads what that op has Kept. IgnoresResult says that it does not read that result.
 	Backward, IgnoresResult bool

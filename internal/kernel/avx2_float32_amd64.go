@@ -17,6 +17,9 @@ func transposeEdgeAVX2Float32(dst []float32, dstRow int, src []float32, srcRow i
 func copyRowsAVX2Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
 
 //go:noescape
+func addRowsAVX2Float32(dst []float32, addend []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+
+//go:noescape
 func prefetchAVX2Float32(src []float32, srcRow int, rows int, cols int)
 
 //go:noescape
@@ -184,6 +187,7 @@ func newAVX2Float32() *Set[float32] {
 		transpose:      transposeAVX2Float32,
 		transposeEdge:  transposeEdgeAVX2Float32,
 		copyRows:       copyRowsAVX2Float32,
+		addRows:        addRowsAVX2Float32,
 		prefetch:       prefetchAVX2Float32,
 		scaleColumns:   scaleColumnsAVX2Float32,
 		dotColumns:     dotColumnsAVX2Float32,

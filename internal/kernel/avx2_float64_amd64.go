@@ -17,6 +17,9 @@ func transposeEdgeAVX2Float64(dst []float64, dstRow int, src []float64, srcRow i
 func copyRowsAVX2Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
 
 //go:noescape
+func addRowsAVX2Float64(dst []float64, addend []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+
+//go:noescape
 func prefetchAVX2Float64(src []float64, srcRow int, rows int, cols int)
 
 //go:noescape
@@ -193,6 +196,7 @@ func newAVX2Float64() *Set[float64] {
 		transpose:         transposeAVX2Float64,
 		transposeEdge:     transposeEdgeAVX2Float64,
 		copyRows:          copyRowsAVX2Float64,
+		addRows:           addRowsAVX2Float64,
 		prefetch:          prefetchAVX2Float64,
 		scaleColumns:      scaleColumnsAVX2Float64,
 		dotColumns:        dotColumnsAVX2Float64,

@@ -1761,6 +1761,55 @@ skip4:
 	VZEROUPPER
 	RET
 
+// func addRowsAVX2Float64(dst []float64, addend []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+// Requires: AVX
+TEXT ·addRowsAVX2Float64(SB), NOSPLIT, $0-104
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   addend_base+24(FP), CX
+	MOVQ   src_base+56(FP), DX
+	MOVQ   dstRow+48(FP), BX
+	IMUL3Q $0x00000008, BX, BX
+	MOVQ   srcRow+80(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	MOVQ   rows+88(FP), DI
+
+repeat1:
+	MOVQ cols+96(FP), R8
+	XORQ R9, R9
+	CMPQ R8, $0x00000004
+	JL   done3
+
+loop2:
+	VMOVUPS (DX)(R9*1), Y0
+	VMOVUPS (CX)(R9*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(R9*1)
+	ADDQ    $0x00000020, R9
+	SUBQ    $0x00000004, R8
+	CMPQ    R8, $0x00000004
+	JGE     loop2
+
+done3:
+	TESTQ      R8, R8
+	JZ         skip4
+	LEAQ       tailMasks<>+32(SB), R10
+	IMUL3Q     $0x00000008, R8, R8
+	SUBQ       R8, R10
+	VMOVUPS    (R10), Y0
+	VMASKMOVPD (DX)(R9*1), Y0, Y1
+	VMASKMOVPD (CX)(R9*1), Y0, Y2
+	VADDPD     Y2, Y1, Y1
+	VMASKMOVPD Y1, Y0, (AX)(R9*1)
+
+skip4:
+	ADDQ BX, AX
+	ADDQ BX, CX
+	ADDQ SI, DX
+	DECQ DI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
 // func prefetchAVX2Float64(src []float64, srcRow int, rows int, cols int)
 // Requires: AVX, MMX+
 TEXT ·prefetchAVX2Float64(SB), NOSPLIT, $0-48

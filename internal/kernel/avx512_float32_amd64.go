@@ -17,6 +17,9 @@ func transposeEdgeAVX512Float32(dst []float32, dstRow int, src []float32, srcRow
 func copyRowsAVX512Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
 
 //go:noescape
+func addRowsAVX512Float32(dst []float32, addend []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+
+//go:noescape
 func prefetchAVX512Float32(src []float32, srcRow int, rows int, cols int)
 
 //go:noescape
@@ -193,6 +196,7 @@ func newAVX512Float32() *Set[float32] {
 		transpose:      transposeAVX512Float32,
 		transposeEdge:  transposeEdgeAVX512Float32,
 		copyRows:       copyRowsAVX512Float32,
+		addRows:        addRowsAVX512Float32,
 		prefetch:       prefetchAVX512Float32,
 		scaleColumns:   scaleColumnsAVX512Float32,
 		dotColumns:     dotColumnsAVX512Float32,

@@ -17,6 +17,9 @@ func transposeEdgeAVX512Float64(dst []float64, dstRow int, src []float64, srcRow
 func copyRowsAVX512Float64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
 
 //go:noescape
+func addRowsAVX512Float64(dst []float64, addend []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+
+//go:noescape
 func prefetchAVX512Float64(src []float64, srcRow int, rows int, cols int)
 
 //go:noescape
@@ -193,6 +196,7 @@ func newAVX512Float64() *Set[float64] {
 		transpose:         transposeAVX512Float64,
 		transposeEdge:     transposeEdgeAVX512Float64,
 		copyRows:          copyRowsAVX512Float64,
+		addRows:           addRowsAVX512Float64,
 		prefetch:          prefetchAVX512Float64,
 		scaleColumns:      scaleColumnsAVX512Float64,
 		dotColumns:        dotColumnsAVX512Float64,

@@ -2922,6 +2922,56 @@ skip4:
 	VZEROUPPER
 	RET
 
+// func addRowsAVX512Float64(dst []float64, addend []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·addRowsAVX512Float64(SB), NOSPLIT, $0-104
+	MOVQ   dst_base+0(FP), AX
+	MOVQ   addend_base+24(FP), CX
+	MOVQ   src_base+56(FP), DX
+	MOVQ   dstRow+48(FP), BX
+	IMUL3Q $0x00000008, BX, BX
+	MOVQ   srcRow+80(FP), SI
+	IMUL3Q $0x00000008, SI, SI
+	MOVQ   rows+88(FP), DI
+
+repeat1:
+	MOVQ cols+96(FP), R8
+	XORQ R9, R9
+	CMPQ R8, $0x00000008
+	JL   done3
+
+loop2:
+	VMOVUPS (DX)(R9*1), Z0
+	VMOVUPS (CX)(R9*1), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(R9*1)
+	ADDQ    $0x00000040, R9
+	SUBQ    $0x00000008, R8
+	CMPQ    R8, $0x00000008
+	JGE     loop2
+
+done3:
+	TESTQ     R8, R8
+	JZ        skip4
+	LEAQ      tailMasks<>+64(SB), R10
+	IMUL3Q    $0x00000008, R8, R8
+	SUBQ      R8, R10
+	VMOVUPS   (R10), Z0
+	VPTESTMQ  Z0, Z0, K1
+	VMOVUPD.Z (DX)(R9*1), K1, Z0
+	VMOVUPD.Z (CX)(R9*1), K1, Z1
+	VADDPD    Z1, Z0, Z0
+	VMOVUPD   Z0, K1, (AX)(R9*1)
+
+skip4:
+	ADDQ BX, AX
+	ADDQ BX, CX
+	ADDQ SI, DX
+	DECQ DI
+	JNZ  repeat1
+	VZEROUPPER
+	RET
+
 // func prefetchAVX512Float64(src []float64, srcRow int, rows int, cols int)
 // Requires: AVX, MMX+
 TEXT ·prefetchAVX512Float64(SB), NOSPLIT, $0-48

@@ -33,6 +33,17 @@ func (s *Set[T]) CopyRows(dst []T, dstRow int, src []T, srcRow, rows, cols int) 
 	s.copyRows(dst, dstRow, src, srcRow, rows, cols)
 }
 
+// AddRows is CopyRows that adds a matrix on the way. That one lies as dst does.
+func (s *Set[T]) AddRows(dst, addend []T, dstRow int, src []T, srcRow, rows, cols int) {
+	if rows <= 0 || cols <= 0 {
+		return
+	}
+	needRows(dst, dstRow, rows, cols)
+	needRows(addend, dstRow, rows, cols)
+	needRows(src, srcRow, rows, cols)
+	s.addRows(dst, addend, dstRow, src, srcRow, rows, cols)
+}
+
 // Prefetch starts to bring a matrix into the cache, for rows that lie too far apart for the processor to
 // foresee. It reads no value, so the matrix may reach past the end of src.
 func (s *Set[T]) Prefetch(src []T, srcRow, rows, cols int) {

@@ -17,6 +17,9 @@ func transposeEdgeNEONFloat32(dst []float32, dstRow int, src []float32, srcRow i
 func copyRowsNEONFloat32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
 
 //go:noescape
+func addRowsNEONFloat32(dst []float32, addend []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+
+//go:noescape
 func prefetchNEONFloat32(src []float32, srcRow int, rows int, cols int)
 
 //go:noescape
@@ -184,6 +187,7 @@ func newNEONFloat32() *Set[float32] {
 		transpose:      transposeNEONFloat32,
 		transposeEdge:  transposeEdgeNEONFloat32,
 		copyRows:       copyRowsNEONFloat32,
+		addRows:        addRowsNEONFloat32,
 		prefetch:       prefetchNEONFloat32,
 		scaleColumns:   scaleColumnsNEONFloat32,
 		dotColumns:     dotColumnsNEONFloat32,

@@ -3549,6 +3549,106 @@ skip4:
 	BNE repeat1
 	RET
 
+// func addRowsNEONFloat32(dst []float32, addend []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
+TEXT ·addRowsNEONFloat32(SB), NOSPLIT, $0-104
+	MOVD dst_base+0(FP), R0
+	MOVD addend_base+24(FP), R1
+	MOVD src_base+56(FP), R2
+	MOVD dstRow+48(FP), R3
+	MOVD $0x00000004, R20
+	MUL R20, R3, R3
+	MOVD srcRow+80(FP), R4
+	MOVD $0x00000004, R20
+	MUL R20, R4, R4
+	MOVD rows+88(FP), R5
+
+repeat1:
+	MOVD cols+96(FP), R7
+	EOR R8, R8
+	CMP $0x00000004, R7
+	BLT done3
+
+loop2:
+	ADD R8<<0, R2, R19
+	FMOVQ (R19), F0
+	ADD R8<<0, R1, R19
+	FMOVQ (R19), F1
+	WORD $0x4e21d400 // FADD V1, V0, V0
+	ADD R8<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD $0x00000010, R8
+	SUBS $0x00000004, R7
+	CMP $0x00000004, R7
+	BGE loop2
+
+done3:
+	TST R7, R7
+	BEQ skip4
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R9
+	MOVD $0x00000004, R20
+	MUL R20, R7, R7
+	SUBS R7, R9
+	FMOVQ (R9), F0
+	VMOVI $0, V31.B16
+	ADD R8<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone75
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone75
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone75
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone75
+	VLD1.P 4(R19), V31.S[3]
+lanesDone75:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R8<<0, R1, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone76
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone76
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone76
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone76
+	VLD1.P 4(R19), V31.S[3]
+lanesDone76:
+	VMOV V31.B16, V2.B16
+	WORD $0x4e22d421 // FADD V2, V1, V1
+	ADD R8<<0, R0, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone77
+	VST1.P V1.S[0], 4(R19)
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone77
+	VST1.P V1.S[1], 4(R19)
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone77
+	VST1.P V1.S[2], 4(R19)
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone77
+	VST1.P V1.S[3], 4(R19)
+lanesDone77:
+
+skip4:
+	ADD R3, R0
+	ADD R3, R1
+	ADD R4, R2
+	SUBS $1, R5
+	BNE repeat1
+	RET
+
 // func prefetchNEONFloat32(src []float32, srcRow int, rows int, cols int)
 TEXT ·prefetchNEONFloat32(SB), NOSPLIT, $0-48
 	RET
@@ -3602,18 +3702,18 @@ done2:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone75
+	CBZ R20, lanesDone78
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone75
+	CBZ R20, lanesDone78
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone75
+	CBZ R20, lanesDone78
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone75
+	CBZ R20, lanesDone78
 	VLD1.P 4(R19), V31.S[3]
-lanesDone75:
+lanesDone78:
 	VMOV V31.B16, V1.B16
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+32(FP), R1
@@ -3630,35 +3730,35 @@ repeat5:
 	ADD R2<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone76
+	CBZ R20, lanesDone79
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone76
+	CBZ R20, lanesDone79
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone76
+	CBZ R20, lanesDone79
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone76
+	CBZ R20, lanesDone79
 	VLD1.P 4(R19), V31.S[3]
-lanesDone76:
+lanesDone79:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e21dc42 // FMUL V1, V2, V2
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone77
+	CBZ R20, lanesDone80
 	VST1.P V2.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone77
+	CBZ R20, lanesDone80
 	VST1.P V2.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone77
+	CBZ R20, lanesDone80
 	VST1.P V2.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone77
+	CBZ R20, lanesDone80
 	VST1.P V2.S[3], 4(R19)
-lanesDone77:
+lanesDone80:
 	ADD R3, R0
 	ADD R4, R1
 	SUBS $1, R5
@@ -3718,18 +3818,18 @@ done2:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone78
+	CBZ R20, lanesDone81
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone78
+	CBZ R20, lanesDone81
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone78
+	CBZ R20, lanesDone81
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone78
+	CBZ R20, lanesDone81
 	VLD1.P 4(R19), V31.S[3]
-lanesDone78:
+lanesDone81:
 	VMOV V31.B16, V1.B16
 	MOVD x_base+24(FP), R1
 	MOVD y_base+56(FP), R3
@@ -3746,35 +3846,35 @@ repeat5:
 	ADD R2<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone79
+	CBZ R20, lanesDone82
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone79
+	CBZ R20, lanesDone82
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone79
+	CBZ R20, lanesDone82
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone79
+	CBZ R20, lanesDone82
 	VLD1.P 4(R19), V31.S[3]
-lanesDone79:
+lanesDone82:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R2<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone80
+	CBZ R20, lanesDone83
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone80
+	CBZ R20, lanesDone83
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone80
+	CBZ R20, lanesDone83
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone80
+	CBZ R20, lanesDone83
 	VLD1.P 4(R19), V31.S[3]
-lanesDone80:
+lanesDone83:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.S4, V2.S4, V1.S4
 	ADD R4, R1
@@ -3784,18 +3884,18 @@ lanesDone80:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone81
+	CBZ R20, lanesDone84
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone81
+	CBZ R20, lanesDone84
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone81
+	CBZ R20, lanesDone84
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone81
+	CBZ R20, lanesDone84
 	VST1.P V1.S[3], 4(R19)
-lanesDone81:
+lanesDone84:
 
 skip4:
 	RET
@@ -3856,58 +3956,6 @@ done3:
 	ADD R11<<0, R8, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone82
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone82
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone82
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone82
-	VLD1.P 4(R19), V31.S[3]
-lanesDone82:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R11<<0, R1, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
-	CBZ R20, lanesDone83
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone83
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone83
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone83
-	VLD1.P 4(R19), V31.S[3]
-lanesDone83:
-	VMOV V31.B16, V2.B16
-	VMOVI $0, V31.B16
-	ADD R11<<0, R4, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
-	CBZ R20, lanesDone84
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone84
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone84
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone84
-	VLD1.P 4(R19), V31.S[3]
-lanesDone84:
-	VMOV V31.B16, V3.B16
-	WORD $0x4ea3d442 // FSUB V3, V2, V2
-	VMOVI $0, V31.B16
-	ADD R11<<0, R5, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone85
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -3920,10 +3968,9 @@ lanesDone84:
 	CBZ R20, lanesDone85
 	VLD1.P 4(R19), V31.S[3]
 lanesDone85:
-	VMOV V31.B16, V3.B16
-	VFMLA V3.S4, V2.S4, V1.S4
+	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
-	ADD R11<<0, R2, R19
+	ADD R11<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
 	CBZ R20, lanesDone86
@@ -3940,7 +3987,7 @@ lanesDone85:
 lanesDone86:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
-	ADD R11<<0, R7, R19
+	ADD R11<<0, R4, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
 	CBZ R20, lanesDone87
@@ -3956,22 +4003,75 @@ lanesDone86:
 	VLD1.P 4(R19), V31.S[3]
 lanesDone87:
 	VMOV V31.B16, V3.B16
+	WORD $0x4ea3d442 // FSUB V3, V2, V2
+	VMOVI $0, V31.B16
+	ADD R11<<0, R5, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone88
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone88
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone88
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone88
+	VLD1.P 4(R19), V31.S[3]
+lanesDone88:
+	VMOV V31.B16, V3.B16
+	VFMLA V3.S4, V2.S4, V1.S4
+	VMOVI $0, V31.B16
+	ADD R11<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone89
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone89
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone89
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone89
+	VLD1.P 4(R19), V31.S[3]
+lanesDone89:
+	VMOV V31.B16, V2.B16
+	VMOVI $0, V31.B16
+	ADD R11<<0, R7, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone90
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone90
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone90
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone90
+	VLD1.P 4(R19), V31.S[3]
+lanesDone90:
+	VMOV V31.B16, V3.B16
 	VFMLA V3.S4, V2.S4, V1.S4
 	ADD R11<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone91
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone91
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone91
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone91
 	VST1.P V1.S[3], 4(R19)
-lanesDone88:
+lanesDone91:
 
 skip4:
 	ADD R3, R0
@@ -4104,18 +4204,18 @@ repeat8:
 	VMOVI $0, V31.B16
 	MOVD R7, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone92
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone92
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone92
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone92
 	VLD1.P 4(R19), V31.S[3]
-lanesDone89:
+lanesDone92:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.S4, V2.S4, V1.S4
 	ADD $0x00000008, R2
@@ -4125,18 +4225,18 @@ lanesDone89:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone93
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone93
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone93
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone93
 	VST1.P V1.S[3], 4(R19)
-lanesDone90:
+lanesDone93:
 
 skip7:
 	RET
@@ -5409,18 +5509,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone94
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone94
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone94
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone94
 	VLD1.P 4(R19), V31.S[3]
-lanesDone91:
+lanesDone94:
 	VMOV V31.B16, V3.B16
 	VMOV V1.B16, V31.B16
 	VFMLA V0.S4, V3.S4, V31.S4
@@ -5428,18 +5528,18 @@ lanesDone91:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone95
 	VST1.P V3.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone95
 	VST1.P V3.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone95
 	VST1.P V3.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone95
 	VST1.P V3.S[3], 4(R19)
-lanesDone92:
+lanesDone95:
 
 skip3:
 	RET
@@ -5482,52 +5582,52 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone96
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone96
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone96
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone96
 	VLD1.P 4(R19), V31.S[3]
-lanesDone93:
+lanesDone96:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VLD1.P 4(R19), V31.S[3]
-lanesDone94:
+lanesDone97:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.S4, V0.S4, V2.S4
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VST1.P V2.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VST1.P V2.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VST1.P V2.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VST1.P V2.S[3], 4(R19)
-lanesDone95:
+lanesDone98:
 
 skip3:
 	RET
@@ -5570,69 +5670,69 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VLD1.P 4(R19), V31.S[3]
-lanesDone96:
+lanesDone99:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VLD1.P 4(R19), V31.S[3]
-lanesDone97:
+lanesDone100:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 4(R19), V31.S[3]
-lanesDone98:
+lanesDone101:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.S4, V2.S4, V1.S4
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VST1.P V1.S[3], 4(R19)
-lanesDone99:
+lanesDone102:
 
 skip3:
 	RET
@@ -5678,18 +5778,18 @@ done2:
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VLD1.P 4(R19), V31.S[3]
-lanesDone100:
+lanesDone103:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -5698,36 +5798,36 @@ lanesDone100:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 4(R19), V31.S[3]
-lanesDone101:
+lanesDone104:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e22dc62 // FMUL V2, V3, V2
 	VAND V0.B16, V2.B16, V0.B16
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VST1.P V0.S[3], 4(R19)
-lanesDone102:
+lanesDone105:
 
 skip3:
 	RET
@@ -5775,18 +5875,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VLD1.P 4(R19), V31.S[3]
-lanesDone103:
+lanesDone106:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e21e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -5795,18 +5895,18 @@ lanesDone103:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VLD1.P 4(R19), V31.S[3]
-lanesDone104:
+lanesDone107:
 	VMOV V31.B16, V3.B16
 	VMOV V1.B16, V31.B16
 	VBSL V0.B16, V3.B16, V31.B16
@@ -5814,18 +5914,18 @@ lanesDone104:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VST1.P V0.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VST1.P V0.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VST1.P V0.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VST1.P V0.S[3], 4(R19)
-lanesDone105:
+lanesDone108:
 
 skip3:
 	RET
@@ -5872,54 +5972,54 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VLD1.P 4(R19), V31.S[3]
-lanesDone106:
+lanesDone109:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e21dc61 // FMUL V1, V3, V1
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 4(R19), V31.S[3]
-lanesDone107:
+lanesDone110:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ea0d460 // FSUB V0, V3, V0
 	WORD $0x6e20dc20 // FMUL V0, V1, V0
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VST1.P V0.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VST1.P V0.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VST1.P V0.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VST1.P V0.S[3], 4(R19)
-lanesDone108:
+lanesDone111:
 
 skip3:
 	RET
@@ -5983,18 +6083,18 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 4(R19), V31.S[3]
-lanesDone109:
+lanesDone112:
 	VMOV V31.B16, V4.B16
 	WORD $0x4e24d400 // FADD V4, V0, V0
 
@@ -6079,35 +6179,35 @@ done4:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 4(R19), V31.S[3]
-lanesDone110:
+lanesDone113:
 	VMOV V31.B16, V5.B16
 	VMOVI $0, V31.B16
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VLD1.P 4(R19), V31.S[3]
-lanesDone111:
+lanesDone114:
 	VMOV V31.B16, V4.B16
 	VFMLA V4.S4, V5.S4, V0.S4
 
@@ -6181,18 +6281,18 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.S[0], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V4.S[1], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V4.S[2], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V4.S[3], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VLD1.P 4(R19), V31.S[3]
-lanesDone112:
+lanesDone115:
 	VMOV V31.B16, V5.B16
 	VMOV V4.B16, V31.B16
 	VBSL V0.B16, V5.B16, V31.B16
@@ -6316,18 +6416,18 @@ done2:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone116
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone116
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone116
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone116
 	VLD1.P 4(R19), V31.S[3]
-lanesDone113:
+lanesDone116:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e21e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -6336,36 +6436,36 @@ lanesDone113:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone117
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone117
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone117
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone117
 	VLD1.P 4(R19), V31.S[3]
-lanesDone114:
+lanesDone117:
 	VMOV V31.B16, V3.B16
 	VAND V1.B16, V3.B16, V3.B16
 	VMOVI $0, V31.B16
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone118
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone118
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone118
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone118
 	VLD1.P 4(R19), V31.S[3]
-lanesDone115:
+lanesDone118:
 	VMOV V31.B16, V4.B16
 	VAND V1.B16, V4.B16, V1.B16
 	VREV64 V3.S4, V4.S4
@@ -6380,18 +6480,18 @@ lanesDone115:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone119
 	VST1.P V0.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone119
 	VST1.P V0.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone119
 	VST1.P V0.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone119
 	VST1.P V0.S[3], 4(R19)
-lanesDone116:
+lanesDone119:
 
 skip3:
 	RET
@@ -6710,18 +6810,18 @@ done4:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone120
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone120
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone120
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone120
 	VLD1.P 4(R19), V31.S[3]
-lanesDone117:
+lanesDone120:
 	VMOV V31.B16, V2.B16
 	FMOVS shift+48(FP), F31
 	VDUP V31.S[0], V3.S4
@@ -6788,18 +6888,18 @@ lanesDone117:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone121
 	VST1.P V2.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone121
 	VST1.P V2.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone121
 	VST1.P V2.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone121
 	VST1.P V2.S[3], 4(R19)
-lanesDone118:
+lanesDone121:
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x4e21d400 // FADD V1, V0, V0
 
@@ -7248,18 +7348,18 @@ done4:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone122
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone122
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone122
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone122
 	VLD1.P 4(R19), V31.S[3]
-lanesDone119:
+lanesDone122:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -7348,18 +7448,18 @@ lanesDone119:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[3]
-lanesDone120:
+lanesDone123:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -7374,18 +7474,18 @@ lanesDone120:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone124
 	VST1.P V2.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone124
 	VST1.P V2.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone124
 	VST1.P V2.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone124
 	VST1.P V2.S[3], 4(R19)
-lanesDone121:
+lanesDone124:
 
 skip5:
 	RET
@@ -8040,18 +8140,18 @@ done4:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone125
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone125
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone125
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone125
 	VLD1.P 4(R19), V31.S[3]
-lanesDone122:
+lanesDone125:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8140,18 +8240,18 @@ lanesDone122:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone126
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone126
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone126
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone126
 	VLD1.P 4(R19), V31.S[3]
-lanesDone123:
+lanesDone126:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -8202,18 +8302,18 @@ lanesDone123:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone127
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone127
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone127
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone127
 	VLD1.P 4(R19), V31.S[3]
-lanesDone124:
+lanesDone127:
 	VMOV V31.B16, V4.B16
 	VEOR V5.B16, V5.B16, V5.B16
 	WORD $0x6ea4e4a5 // FCMGT V4, V5, V5
@@ -8227,18 +8327,18 @@ lanesDone124:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[3]
-lanesDone125:
+lanesDone128:
 	VMOV V31.B16, V5.B16
 	WORD $0x6e25dc63 // FMUL V5, V3, V3
 	VEOR V5.B16, V5.B16, V5.B16
@@ -8247,33 +8347,33 @@ lanesDone125:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone129
 	VST1.P V4.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone129
 	VST1.P V4.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone129
 	VST1.P V4.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone129
 	VST1.P V4.S[3], 4(R19)
-lanesDone126:
+lanesDone129:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone130
 	VST1.P V3.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone130
 	VST1.P V3.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone130
 	VST1.P V3.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone130
 	VST1.P V3.S[3], 4(R19)
-lanesDone127:
+lanesDone130:
 
 skip5:
 	RET
@@ -8314,18 +8414,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone131
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone131
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone131
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone131
 	VLD1.P 4(R19), V31.S[3]
-lanesDone128:
+lanesDone131:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8334,18 +8434,18 @@ lanesDone128:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone132
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone132
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone132
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone132
 	VST1.P V1.S[3], 4(R19)
-lanesDone129:
+lanesDone132:
 
 skip3:
 	RET
@@ -8383,35 +8483,35 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone133
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone133
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone133
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone133
 	VLD1.P 4(R19), V31.S[3]
-lanesDone130:
+lanesDone133:
 	VMOV V31.B16, V1.B16
 	WORD $0x6ea1f821 // FSQRT V0, V1, V1
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone134
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone134
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone134
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone134
 	VST1.P V1.S[3], 4(R19)
-lanesDone131:
+lanesDone134:
 
 skip3:
 	RET
@@ -8519,18 +8619,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone135
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone135
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone135
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone135
 	VLD1.P 4(R19), V31.S[3]
-lanesDone132:
+lanesDone135:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+176(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8606,18 +8706,18 @@ lanesDone132:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone136
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone136
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone136
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone136
 	VST1.P V1.S[3], 4(R19)
-lanesDone133:
+lanesDone136:
 
 skip3:
 	RET
@@ -8749,18 +8849,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone137
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone137
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone137
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone137
 	VLD1.P 4(R19), V31.S[3]
-lanesDone134:
+lanesDone137:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+184(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8860,18 +8960,18 @@ lanesDone134:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone138
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone138
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone138
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone138
 	VST1.P V1.S[3], 4(R19)
-lanesDone135:
+lanesDone138:
 
 skip3:
 	RET
@@ -9020,18 +9120,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone139
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone139
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone139
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone139
 	VLD1.P 4(R19), V31.S[3]
-lanesDone136:
+lanesDone139:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9148,18 +9248,18 @@ lanesDone136:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone140
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone140
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone140
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone140
 	VST1.P V1.S[3], 4(R19)
-lanesDone137:
+lanesDone140:
 
 skip3:
 	RET
@@ -9273,18 +9373,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone141
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone141
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone141
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone141
 	VLD1.P 4(R19), V31.S[3]
-lanesDone138:
+lanesDone141:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+240(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9366,18 +9466,18 @@ lanesDone138:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone142
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone142
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone142
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone142
 	VST1.P V1.S[3], 4(R19)
-lanesDone139:
+lanesDone142:
 
 skip3:
 	RET
@@ -9491,18 +9591,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone143
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone143
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone143
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone143
 	VLD1.P 4(R19), V31.S[3]
-lanesDone140:
+lanesDone143:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+240(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9584,18 +9684,18 @@ lanesDone140:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone144
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone144
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone144
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone144
 	VST1.P V1.S[3], 4(R19)
-lanesDone141:
+lanesDone144:
 
 skip3:
 	RET
@@ -9705,18 +9805,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone145
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone145
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone145
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone145
 	VLD1.P 4(R19), V31.S[3]
-lanesDone142:
+lanesDone145:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9794,18 +9894,18 @@ lanesDone142:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone146
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone146
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone146
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone146
 	VST1.P V1.S[3], 4(R19)
-lanesDone143:
+lanesDone146:
 
 skip3:
 	RET
@@ -9914,18 +10014,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone147
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone147
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone147
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone147
 	VLD1.P 4(R19), V31.S[3]
-lanesDone144:
+lanesDone147:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -10002,18 +10102,18 @@ lanesDone144:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone148
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone148
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone148
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone148
 	VST1.P V1.S[3], 4(R19)
-lanesDone145:
+lanesDone148:
 
 skip3:
 	RET
@@ -10228,18 +10328,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone149
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone149
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone149
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone149
 	VLD1.P 4(R19), V31.S[3]
-lanesDone146:
+lanesDone149:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -10422,18 +10522,18 @@ lanesDone146:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone150
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone150
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone150
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone150
 	VST1.P V1.S[3], 4(R19)
-lanesDone147:
+lanesDone150:
 
 skip3:
 	RET
@@ -10506,35 +10606,35 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone151
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone151
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone151
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone151
 	VLD1.P 4(R19), V31.S[3]
-lanesDone148:
+lanesDone151:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22d400 // FADD V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone152
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone152
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone152
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone152
 	VST1.P V0.S[3], 4(R19)
-lanesDone149:
+lanesDone152:
 
 skip7:
 	B done1
@@ -10603,35 +10703,35 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone153
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone153
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone153
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone153
 	VLD1.P 4(R19), V31.S[3]
-lanesDone150:
+lanesDone153:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20d440 // FADD V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone154
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone154
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone154
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone154
 	VST1.P V0.S[3], 4(R19)
-lanesDone151:
+lanesDone154:
 
 skip13:
 	B done1
@@ -10706,52 +10806,52 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone155
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone155
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone155
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone155
 	VLD1.P 4(R19), V31.S[3]
-lanesDone152:
+lanesDone155:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone156
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone156
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone156
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone156
 	VLD1.P 4(R19), V31.S[3]
-lanesDone153:
+lanesDone156:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22d421 // FADD V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone157
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone157
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone157
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone157
 	VST1.P V1.S[3], 4(R19)
-lanesDone154:
+lanesDone157:
 
 skip18:
 done1:
@@ -10825,35 +10925,35 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone158
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone158
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone158
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone158
 	VLD1.P 4(R19), V31.S[3]
-lanesDone155:
+lanesDone158:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2d400 // FSUB V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone159
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone159
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone159
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone159
 	VST1.P V0.S[3], 4(R19)
-lanesDone156:
+lanesDone159:
 
 skip7:
 	B done1
@@ -10922,35 +11022,35 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone160
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone160
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone160
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone160
 	VLD1.P 4(R19), V31.S[3]
-lanesDone157:
+lanesDone160:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea0d440 // FSUB V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone161
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone161
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone161
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone161
 	VST1.P V0.S[3], 4(R19)
-lanesDone158:
+lanesDone161:
 
 skip13:
 	B done1
@@ -11025,52 +11125,52 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone162
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone162
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone162
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone162
 	VLD1.P 4(R19), V31.S[3]
-lanesDone159:
+lanesDone162:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone163
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone163
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone163
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone163
 	VLD1.P 4(R19), V31.S[3]
-lanesDone160:
+lanesDone163:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2d421 // FSUB V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone164
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone164
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone164
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone164
 	VST1.P V1.S[3], 4(R19)
-lanesDone161:
+lanesDone164:
 
 skip18:
 done1:
@@ -11144,35 +11244,35 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone165
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone165
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone165
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone165
 	VLD1.P 4(R19), V31.S[3]
-lanesDone162:
+lanesDone165:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22dc00 // FMUL V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone166
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone166
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone166
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone166
 	VST1.P V0.S[3], 4(R19)
-lanesDone163:
+lanesDone166:
 
 skip7:
 	B done1
@@ -11241,35 +11341,35 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone167
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone167
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone167
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone167
 	VLD1.P 4(R19), V31.S[3]
-lanesDone164:
+lanesDone167:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e20dc40 // FMUL V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone168
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone168
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone168
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone168
 	VST1.P V0.S[3], 4(R19)
-lanesDone165:
+lanesDone168:
 
 skip13:
 	B done1
@@ -11344,52 +11444,52 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone169
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone169
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone169
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone169
 	VLD1.P 4(R19), V31.S[3]
-lanesDone166:
+lanesDone169:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone170
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone170
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone170
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone170
 	VLD1.P 4(R19), V31.S[3]
-lanesDone167:
+lanesDone170:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22dc21 // FMUL V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone171
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone171
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone171
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone171
 	VST1.P V1.S[3], 4(R19)
-lanesDone168:
+lanesDone171:
 
 skip18:
 done1:
@@ -11433,35 +11533,35 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone172
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone172
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone172
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone172
 	VLD1.P 4(R19), V31.S[3]
-lanesDone169:
+lanesDone172:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22fc00 // FDIV V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone173
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone173
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone173
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone173
 	VST1.P V0.S[3], 4(R19)
-lanesDone170:
+lanesDone173:
 
 skip5:
 	B done1
@@ -11500,35 +11600,35 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone174
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone174
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone174
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone174
 	VLD1.P 4(R19), V31.S[3]
-lanesDone171:
+lanesDone174:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e20fc40 // FDIV V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone175
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone175
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone175
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone175
 	VST1.P V0.S[3], 4(R19)
-lanesDone172:
+lanesDone175:
 
 skip9:
 	B done1
@@ -11565,52 +11665,52 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone176
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone176
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone176
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone176
 	VLD1.P 4(R19), V31.S[3]
-lanesDone173:
+lanesDone176:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone177
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone177
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone177
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone177
 	VLD1.P 4(R19), V31.S[3]
-lanesDone174:
+lanesDone177:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22fc21 // FDIV V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone178
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone178
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone178
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone178
 	VST1.P V1.S[3], 4(R19)
-lanesDone175:
+lanesDone178:
 
 skip12:
 done1:
@@ -11660,18 +11760,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone179
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone179
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone179
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone179
 	VLD1.P 4(R19), V31.S[3]
-lanesDone176:
+lanesDone179:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2f402 // FMIN V2, V0, V2
 	WORD $0x4e20e403 // FCMEQ V0, V0, V3
@@ -11683,18 +11783,18 @@ lanesDone176:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone180
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone180
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone180
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone180
 	VST1.P V0.S[3], 4(R19)
-lanesDone177:
+lanesDone180:
 
 skip5:
 	B done1
@@ -11739,18 +11839,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone181
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone181
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone181
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone181
 	VLD1.P 4(R19), V31.S[3]
-lanesDone178:
+lanesDone181:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea0f440 // FMIN V0, V2, V0
 	WORD $0x4e22e443 // FCMEQ V2, V2, V3
@@ -11762,18 +11862,18 @@ lanesDone178:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone182
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone182
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone182
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone182
 	VST1.P V0.S[3], 4(R19)
-lanesDone179:
+lanesDone182:
 
 skip9:
 	B done1
@@ -11816,35 +11916,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone183
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone183
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone183
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone183
 	VLD1.P 4(R19), V31.S[3]
-lanesDone180:
+lanesDone183:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone184
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone184
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone184
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone184
 	VLD1.P 4(R19), V31.S[3]
-lanesDone181:
+lanesDone184:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2f422 // FMIN V2, V1, V2
 	WORD $0x4e21e423 // FCMEQ V1, V1, V3
@@ -11856,18 +11956,18 @@ lanesDone181:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone185
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone185
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone185
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone185
 	VST1.P V1.S[3], 4(R19)
-lanesDone182:
+lanesDone185:
 
 skip12:
 done1:
@@ -11917,18 +12017,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone186
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone186
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone186
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone186
 	VLD1.P 4(R19), V31.S[3]
-lanesDone183:
+lanesDone186:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22f402 // FMAX V2, V0, V2
 	WORD $0x4e20e403 // FCMEQ V0, V0, V3
@@ -11940,18 +12040,18 @@ lanesDone183:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone187
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone187
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone187
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone187
 	VST1.P V0.S[3], 4(R19)
-lanesDone184:
+lanesDone187:
 
 skip5:
 	B done1
@@ -11996,18 +12096,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone188
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone188
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone188
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone188
 	VLD1.P 4(R19), V31.S[3]
-lanesDone185:
+lanesDone188:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20f440 // FMAX V0, V2, V0
 	WORD $0x4e22e443 // FCMEQ V2, V2, V3
@@ -12019,18 +12119,18 @@ lanesDone185:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone189
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone189
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone189
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone189
 	VST1.P V0.S[3], 4(R19)
-lanesDone186:
+lanesDone189:
 
 skip9:
 	B done1
@@ -12073,35 +12173,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone190
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone190
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone190
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone190
 	VLD1.P 4(R19), V31.S[3]
-lanesDone187:
+lanesDone190:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone191
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone191
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone191
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone191
 	VLD1.P 4(R19), V31.S[3]
-lanesDone188:
+lanesDone191:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22f422 // FMAX V2, V1, V2
 	WORD $0x4e21e423 // FCMEQ V1, V1, V3
@@ -12113,18 +12213,18 @@ lanesDone188:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone192
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone192
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone192
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone192
 	VST1.P V1.S[3], 4(R19)
-lanesDone189:
+lanesDone192:
 
 skip12:
 done1:
@@ -12171,18 +12271,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone193
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone193
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone193
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone193
 	VLD1.P 4(R19), V31.S[3]
-lanesDone190:
+lanesDone193:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ea0e440 // FCMGT V0, V2, V0
 	MOVD $constants<>+80(SB), R19
@@ -12191,18 +12291,18 @@ lanesDone190:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone194
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone194
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone194
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone194
 	VST1.P V0.S[3], 4(R19)
-lanesDone191:
+lanesDone194:
 
 skip5:
 	B done1
@@ -12244,18 +12344,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone195
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone195
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone195
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone195
 	VLD1.P 4(R19), V31.S[3]
-lanesDone192:
+lanesDone195:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ea2e400 // FCMGT V2, V0, V0
 	MOVD $constants<>+80(SB), R19
@@ -12264,18 +12364,18 @@ lanesDone192:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone196
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone196
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone196
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone196
 	VST1.P V0.S[3], 4(R19)
-lanesDone193:
+lanesDone196:
 
 skip9:
 	B done1
@@ -12315,35 +12415,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone197
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone197
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone197
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone197
 	VLD1.P 4(R19), V31.S[3]
-lanesDone194:
+lanesDone197:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone198
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone198
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone198
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone198
 	VLD1.P 4(R19), V31.S[3]
-lanesDone195:
+lanesDone198:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ea1e441 // FCMGT V1, V2, V1
 	MOVD $constants<>+80(SB), R19
@@ -12352,18 +12452,18 @@ lanesDone195:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone199
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone199
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone199
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone199
 	VST1.P V1.S[3], 4(R19)
-lanesDone196:
+lanesDone199:
 
 skip12:
 done1:
@@ -12418,18 +12518,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone200
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone200
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone200
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone200
 	VLD1.P 4(R19), V31.S[3]
-lanesDone197:
+lanesDone200:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e403 // FCMEQ V2, V0, V3
 	VMOVI $255, V31.B16
@@ -12446,18 +12546,18 @@ lanesDone197:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone201
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone201
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone201
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone201
 	VST1.P V0.S[3], 4(R19)
-lanesDone198:
+lanesDone201:
 
 skip5:
 	B done1
@@ -12507,18 +12607,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone202
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone202
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone202
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone202
 	VLD1.P 4(R19), V31.S[3]
-lanesDone199:
+lanesDone202:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e443 // FCMEQ V0, V2, V3
 	VMOVI $255, V31.B16
@@ -12535,18 +12635,18 @@ lanesDone199:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone203
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone203
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone203
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone203
 	VST1.P V0.S[3], 4(R19)
-lanesDone200:
+lanesDone203:
 
 skip9:
 	B done1
@@ -12594,35 +12694,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone204
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone204
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone204
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone204
 	VLD1.P 4(R19), V31.S[3]
-lanesDone201:
+lanesDone204:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone205
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone205
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone205
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone205
 	VLD1.P 4(R19), V31.S[3]
-lanesDone202:
+lanesDone205:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e423 // FCMEQ V2, V1, V3
 	VMOVI $255, V31.B16
@@ -12639,18 +12739,18 @@ lanesDone202:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone206
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone206
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone206
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone206
 	VST1.P V1.S[3], 4(R19)
-lanesDone203:
+lanesDone206:
 
 skip12:
 done1:
@@ -12702,18 +12802,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone207
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone207
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone207
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone207
 	VLD1.P 4(R19), V31.S[3]
-lanesDone204:
+lanesDone207:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -12727,18 +12827,18 @@ lanesDone204:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone208
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone208
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone208
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone208
 	VST1.P V0.S[3], 4(R19)
-lanesDone205:
+lanesDone208:
 
 skip5:
 	B done1
@@ -12785,18 +12885,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone209
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone209
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone209
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone209
 	VLD1.P 4(R19), V31.S[3]
-lanesDone206:
+lanesDone209:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -12810,18 +12910,18 @@ lanesDone206:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone210
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone210
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone210
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone210
 	VST1.P V0.S[3], 4(R19)
-lanesDone207:
+lanesDone210:
 
 skip9:
 	B done1
@@ -12866,35 +12966,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone211
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone211
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone211
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone211
 	VLD1.P 4(R19), V31.S[3]
-lanesDone208:
+lanesDone211:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone212
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone212
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone212
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone212
 	VLD1.P 4(R19), V31.S[3]
-lanesDone209:
+lanesDone212:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -12908,18 +13008,18 @@ lanesDone209:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone213
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone213
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone213
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone213
 	VST1.P V1.S[3], 4(R19)
-lanesDone210:
+lanesDone213:
 
 skip12:
 done1:
@@ -12968,18 +13068,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone214
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone214
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone214
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone214
 	VLD1.P 4(R19), V31.S[3]
-lanesDone211:
+lanesDone214:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -12990,18 +13090,18 @@ lanesDone211:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone215
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone215
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone215
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone215
 	VST1.P V0.S[3], 4(R19)
-lanesDone212:
+lanesDone215:
 
 skip5:
 	B done1
@@ -13045,18 +13145,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone216
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone216
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone216
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone216
 	VLD1.P 4(R19), V31.S[3]
-lanesDone213:
+lanesDone216:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -13067,18 +13167,18 @@ lanesDone213:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone217
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone217
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone217
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone217
 	VST1.P V0.S[3], 4(R19)
-lanesDone214:
+lanesDone217:
 
 skip9:
 	B done1
@@ -13120,35 +13220,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone218
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone218
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone218
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone218
 	VLD1.P 4(R19), V31.S[3]
-lanesDone215:
+lanesDone218:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone219
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone219
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone219
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone219
 	VLD1.P 4(R19), V31.S[3]
-lanesDone216:
+lanesDone219:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -13159,18 +13259,18 @@ lanesDone216:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone220
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone220
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone220
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone220
 	VST1.P V1.S[3], 4(R19)
-lanesDone217:
+lanesDone220:
 
 skip12:
 done1:
@@ -13218,18 +13318,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone221
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone221
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone221
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone221
 	VLD1.P 4(R19), V31.S[3]
-lanesDone218:
+lanesDone221:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -13239,18 +13339,18 @@ lanesDone218:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone222
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone222
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone222
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone222
 	VST1.P V0.S[3], 4(R19)
-lanesDone219:
+lanesDone222:
 
 skip5:
 	B done1
@@ -13293,18 +13393,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone223
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone223
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone223
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone223
 	VLD1.P 4(R19), V31.S[3]
-lanesDone220:
+lanesDone223:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e400 // FCMEQ V3, V0, V0
@@ -13314,18 +13414,18 @@ lanesDone220:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone224
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone224
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone224
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone224
 	VST1.P V0.S[3], 4(R19)
-lanesDone221:
+lanesDone224:
 
 skip9:
 	B done1
@@ -13366,35 +13466,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone225
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone225
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone225
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone225
 	VLD1.P 4(R19), V31.S[3]
-lanesDone222:
+lanesDone225:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone226
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone226
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone226
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone226
 	VLD1.P 4(R19), V31.S[3]
-lanesDone223:
+lanesDone226:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -13404,18 +13504,18 @@ lanesDone223:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone227
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone227
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone227
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone227
 	VST1.P V1.S[3], 4(R19)
-lanesDone224:
+lanesDone227:
 
 skip12:
 done1:
@@ -13465,18 +13565,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone228
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone228
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone228
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone228
 	VLD1.P 4(R19), V31.S[3]
-lanesDone225:
+lanesDone228:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -13488,18 +13588,18 @@ lanesDone225:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone229
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone229
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone229
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone229
 	VST1.P V0.S[3], 4(R19)
-lanesDone226:
+lanesDone229:
 
 skip5:
 	B done1
@@ -13544,18 +13644,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone230
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone230
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone230
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone230
 	VLD1.P 4(R19), V31.S[3]
-lanesDone227:
+lanesDone230:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e400 // FCMEQ V3, V0, V0
@@ -13567,18 +13667,18 @@ lanesDone227:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone231
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone231
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone231
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone231
 	VST1.P V0.S[3], 4(R19)
-lanesDone228:
+lanesDone231:
 
 skip9:
 	B done1
@@ -13621,35 +13721,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone232
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone232
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone232
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone232
 	VLD1.P 4(R19), V31.S[3]
-lanesDone229:
+lanesDone232:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone233
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone233
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone233
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone233
 	VLD1.P 4(R19), V31.S[3]
-lanesDone230:
+lanesDone233:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -13661,18 +13761,18 @@ lanesDone230:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone234
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone234
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone234
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone234
 	VST1.P V1.S[3], 4(R19)
-lanesDone231:
+lanesDone234:
 
 skip12:
 done1:
@@ -13719,18 +13819,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone235
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone235
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone235
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone235
 	VLD1.P 4(R19), V31.S[3]
-lanesDone232:
+lanesDone235:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13739,18 +13839,18 @@ lanesDone232:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone236
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone236
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone236
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone236
 	VST1.P V0.S[3], 4(R19)
-lanesDone233:
+lanesDone236:
 
 skip5:
 	B done1
@@ -13792,18 +13892,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone237
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone237
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone237
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone237
 	VLD1.P 4(R19), V31.S[3]
-lanesDone234:
+lanesDone237:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13812,18 +13912,18 @@ lanesDone234:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone238
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone238
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone238
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone238
 	VST1.P V0.S[3], 4(R19)
-lanesDone235:
+lanesDone238:
 
 skip9:
 	B done1
@@ -13863,35 +13963,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone239
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone239
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone239
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone239
 	VLD1.P 4(R19), V31.S[3]
-lanesDone236:
+lanesDone239:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone240
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone240
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone240
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone240
 	VLD1.P 4(R19), V31.S[3]
-lanesDone237:
+lanesDone240:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13900,18 +14000,18 @@ lanesDone237:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone241
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone241
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone241
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone241
 	VST1.P V1.S[3], 4(R19)
-lanesDone238:
+lanesDone241:
 
 skip12:
 done1:
@@ -13959,18 +14059,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone242
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone242
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone242
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone242
 	VLD1.P 4(R19), V31.S[3]
-lanesDone239:
+lanesDone242:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13980,18 +14080,18 @@ lanesDone239:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone243
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone243
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone243
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone243
 	VST1.P V0.S[3], 4(R19)
-lanesDone240:
+lanesDone243:
 
 skip5:
 	B done1
@@ -14034,18 +14134,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone244
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone244
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone244
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone244
 	VLD1.P 4(R19), V31.S[3]
-lanesDone241:
+lanesDone244:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14055,18 +14155,18 @@ lanesDone241:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone245
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone245
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone245
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone245
 	VST1.P V0.S[3], 4(R19)
-lanesDone242:
+lanesDone245:
 
 skip9:
 	B done1
@@ -14107,35 +14207,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone246
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone246
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone246
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone246
 	VLD1.P 4(R19), V31.S[3]
-lanesDone243:
+lanesDone246:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone247
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone247
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone247
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone247
 	VLD1.P 4(R19), V31.S[3]
-lanesDone244:
+lanesDone247:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14145,18 +14245,18 @@ lanesDone244:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone248
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone248
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone248
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone248
 	VST1.P V1.S[3], 4(R19)
-lanesDone245:
+lanesDone248:
 
 skip12:
 done1:
@@ -14329,18 +14429,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone249
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone249
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone249
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone249
 	VLD1.P 4(R19), V31.S[3]
-lanesDone246:
+lanesDone249:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14475,18 +14575,18 @@ lanesDone246:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone250
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone250
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone250
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone250
 	VST1.P V0.S[3], 4(R19)
-lanesDone247:
+lanesDone250:
 
 skip5:
 	B done1
@@ -14654,18 +14754,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone251
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone251
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone251
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone251
 	VLD1.P 4(R19), V31.S[3]
-lanesDone248:
+lanesDone251:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14800,18 +14900,18 @@ lanesDone248:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone252
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone252
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone252
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone252
 	VST1.P V0.S[3], 4(R19)
-lanesDone249:
+lanesDone252:
 
 skip9:
 	B done1
@@ -14977,35 +15077,35 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone250
+	CBZ R20, lanesDone253
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone250
+	CBZ R20, lanesDone253
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone250
+	CBZ R20, lanesDone253
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone250
+	CBZ R20, lanesDone253
 	VLD1.P 4(R19), V31.S[3]
-lanesDone250:
+lanesDone253:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[3]
-lanesDone251:
+lanesDone254:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -15140,18 +15240,18 @@ lanesDone251:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone255
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone255
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone255
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone255
 	VST1.P V1.S[3], 4(R19)
-lanesDone252:
+lanesDone255:
 
 skip12:
 done1:
@@ -15208,52 +15308,52 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone253
+	CBZ R20, lanesDone256
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone253
+	CBZ R20, lanesDone256
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone253
+	CBZ R20, lanesDone256
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone253
+	CBZ R20, lanesDone256
 	VLD1.P 4(R19), V31.S[3]
-lanesDone253:
+lanesDone256:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone254
+	CBZ R20, lanesDone257
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone254
+	CBZ R20, lanesDone257
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone254
+	CBZ R20, lanesDone257
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone254
+	CBZ R20, lanesDone257
 	VLD1.P 4(R19), V31.S[3]
-lanesDone254:
+lanesDone257:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone255
+	CBZ R20, lanesDone258
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone255
+	CBZ R20, lanesDone258
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone255
+	CBZ R20, lanesDone258
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone255
+	CBZ R20, lanesDone258
 	VLD1.P 4(R19), V31.S[3]
-lanesDone255:
+lanesDone258:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ea3d442 // FSUB V3, V2, V2
 	WORD $0x4e22d423 // FADD V2, V1, V3
@@ -15262,18 +15362,18 @@ lanesDone255:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone256
+	CBZ R20, lanesDone259
 	VST1.P V3.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone256
+	CBZ R20, lanesDone259
 	VST1.P V3.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone256
+	CBZ R20, lanesDone259
 	VST1.P V3.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone256
+	CBZ R20, lanesDone259
 	VST1.P V3.S[3], 4(R19)
-lanesDone256:
+lanesDone259:
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
 	VAND V2.B16, V1.B16, V2.B16
@@ -15285,18 +15385,18 @@ lanesDone256:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone257
+	CBZ R20, lanesDone260
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone257
+	CBZ R20, lanesDone260
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone257
+	CBZ R20, lanesDone260
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone257
+	CBZ R20, lanesDone260
 	VST1.P V1.S[3], 4(R19)
-lanesDone257:
+lanesDone260:
 
 skip3:
 	RET

@@ -17,6 +17,9 @@ func transposeEdgeNEONFloat64(dst []float64, dstRow int, src []float64, srcRow i
 func copyRowsNEONFloat64(dst []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
 
 //go:noescape
+func addRowsNEONFloat64(dst []float64, addend []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+
+//go:noescape
 func prefetchNEONFloat64(src []float64, srcRow int, rows int, cols int)
 
 //go:noescape
@@ -193,6 +196,7 @@ func newNEONFloat64() *Set[float64] {
 		transpose:         transposeNEONFloat64,
 		transposeEdge:     transposeEdgeNEONFloat64,
 		copyRows:          copyRowsNEONFloat64,
+		addRows:           addRowsNEONFloat64,
 		prefetch:          prefetchNEONFloat64,
 		scaleColumns:      scaleColumnsNEONFloat64,
 		dotColumns:        dotColumnsNEONFloat64,

@@ -3053,6 +3053,88 @@ skip4:
 	BNE repeat1
 	RET
 
+// func addRowsNEONFloat64(dst []float64, addend []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
+TEXT ·addRowsNEONFloat64(SB), NOSPLIT, $0-104
+	MOVD dst_base+0(FP), R0
+	MOVD addend_base+24(FP), R1
+	MOVD src_base+56(FP), R2
+	MOVD dstRow+48(FP), R3
+	MOVD $0x00000008, R20
+	MUL R20, R3, R3
+	MOVD srcRow+80(FP), R4
+	MOVD $0x00000008, R20
+	MUL R20, R4, R4
+	MOVD rows+88(FP), R5
+
+repeat1:
+	MOVD cols+96(FP), R7
+	EOR R8, R8
+	CMP $0x00000002, R7
+	BLT done3
+
+loop2:
+	ADD R8<<0, R2, R19
+	FMOVQ (R19), F0
+	ADD R8<<0, R1, R19
+	FMOVQ (R19), F1
+	WORD $0x4e61d400 // FADD V1, V0, V0
+	ADD R8<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD $0x00000010, R8
+	SUBS $0x00000002, R7
+	CMP $0x00000002, R7
+	BGE loop2
+
+done3:
+	TST R7, R7
+	BEQ skip4
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R9
+	MOVD $0x00000008, R20
+	MUL R20, R7, R7
+	SUBS R7, R9
+	FMOVQ (R9), F0
+	VMOVI $0, V31.B16
+	ADD R8<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone70
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone70
+	VLD1.P 8(R19), V31.D[1]
+lanesDone70:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R8<<0, R1, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone71
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone71
+	VLD1.P 8(R19), V31.D[1]
+lanesDone71:
+	VMOV V31.B16, V2.B16
+	WORD $0x4e62d421 // FADD V2, V1, V1
+	ADD R8<<0, R0, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone72
+	VST1.P V1.D[0], 8(R19)
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone72
+	VST1.P V1.D[1], 8(R19)
+lanesDone72:
+
+skip4:
+	ADD R3, R0
+	ADD R3, R1
+	ADD R4, R2
+	SUBS $1, R5
+	BNE repeat1
+	RET
+
 // func prefetchNEONFloat64(src []float64, srcRow int, rows int, cols int)
 TEXT ·prefetchNEONFloat64(SB), NOSPLIT, $0-48
 	RET
@@ -3106,12 +3188,12 @@ done2:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone70
+	CBZ R20, lanesDone73
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone70
+	CBZ R20, lanesDone73
 	VLD1.P 8(R19), V31.D[1]
-lanesDone70:
+lanesDone73:
 	VMOV V31.B16, V1.B16
 	MOVD dst_base+0(FP), R0
 	MOVD x_base+32(FP), R1
@@ -3128,23 +3210,23 @@ repeat5:
 	ADD R2<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone71
+	CBZ R20, lanesDone74
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone71
+	CBZ R20, lanesDone74
 	VLD1.P 8(R19), V31.D[1]
-lanesDone71:
+lanesDone74:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e61dc42 // FMUL V1, V2, V2
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone72
+	CBZ R20, lanesDone75
 	VST1.P V2.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone72
+	CBZ R20, lanesDone75
 	VST1.P V2.D[1], 8(R19)
-lanesDone72:
+lanesDone75:
 	ADD R3, R0
 	ADD R4, R1
 	SUBS $1, R5
@@ -3204,12 +3286,12 @@ done2:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone73
+	CBZ R20, lanesDone76
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone73
+	CBZ R20, lanesDone76
 	VLD1.P 8(R19), V31.D[1]
-lanesDone73:
+lanesDone76:
 	VMOV V31.B16, V1.B16
 	MOVD x_base+24(FP), R1
 	MOVD y_base+56(FP), R3
@@ -3226,23 +3308,23 @@ repeat5:
 	ADD R2<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone74
+	CBZ R20, lanesDone77
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone74
+	CBZ R20, lanesDone77
 	VLD1.P 8(R19), V31.D[1]
-lanesDone74:
+lanesDone77:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R2<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone75
+	CBZ R20, lanesDone78
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone75
+	CBZ R20, lanesDone78
 	VLD1.P 8(R19), V31.D[1]
-lanesDone75:
+lanesDone78:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.D2, V2.D2, V1.D2
 	ADD R4, R1
@@ -3252,12 +3334,12 @@ lanesDone75:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone76
+	CBZ R20, lanesDone79
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone76
+	CBZ R20, lanesDone79
 	VST1.P V1.D[1], 8(R19)
-lanesDone76:
+lanesDone79:
 
 skip4:
 	RET
@@ -3318,50 +3400,15 @@ done3:
 	ADD R11<<0, R8, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone77
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone77
-	VLD1.P 8(R19), V31.D[1]
-lanesDone77:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R11<<0, R1, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
-	CBZ R20, lanesDone78
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone78
-	VLD1.P 8(R19), V31.D[1]
-lanesDone78:
-	VMOV V31.B16, V2.B16
-	VMOVI $0, V31.B16
-	ADD R11<<0, R4, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
-	CBZ R20, lanesDone79
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone79
-	VLD1.P 8(R19), V31.D[1]
-lanesDone79:
-	VMOV V31.B16, V3.B16
-	WORD $0x4ee3d442 // FSUB V3, V2, V2
-	VMOVI $0, V31.B16
-	ADD R11<<0, R5, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone80
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone80
 	VLD1.P 8(R19), V31.D[1]
 lanesDone80:
-	VMOV V31.B16, V3.B16
-	VFMLA V3.D2, V2.D2, V1.D2
+	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
-	ADD R11<<0, R2, R19
+	ADD R11<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
 	CBZ R20, lanesDone81
@@ -3372,7 +3419,7 @@ lanesDone80:
 lanesDone81:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
-	ADD R11<<0, R7, R19
+	ADD R11<<0, R4, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
 	CBZ R20, lanesDone82
@@ -3382,16 +3429,51 @@ lanesDone81:
 	VLD1.P 8(R19), V31.D[1]
 lanesDone82:
 	VMOV V31.B16, V3.B16
+	WORD $0x4ee3d442 // FSUB V3, V2, V2
+	VMOVI $0, V31.B16
+	ADD R11<<0, R5, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone83
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone83
+	VLD1.P 8(R19), V31.D[1]
+lanesDone83:
+	VMOV V31.B16, V3.B16
+	VFMLA V3.D2, V2.D2, V1.D2
+	VMOVI $0, V31.B16
+	ADD R11<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone84
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone84
+	VLD1.P 8(R19), V31.D[1]
+lanesDone84:
+	VMOV V31.B16, V2.B16
+	VMOVI $0, V31.B16
+	ADD R11<<0, R7, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone85
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone85
+	VLD1.P 8(R19), V31.D[1]
+lanesDone85:
+	VMOV V31.B16, V3.B16
 	VFMLA V3.D2, V2.D2, V1.D2
 	ADD R11<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone83
+	CBZ R20, lanesDone86
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone83
+	CBZ R20, lanesDone86
 	VST1.P V1.D[1], 8(R19)
-lanesDone83:
+lanesDone86:
 
 skip4:
 	ADD R3, R0
@@ -3524,12 +3606,12 @@ repeat8:
 	VMOVI $0, V31.B16
 	MOVD R7, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone84
+	CBZ R20, lanesDone87
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone84
+	CBZ R20, lanesDone87
 	VLD1.P 8(R19), V31.D[1]
-lanesDone84:
+lanesDone87:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.D2, V2.D2, V1.D2
 	ADD $0x00000008, R2
@@ -3539,12 +3621,12 @@ lanesDone84:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone85
+	CBZ R20, lanesDone88
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone85
+	CBZ R20, lanesDone88
 	VST1.P V1.D[1], 8(R19)
-lanesDone85:
+lanesDone88:
 
 skip7:
 	RET
@@ -4817,12 +4899,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone86
+	CBZ R20, lanesDone89
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone86
+	CBZ R20, lanesDone89
 	VLD1.P 8(R19), V31.D[1]
-lanesDone86:
+lanesDone89:
 	VMOV V31.B16, V3.B16
 	VMOV V1.B16, V31.B16
 	VFMLA V0.D2, V3.D2, V31.D2
@@ -4830,12 +4912,12 @@ lanesDone86:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone87
+	CBZ R20, lanesDone90
 	VST1.P V3.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone87
+	CBZ R20, lanesDone90
 	VST1.P V3.D[1], 8(R19)
-lanesDone87:
+lanesDone90:
 
 skip3:
 	RET
@@ -4878,34 +4960,34 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone91
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone88
+	CBZ R20, lanesDone91
 	VLD1.P 8(R19), V31.D[1]
-lanesDone88:
+lanesDone91:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone92
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone89
+	CBZ R20, lanesDone92
 	VLD1.P 8(R19), V31.D[1]
-lanesDone89:
+lanesDone92:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.D2, V0.D2, V2.D2
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone93
 	VST1.P V2.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone90
+	CBZ R20, lanesDone93
 	VST1.P V2.D[1], 8(R19)
-lanesDone90:
+lanesDone93:
 
 skip3:
 	RET
@@ -4948,45 +5030,45 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone94
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone91
+	CBZ R20, lanesDone94
 	VLD1.P 8(R19), V31.D[1]
-lanesDone91:
+lanesDone94:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone95
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone92
+	CBZ R20, lanesDone95
 	VLD1.P 8(R19), V31.D[1]
-lanesDone92:
+lanesDone95:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone96
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone93
+	CBZ R20, lanesDone96
 	VLD1.P 8(R19), V31.D[1]
-lanesDone93:
+lanesDone96:
 	VMOV V31.B16, V3.B16
 	VFMLA V3.D2, V2.D2, V1.D2
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone94
+	CBZ R20, lanesDone97
 	VST1.P V1.D[1], 8(R19)
-lanesDone94:
+lanesDone97:
 
 skip3:
 	RET
@@ -5032,12 +5114,12 @@ done2:
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone95
+	CBZ R20, lanesDone98
 	VLD1.P 8(R19), V31.D[1]
-lanesDone95:
+lanesDone98:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -5046,24 +5128,24 @@ lanesDone95:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone96
+	CBZ R20, lanesDone99
 	VLD1.P 8(R19), V31.D[1]
-lanesDone96:
+lanesDone99:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e62dc62 // FMUL V2, V3, V2
 	VAND V0.B16, V2.B16, V0.B16
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone97
+	CBZ R20, lanesDone100
 	VST1.P V0.D[1], 8(R19)
-lanesDone97:
+lanesDone100:
 
 skip3:
 	RET
@@ -5111,12 +5193,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone98
+	CBZ R20, lanesDone101
 	VLD1.P 8(R19), V31.D[1]
-lanesDone98:
+lanesDone101:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e61e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -5125,12 +5207,12 @@ lanesDone98:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone99
+	CBZ R20, lanesDone102
 	VLD1.P 8(R19), V31.D[1]
-lanesDone99:
+lanesDone102:
 	VMOV V31.B16, V3.B16
 	VMOV V1.B16, V31.B16
 	VBSL V0.B16, V3.B16, V31.B16
@@ -5138,12 +5220,12 @@ lanesDone99:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VST1.P V0.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone100
+	CBZ R20, lanesDone103
 	VST1.P V0.D[1], 8(R19)
-lanesDone100:
+lanesDone103:
 
 skip3:
 	RET
@@ -5190,36 +5272,36 @@ done2:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone101
+	CBZ R20, lanesDone104
 	VLD1.P 8(R19), V31.D[1]
-lanesDone101:
+lanesDone104:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e61dc61 // FMUL V1, V3, V1
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone102
+	CBZ R20, lanesDone105
 	VLD1.P 8(R19), V31.D[1]
-lanesDone102:
+lanesDone105:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ee0d460 // FSUB V0, V3, V0
 	WORD $0x6e60dc20 // FMUL V0, V1, V0
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VST1.P V0.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone103
+	CBZ R20, lanesDone106
 	VST1.P V0.D[1], 8(R19)
-lanesDone103:
+lanesDone106:
 
 skip3:
 	RET
@@ -5283,12 +5365,12 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone104
+	CBZ R20, lanesDone107
 	VLD1.P 8(R19), V31.D[1]
-lanesDone104:
+lanesDone107:
 	VMOV V31.B16, V4.B16
 	WORD $0x4e64d400 // FADD V4, V0, V0
 
@@ -5371,23 +5453,23 @@ done4:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone105
+	CBZ R20, lanesDone108
 	VLD1.P 8(R19), V31.D[1]
-lanesDone105:
+lanesDone108:
 	VMOV V31.B16, V5.B16
 	VMOVI $0, V31.B16
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone106
+	CBZ R20, lanesDone109
 	VLD1.P 8(R19), V31.D[1]
-lanesDone106:
+lanesDone109:
 	VMOV V31.B16, V4.B16
 	VFMLA V4.D2, V5.D2, V0.D2
 
@@ -5459,12 +5541,12 @@ done4:
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V4.D[0], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V4.D[1], R20
-	CBZ R20, lanesDone107
+	CBZ R20, lanesDone110
 	VLD1.P 8(R19), V31.D[1]
-lanesDone107:
+lanesDone110:
 	VMOV V31.B16, V5.B16
 	VMOV V4.B16, V31.B16
 	VBSL V0.B16, V5.B16, V31.B16
@@ -5583,12 +5665,12 @@ done2:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone108
+	CBZ R20, lanesDone111
 	VLD1.P 8(R19), V31.D[1]
-lanesDone108:
+lanesDone111:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e61e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -5597,24 +5679,24 @@ lanesDone108:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone109
+	CBZ R20, lanesDone112
 	VLD1.P 8(R19), V31.D[1]
-lanesDone109:
+lanesDone112:
 	VMOV V31.B16, V3.B16
 	VAND V1.B16, V3.B16, V3.B16
 	VMOVI $0, V31.B16
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone110
+	CBZ R20, lanesDone113
 	VLD1.P 8(R19), V31.D[1]
-lanesDone110:
+lanesDone113:
 	VMOV V31.B16, V4.B16
 	VAND V1.B16, V4.B16, V1.B16
 	VEXT $8, V3.B16, V3.B16, V4.B16
@@ -5628,12 +5710,12 @@ lanesDone110:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VST1.P V0.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone114
 	VST1.P V0.D[1], 8(R19)
-lanesDone111:
+lanesDone114:
 
 skip3:
 	RET
@@ -6066,12 +6148,12 @@ done4:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone112
+	CBZ R20, lanesDone115
 	VLD1.P 8(R19), V31.D[1]
-lanesDone112:
+lanesDone115:
 	VMOV V31.B16, V2.B16
 	FMOVD shift+48(FP), F31
 	VDUP V31.D[0], V3.D2
@@ -6168,12 +6250,12 @@ lanesDone112:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone116
 	VST1.P V2.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone113
+	CBZ R20, lanesDone116
 	VST1.P V2.D[1], 8(R19)
-lanesDone113:
+lanesDone116:
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x4e61d400 // FADD V1, V0, V0
 
@@ -6420,12 +6502,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone117
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone117
 	VLD1.P 8(R19), V31.D[1]
-lanesDone114:
+lanesDone117:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -6635,12 +6717,12 @@ lanesDone114:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone118
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone118
 	VST1.P V1.D[1], 8(R19)
-lanesDone115:
+lanesDone118:
 
 skip3:
 	RET
@@ -6893,12 +6975,12 @@ done2:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone119
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone119
 	VLD1.P 8(R19), V31.D[1]
-lanesDone116:
+lanesDone119:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7108,23 +7190,23 @@ lanesDone116:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone120
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone120
 	VLD1.P 8(R19), V31.D[1]
-lanesDone117:
+lanesDone120:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e61dc45 // FMUL V1, V2, V5
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone121
 	VST1.P V5.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone121
 	VST1.P V5.D[1], 8(R19)
-lanesDone118:
+lanesDone121:
 	MOVD $constants<>+400(SB), R19
 	VLD1R (R19), [V5.D2]
 	WORD $0x6e65dc21 // FMUL V5, V1, V1
@@ -7133,12 +7215,12 @@ lanesDone118:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone122
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone122
 	VST1.P V1.D[1], 8(R19)
-lanesDone119:
+lanesDone122:
 
 skip3:
 	RET
@@ -7179,12 +7261,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone123
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone123
 	VLD1.P 8(R19), V31.D[1]
-lanesDone120:
+lanesDone123:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7193,12 +7275,12 @@ lanesDone120:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone124
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone124
 	VST1.P V1.D[1], 8(R19)
-lanesDone121:
+lanesDone124:
 
 skip3:
 	RET
@@ -7236,23 +7318,23 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone125
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone125
 	VLD1.P 8(R19), V31.D[1]
-lanesDone122:
+lanesDone125:
 	VMOV V31.B16, V1.B16
 	WORD $0x6ee1f821 // FSQRT V0, V1, V1
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone126
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone126
 	VST1.P V1.D[1], 8(R19)
-lanesDone123:
+lanesDone126:
 
 skip3:
 	RET
@@ -7390,12 +7472,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone127
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone127
 	VLD1.P 8(R19), V31.D[1]
-lanesDone124:
+lanesDone127:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+408(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7501,12 +7583,12 @@ lanesDone124:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone128
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone128
 	VST1.P V1.D[1], 8(R19)
-lanesDone125:
+lanesDone128:
 
 skip3:
 	RET
@@ -7668,12 +7750,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone129
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone129
 	VLD1.P 8(R19), V31.D[1]
-lanesDone126:
+lanesDone129:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+424(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7803,12 +7885,12 @@ lanesDone126:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone130
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone130
 	VST1.P V1.D[1], 8(R19)
-lanesDone127:
+lanesDone130:
 
 skip3:
 	RET
@@ -7987,12 +8069,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone131
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone131
 	VLD1.P 8(R19), V31.D[1]
-lanesDone128:
+lanesDone131:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8139,12 +8221,12 @@ lanesDone128:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone132
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone132
 	VST1.P V1.D[1], 8(R19)
-lanesDone129:
+lanesDone132:
 
 skip3:
 	RET
@@ -8278,12 +8360,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone133
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone133
 	VLD1.P 8(R19), V31.D[1]
-lanesDone130:
+lanesDone133:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+576(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8385,12 +8467,12 @@ lanesDone130:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone134
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone134
 	VST1.P V1.D[1], 8(R19)
-lanesDone131:
+lanesDone134:
 
 skip3:
 	RET
@@ -8524,12 +8606,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone135
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone135
 	VLD1.P 8(R19), V31.D[1]
-lanesDone132:
+lanesDone135:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+576(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8631,12 +8713,12 @@ lanesDone132:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone136
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone136
 	VST1.P V1.D[1], 8(R19)
-lanesDone133:
+lanesDone136:
 
 skip3:
 	RET
@@ -8776,12 +8858,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone137
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone137
 	VLD1.P 8(R19), V31.D[1]
-lanesDone134:
+lanesDone137:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8889,12 +8971,12 @@ lanesDone134:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone138
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone138
 	VST1.P V1.D[1], 8(R19)
-lanesDone135:
+lanesDone138:
 
 skip3:
 	RET
@@ -9033,12 +9115,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone139
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone139
 	VLD1.P 8(R19), V31.D[1]
-lanesDone136:
+lanesDone139:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -9145,12 +9227,12 @@ lanesDone136:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone140
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone140
 	VST1.P V1.D[1], 8(R19)
-lanesDone137:
+lanesDone140:
 
 skip3:
 	RET
@@ -9425,12 +9507,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone141
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone141
 	VLD1.P 8(R19), V31.D[1]
-lanesDone138:
+lanesDone141:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -9673,12 +9755,12 @@ lanesDone138:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone142
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone142
 	VST1.P V1.D[1], 8(R19)
-lanesDone139:
+lanesDone142:
 
 skip3:
 	RET
@@ -9751,23 +9833,23 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone143
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone143
 	VLD1.P 8(R19), V31.D[1]
-lanesDone140:
+lanesDone143:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62d400 // FADD V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone144
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone144
 	VST1.P V0.D[1], 8(R19)
-lanesDone141:
+lanesDone144:
 
 skip7:
 	B done1
@@ -9836,23 +9918,23 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone145
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone145
 	VLD1.P 8(R19), V31.D[1]
-lanesDone142:
+lanesDone145:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60d440 // FADD V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone146
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone146
 	VST1.P V0.D[1], 8(R19)
-lanesDone143:
+lanesDone146:
 
 skip13:
 	B done1
@@ -9927,34 +10009,34 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone147
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone147
 	VLD1.P 8(R19), V31.D[1]
-lanesDone144:
+lanesDone147:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone148
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone148
 	VLD1.P 8(R19), V31.D[1]
-lanesDone145:
+lanesDone148:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62d421 // FADD V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone149
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone149
 	VST1.P V1.D[1], 8(R19)
-lanesDone146:
+lanesDone149:
 
 skip18:
 done1:
@@ -10028,23 +10110,23 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone150
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone150
 	VLD1.P 8(R19), V31.D[1]
-lanesDone147:
+lanesDone150:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2d400 // FSUB V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone151
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone151
 	VST1.P V0.D[1], 8(R19)
-lanesDone148:
+lanesDone151:
 
 skip7:
 	B done1
@@ -10113,23 +10195,23 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone152
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone152
 	VLD1.P 8(R19), V31.D[1]
-lanesDone149:
+lanesDone152:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee0d440 // FSUB V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone153
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone153
 	VST1.P V0.D[1], 8(R19)
-lanesDone150:
+lanesDone153:
 
 skip13:
 	B done1
@@ -10204,34 +10286,34 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone154
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone154
 	VLD1.P 8(R19), V31.D[1]
-lanesDone151:
+lanesDone154:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone155
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone155
 	VLD1.P 8(R19), V31.D[1]
-lanesDone152:
+lanesDone155:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2d421 // FSUB V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone156
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone156
 	VST1.P V1.D[1], 8(R19)
-lanesDone153:
+lanesDone156:
 
 skip18:
 done1:
@@ -10305,23 +10387,23 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone157
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone157
 	VLD1.P 8(R19), V31.D[1]
-lanesDone154:
+lanesDone157:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62dc00 // FMUL V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone158
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone155
+	CBZ R20, lanesDone158
 	VST1.P V0.D[1], 8(R19)
-lanesDone155:
+lanesDone158:
 
 skip7:
 	B done1
@@ -10390,23 +10472,23 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone159
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone159
 	VLD1.P 8(R19), V31.D[1]
-lanesDone156:
+lanesDone159:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e60dc40 // FMUL V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone160
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone160
 	VST1.P V0.D[1], 8(R19)
-lanesDone157:
+lanesDone160:
 
 skip13:
 	B done1
@@ -10481,34 +10563,34 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone161
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone161
 	VLD1.P 8(R19), V31.D[1]
-lanesDone158:
+lanesDone161:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone162
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone162
 	VLD1.P 8(R19), V31.D[1]
-lanesDone159:
+lanesDone162:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62dc21 // FMUL V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone163
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone163
 	VST1.P V1.D[1], 8(R19)
-lanesDone160:
+lanesDone163:
 
 skip18:
 done1:
@@ -10552,23 +10634,23 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone164
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone164
 	VLD1.P 8(R19), V31.D[1]
-lanesDone161:
+lanesDone164:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62fc00 // FDIV V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone165
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone162
+	CBZ R20, lanesDone165
 	VST1.P V0.D[1], 8(R19)
-lanesDone162:
+lanesDone165:
 
 skip5:
 	B done1
@@ -10607,23 +10689,23 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone166
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone166
 	VLD1.P 8(R19), V31.D[1]
-lanesDone163:
+lanesDone166:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e60fc40 // FDIV V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone167
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone167
 	VST1.P V0.D[1], 8(R19)
-lanesDone164:
+lanesDone167:
 
 skip9:
 	B done1
@@ -10660,34 +10742,34 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone168
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone168
 	VLD1.P 8(R19), V31.D[1]
-lanesDone165:
+lanesDone168:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone169
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone169
 	VLD1.P 8(R19), V31.D[1]
-lanesDone166:
+lanesDone169:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62fc21 // FDIV V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone170
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone170
 	VST1.P V1.D[1], 8(R19)
-lanesDone167:
+lanesDone170:
 
 skip12:
 done1:
@@ -10737,12 +10819,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone171
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone171
 	VLD1.P 8(R19), V31.D[1]
-lanesDone168:
+lanesDone171:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2f402 // FMIN V2, V0, V2
 	WORD $0x4e60e403 // FCMEQ V0, V0, V3
@@ -10754,12 +10836,12 @@ lanesDone168:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone172
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone169
+	CBZ R20, lanesDone172
 	VST1.P V0.D[1], 8(R19)
-lanesDone169:
+lanesDone172:
 
 skip5:
 	B done1
@@ -10804,12 +10886,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone173
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone173
 	VLD1.P 8(R19), V31.D[1]
-lanesDone170:
+lanesDone173:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee0f440 // FMIN V0, V2, V0
 	WORD $0x4e62e443 // FCMEQ V2, V2, V3
@@ -10821,12 +10903,12 @@ lanesDone170:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone174
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone174
 	VST1.P V0.D[1], 8(R19)
-lanesDone171:
+lanesDone174:
 
 skip9:
 	B done1
@@ -10869,23 +10951,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone175
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone175
 	VLD1.P 8(R19), V31.D[1]
-lanesDone172:
+lanesDone175:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone176
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone176
 	VLD1.P 8(R19), V31.D[1]
-lanesDone173:
+lanesDone176:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2f422 // FMIN V2, V1, V2
 	WORD $0x4e61e423 // FCMEQ V1, V1, V3
@@ -10897,12 +10979,12 @@ lanesDone173:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone177
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone177
 	VST1.P V1.D[1], 8(R19)
-lanesDone174:
+lanesDone177:
 
 skip12:
 done1:
@@ -10952,12 +11034,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone178
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone178
 	VLD1.P 8(R19), V31.D[1]
-lanesDone175:
+lanesDone178:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62f402 // FMAX V2, V0, V2
 	WORD $0x4e60e403 // FCMEQ V0, V0, V3
@@ -10969,12 +11051,12 @@ lanesDone175:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone179
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone176
+	CBZ R20, lanesDone179
 	VST1.P V0.D[1], 8(R19)
-lanesDone176:
+lanesDone179:
 
 skip5:
 	B done1
@@ -11019,12 +11101,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone180
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone180
 	VLD1.P 8(R19), V31.D[1]
-lanesDone177:
+lanesDone180:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60f440 // FMAX V0, V2, V0
 	WORD $0x4e62e443 // FCMEQ V2, V2, V3
@@ -11036,12 +11118,12 @@ lanesDone177:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone181
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone181
 	VST1.P V0.D[1], 8(R19)
-lanesDone178:
+lanesDone181:
 
 skip9:
 	B done1
@@ -11084,23 +11166,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone182
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone182
 	VLD1.P 8(R19), V31.D[1]
-lanesDone179:
+lanesDone182:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone183
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone183
 	VLD1.P 8(R19), V31.D[1]
-lanesDone180:
+lanesDone183:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62f422 // FMAX V2, V1, V2
 	WORD $0x4e61e423 // FCMEQ V1, V1, V3
@@ -11112,12 +11194,12 @@ lanesDone180:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone184
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone184
 	VST1.P V1.D[1], 8(R19)
-lanesDone181:
+lanesDone184:
 
 skip12:
 done1:
@@ -11164,12 +11246,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone185
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone185
 	VLD1.P 8(R19), V31.D[1]
-lanesDone182:
+lanesDone185:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ee0e440 // FCMGT V0, V2, V0
 	MOVD $constants<>+208(SB), R19
@@ -11178,12 +11260,12 @@ lanesDone182:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone186
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone183
+	CBZ R20, lanesDone186
 	VST1.P V0.D[1], 8(R19)
-lanesDone183:
+lanesDone186:
 
 skip5:
 	B done1
@@ -11225,12 +11307,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone187
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone187
 	VLD1.P 8(R19), V31.D[1]
-lanesDone184:
+lanesDone187:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ee2e400 // FCMGT V2, V0, V0
 	MOVD $constants<>+208(SB), R19
@@ -11239,12 +11321,12 @@ lanesDone184:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone188
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone188
 	VST1.P V0.D[1], 8(R19)
-lanesDone185:
+lanesDone188:
 
 skip9:
 	B done1
@@ -11284,23 +11366,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone189
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone189
 	VLD1.P 8(R19), V31.D[1]
-lanesDone186:
+lanesDone189:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone190
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone190
 	VLD1.P 8(R19), V31.D[1]
-lanesDone187:
+lanesDone190:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ee1e441 // FCMGT V1, V2, V1
 	MOVD $constants<>+208(SB), R19
@@ -11309,12 +11391,12 @@ lanesDone187:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone191
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone191
 	VST1.P V1.D[1], 8(R19)
-lanesDone188:
+lanesDone191:
 
 skip12:
 done1:
@@ -11369,12 +11451,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone192
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone192
 	VLD1.P 8(R19), V31.D[1]
-lanesDone189:
+lanesDone192:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e403 // FCMEQ V2, V0, V3
 	VMOVI $255, V31.B16
@@ -11391,12 +11473,12 @@ lanesDone189:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone193
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone190
+	CBZ R20, lanesDone193
 	VST1.P V0.D[1], 8(R19)
-lanesDone190:
+lanesDone193:
 
 skip5:
 	B done1
@@ -11446,12 +11528,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone194
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone194
 	VLD1.P 8(R19), V31.D[1]
-lanesDone191:
+lanesDone194:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e443 // FCMEQ V0, V2, V3
 	VMOVI $255, V31.B16
@@ -11468,12 +11550,12 @@ lanesDone191:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone195
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone195
 	VST1.P V0.D[1], 8(R19)
-lanesDone192:
+lanesDone195:
 
 skip9:
 	B done1
@@ -11521,23 +11603,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone196
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone196
 	VLD1.P 8(R19), V31.D[1]
-lanesDone193:
+lanesDone196:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone197
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone197
 	VLD1.P 8(R19), V31.D[1]
-lanesDone194:
+lanesDone197:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e423 // FCMEQ V2, V1, V3
 	VMOVI $255, V31.B16
@@ -11554,12 +11636,12 @@ lanesDone194:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone198
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone198
 	VST1.P V1.D[1], 8(R19)
-lanesDone195:
+lanesDone198:
 
 skip12:
 done1:
@@ -11611,12 +11693,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone199
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone199
 	VLD1.P 8(R19), V31.D[1]
-lanesDone196:
+lanesDone199:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -11630,12 +11712,12 @@ lanesDone196:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone200
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone197
+	CBZ R20, lanesDone200
 	VST1.P V0.D[1], 8(R19)
-lanesDone197:
+lanesDone200:
 
 skip5:
 	B done1
@@ -11682,12 +11764,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone201
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone201
 	VLD1.P 8(R19), V31.D[1]
-lanesDone198:
+lanesDone201:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -11701,12 +11783,12 @@ lanesDone198:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone202
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone202
 	VST1.P V0.D[1], 8(R19)
-lanesDone199:
+lanesDone202:
 
 skip9:
 	B done1
@@ -11751,23 +11833,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone203
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone203
 	VLD1.P 8(R19), V31.D[1]
-lanesDone200:
+lanesDone203:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone204
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone204
 	VLD1.P 8(R19), V31.D[1]
-lanesDone201:
+lanesDone204:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -11781,12 +11863,12 @@ lanesDone201:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone205
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone205
 	VST1.P V1.D[1], 8(R19)
-lanesDone202:
+lanesDone205:
 
 skip12:
 done1:
@@ -11835,12 +11917,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone206
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone206
 	VLD1.P 8(R19), V31.D[1]
-lanesDone203:
+lanesDone206:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -11851,12 +11933,12 @@ lanesDone203:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone207
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone204
+	CBZ R20, lanesDone207
 	VST1.P V0.D[1], 8(R19)
-lanesDone204:
+lanesDone207:
 
 skip5:
 	B done1
@@ -11900,12 +11982,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone208
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone208
 	VLD1.P 8(R19), V31.D[1]
-lanesDone205:
+lanesDone208:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -11916,12 +11998,12 @@ lanesDone205:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone209
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone209
 	VST1.P V0.D[1], 8(R19)
-lanesDone206:
+lanesDone209:
 
 skip9:
 	B done1
@@ -11963,23 +12045,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone210
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone210
 	VLD1.P 8(R19), V31.D[1]
-lanesDone207:
+lanesDone210:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone211
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone211
 	VLD1.P 8(R19), V31.D[1]
-lanesDone208:
+lanesDone211:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -11990,12 +12072,12 @@ lanesDone208:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone212
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone212
 	VST1.P V1.D[1], 8(R19)
-lanesDone209:
+lanesDone212:
 
 skip12:
 done1:
@@ -12043,12 +12125,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone213
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone213
 	VLD1.P 8(R19), V31.D[1]
-lanesDone210:
+lanesDone213:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -12058,12 +12140,12 @@ lanesDone210:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone214
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone211
+	CBZ R20, lanesDone214
 	VST1.P V0.D[1], 8(R19)
-lanesDone211:
+lanesDone214:
 
 skip5:
 	B done1
@@ -12106,12 +12188,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone215
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone215
 	VLD1.P 8(R19), V31.D[1]
-lanesDone212:
+lanesDone215:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e400 // FCMEQ V3, V0, V0
@@ -12121,12 +12203,12 @@ lanesDone212:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone216
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone216
 	VST1.P V0.D[1], 8(R19)
-lanesDone213:
+lanesDone216:
 
 skip9:
 	B done1
@@ -12167,23 +12249,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone217
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone217
 	VLD1.P 8(R19), V31.D[1]
-lanesDone214:
+lanesDone217:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone218
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone218
 	VLD1.P 8(R19), V31.D[1]
-lanesDone215:
+lanesDone218:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -12193,12 +12275,12 @@ lanesDone215:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone219
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone219
 	VST1.P V1.D[1], 8(R19)
-lanesDone216:
+lanesDone219:
 
 skip12:
 done1:
@@ -12248,12 +12330,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone220
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone220
 	VLD1.P 8(R19), V31.D[1]
-lanesDone217:
+lanesDone220:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -12265,12 +12347,12 @@ lanesDone217:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone221
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone218
+	CBZ R20, lanesDone221
 	VST1.P V0.D[1], 8(R19)
-lanesDone218:
+lanesDone221:
 
 skip5:
 	B done1
@@ -12315,12 +12397,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone222
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone222
 	VLD1.P 8(R19), V31.D[1]
-lanesDone219:
+lanesDone222:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e400 // FCMEQ V3, V0, V0
@@ -12332,12 +12414,12 @@ lanesDone219:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone223
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone223
 	VST1.P V0.D[1], 8(R19)
-lanesDone220:
+lanesDone223:
 
 skip9:
 	B done1
@@ -12380,23 +12462,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone224
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone224
 	VLD1.P 8(R19), V31.D[1]
-lanesDone221:
+lanesDone224:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone225
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone225
 	VLD1.P 8(R19), V31.D[1]
-lanesDone222:
+lanesDone225:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -12408,12 +12490,12 @@ lanesDone222:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone226
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone226
 	VST1.P V1.D[1], 8(R19)
-lanesDone223:
+lanesDone226:
 
 skip12:
 done1:
@@ -12460,12 +12542,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone227
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone227
 	VLD1.P 8(R19), V31.D[1]
-lanesDone224:
+lanesDone227:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12474,12 +12556,12 @@ lanesDone224:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone228
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone225
+	CBZ R20, lanesDone228
 	VST1.P V0.D[1], 8(R19)
-lanesDone225:
+lanesDone228:
 
 skip5:
 	B done1
@@ -12521,12 +12603,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone229
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone229
 	VLD1.P 8(R19), V31.D[1]
-lanesDone226:
+lanesDone229:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12535,12 +12617,12 @@ lanesDone226:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone230
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone230
 	VST1.P V0.D[1], 8(R19)
-lanesDone227:
+lanesDone230:
 
 skip9:
 	B done1
@@ -12580,23 +12662,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone231
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone231
 	VLD1.P 8(R19), V31.D[1]
-lanesDone228:
+lanesDone231:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone232
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone232
 	VLD1.P 8(R19), V31.D[1]
-lanesDone229:
+lanesDone232:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12605,12 +12687,12 @@ lanesDone229:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone233
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone233
 	VST1.P V1.D[1], 8(R19)
-lanesDone230:
+lanesDone233:
 
 skip12:
 done1:
@@ -12658,12 +12740,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone234
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone234
 	VLD1.P 8(R19), V31.D[1]
-lanesDone231:
+lanesDone234:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12673,12 +12755,12 @@ lanesDone231:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone235
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone232
+	CBZ R20, lanesDone235
 	VST1.P V0.D[1], 8(R19)
-lanesDone232:
+lanesDone235:
 
 skip5:
 	B done1
@@ -12721,12 +12803,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone236
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone236
 	VLD1.P 8(R19), V31.D[1]
-lanesDone233:
+lanesDone236:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12736,12 +12818,12 @@ lanesDone233:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone237
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone237
 	VST1.P V0.D[1], 8(R19)
-lanesDone234:
+lanesDone237:
 
 skip9:
 	B done1
@@ -12782,23 +12864,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone238
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone238
 	VLD1.P 8(R19), V31.D[1]
-lanesDone235:
+lanesDone238:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone239
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone239
 	VLD1.P 8(R19), V31.D[1]
-lanesDone236:
+lanesDone239:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12808,12 +12890,12 @@ lanesDone236:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone240
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone240
 	VST1.P V1.D[1], 8(R19)
-lanesDone237:
+lanesDone240:
 
 skip12:
 done1:
@@ -13065,12 +13147,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone241
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone241
 	VLD1.P 8(R19), V31.D[1]
-lanesDone238:
+lanesDone241:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -13284,12 +13366,12 @@ lanesDone238:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone242
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone239
+	CBZ R20, lanesDone242
 	VST1.P V0.D[1], 8(R19)
-lanesDone239:
+lanesDone242:
 
 skip5:
 	B done1
@@ -13536,12 +13618,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone243
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone243
 	VLD1.P 8(R19), V31.D[1]
-lanesDone240:
+lanesDone243:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -13755,12 +13837,12 @@ lanesDone240:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone244
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone244
 	VST1.P V0.D[1], 8(R19)
-lanesDone241:
+lanesDone244:
 
 skip9:
 	B done1
@@ -14005,23 +14087,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone245
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone245
 	VLD1.P 8(R19), V31.D[1]
-lanesDone242:
+lanesDone245:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone246
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone246
 	VLD1.P 8(R19), V31.D[1]
-lanesDone243:
+lanesDone246:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -14235,12 +14317,12 @@ lanesDone243:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone247
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone247
 	VST1.P V1.D[1], 8(R19)
-lanesDone244:
+lanesDone247:
 
 skip12:
 done1:
@@ -14297,34 +14379,34 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone248
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone248
 	VLD1.P 8(R19), V31.D[1]
-lanesDone245:
+lanesDone248:
 	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone249
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone246
+	CBZ R20, lanesDone249
 	VLD1.P 8(R19), V31.D[1]
-lanesDone246:
+lanesDone249:
 	VMOV V31.B16, V2.B16
 	VMOVI $0, V31.B16
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone250
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone250
 	VLD1.P 8(R19), V31.D[1]
-lanesDone247:
+lanesDone250:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ee3d442 // FSUB V3, V2, V2
 	WORD $0x4e62d423 // FADD V2, V1, V3
@@ -14333,12 +14415,12 @@ lanesDone247:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone251
 	VST1.P V3.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone251
 	VST1.P V3.D[1], 8(R19)
-lanesDone248:
+lanesDone251:
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
 	VAND V2.B16, V1.B16, V2.B16
@@ -14350,12 +14432,12 @@ lanesDone248:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone252
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone252
 	VST1.P V1.D[1], 8(R19)
-lanesDone249:
+lanesDone252:
 
 skip3:
 	RET

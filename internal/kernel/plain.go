@@ -17,6 +17,7 @@ func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
 		peak:              p.peak,
 		prefetch:          func([]T, int, int, int) {},
 		copyRows:          plainCopyRows[T],
+		addRows:           plainAddRows[T],
 		radix2:            p.pass(2),
 		radix3:            p.pass(3),
 		radix4:            p.pass(4),

@@ -37,6 +37,14 @@ func plainCopyRows[T Float](dst []T, dstRow int, src []T, srcRow, rows, cols int
 	}
 }
 
+func plainAddRows[T Float](dst, addend []T, dstRow int, src []T, srcRow, rows, cols int) {
+	for i := range rows {
+		for j := range cols {
+			dst[i*dstRow+j] = addend[i*dstRow+j] + src[i*srcRow+j]
+		}
+	}
+}
+
 func plainScaleColumns[T Float](dst []T, dstRow int, x []T, xRow, rows int, factors []T) {
 	for i := range rows {
 		plainMulShifted(dst[i*dstRow:][:len(factors)], x[i*xRow:], factors, 0, 1)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -92,6 +93,14 @@ func matrixTrials[T Float]() map[string]func(*trial[T]) {
 			dst, dstRow := r.matrix(rows, cols)
 			r.Prefetch(src, srcRow, 1000*rows, cols)
 			r.CopyRows(dst, dstRow, src, srcRow, rows, cols)
+		},
+		"addRows": func(r *trial[T]) {
+			rows, cols := r.size(5), r.size(50)
+			src, srcRow := r.matrix(rows, cols)
+			dst, dstRow := r.matrix(rows, cols)
+			addend := slices.Clone(dst)
+			slices.Reverse(addend)
+			r.AddRows(dst, addend, dstRow, src, srcRow, rows, cols)
 		},
 	}
 }

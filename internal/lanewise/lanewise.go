@@ -52,9 +52,10 @@ var (
 )
 
 // A Batch transforms samples whose fields, coefficients or both have their channels last.
+// A result that does may have an addend, which lies in the same way. Otherwise that is nil.
 type Batch[T kernel.Float] interface {
-	ToFields(fields, coeffs []T, way Way, fieldsLie, coeffsLie layout.Side)
-	ToCoefficients(coeffs, fields []T, way Way, fieldsLie, coeffsLie layout.Side)
+	ToFields(fields, addend, coeffs []T, way Way, fieldsLie, coeffsLie layout.Side)
+	ToCoefficients(coeffs, addend, fields []T, way Way, fieldsLie, coeffsLie layout.Side)
 }
 
 // A Plan is a sphere.Plan.

@@ -83,7 +83,7 @@ func chooseLayouts(steps []*step) {
 		for _, places := range [][]place{s.inputs, s.outputs} {
 			for i, p := range places {
 				if f := all.of(p.array); f.channelsLast() {
-					p.count, places[i].length = f.offer.Size(), f.offer.Size()
+					p.count, places[i].length, p.channelsLast = f.offer.Size(), f.offer.Size(), true
 				}
 			}
 		}

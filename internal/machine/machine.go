@@ -39,7 +39,7 @@ type Options struct {
 	Changing gorgonia.Nodes
 	// BFloat16 tells the ops that can to take their matrix products in that format.
 	BFloat16 bool
-	// PlainLayouts keeps every value in the order of its shape, which is the twin that the other layouts are tested against.
+	// PlainLayouts keeps every value in the order of its shape, and so folds no sum. It is the twin that the other layouts are tested against.
 	PlainLayouts bool
 	// Spoil fills memory with NaNs when no value should be in it, to expose an op that reads what it must not.
 	Spoil bool
@@ -54,6 +54,8 @@ type array struct {
 	offset int
 	// isKept says that it is no node's result, but what an op leaves for its gradients.
 	isKept bool
+	// channelsLast says that it does not lie in the order of its shape.
+	channelsLast bool
 }
 
 // A place is a part of an array. A step is handed one that is unread only for its length.
@@ -136,6 +138,7 @@ func (o Options) plan(roots gorgonia.Nodes) *Machine {
 	m.placeResults(roots)
 	if !o.PlainLayouts {
 		chooseLayouts(m.steps)
+		m.steps = withFoldedSums(m.steps)
 	}
 	m.keepForReruns()
 	m.steps = withRecomputation(m.steps)

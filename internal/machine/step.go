@@ -26,6 +26,8 @@ type step struct {
 	// sides are set on an op that can have channels last. The two flags say where it does.
 	sides                 *layout.Sides
 	inputLast, resultLast bool
+	// adds says that a sum has been folded into the op.
+	adds bool
 }
 
 type compute func(outputs, inputs []expr.Buffer) error

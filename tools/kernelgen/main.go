@@ -29,6 +29,7 @@ func main() {
 	t.transpose()
 	t.transposeEdge()
 	t.copyRows()
+	t.addRows()
 	t.prefetch()
 	t.columns()
 	t.sumShifted()

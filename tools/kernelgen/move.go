@@ -17,6 +17,19 @@ func (t *target) copyRows() {
 	})
 }
 
+func (t *target) addRows() {
+	t.kernel("addRows", "func(dst, addend []T, dstRow int, src []T, srcRow, rows, cols int)", func() {
+		dst, addend, src := sliceParam("dst"), sliceParam("addend"), sliceParam("src")
+		dstRow, srcRow := t.strideParam("dstRow"), t.strideParam("srcRow")
+		t.repeat(intParam("rows"), func() {
+			t.eachVector(intParam("cols"), func(c cursor) { c.write(dst, t.add(c.read(src), c.read(addend))) })
+			ADDQ(dstRow, dst)
+			ADDQ(dstRow, addend)
+			ADDQ(srcRow, src)
+		})
+	})
+}
+
 // prefetch does nothing on NEON, where it could not be timed.
 func (t *target) prefetch() {
 	const lineBytes = 64
