@@ -45,7 +45,11 @@ func (f *Fields) fillMissing(fields []float64, first int) error {
 	for i := range len(fields) / size {
 		field, filler := fields[i*size:][:size], f.fill.value
 		if f.fill.mean {
-			if filler = areamean.OfKnown(field, rings); math.IsNaN(filler) {
+			var known areamean.Mean
+			for _, ring := range rings {
+				known.AddRing(field[ring.Start:][:ring.Points], ring.Weight)
+			}
+			if filler = known.Value(); math.IsNaN(filler) {
 				return fmt.Errorf("all of field %d is missing, so it has no mean to fill with", first+i)
 			}
 		}

@@ -28,7 +28,11 @@ func (cmd spectrumCommand) eachMasked(ctx context.Context, c console, a analysis
 		if err != nil {
 			return fmt.Errorf("field %d: %w", i, err)
 		}
-		mean := areamean.OfKnown(field, a.Grid().Rings())
+		var known areamean.Mean
+		for _, ring := range a.Grid().Rings() {
+			known.AddRing(field[ring.Start:][:ring.Points], ring.Weight)
+		}
+		mean := known.Value()
 		floats.AddConst(-mean, field)
 		power, err := estimator.Power(nil, field)
 		if err != nil {

@@ -1,21 +1,19 @@
 // Package areamean averages a field that has gaps.
 package areamean
 
-import (
-	"math"
+import "math"
 
-	"github.com/sphaera/sphaera/sphere"
-)
+// A Mean weighs each value that is not NaN by its area. The zero Mean is empty.
+type Mean struct{ sum, area float64 }
 
-// OfKnown weighs each value that is not NaN by its area. It is NaN if there is none.
-func OfKnown(field []float64, rings []sphere.Ring) float64 {
-	var sum, area float64
-	for _, ring := range rings {
-		for _, v := range field[ring.Start:][:ring.Points] {
-			if !math.IsNaN(v) {
-				sum, area = sum+ring.Weight*v, area+ring.Weight
-			}
+// AddRing takes in values that each stand for the same area.
+func (m *Mean) AddRing(values []float64, area float64) {
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			m.sum, m.area = m.sum+area*v, m.area+area
 		}
 	}
-	return sum / area
 }
+
+// Value is NaN if no value is known.
+func (m *Mean) Value() float64 { return m.sum / m.area }
