@@ -16,9 +16,11 @@ test-arm64:
 test-mpi:
 	go test -tags mpi -run 'MPI|Rank' ./cmd/sphaera ./train/mpi
 
-# The plain kernels share work as the others do, and are very slow under the detector.
+# The plain kernels share work as the others do, and are very slow under the detector. So are the libraries
+# that draw and compress a picture, which no two goroutines share. All of our own code is watched.
+UNWATCHED := math compress/... image/... golang.org/x/image/... github.com/golang/freetype/...
 test-race:
-	go test -race -short -skip /plain -timeout 30m ./...
+	go test -race $(UNWATCHED:%=-gcflags '%=-race=false -dwarf=false') -short -skip /plain -timeout 30m ./...
 
 test-binary:
 	tools/outside/binary.sh
@@ -29,8 +31,9 @@ test-module:
 test-released:
 	tools/outside/released.sh
 
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 cross:
-	set -e; for target in linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64; do \
+	set -e; for target in $(TARGETS); do \
 		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build ./...; \
 	done
 

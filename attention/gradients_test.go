@@ -11,10 +11,11 @@ import (
 
 func TestFirstAndSecondDerivativesAtEveryKernelLevel(t *testing.T) {
 	for _, level := range kernel.Levels() {
-		restore := level.Use()
-		for _, c := range gradcases.Layers() {
-			assert.NoError(t, c.Verify(), level)
-		}
-		restore()
+		t.Run(level.Name, func(t *testing.T) {
+			defer level.Use()()
+			for _, c := range gradcases.Layers() {
+				assert.NoError(t, c.Verify())
+			}
+		})
 	}
 }

@@ -14,11 +14,12 @@ import (
 
 func TestFirstAndSecondDerivativesAtEveryKernelLevel(t *testing.T) {
 	for _, level := range kernel.Levels() {
-		restore := level.Use()
-		for _, c := range gradcases.Ops() {
-			assert.NoError(t, c.Verify(), level)
-		}
-		restore()
+		t.Run(level.Name, func(t *testing.T) {
+			defer level.Use()()
+			for _, c := range gradcases.Ops() {
+				assert.NoError(t, c.Verify())
+			}
+		})
 	}
 }
 

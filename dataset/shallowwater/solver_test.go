@@ -56,6 +56,7 @@ func TestMassIsKeptAndMembersAreIndependent(t *testing.T) {
 
 // This is the second test of Williamson et al. (1992), whose geopotential is known in closed form.
 func TestAGeostrophicFlowStaysSteadyForFiveDays(t *testing.T) {
+	testkit.TakesSeconds(t)
 	const speed = 2 * math.Pi * shallowwater.Radius / (12 * 86400)
 	for undamped, tolerance := range map[bool]float64{true: 1e-11, false: 1e-6} {
 		solver := shallowwater.Solver{BandLimit: 16, Undamped: undamped}
