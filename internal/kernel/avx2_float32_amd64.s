@@ -89,17 +89,18 @@ skip5:
 	ADDQ       R11, R12
 
 short6:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    DI, R12
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R13
+	ADDQ    BX, R13
+	MOVQ    k+16(FP), R14
+	PCALIGN $0x40
 
 repeat7:
 	VMOVUPS      (R13), Y12
@@ -218,17 +219,18 @@ skip12:
 	ADDQ       R11, R12
 
 short13:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    DI, R12
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R13
+	ADDQ    BX, R13
+	MOVQ    k+16(FP), R14
+	PCALIGN $0x40
 
 repeat14:
 	VMOVUPS      (R13), Y12
@@ -315,16 +317,17 @@ fewer11:
 	ADDQ    R11, R9
 
 skip16:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    DI, R12
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R13
+	ADDQ    BX, R13
+	MOVQ    k+16(FP), R14
+	PCALIGN $0x40
 
 repeat17:
 	VMOVUPS      (R13), Y10
@@ -402,15 +405,16 @@ four9:
 	ADDQ    R11, R9
 
 skip19:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    DI, R12
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R13
+	ADDQ    BX, R13
+	MOVQ    k+16(FP), R14
+	PCALIGN $0x40
 
 repeat20:
 	VMOVUPS      (R13), Y8
@@ -475,13 +479,14 @@ fewer18:
 	ADDQ    R11, R9
 
 skip22:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat23:
 	VMOVUPS      (R12), Y6
@@ -534,12 +539,13 @@ fewer21:
 	ADDQ    R11, R9
 
 skip25:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat26:
 	VMOVUPS      (R12), Y4
@@ -581,11 +587,12 @@ fewer24:
 	ADDQ    R11, R9
 
 skip28:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat29:
 	VMOVUPS      (R12), Y2
@@ -676,17 +683,18 @@ skip34:
 	ADDQ       R11, R12
 
 short35:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    DI, R12
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R13
+	ADDQ    BX, R13
+	MOVQ    k+16(FP), R14
+	PCALIGN $0x40
 
 repeat36:
 	VMOVUPS      (R13), Y6
@@ -780,17 +788,18 @@ skip41:
 	ADDQ       R11, R12
 
 short42:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    DI, R12
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R13
+	ADDQ    BX, R13
+	MOVQ    k+16(FP), R14
+	PCALIGN $0x40
 
 repeat43:
 	VMOVUPS      (R13), Y6
@@ -854,16 +863,17 @@ fewer40:
 	ADDQ    R11, R9
 
 skip45:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    DI, R12
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R13
+	ADDQ    BX, R13
+	MOVQ    k+16(FP), R14
+	PCALIGN $0x40
 
 repeat46:
 	VMOVUPS      (R13), Y5
@@ -922,15 +932,16 @@ four38:
 	ADDQ    R11, R9
 
 skip48:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ DI, R12
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R13
-	ADDQ BX, R13
-	MOVQ k+16(FP), R14
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    DI, R12
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R13
+	ADDQ    BX, R13
+	MOVQ    k+16(FP), R14
+	PCALIGN $0x40
 
 repeat49:
 	VMOVUPS      (R13), Y4
@@ -980,13 +991,14 @@ fewer47:
 	ADDQ    R11, R9
 
 skip51:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat52:
 	VMOVUPS      (R12), Y3
@@ -1028,12 +1040,13 @@ fewer50:
 	ADDQ    R11, R9
 
 skip54:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat55:
 	VMOVUPS      (R12), Y2
@@ -1068,11 +1081,12 @@ fewer53:
 	ADDQ    R11, R9
 
 skip57:
-	MOVQ DI, R11
-	ADDQ AX, DI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    DI, R11
+	ADDQ    AX, DI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat58:
 	VMOVUPS      (R12), Y1
@@ -1162,17 +1176,18 @@ skip62:
 	ADDQ       R10, R11
 
 short63:
-	MOVQ SI, R10
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ SI, R11
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    SI, R10
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	MOVQ    SI, R11
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat64:
 	VMASKMOVPS   (R12), Y0, Y7
@@ -1266,17 +1281,18 @@ skip69:
 	ADDQ       R10, R11
 
 short70:
-	MOVQ SI, R10
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ SI, R11
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    SI, R10
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	MOVQ    SI, R11
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat71:
 	VMASKMOVPS   (R12), Y0, Y7
@@ -1340,16 +1356,17 @@ fewer68:
 	ADDQ       R10, R8
 
 skip73:
-	MOVQ SI, R10
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ SI, R11
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    SI, R10
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	MOVQ    SI, R11
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat74:
 	VMASKMOVPS   (R12), Y0, Y6
@@ -1408,15 +1425,16 @@ four66:
 	ADDQ       R10, R8
 
 skip76:
-	MOVQ SI, R10
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ SI, R11
-	ADDQ AX, SI
-	MOVQ b_base+64(FP), R12
-	ADDQ BX, R12
-	MOVQ k+16(FP), R13
+	MOVQ    SI, R10
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	MOVQ    SI, R11
+	ADDQ    AX, SI
+	MOVQ    b_base+64(FP), R12
+	ADDQ    BX, R12
+	MOVQ    k+16(FP), R13
+	PCALIGN $0x40
 
 repeat77:
 	VMASKMOVPS   (R12), Y0, Y5
@@ -1466,13 +1484,14 @@ fewer75:
 	ADDQ       R10, R8
 
 skip79:
-	MOVQ SI, R10
-	ADDQ AX, SI
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ b_base+64(FP), R11
-	ADDQ BX, R11
-	MOVQ k+16(FP), R12
+	MOVQ    SI, R10
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	MOVQ    b_base+64(FP), R11
+	ADDQ    BX, R11
+	MOVQ    k+16(FP), R12
+	PCALIGN $0x40
 
 repeat80:
 	VMASKMOVPS   (R11), Y0, Y4
@@ -1514,12 +1533,13 @@ fewer78:
 	ADDQ       R10, R8
 
 skip82:
-	MOVQ SI, R10
-	ADDQ AX, SI
-	ADDQ AX, SI
-	MOVQ b_base+64(FP), R11
-	ADDQ BX, R11
-	MOVQ k+16(FP), R12
+	MOVQ    SI, R10
+	ADDQ    AX, SI
+	ADDQ    AX, SI
+	MOVQ    b_base+64(FP), R11
+	ADDQ    BX, R11
+	MOVQ    k+16(FP), R12
+	PCALIGN $0x40
 
 repeat83:
 	VMASKMOVPS   (R11), Y0, Y3
@@ -1554,11 +1574,12 @@ fewer81:
 	ADDQ       R10, R8
 
 skip85:
-	MOVQ SI, R10
-	ADDQ AX, SI
-	MOVQ b_base+64(FP), R11
-	ADDQ BX, R11
-	MOVQ k+16(FP), R12
+	MOVQ    SI, R10
+	ADDQ    AX, SI
+	MOVQ    b_base+64(FP), R11
+	ADDQ    BX, R11
+	MOVQ    k+16(FP), R12
+	PCALIGN $0x40
 
 repeat86:
 	VMASKMOVPS   (R11), Y0, Y2
@@ -1805,13 +1826,14 @@ done2:
 // func copyRowsAVX2Float32(dst []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
 // Requires: AVX
 TEXT ·copyRowsAVX2Float32(SB), NOSPLIT, $0-80
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   src_base+32(FP), CX
-	MOVQ   dstRow+24(FP), DX
-	IMUL3Q $0x00000004, DX, DX
-	MOVQ   srcRow+56(FP), BX
-	IMUL3Q $0x00000004, BX, BX
-	MOVQ   rows+64(FP), SI
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    src_base+32(FP), CX
+	MOVQ    dstRow+24(FP), DX
+	IMUL3Q  $0x00000004, DX, DX
+	MOVQ    srcRow+56(FP), BX
+	IMUL3Q  $0x00000004, BX, BX
+	MOVQ    rows+64(FP), SI
+	PCALIGN $0x40
 
 repeat1:
 	MOVQ cols+72(FP), DI
@@ -1848,14 +1870,15 @@ skip4:
 // func addRowsAVX2Float32(dst []float32, addend []float32, dstRow int, src []float32, srcRow int, rows int, cols int)
 // Requires: AVX
 TEXT ·addRowsAVX2Float32(SB), NOSPLIT, $0-104
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   addend_base+24(FP), CX
-	MOVQ   src_base+56(FP), DX
-	MOVQ   dstRow+48(FP), BX
-	IMUL3Q $0x00000004, BX, BX
-	MOVQ   srcRow+80(FP), SI
-	IMUL3Q $0x00000004, SI, SI
-	MOVQ   rows+88(FP), DI
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    addend_base+24(FP), CX
+	MOVQ    src_base+56(FP), DX
+	MOVQ    dstRow+48(FP), BX
+	IMUL3Q  $0x00000004, BX, BX
+	MOVQ    srcRow+80(FP), SI
+	IMUL3Q  $0x00000004, SI, SI
+	MOVQ    rows+88(FP), DI
+	PCALIGN $0x40
 
 repeat1:
 	MOVQ cols+96(FP), R8
@@ -1897,10 +1920,11 @@ skip4:
 // func prefetchAVX2Float32(src []float32, srcRow int, rows int, cols int)
 // Requires: AVX, MMX+
 TEXT ·prefetchAVX2Float32(SB), NOSPLIT, $0-48
-	MOVQ   src_base+0(FP), AX
-	MOVQ   srcRow+24(FP), CX
-	IMUL3Q $0x00000004, CX, CX
-	MOVQ   rows+32(FP), DX
+	MOVQ    src_base+0(FP), AX
+	MOVQ    srcRow+24(FP), CX
+	IMUL3Q  $0x00000004, CX, CX
+	MOVQ    rows+32(FP), DX
+	PCALIGN $0x40
 
 repeat1:
 	MOVQ AX, BX
@@ -1940,6 +1964,7 @@ loop1:
 	MOVQ    xRow+56(FP), R8
 	IMUL3Q  $0x00000004, R8, R8
 	MOVQ    rows+64(FP), R9
+	PCALIGN $0x40
 
 repeat3:
 	VMOVUPS (SI)(DX*1), Y1
@@ -1969,6 +1994,7 @@ done2:
 	MOVQ       xRow+56(FP), SI
 	IMUL3Q     $0x00000004, SI, SI
 	MOVQ       rows+64(FP), DI
+	PCALIGN    $0x40
 
 repeat5:
 	VMASKMOVPS (CX)(DX*1), Y0, Y2
@@ -2001,6 +2027,7 @@ loop1:
 	MOVQ    yRow+80(FP), R8
 	IMUL3Q  $0x00000004, R8, R8
 	MOVQ    rows+88(FP), R9
+	PCALIGN $0x40
 
 repeat3:
 	VMOVUPS     (BX)(DX*1), Y1
@@ -2031,6 +2058,7 @@ done2:
 	MOVQ       yRow+80(FP), DI
 	IMUL3Q     $0x00000004, DI, DI
 	MOVQ       rows+88(FP), R8
+	PCALIGN    $0x40
 
 repeat5:
 	VMASKMOVPS  (CX)(DX*1), Y0, Y2
@@ -2049,16 +2077,17 @@ skip4:
 // func combineColumnsAVX2Float32(dst []float32, x []float32, y []float32, rows int, centres []float32, ofX []float32, ofY []float32, shifts []float32)
 // Requires: AVX, FMA3
 TEXT ·combineColumnsAVX2Float32(SB), NOSPLIT, $0-176
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   x_base+24(FP), CX
-	MOVQ   y_base+48(FP), DX
-	MOVQ   centres_len+88(FP), BX
-	IMUL3Q $0x00000004, BX, BX
-	MOVQ   centres_base+80(FP), SI
-	MOVQ   ofX_base+104(FP), DI
-	MOVQ   ofY_base+128(FP), R8
-	MOVQ   shifts_base+152(FP), R9
-	MOVQ   rows+72(FP), R10
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    x_base+24(FP), CX
+	MOVQ    y_base+48(FP), DX
+	MOVQ    centres_len+88(FP), BX
+	IMUL3Q  $0x00000004, BX, BX
+	MOVQ    centres_base+80(FP), SI
+	MOVQ    ofX_base+104(FP), DI
+	MOVQ    ofY_base+128(FP), R8
+	MOVQ    shifts_base+152(FP), R9
+	MOVQ    rows+72(FP), R10
+	PCALIGN $0x40
 
 repeat1:
 	MOVQ centres_len+88(FP), R11
@@ -2120,19 +2149,20 @@ TEXT ·sumShiftedAVX2Float32(SB), NOSPLIT, $0-96
 	JL   done2
 
 loop1:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   offsets_base+48(FP), SI
-	MOVQ   weights_base+72(FP), DI
-	MOVQ   CX, R8
-	ADDQ   BX, R8
-	MOVQ   weights_len+80(FP), R9
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    offsets_base+48(FP), SI
+	MOVQ    weights_base+72(FP), DI
+	MOVQ    CX, R8
+	ADDQ    BX, R8
+	MOVQ    weights_len+80(FP), R9
+	PCALIGN $0x40
 
 repeat3:
 	VBROADCASTSS (DI), Y8
@@ -2176,12 +2206,13 @@ done2:
 	JL   done5
 
 loop4:
-	VXORPS Y0, Y0, Y0
-	MOVQ   offsets_base+48(FP), SI
-	MOVQ   weights_base+72(FP), DI
-	MOVQ   CX, R8
-	ADDQ   BX, R8
-	MOVQ   weights_len+80(FP), R9
+	VXORPS  Y0, Y0, Y0
+	MOVQ    offsets_base+48(FP), SI
+	MOVQ    weights_base+72(FP), DI
+	MOVQ    CX, R8
+	ADDQ    BX, R8
+	MOVQ    weights_len+80(FP), R9
+	PCALIGN $0x40
 
 repeat6:
 	VBROADCASTSS (DI), Y1
@@ -2211,6 +2242,7 @@ done5:
 	MOVQ    weights_base+72(FP), SI
 	ADDQ    BX, CX
 	MOVQ    weights_len+80(FP), DI
+	PCALIGN $0x40
 
 repeat8:
 	VBROADCASTSS (SI), Y2
@@ -2231,15 +2263,16 @@ skip7:
 // func radix2AVX2Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 // Requires: AVX, FMA3
 TEXT ·radix2AVX2Float32(SB), NOSPLIT, $0-88
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   src_base+24(FP), CX
-	MOVQ   twiddles_base+48(FP), DX
-	MOVQ   groups+72(FP), BX
-	MOVQ   span+80(FP), SI
-	IMUL3Q $0x00000040, SI, SI
-	MOVQ   SI, DI
-	IMULQ  BX, DI
-	MOVQ   span+80(FP), R8
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    src_base+24(FP), CX
+	MOVQ    twiddles_base+48(FP), DX
+	MOVQ    groups+72(FP), BX
+	MOVQ    span+80(FP), SI
+	IMUL3Q  $0x00000040, SI, SI
+	MOVQ    SI, DI
+	IMULQ   BX, DI
+	MOVQ    span+80(FP), R8
+	PCALIGN $0x40
 
 repeat1:
 	VMOVUPS (CX), Y0
@@ -2265,7 +2298,8 @@ repeat1:
 	JL      done3
 
 loop2:
-	MOVQ span+80(FP), R8
+	MOVQ    span+80(FP), R8
+	PCALIGN $0x40
 
 repeat4:
 	VMOVUPS      (CX), Y0
@@ -2303,15 +2337,16 @@ done3:
 // func radix3AVX2Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 // Requires: AVX, FMA3
 TEXT ·radix3AVX2Float32(SB), NOSPLIT, $0-88
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   src_base+24(FP), CX
-	MOVQ   twiddles_base+48(FP), DX
-	MOVQ   groups+72(FP), BX
-	MOVQ   span+80(FP), SI
-	IMUL3Q $0x00000040, SI, SI
-	MOVQ   SI, DI
-	IMULQ  BX, DI
-	MOVQ   span+80(FP), R8
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    src_base+24(FP), CX
+	MOVQ    twiddles_base+48(FP), DX
+	MOVQ    groups+72(FP), BX
+	MOVQ    span+80(FP), SI
+	IMUL3Q  $0x00000040, SI, SI
+	MOVQ    SI, DI
+	IMULQ   BX, DI
+	MOVQ    span+80(FP), R8
+	PCALIGN $0x40
 
 repeat1:
 	VMOVUPS      (CX)(DI*1), Y0
@@ -2357,7 +2392,8 @@ repeat1:
 	JL           done3
 
 loop2:
-	MOVQ span+80(FP), R8
+	MOVQ    span+80(FP), R8
+	PCALIGN $0x40
 
 repeat4:
 	VMOVUPS      (CX)(DI*1), Y0
@@ -2421,19 +2457,20 @@ done3:
 // func radix4AVX2Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 // Requires: AVX, FMA3
 TEXT ·radix4AVX2Float32(SB), NOSPLIT, $0-88
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   src_base+24(FP), CX
-	MOVQ   twiddles_base+48(FP), DX
-	MOVQ   groups+72(FP), BX
-	MOVQ   span+80(FP), SI
-	IMUL3Q $0x00000040, SI, SI
-	MOVQ   SI, DI
-	IMULQ  BX, DI
-	MOVQ   DI, R8
-	IMUL3Q $0x00000003, R8, R8
-	MOVQ   SI, R9
-	IMUL3Q $0x00000003, R9, R9
-	MOVQ   span+80(FP), R10
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    src_base+24(FP), CX
+	MOVQ    twiddles_base+48(FP), DX
+	MOVQ    groups+72(FP), BX
+	MOVQ    span+80(FP), SI
+	IMUL3Q  $0x00000040, SI, SI
+	MOVQ    SI, DI
+	IMULQ   BX, DI
+	MOVQ    DI, R8
+	IMUL3Q  $0x00000003, R8, R8
+	MOVQ    SI, R9
+	IMUL3Q  $0x00000003, R9, R9
+	MOVQ    span+80(FP), R10
+	PCALIGN $0x40
 
 repeat1:
 	VMOVUPS (CX), Y0
@@ -2479,7 +2516,8 @@ repeat1:
 	JL      done3
 
 loop2:
-	MOVQ span+80(FP), R10
+	MOVQ    span+80(FP), R10
+	PCALIGN $0x40
 
 repeat4:
 	VMOVUPS      (CX), Y0
@@ -2549,19 +2587,20 @@ done3:
 // func radix5AVX2Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 // Requires: AVX, FMA3
 TEXT ·radix5AVX2Float32(SB), NOSPLIT, $0-88
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   src_base+24(FP), CX
-	MOVQ   twiddles_base+48(FP), DX
-	MOVQ   groups+72(FP), BX
-	MOVQ   span+80(FP), SI
-	IMUL3Q $0x00000040, SI, SI
-	MOVQ   SI, DI
-	IMULQ  BX, DI
-	MOVQ   DI, R8
-	IMUL3Q $0x00000003, R8, R8
-	MOVQ   SI, R9
-	IMUL3Q $0x00000003, R9, R9
-	MOVQ   span+80(FP), R10
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    src_base+24(FP), CX
+	MOVQ    twiddles_base+48(FP), DX
+	MOVQ    groups+72(FP), BX
+	MOVQ    span+80(FP), SI
+	IMUL3Q  $0x00000040, SI, SI
+	MOVQ    SI, DI
+	IMULQ   BX, DI
+	MOVQ    DI, R8
+	IMUL3Q  $0x00000003, R8, R8
+	MOVQ    SI, R9
+	IMUL3Q  $0x00000003, R9, R9
+	MOVQ    span+80(FP), R10
+	PCALIGN $0x40
 
 repeat1:
 	VMOVUPS      (CX)(DI*1), Y0
@@ -2647,7 +2686,8 @@ repeat1:
 	JL           done3
 
 loop2:
-	MOVQ span+80(FP), R10
+	MOVQ    span+80(FP), R10
+	PCALIGN $0x40
 
 repeat4:
 	VMOVUPS      (CX)(DI*1), Y0
@@ -2763,27 +2803,28 @@ done3:
 // func radix8AVX2Float32(dst []float32, src []float32, twiddles []float32, groups int, span int)
 // Requires: AVX, FMA3
 TEXT ·radix8AVX2Float32(SB), NOSPLIT, $0-88
-	MOVQ   dst_base+0(FP), AX
-	MOVQ   src_base+24(FP), CX
-	MOVQ   twiddles_base+48(FP), DX
-	MOVQ   groups+72(FP), BX
-	MOVQ   span+80(FP), SI
-	IMUL3Q $0x00000040, SI, SI
-	MOVQ   SI, DI
-	IMULQ  BX, DI
-	MOVQ   DI, R8
-	IMUL3Q $0x00000003, R8, R8
-	MOVQ   DI, R9
-	IMUL3Q $0x00000005, R9, R9
-	MOVQ   DI, R10
-	IMUL3Q $0x00000007, R10, R10
-	MOVQ   SI, R11
-	IMUL3Q $0x00000003, R11, R11
-	MOVQ   SI, R12
-	IMUL3Q $0x00000005, R12, R12
-	MOVQ   SI, R13
-	IMUL3Q $0x00000007, R13, R13
-	MOVQ   span+80(FP), R14
+	MOVQ    dst_base+0(FP), AX
+	MOVQ    src_base+24(FP), CX
+	MOVQ    twiddles_base+48(FP), DX
+	MOVQ    groups+72(FP), BX
+	MOVQ    span+80(FP), SI
+	IMUL3Q  $0x00000040, SI, SI
+	MOVQ    SI, DI
+	IMULQ   BX, DI
+	MOVQ    DI, R8
+	IMUL3Q  $0x00000003, R8, R8
+	MOVQ    DI, R9
+	IMUL3Q  $0x00000005, R9, R9
+	MOVQ    DI, R10
+	IMUL3Q  $0x00000007, R10, R10
+	MOVQ    SI, R11
+	IMUL3Q  $0x00000003, R11, R11
+	MOVQ    SI, R12
+	IMUL3Q  $0x00000005, R12, R12
+	MOVQ    SI, R13
+	IMUL3Q  $0x00000007, R13, R13
+	MOVQ    span+80(FP), R14
+	PCALIGN $0x40
 
 repeat1:
 	VMOVUPS      (CX), Y0
@@ -2903,7 +2944,8 @@ repeat1:
 	JL           done3
 
 loop2:
-	MOVQ span+80(FP), R14
+	MOVQ    span+80(FP), R14
+	PCALIGN $0x40
 
 repeat4:
 	VMOVUPS      (CX), Y0
@@ -3687,6 +3729,7 @@ TEXT ·peakAVX2Float32(SB), NOSPLIT, $0-20
 	VXORPS       Y11, Y11, Y11
 	VXORPS       Y12, Y12, Y12
 	MOVQ         rounds+0(FP), AX
+	PCALIGN      $0x40
 
 repeat1:
 	VFMADD231PS  Y0, Y0, Y1

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -137,10 +138,19 @@ func (t *target) whileAtLeast(left reg.Register, step int, body func()) {
 // repeat runs body count times, and uses count up. It must be positive.
 func (t *target) repeat(count reg.Register, body func()) {
 	loop := t.label("repeat")
+	t.alignLoop()
 	Label(loop)
 	body()
 	DECQ(count)
 	JNZ(LabelRef(loop))
+}
+
+// alignLoop starts what follows on a cache line. AVX2's loops do the least work for their length, and
+// on a core that another thread shares, one that straddles a line too many runs an eighth slower.
+func (t *target) alignLoop() {
+	if !t.wide() && !t.narrow() {
+		Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(64)}})
+	}
 }
 
 func (t *target) ifNonzero(r reg.Register, body func()) {
