@@ -6,14 +6,6 @@ import (
 	"github.com/sphaera/sphaera/internal/scratch"
 )
 
-// A panel of the right factor, blockDepth deep, stays in the first cache while
-// blockRows of the left factor stream past it from the second.
-const (
-	blockDepth = 256
-	blockRows  = 96
-	blockCols  = 512
-)
-
 // A Product is Start + A·B. The zero Start is zero, one with Stride 0 is a row
 // that is added to every row, and Start may be the destination itself. Neither
 // it nor the destination may be transposed.
@@ -40,7 +32,7 @@ func (p Product[T]) InCache(k *kernel.Set[T], dst Matrix[T]) {
 	k.Product(p.A.Rows, p.B.Cols, p.A.Cols, p.A.Data, aRow, aCol, p.B.Data, p.B.Stride, dst.Data, dst.Stride, p.Start.Data, p.Start.Stride)
 }
 
-// packed computes a product whose factors are from packLeft and packRight.
+// packed computes a product whose factors are from packLeft and [panels.pack].
 func (p Product[T]) packed(k *kernel.Set[T], dst Matrix[T]) {
 	if !k.UsesBFloat16() {
 		p.InCache(k, dst)
@@ -59,71 +51,38 @@ func (p *Product[T]) needsNoPacking(panelWidth int) bool {
 
 // Serial computes the product on the calling goroutine, block by block.
 func (p Product[T]) Serial(k *kernel.Set[T], dst Matrix[T]) {
-	width, perValue := k.PanelWidth, 1 // steps of the inner dimension in each packed value
-	if k.UsesBFloat16() {
-		perValue = 2
-	} else if p.needsNoPacking(width) {
+	width := k.PanelWidth
+	if !k.UsesBFloat16() && p.needsNoPacking(width) {
 		p.InCache(k, dst)
 		return
 	}
-	depth := min(p.A.Cols, blockDepth*perValue)
-	panelRows := ceilDiv(depth, perValue)
-	panelsSize := panelRows * width * ceilDiv(min(dst.Cols, blockCols), width)
-	work := scratch.Get[T](panelsSize + scratch.Stride[T](panelRows)*blockRows)
+	depth, cols := blockSize(k)
+	depth, cols = min(depth, p.A.Cols), min(cols, dst.Cols)
+	panelRows := ceilDiv(depth, stepsPerValue(k))
+	right := panels[T]{kernels: k, spacing: scratch.Stride[T](panelRows * width)}
+	rightSize := right.spacing * ceilDiv(cols, width)
+	work := scratch.Get[T](rightSize + scratch.Stride[T](panelRows)*blockRows)
 	defer work.Release()
-	panels, spare := work.Data[:panelsSize], work.Data[panelsSize:]
+	right.values = work.Data[:rightSize]
+	spare := work.Data[rightSize:]
 
-	for col := 0; col < dst.Cols; col += blockCols {
-		band, part := dst.Block(0, col, dst.Rows, blockCols), p.block(0, col, dst.Rows, blockCols)
+	for col := 0; col < dst.Cols; col += cols {
+		band, part := dst.Block(0, col, dst.Rows, cols), p.block(0, col, dst.Rows, cols)
 		for inner := 0; inner < p.A.Cols; inner += depth {
-			b := part.B.Block(inner, 0, depth, band.Cols)
-			panel := func(col int) Matrix[T] {
-				return Matrix[T]{Data: panels[col*panelRows:], Rows: ceilDiv(b.Rows, perValue), Cols: min(width, b.Cols-col), Stride: width}
-			}
-			for col := 0; col < b.Cols; col += width {
-				packRight(k, spare, panel(col), b.Block(0, col, depth, width))
-			}
+			right.pack(spare, part.B.Block(inner, 0, depth, band.Cols))
 			for row := 0; row < dst.Rows; row += blockRows {
-				tile := Product[T]{A: packLeft(k, spare, p.A.Block(row, inner, blockRows, depth), ceilDiv(b.Cols, width))}
-				for col := 0; col < b.Cols; col += width {
+				tile := Product[T]{A: packLeft(k, spare, p.A.Block(row, inner, blockRows, depth), right.count())}
+				for i := range right.count() {
 					if part.Start.Data != nil {
-						tile.Start = part.Start.Block(row, col, blockRows, width)
+						tile.Start = part.Start.Block(row, i*width, blockRows, width)
 					}
-					tile.B = panel(col)
-					tile.packed(k, band.Block(row, col, blockRows, width))
+					tile.B = right.panel(i)
+					tile.packed(k, band.Block(row, i*width, blockRows, width))
 				}
 			}
 			part.Start = band
 		}
 	}
-}
-
-func packRight[T kernel.Float](k *kernel.Set[T], spare []T, panel, b Matrix[T]) {
-	if k.UsesBFloat16() {
-		pairRight(k, spare, panel, b)
-	} else {
-		Copy(k, panel, b)
-	}
-}
-
-// spaced views data as a matrix whose rows do not share cache sets.
-func spaced[T kernel.Float](data []T, rows, cols int) Matrix[T] {
-	return Matrix[T]{Data: data, Rows: rows, Cols: cols, Stride: scratch.Stride[T](cols)}
-}
-
-// packLeft copies a left factor into spare if it is transposed, or if its rows lie so far apart that they would share cache sets.
-// That pays only if it meets several panels.
-func packLeft[T kernel.Float](k *kernel.Set[T], spare []T, a Matrix[T], panels int) Matrix[T] {
-	const fewPanels = 2
-	if k.UsesBFloat16() {
-		return pairedLeft(k, spare, a)
-	}
-	if panels <= fewPanels && (!a.transposed || a.Stride <= blockRows) || !a.transposed && a.Stride <= blockDepth {
-		return a
-	}
-	packed := spaced(spare, a.Rows, a.Cols)
-	Copy(k, packed, a)
-	return packed
 }
 
 // Parallel computes the product on all cores. The result does not depend on their number.

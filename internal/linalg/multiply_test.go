@@ -31,7 +31,7 @@ func TestMatchesGonum(t *testing.T) {
 func matchesGonum[T kernel.Float](t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	rng := rand.New(rand.NewPCG(1, 2))
-	for _, size := range [][3]int{{1, 1, 1}, {7, 3, 700}, {200, 70, 260}, {5, 1100, 270}, {1600, 9, 40}} {
+	for _, size := range [][3]int{{1, 1, 1}, {7, 3, 700}, {200, 70, 260}, {5, 1100, 270}, {9, 1050, 530}, {1600, 9, 40}} {
 		for variant := range 8 {
 			m, n, k := size[0], size[1], size[2]
 			a, aSame := randomMatrix[T](rng, m, k, variant&1 != 0)
