@@ -1748,26 +1748,43 @@ TEXT ·copyRowsAVX2Float64(SB), NOSPLIT, $0-80
 	IMUL3Q  $0x00000008, DX, DX
 	MOVQ    srcRow+56(FP), BX
 	IMUL3Q  $0x00000008, BX, BX
+	MOVQ    cols+72(FP), SI
+	CMPQ    SI, $0x00000004
+	JNE     longer1
+	XORQ    SI, SI
+	MOVQ    rows+64(FP), DI
+	PCALIGN $0x40
+
+repeat3:
+	VMOVUPS (CX)(SI*1), Y0
+	VMOVUPS Y0, (AX)(SI*1)
+	ADDQ    DX, AX
+	ADDQ    BX, CX
+	DECQ    DI
+	JNZ     repeat3
+	JMP     done2
+
+longer1:
 	MOVQ    rows+64(FP), SI
 	PCALIGN $0x40
 
-repeat1:
+repeat4:
 	MOVQ cols+72(FP), DI
 	XORQ R8, R8
 	CMPQ DI, $0x00000004
-	JL   done3
+	JL   done6
 
-loop2:
+loop5:
 	VMOVUPS (CX)(R8*1), Y0
 	VMOVUPS Y0, (AX)(R8*1)
 	ADDQ    $0x00000020, R8
 	SUBQ    $0x00000004, DI
 	CMPQ    DI, $0x00000004
-	JGE     loop2
+	JGE     loop5
 
-done3:
+done6:
 	TESTQ      DI, DI
-	JZ         skip4
+	JZ         skip7
 	LEAQ       tailMasks<>+32(SB), R9
 	IMUL3Q     $0x00000008, DI, DI
 	SUBQ       DI, R9
@@ -1775,11 +1792,13 @@ done3:
 	VMASKMOVPD (CX)(R8*1), Y0, Y1
 	VMASKMOVPD Y1, Y0, (AX)(R8*1)
 
-skip4:
+skip7:
 	ADDQ DX, AX
 	ADDQ BX, CX
 	DECQ SI
-	JNZ  repeat1
+	JNZ  repeat4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -1793,16 +1812,36 @@ TEXT ·addRowsAVX2Float64(SB), NOSPLIT, $0-104
 	IMUL3Q  $0x00000008, BX, BX
 	MOVQ    srcRow+80(FP), SI
 	IMUL3Q  $0x00000008, SI, SI
+	MOVQ    cols+96(FP), DI
+	CMPQ    DI, $0x00000004
+	JNE     longer1
+	XORQ    DI, DI
+	MOVQ    rows+88(FP), R8
+	PCALIGN $0x40
+
+repeat3:
+	VMOVUPS (DX)(DI*1), Y0
+	VMOVUPS (CX)(DI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ    BX, AX
+	ADDQ    BX, CX
+	ADDQ    SI, DX
+	DECQ    R8
+	JNZ     repeat3
+	JMP     done2
+
+longer1:
 	MOVQ    rows+88(FP), DI
 	PCALIGN $0x40
 
-repeat1:
+repeat4:
 	MOVQ cols+96(FP), R8
 	XORQ R9, R9
 	CMPQ R8, $0x00000004
-	JL   done3
+	JL   done6
 
-loop2:
+loop5:
 	VMOVUPS (DX)(R9*1), Y0
 	VMOVUPS (CX)(R9*1), Y1
 	VADDPD  Y1, Y0, Y0
@@ -1810,11 +1849,11 @@ loop2:
 	ADDQ    $0x00000020, R9
 	SUBQ    $0x00000004, R8
 	CMPQ    R8, $0x00000004
-	JGE     loop2
+	JGE     loop5
 
-done3:
+done6:
 	TESTQ      R8, R8
-	JZ         skip4
+	JZ         skip7
 	LEAQ       tailMasks<>+32(SB), R10
 	IMUL3Q     $0x00000008, R8, R8
 	SUBQ       R8, R10
@@ -1824,12 +1863,14 @@ done3:
 	VADDPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (AX)(R9*1)
 
-skip4:
+skip7:
 	ADDQ BX, AX
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNZ  repeat1
+	JNZ  repeat4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -1839,26 +1880,42 @@ TEXT ·prefetchAVX2Float64(SB), NOSPLIT, $0-48
 	MOVQ    src_base+0(FP), AX
 	MOVQ    srcRow+24(FP), CX
 	IMUL3Q  $0x00000008, CX, CX
+	MOVQ    cols+40(FP), DX
+	CMPQ    DX, $0x00000008
+	JG      longer1
 	MOVQ    rows+32(FP), DX
 	PCALIGN $0x40
 
-repeat1:
+repeat3:
+	PREFETCHT1 (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JNZ        repeat3
+	JMP        done2
+
+longer1:
+	MOVQ    rows+32(FP), DX
+	PCALIGN $0x40
+
+repeat4:
 	MOVQ AX, BX
 	MOVQ cols+40(FP), SI
 	CMPQ SI, $0x00000008
-	JL   done3
+	JL   done6
 
-loop2:
+loop5:
 	PREFETCHT1 (BX)
 	ADDQ       $0x00000040, BX
 	SUBQ       $0x00000008, SI
 	CMPQ       SI, $0x00000008
-	JGE        loop2
+	JGE        loop5
 
-done3:
+done6:
 	ADDQ CX, AX
 	DECQ DX
-	JNZ  repeat1
+	JNZ  repeat4
+
+done2:
 	VZEROUPPER
 	RET
 

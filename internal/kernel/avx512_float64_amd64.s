@@ -2887,25 +2887,41 @@ TEXT ·copyRowsAVX512Float64(SB), NOSPLIT, $0-80
 	IMUL3Q $0x00000008, DX, DX
 	MOVQ   srcRow+56(FP), BX
 	IMUL3Q $0x00000008, BX, BX
-	MOVQ   rows+64(FP), SI
+	MOVQ   cols+72(FP), SI
+	CMPQ   SI, $0x00000008
+	JNE    longer1
+	XORQ   SI, SI
+	MOVQ   rows+64(FP), DI
 
-repeat1:
+repeat3:
+	VMOVUPS (CX)(SI*1), Z0
+	VMOVUPS Z0, (AX)(SI*1)
+	ADDQ    DX, AX
+	ADDQ    BX, CX
+	DECQ    DI
+	JNZ     repeat3
+	JMP     done2
+
+longer1:
+	MOVQ rows+64(FP), SI
+
+repeat4:
 	MOVQ cols+72(FP), DI
 	XORQ R8, R8
 	CMPQ DI, $0x00000008
-	JL   done3
+	JL   done6
 
-loop2:
+loop5:
 	VMOVUPS (CX)(R8*1), Z0
 	VMOVUPS Z0, (AX)(R8*1)
 	ADDQ    $0x00000040, R8
 	SUBQ    $0x00000008, DI
 	CMPQ    DI, $0x00000008
-	JGE     loop2
+	JGE     loop5
 
-done3:
+done6:
 	TESTQ     DI, DI
-	JZ        skip4
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), R9
 	IMUL3Q    $0x00000008, DI, DI
 	SUBQ      DI, R9
@@ -2914,11 +2930,13 @@ done3:
 	VMOVUPD.Z (CX)(R8*1), K1, Z0
 	VMOVUPD   Z0, K1, (AX)(R8*1)
 
-skip4:
+skip7:
 	ADDQ DX, AX
 	ADDQ BX, CX
 	DECQ SI
-	JNZ  repeat1
+	JNZ  repeat4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -2932,15 +2950,34 @@ TEXT ·addRowsAVX512Float64(SB), NOSPLIT, $0-104
 	IMUL3Q $0x00000008, BX, BX
 	MOVQ   srcRow+80(FP), SI
 	IMUL3Q $0x00000008, SI, SI
-	MOVQ   rows+88(FP), DI
+	MOVQ   cols+96(FP), DI
+	CMPQ   DI, $0x00000008
+	JNE    longer1
+	XORQ   DI, DI
+	MOVQ   rows+88(FP), R8
 
-repeat1:
+repeat3:
+	VMOVUPS (DX)(DI*1), Z0
+	VMOVUPS (CX)(DI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(DI*1)
+	ADDQ    BX, AX
+	ADDQ    BX, CX
+	ADDQ    SI, DX
+	DECQ    R8
+	JNZ     repeat3
+	JMP     done2
+
+longer1:
+	MOVQ rows+88(FP), DI
+
+repeat4:
 	MOVQ cols+96(FP), R8
 	XORQ R9, R9
 	CMPQ R8, $0x00000008
-	JL   done3
+	JL   done6
 
-loop2:
+loop5:
 	VMOVUPS (DX)(R9*1), Z0
 	VMOVUPS (CX)(R9*1), Z1
 	VADDPD  Z1, Z0, Z0
@@ -2948,11 +2985,11 @@ loop2:
 	ADDQ    $0x00000040, R9
 	SUBQ    $0x00000008, R8
 	CMPQ    R8, $0x00000008
-	JGE     loop2
+	JGE     loop5
 
-done3:
+done6:
 	TESTQ     R8, R8
-	JZ        skip4
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), R10
 	IMUL3Q    $0x00000008, R8, R8
 	SUBQ      R8, R10
@@ -2963,12 +3000,14 @@ done3:
 	VADDPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (AX)(R9*1)
 
-skip4:
+skip7:
 	ADDQ BX, AX
 	ADDQ BX, CX
 	ADDQ SI, DX
 	DECQ DI
-	JNZ  repeat1
+	JNZ  repeat4
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -2978,25 +3017,40 @@ TEXT ·prefetchAVX512Float64(SB), NOSPLIT, $0-48
 	MOVQ   src_base+0(FP), AX
 	MOVQ   srcRow+24(FP), CX
 	IMUL3Q $0x00000008, CX, CX
+	MOVQ   cols+40(FP), DX
+	CMPQ   DX, $0x00000008
+	JG     longer1
 	MOVQ   rows+32(FP), DX
 
-repeat1:
+repeat3:
+	PREFETCHT1 (AX)
+	ADDQ       CX, AX
+	DECQ       DX
+	JNZ        repeat3
+	JMP        done2
+
+longer1:
+	MOVQ rows+32(FP), DX
+
+repeat4:
 	MOVQ AX, BX
 	MOVQ cols+40(FP), SI
 	CMPQ SI, $0x00000008
-	JL   done3
+	JL   done6
 
-loop2:
+loop5:
 	PREFETCHT1 (BX)
 	ADDQ       $0x00000040, BX
 	SUBQ       $0x00000008, SI
 	CMPQ       SI, $0x00000008
-	JGE        loop2
+	JGE        loop5
 
-done3:
+done6:
 	ADDQ CX, AX
 	DECQ DX
-	JNZ  repeat1
+	JNZ  repeat4
+
+done2:
 	VZEROUPPER
 	RET
 

@@ -2998,15 +2998,33 @@ TEXT ·copyRowsNEONFloat64(SB), NOSPLIT, $0-80
 	MOVD srcRow+56(FP), R3
 	MOVD $0x00000008, R20
 	MUL R20, R3, R3
+	MOVD cols+72(FP), R4
+	CMP $0x00000002, R4
+	BNE longer1
+	EOR R4, R4
+	MOVD rows+64(FP), R5
+
+repeat3:
+	ADD R4<<0, R1, R19
+	FMOVQ (R19), F0
+	ADD R4<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD R2, R0
+	ADD R3, R1
+	SUBS $1, R5
+	BNE repeat3
+	B done2
+
+longer1:
 	MOVD rows+64(FP), R4
 
-repeat1:
+repeat4:
 	MOVD cols+72(FP), R5
 	EOR R7, R7
 	CMP $0x00000002, R5
-	BLT done3
+	BLT done6
 
-loop2:
+loop5:
 	ADD R7<<0, R1, R19
 	FMOVQ (R19), F0
 	ADD R7<<0, R0, R19
@@ -3014,11 +3032,11 @@ loop2:
 	ADD $0x00000010, R7
 	SUBS $0x00000002, R5
 	CMP $0x00000002, R5
-	BGE loop2
+	BGE loop5
 
-done3:
+done6:
 	TST R5, R5
-	BEQ skip4
+	BEQ skip7
 	MOVD $tailMasks<>+16(SB), R19
 	MOVD R19, R8
 	MOVD $0x00000008, R20
@@ -3046,11 +3064,13 @@ lanesDone68:
 	VST1.P V1.D[1], 8(R19)
 lanesDone69:
 
-skip4:
+skip7:
 	ADD R2, R0
 	ADD R3, R1
 	SUBS $1, R4
-	BNE repeat1
+	BNE repeat4
+
+done2:
 	RET
 
 // func addRowsNEONFloat64(dst []float64, addend []float64, dstRow int, src []float64, srcRow int, rows int, cols int)
@@ -3064,15 +3084,37 @@ TEXT ·addRowsNEONFloat64(SB), NOSPLIT, $0-104
 	MOVD srcRow+80(FP), R4
 	MOVD $0x00000008, R20
 	MUL R20, R4, R4
+	MOVD cols+96(FP), R5
+	CMP $0x00000002, R5
+	BNE longer1
+	EOR R5, R5
+	MOVD rows+88(FP), R7
+
+repeat3:
+	ADD R5<<0, R2, R19
+	FMOVQ (R19), F0
+	ADD R5<<0, R1, R19
+	FMOVQ (R19), F1
+	WORD $0x4e61d400 // FADD V1, V0, V0
+	ADD R5<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD R3, R0
+	ADD R3, R1
+	ADD R4, R2
+	SUBS $1, R7
+	BNE repeat3
+	B done2
+
+longer1:
 	MOVD rows+88(FP), R5
 
-repeat1:
+repeat4:
 	MOVD cols+96(FP), R7
 	EOR R8, R8
 	CMP $0x00000002, R7
-	BLT done3
+	BLT done6
 
-loop2:
+loop5:
 	ADD R8<<0, R2, R19
 	FMOVQ (R19), F0
 	ADD R8<<0, R1, R19
@@ -3083,11 +3125,11 @@ loop2:
 	ADD $0x00000010, R8
 	SUBS $0x00000002, R7
 	CMP $0x00000002, R7
-	BGE loop2
+	BGE loop5
 
-done3:
+done6:
 	TST R7, R7
-	BEQ skip4
+	BEQ skip7
 	MOVD $tailMasks<>+16(SB), R19
 	MOVD R19, R9
 	MOVD $0x00000008, R20
@@ -3127,12 +3169,14 @@ lanesDone71:
 	VST1.P V1.D[1], 8(R19)
 lanesDone72:
 
-skip4:
+skip7:
 	ADD R3, R0
 	ADD R3, R1
 	ADD R4, R2
 	SUBS $1, R5
-	BNE repeat1
+	BNE repeat4
+
+done2:
 	RET
 
 // func prefetchNEONFloat64(src []float64, srcRow int, rows int, cols int)

@@ -9,8 +9,7 @@ func (t *target) copyRows() {
 	t.kernel("copyRows", "func(dst []T, dstRow int, src []T, srcRow, rows, cols int)", func() {
 		dst, src := sliceParam("dst"), sliceParam("src")
 		dstRow, srcRow := t.strideParam("dstRow"), t.strideParam("srcRow")
-		t.repeat(intParam("rows"), func() {
-			t.eachVector(intParam("cols"), func(c cursor) { c.write(dst, c.read(src)) })
+		t.eachRow(func(c cursor) { c.write(dst, c.read(src)) }, func() {
 			ADDQ(dstRow, dst)
 			ADDQ(srcRow, src)
 		})
@@ -21,13 +20,32 @@ func (t *target) addRows() {
 	t.kernel("addRows", "func(dst, addend []T, dstRow int, src []T, srcRow, rows, cols int)", func() {
 		dst, addend, src := sliceParam("dst"), sliceParam("addend"), sliceParam("src")
 		dstRow, srcRow := t.strideParam("dstRow"), t.strideParam("srcRow")
-		t.repeat(intParam("rows"), func() {
-			t.eachVector(intParam("cols"), func(c cursor) { c.write(dst, t.add(c.read(src), c.read(addend))) })
+		t.eachRow(func(c cursor) { c.write(dst, t.add(c.read(src), c.read(addend))) }, func() {
 			ADDQ(dstRow, dst)
 			ADDQ(dstRow, addend)
 			ADDQ(srcRow, src)
 		})
 	})
+}
+
+// eachRow runs body over a matrix of the kernel's rows and cols. The transforms move rows of exactly one vector. Those
+// get a loop of their own, whose few instructions let the processor wait for many rows at once.
+func (t *target) eachRow(body func(cursor), nextRow func()) {
+	longer, done := t.label("longer"), t.label("done")
+	CMPQ(intParam("cols"), U32(t.lanes))
+	JNE(LabelRef(longer))
+	only := cursor{target: t, offset: zeroed()}
+	t.repeat(intParam("rows"), func() {
+		body(only)
+		nextRow()
+	})
+	JMP(LabelRef(done))
+	Label(longer)
+	t.repeat(intParam("rows"), func() {
+		t.eachVector(intParam("cols"), body)
+		nextRow()
+	})
+	Label(done)
 }
 
 // prefetch does nothing on NEON, where it could not be timed.
@@ -38,6 +56,15 @@ func (t *target) prefetch() {
 			return
 		}
 		src, srcRow := sliceParam("src"), t.strideParam("srcRow")
+		longer, done := t.label("longer"), t.label("done")
+		CMPQ(intParam("cols"), U32(lineBytes/t.floatBytes))
+		JG(LabelRef(longer))
+		t.repeat(intParam("rows"), func() {
+			PREFETCHT1(Mem{Base: src})
+			ADDQ(srcRow, src)
+		})
+		JMP(LabelRef(done))
+		Label(longer)
 		t.repeat(intParam("rows"), func() {
 			line := copyOf(src)
 			t.whileAtLeast(intParam("cols"), lineBytes/t.floatBytes, func() {
@@ -46,6 +73,7 @@ func (t *target) prefetch() {
 			})
 			ADDQ(srcRow, src)
 		})
+		Label(done)
 	})
 }
 
