@@ -1834,7 +1834,7 @@ TEXT ·copyRowsAVX2Float32(SB), NOSPLIT, $0-80
 	IMUL3Q  $0x00000004, BX, BX
 	MOVQ    cols+72(FP), SI
 	CMPQ    SI, $0x00000008
-	JNE     longer1
+	JNE     other1
 	XORQ    SI, SI
 	MOVQ    rows+64(FP), DI
 	PCALIGN $0x40
@@ -1848,7 +1848,7 @@ repeat3:
 	JNZ     repeat3
 	JMP     done2
 
-longer1:
+other1:
 	MOVQ    rows+64(FP), SI
 	PCALIGN $0x40
 
@@ -1898,7 +1898,7 @@ TEXT ·addRowsAVX2Float32(SB), NOSPLIT, $0-104
 	IMUL3Q  $0x00000004, SI, SI
 	MOVQ    cols+96(FP), DI
 	CMPQ    DI, $0x00000008
-	JNE     longer1
+	JNE     other1
 	XORQ    DI, DI
 	MOVQ    rows+88(FP), R8
 	PCALIGN $0x40
@@ -1915,7 +1915,7 @@ repeat3:
 	JNZ     repeat3
 	JMP     done2
 
-longer1:
+other1:
 	MOVQ    rows+88(FP), DI
 	PCALIGN $0x40
 
@@ -2072,11 +2072,14 @@ TEXT ·dotColumnsAVX2Float32(SB), NOSPLIT, $0-96
 	MOVQ sums_base+0(FP), AX
 	MOVQ sums_len+8(FP), CX
 	XORQ DX, DX
-	CMPQ CX, $0x00000008
+	CMPQ CX, $0x00000020
 	JL   done2
 
 loop1:
 	VMOVUPS (AX)(DX*1), Y0
+	VMOVUPS 32(AX)(DX*1), Y1
+	VMOVUPS 64(AX)(DX*1), Y2
+	VMOVUPS 96(AX)(DX*1), Y3
 	MOVQ    x_base+24(FP), BX
 	MOVQ    y_base+56(FP), SI
 	MOVQ    xRow+48(FP), DI
@@ -2087,22 +2090,63 @@ loop1:
 	PCALIGN $0x40
 
 repeat3:
+	VMOVUPS     (BX)(DX*1), Y4
+	VMOVUPS     (SI)(DX*1), Y5
+	VFMADD231PS Y5, Y4, Y0
+	VMOVUPS     32(BX)(DX*1), Y4
+	VMOVUPS     32(SI)(DX*1), Y5
+	VFMADD231PS Y5, Y4, Y1
+	VMOVUPS     64(BX)(DX*1), Y4
+	VMOVUPS     64(SI)(DX*1), Y5
+	VFMADD231PS Y5, Y4, Y2
+	VMOVUPS     96(BX)(DX*1), Y4
+	VMOVUPS     96(SI)(DX*1), Y5
+	VFMADD231PS Y5, Y4, Y3
+	ADDQ        DI, BX
+	ADDQ        R8, SI
+	DECQ        R9
+	JNZ         repeat3
+	VMOVUPS     Y0, (AX)(DX*1)
+	VMOVUPS     Y1, 32(AX)(DX*1)
+	VMOVUPS     Y2, 64(AX)(DX*1)
+	VMOVUPS     Y3, 96(AX)(DX*1)
+	ADDQ        $0x00000080, DX
+	SUBQ        $0x00000020, CX
+	CMPQ        CX, $0x00000020
+	JGE         loop1
+
+done2:
+	CMPQ CX, $0x00000008
+	JL   done5
+
+loop4:
+	VMOVUPS (AX)(DX*1), Y0
+	MOVQ    x_base+24(FP), BX
+	MOVQ    y_base+56(FP), SI
+	MOVQ    xRow+48(FP), DI
+	IMUL3Q  $0x00000004, DI, DI
+	MOVQ    yRow+80(FP), R8
+	IMUL3Q  $0x00000004, R8, R8
+	MOVQ    rows+88(FP), R9
+	PCALIGN $0x40
+
+repeat6:
 	VMOVUPS     (BX)(DX*1), Y1
 	VMOVUPS     (SI)(DX*1), Y2
 	VFMADD231PS Y2, Y1, Y0
 	ADDQ        DI, BX
 	ADDQ        R8, SI
 	DECQ        R9
-	JNZ         repeat3
+	JNZ         repeat6
 	VMOVUPS     Y0, (AX)(DX*1)
 	ADDQ        $0x00000020, DX
 	SUBQ        $0x00000008, CX
 	CMPQ        CX, $0x00000008
-	JGE         loop1
+	JGE         loop4
 
-done2:
+done5:
 	TESTQ      CX, CX
-	JZ         skip4
+	JZ         skip7
 	LEAQ       tailMasks<>+32(SB), BX
 	IMUL3Q     $0x00000004, CX, CX
 	SUBQ       CX, BX
@@ -2117,17 +2161,17 @@ done2:
 	MOVQ       rows+88(FP), R8
 	PCALIGN    $0x40
 
-repeat5:
+repeat8:
 	VMASKMOVPS  (CX)(DX*1), Y0, Y2
 	VMASKMOVPS  (BX)(DX*1), Y0, Y3
 	VFMADD231PS Y3, Y2, Y1
 	ADDQ        SI, CX
 	ADDQ        DI, BX
 	DECQ        R8
-	JNZ         repeat5
+	JNZ         repeat8
 	VMASKMOVPS  Y1, Y0, (AX)(DX*1)
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 

@@ -3073,7 +3073,7 @@ TEXT ·copyRowsAVX512Float32(SB), NOSPLIT, $0-80
 	IMUL3Q $0x00000004, BX, BX
 	MOVQ   cols+72(FP), SI
 	CMPQ   SI, $0x00000010
-	JNE    longer1
+	JNE    other1
 	XORQ   SI, SI
 	MOVQ   rows+64(FP), DI
 
@@ -3086,7 +3086,7 @@ repeat3:
 	JNZ     repeat3
 	JMP     done2
 
-longer1:
+other1:
 	MOVQ rows+64(FP), SI
 
 repeat4:
@@ -3136,7 +3136,7 @@ TEXT ·addRowsAVX512Float32(SB), NOSPLIT, $0-104
 	IMUL3Q $0x00000004, SI, SI
 	MOVQ   cols+96(FP), DI
 	CMPQ   DI, $0x00000010
-	JNE    longer1
+	JNE    other1
 	XORQ   DI, DI
 	MOVQ   rows+88(FP), R8
 
@@ -3152,7 +3152,7 @@ repeat3:
 	JNZ     repeat3
 	JMP     done2
 
-longer1:
+other1:
 	MOVQ rows+88(FP), DI
 
 repeat4:
@@ -3306,11 +3306,14 @@ TEXT ·dotColumnsAVX512Float32(SB), NOSPLIT, $0-96
 	MOVQ sums_base+0(FP), AX
 	MOVQ sums_len+8(FP), CX
 	XORQ DX, DX
-	CMPQ CX, $0x00000010
+	CMPQ CX, $0x00000040
 	JL   done2
 
 loop1:
 	VMOVUPS (AX)(DX*1), Z0
+	VMOVUPS 64(AX)(DX*1), Z1
+	VMOVUPS 128(AX)(DX*1), Z2
+	VMOVUPS 192(AX)(DX*1), Z3
 	MOVQ    x_base+24(FP), BX
 	MOVQ    y_base+56(FP), SI
 	MOVQ    xRow+48(FP), DI
@@ -3320,22 +3323,62 @@ loop1:
 	MOVQ    rows+88(FP), R9
 
 repeat3:
+	VMOVUPS     (BX)(DX*1), Z4
+	VMOVUPS     (SI)(DX*1), Z5
+	VFMADD231PS Z5, Z4, Z0
+	VMOVUPS     64(BX)(DX*1), Z4
+	VMOVUPS     64(SI)(DX*1), Z5
+	VFMADD231PS Z5, Z4, Z1
+	VMOVUPS     128(BX)(DX*1), Z4
+	VMOVUPS     128(SI)(DX*1), Z5
+	VFMADD231PS Z5, Z4, Z2
+	VMOVUPS     192(BX)(DX*1), Z4
+	VMOVUPS     192(SI)(DX*1), Z5
+	VFMADD231PS Z5, Z4, Z3
+	ADDQ        DI, BX
+	ADDQ        R8, SI
+	DECQ        R9
+	JNZ         repeat3
+	VMOVUPS     Z0, (AX)(DX*1)
+	VMOVUPS     Z1, 64(AX)(DX*1)
+	VMOVUPS     Z2, 128(AX)(DX*1)
+	VMOVUPS     Z3, 192(AX)(DX*1)
+	ADDQ        $0x00000100, DX
+	SUBQ        $0x00000040, CX
+	CMPQ        CX, $0x00000040
+	JGE         loop1
+
+done2:
+	CMPQ CX, $0x00000010
+	JL   done5
+
+loop4:
+	VMOVUPS (AX)(DX*1), Z0
+	MOVQ    x_base+24(FP), BX
+	MOVQ    y_base+56(FP), SI
+	MOVQ    xRow+48(FP), DI
+	IMUL3Q  $0x00000004, DI, DI
+	MOVQ    yRow+80(FP), R8
+	IMUL3Q  $0x00000004, R8, R8
+	MOVQ    rows+88(FP), R9
+
+repeat6:
 	VMOVUPS     (BX)(DX*1), Z1
 	VMOVUPS     (SI)(DX*1), Z2
 	VFMADD231PS Z2, Z1, Z0
 	ADDQ        DI, BX
 	ADDQ        R8, SI
 	DECQ        R9
-	JNZ         repeat3
+	JNZ         repeat6
 	VMOVUPS     Z0, (AX)(DX*1)
 	ADDQ        $0x00000040, DX
 	SUBQ        $0x00000010, CX
 	CMPQ        CX, $0x00000010
-	JGE         loop1
+	JGE         loop4
 
-done2:
+done5:
 	TESTQ     CX, CX
-	JZ        skip4
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), BX
 	IMUL3Q    $0x00000004, CX, CX
 	SUBQ      CX, BX
@@ -3350,17 +3393,17 @@ done2:
 	IMUL3Q    $0x00000004, DI, DI
 	MOVQ      rows+88(FP), R8
 
-repeat5:
+repeat8:
 	VMOVUPS.Z   (CX)(DX*1), K1, Z1
 	VMOVUPS.Z   (BX)(DX*1), K1, Z2
 	VFMADD231PS Z2, Z1, Z0
 	ADDQ        SI, CX
 	ADDQ        DI, BX
 	DECQ        R8
-	JNZ         repeat5
+	JNZ         repeat8
 	VMOVUPS     Z0, K1, (AX)(DX*1)
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 

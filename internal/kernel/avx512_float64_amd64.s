@@ -2889,7 +2889,7 @@ TEXT ·copyRowsAVX512Float64(SB), NOSPLIT, $0-80
 	IMUL3Q $0x00000008, BX, BX
 	MOVQ   cols+72(FP), SI
 	CMPQ   SI, $0x00000008
-	JNE    longer1
+	JNE    other1
 	XORQ   SI, SI
 	MOVQ   rows+64(FP), DI
 
@@ -2902,7 +2902,7 @@ repeat3:
 	JNZ     repeat3
 	JMP     done2
 
-longer1:
+other1:
 	MOVQ rows+64(FP), SI
 
 repeat4:
@@ -2952,7 +2952,7 @@ TEXT ·addRowsAVX512Float64(SB), NOSPLIT, $0-104
 	IMUL3Q $0x00000008, SI, SI
 	MOVQ   cols+96(FP), DI
 	CMPQ   DI, $0x00000008
-	JNE    longer1
+	JNE    other1
 	XORQ   DI, DI
 	MOVQ   rows+88(FP), R8
 
@@ -2968,7 +2968,7 @@ repeat3:
 	JNZ     repeat3
 	JMP     done2
 
-longer1:
+other1:
 	MOVQ rows+88(FP), DI
 
 repeat4:
@@ -3122,11 +3122,14 @@ TEXT ·dotColumnsAVX512Float64(SB), NOSPLIT, $0-96
 	MOVQ sums_base+0(FP), AX
 	MOVQ sums_len+8(FP), CX
 	XORQ DX, DX
-	CMPQ CX, $0x00000008
+	CMPQ CX, $0x00000020
 	JL   done2
 
 loop1:
 	VMOVUPS (AX)(DX*1), Z0
+	VMOVUPS 64(AX)(DX*1), Z1
+	VMOVUPS 128(AX)(DX*1), Z2
+	VMOVUPS 192(AX)(DX*1), Z3
 	MOVQ    x_base+24(FP), BX
 	MOVQ    y_base+56(FP), SI
 	MOVQ    xRow+48(FP), DI
@@ -3136,22 +3139,62 @@ loop1:
 	MOVQ    rows+88(FP), R9
 
 repeat3:
+	VMOVUPS     (BX)(DX*1), Z4
+	VMOVUPS     (SI)(DX*1), Z5
+	VFMADD231PD Z5, Z4, Z0
+	VMOVUPS     64(BX)(DX*1), Z4
+	VMOVUPS     64(SI)(DX*1), Z5
+	VFMADD231PD Z5, Z4, Z1
+	VMOVUPS     128(BX)(DX*1), Z4
+	VMOVUPS     128(SI)(DX*1), Z5
+	VFMADD231PD Z5, Z4, Z2
+	VMOVUPS     192(BX)(DX*1), Z4
+	VMOVUPS     192(SI)(DX*1), Z5
+	VFMADD231PD Z5, Z4, Z3
+	ADDQ        DI, BX
+	ADDQ        R8, SI
+	DECQ        R9
+	JNZ         repeat3
+	VMOVUPS     Z0, (AX)(DX*1)
+	VMOVUPS     Z1, 64(AX)(DX*1)
+	VMOVUPS     Z2, 128(AX)(DX*1)
+	VMOVUPS     Z3, 192(AX)(DX*1)
+	ADDQ        $0x00000100, DX
+	SUBQ        $0x00000020, CX
+	CMPQ        CX, $0x00000020
+	JGE         loop1
+
+done2:
+	CMPQ CX, $0x00000008
+	JL   done5
+
+loop4:
+	VMOVUPS (AX)(DX*1), Z0
+	MOVQ    x_base+24(FP), BX
+	MOVQ    y_base+56(FP), SI
+	MOVQ    xRow+48(FP), DI
+	IMUL3Q  $0x00000008, DI, DI
+	MOVQ    yRow+80(FP), R8
+	IMUL3Q  $0x00000008, R8, R8
+	MOVQ    rows+88(FP), R9
+
+repeat6:
 	VMOVUPS     (BX)(DX*1), Z1
 	VMOVUPS     (SI)(DX*1), Z2
 	VFMADD231PD Z2, Z1, Z0
 	ADDQ        DI, BX
 	ADDQ        R8, SI
 	DECQ        R9
-	JNZ         repeat3
+	JNZ         repeat6
 	VMOVUPS     Z0, (AX)(DX*1)
 	ADDQ        $0x00000040, DX
 	SUBQ        $0x00000008, CX
 	CMPQ        CX, $0x00000008
-	JGE         loop1
+	JGE         loop4
 
-done2:
+done5:
 	TESTQ     CX, CX
-	JZ        skip4
+	JZ        skip7
 	LEAQ      tailMasks<>+64(SB), BX
 	IMUL3Q    $0x00000008, CX, CX
 	SUBQ      CX, BX
@@ -3166,17 +3209,17 @@ done2:
 	IMUL3Q    $0x00000008, DI, DI
 	MOVQ      rows+88(FP), R8
 
-repeat5:
+repeat8:
 	VMOVUPD.Z   (CX)(DX*1), K1, Z1
 	VMOVUPD.Z   (BX)(DX*1), K1, Z2
 	VFMADD231PD Z2, Z1, Z0
 	ADDQ        SI, CX
 	ADDQ        DI, BX
 	DECQ        R8
-	JNZ         repeat5
+	JNZ         repeat8
 	VMOVUPD     Z0, K1, (AX)(DX*1)
 
-skip4:
+skip7:
 	VZEROUPPER
 	RET
 

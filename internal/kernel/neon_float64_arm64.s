@@ -3000,7 +3000,7 @@ TEXT ·copyRowsNEONFloat64(SB), NOSPLIT, $0-80
 	MUL R20, R3, R3
 	MOVD cols+72(FP), R4
 	CMP $0x00000002, R4
-	BNE longer1
+	BNE other1
 	EOR R4, R4
 	MOVD rows+64(FP), R5
 
@@ -3015,7 +3015,7 @@ repeat3:
 	BNE repeat3
 	B done2
 
-longer1:
+other1:
 	MOVD rows+64(FP), R4
 
 repeat4:
@@ -3086,7 +3086,7 @@ TEXT ·addRowsNEONFloat64(SB), NOSPLIT, $0-104
 	MUL R20, R4, R4
 	MOVD cols+96(FP), R5
 	CMP $0x00000002, R5
-	BNE longer1
+	BNE other1
 	EOR R5, R5
 	MOVD rows+88(FP), R7
 
@@ -3105,7 +3105,7 @@ repeat3:
 	BNE repeat3
 	B done2
 
-longer1:
+other1:
 	MOVD rows+88(FP), R5
 
 repeat4:
@@ -3284,12 +3284,18 @@ TEXT ·dotColumnsNEONFloat64(SB), NOSPLIT, $0-96
 	MOVD sums_base+0(FP), R0
 	MOVD sums_len+8(FP), R1
 	EOR R2, R2
-	CMP $0x00000002, R1
+	CMP $0x00000008, R1
 	BLT done2
 
 loop1:
 	ADD R2<<0, R0, R19
 	FMOVQ (R19), F0
+	ADD R2<<0, R0, R19
+	FMOVQ 16(R19), F1
+	ADD R2<<0, R0, R19
+	FMOVQ 32(R19), F2
+	ADD R2<<0, R0, R19
+	FMOVQ 48(R19), F3
 	MOVD x_base+24(FP), R3
 	MOVD y_base+56(FP), R4
 	MOVD xRow+48(FP), R5
@@ -3302,6 +3308,61 @@ loop1:
 
 repeat3:
 	ADD R2<<0, R3, R19
+	FMOVQ (R19), F4
+	ADD R2<<0, R4, R19
+	FMOVQ (R19), F5
+	VFMLA V5.D2, V4.D2, V0.D2
+	ADD R2<<0, R3, R19
+	FMOVQ 16(R19), F4
+	ADD R2<<0, R4, R19
+	FMOVQ 16(R19), F5
+	VFMLA V5.D2, V4.D2, V1.D2
+	ADD R2<<0, R3, R19
+	FMOVQ 32(R19), F4
+	ADD R2<<0, R4, R19
+	FMOVQ 32(R19), F5
+	VFMLA V5.D2, V4.D2, V2.D2
+	ADD R2<<0, R3, R19
+	FMOVQ 48(R19), F4
+	ADD R2<<0, R4, R19
+	FMOVQ 48(R19), F5
+	VFMLA V5.D2, V4.D2, V3.D2
+	ADD R5, R3
+	ADD R7, R4
+	SUBS $1, R8
+	BNE repeat3
+	ADD R2<<0, R0, R19
+	FMOVQ F0, (R19)
+	ADD R2<<0, R0, R19
+	FMOVQ F1, 16(R19)
+	ADD R2<<0, R0, R19
+	FMOVQ F2, 32(R19)
+	ADD R2<<0, R0, R19
+	FMOVQ F3, 48(R19)
+	ADD $0x00000040, R2
+	SUBS $0x00000008, R1
+	CMP $0x00000008, R1
+	BGE loop1
+
+done2:
+	CMP $0x00000002, R1
+	BLT done5
+
+loop4:
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F0
+	MOVD x_base+24(FP), R3
+	MOVD y_base+56(FP), R4
+	MOVD xRow+48(FP), R5
+	MOVD $0x00000008, R20
+	MUL R20, R5, R5
+	MOVD yRow+80(FP), R7
+	MOVD $0x00000008, R20
+	MUL R20, R7, R7
+	MOVD rows+88(FP), R8
+
+repeat6:
+	ADD R2<<0, R3, R19
 	FMOVQ (R19), F1
 	ADD R2<<0, R4, R19
 	FMOVQ (R19), F2
@@ -3309,17 +3370,17 @@ repeat3:
 	ADD R5, R3
 	ADD R7, R4
 	SUBS $1, R8
-	BNE repeat3
+	BNE repeat6
 	ADD R2<<0, R0, R19
 	FMOVQ F0, (R19)
 	ADD $0x00000010, R2
 	SUBS $0x00000002, R1
 	CMP $0x00000002, R1
-	BGE loop1
+	BGE loop4
 
-done2:
+done5:
 	TST R1, R1
-	BEQ skip4
+	BEQ skip7
 	MOVD $tailMasks<>+16(SB), R19
 	MOVD R19, R3
 	MOVD $0x00000008, R20
@@ -3347,7 +3408,7 @@ lanesDone76:
 	MUL R20, R5, R5
 	MOVD rows+88(FP), R7
 
-repeat5:
+repeat8:
 	VMOVI $0, V31.B16
 	ADD R2<<0, R1, R19
 	MOVD R19, R19
@@ -3374,7 +3435,7 @@ lanesDone78:
 	ADD R4, R1
 	ADD R5, R3
 	SUBS $1, R7
-	BNE repeat5
+	BNE repeat8
 	ADD R2<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
@@ -3385,7 +3446,7 @@ lanesDone78:
 	VST1.P V1.D[1], 8(R19)
 lanesDone79:
 
-skip4:
+skip7:
 	RET
 
 // func combineColumnsNEONFloat64(dst []float64, x []float64, y []float64, rows int, centres []float64, ofX []float64, ofY []float64, shifts []float64)

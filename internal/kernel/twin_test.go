@@ -38,6 +38,14 @@ func (r *trial[T]) record(v T) { r.buffer(1)[0] = v }
 
 func (r *trial[T]) size(most int) int { return 1 + r.IntN(most) }
 
+// rowLength is often exactly one vector, which has a loop of its own.
+func (r *trial[T]) rowLength() int {
+	if r.IntN(3) == 0 {
+		return r.Lanes
+	}
+	return r.size(50)
+}
+
 func matrixTrials[T Float]() map[string]func(*trial[T]) {
 	return map[string]func(*trial[T]){
 		"product": func(r *trial[T]) {
@@ -61,7 +69,7 @@ func matrixTrials[T Float]() map[string]func(*trial[T]) {
 			r.Transpose(dst, dstRow, src, srcRow, rows, cols)
 		},
 		"columns": func(r *trial[T]) {
-			rows, cols := r.size(5), r.size(50)
+			rows, cols := r.size(5), r.size(10*r.Lanes)
 			x, xRow := r.matrix(rows, cols)
 			y, yRow := r.matrix(rows, cols)
 			r.DotColumns(r.buffer(cols), x, xRow, y, yRow, rows)
@@ -88,14 +96,14 @@ func matrixTrials[T Float]() map[string]func(*trial[T]) {
 		},
 		"peak": func(r *trial[T]) { r.record(r.Peak(r.size(9), 0.5)) },
 		"copyRows": func(r *trial[T]) {
-			rows, cols := r.size(5), r.size(50)
+			rows, cols := r.size(5), r.rowLength()
 			src, srcRow := r.matrix(rows, cols)
 			dst, dstRow := r.matrix(rows, cols)
 			r.Prefetch(src, srcRow, 1000*rows, cols)
 			r.CopyRows(dst, dstRow, src, srcRow, rows, cols)
 		},
 		"addRows": func(r *trial[T]) {
-			rows, cols := r.size(5), r.size(50)
+			rows, cols := r.size(5), r.rowLength()
 			src, srcRow := r.matrix(rows, cols)
 			dst, dstRow := r.matrix(rows, cols)
 			addend := slices.Clone(dst)

@@ -27,10 +27,16 @@ func (t *target) columns() {
 	})
 	t.kernel("dotColumns", "func(sums, x []T, xRow int, y []T, yRow, rows int)", func() {
 		sums := sliceParam("sums")
-		t.eachVector(lenParam("sums"), func(c cursor) {
-			sum := c.read(sums)
-			t.downRows("x", "y", func(x, y reg.Register) { t.addProduct(sum, c.read(x), c.read(y)) })
-			c.write(sums, sum)
+		t.eachBundle(lenParam("sums"), bundleSize, func(all cursors) {
+			own := all.read(sums)
+			t.downRows("x", "y", func(x, y reg.Register) {
+				for i, c := range all {
+					t.addProduct(own[i], c.read(x), c.read(y))
+				}
+			})
+			for i, c := range all {
+				c.write(sums, own[i])
+			}
 		})
 	})
 	t.kernel("combineColumns", "func(dst, x, y []T, rows int, centres, ofX, ofY, shifts []T)", func() {

@@ -31,16 +31,16 @@ func (t *target) addRows() {
 // eachRow runs body over a matrix of the kernel's rows and cols. The transforms move rows of exactly one vector. Those
 // get a loop of their own, whose few instructions let the processor wait for many rows at once.
 func (t *target) eachRow(body func(cursor), nextRow func()) {
-	longer, done := t.label("longer"), t.label("done")
+	other, done := t.label("other"), t.label("done")
 	CMPQ(intParam("cols"), U32(t.lanes))
-	JNE(LabelRef(longer))
+	JNE(LabelRef(other))
 	only := cursor{target: t, offset: zeroed()}
 	t.repeat(intParam("rows"), func() {
 		body(only)
 		nextRow()
 	})
 	JMP(LabelRef(done))
-	Label(longer)
+	Label(other)
 	t.repeat(intParam("rows"), func() {
 		t.eachVector(intParam("cols"), body)
 		nextRow()
@@ -48,7 +48,7 @@ func (t *target) eachRow(body func(cursor), nextRow func()) {
 	Label(done)
 }
 
-// prefetch does nothing on NEON, where it could not be timed.
+// prefetch takes a row that is shorter than a cache line for a whole one. It does nothing on NEON, where it could not be timed.
 func (t *target) prefetch() {
 	const lineBytes = 64
 	t.kernel("prefetch", "func(src []T, srcRow, rows, cols int)", func() {
