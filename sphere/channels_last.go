@@ -28,7 +28,7 @@ func (e channelsLast[T]) ToFields(fields, addend, coeffs []T, way lanewise.Way, 
 	if way == lanewise.Analysis {
 		w = adjointAnalysis
 	}
-	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend}, w, (*block[T]).toFields)
+	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend}, w, towardsFields)
 }
 
 func (e channelsLast[T]) ToCoefficients(coeffs, addend, fields []T, way lanewise.Way, fieldsLie, coeffsLie layout.Side) {
@@ -36,5 +36,5 @@ func (e channelsLast[T]) ToCoefficients(coeffs, addend, fields []T, way lanewise
 	if way == lanewise.Synthesis {
 		w = adjointSynthesis
 	}
-	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend}, w, (*block[T]).toCoefficients)
+	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend}, w, towardsCoefficients)
 }

@@ -2,6 +2,7 @@ package sphere
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/layout"
@@ -23,12 +24,15 @@ type tabled[T Float] struct {
 	// timesI and overI are runs of the complex factors i and −i.
 	timesI, overI []T
 	zeros         []T
+	// idle holds blocks between uses. A batch of small fields has hundreds, which would be most of a training step's garbage.
+	idle sync.Pool
 
 	gridSize, orderStride, degreeStride int
 }
 
 func newTabled[T Float](kernels *kernel.Set[T], doubles *kernel.Set[float64], grid Grid, band Band, h harmonics) *tabled[T] {
 	e := &tabled[T]{harmonics: h, kernels: kernels, grid: grid, band: band, pairs: grid.ringPairs(), gridSize: grid.Size()}
+	e.idle.New = func() any { return e.newBlock() }
 	e.ffts = newRingFFTs(kernels, e.pairs, band.MMax)
 	e.orderStride = scratch.Stride[T](len(e.pairs) * 2 * kernels.PacketSize())
 	e.degreeStride = scratch.Stride[T](band.MMax * kernels.PacketSize())
@@ -59,8 +63,28 @@ type block[T Float] struct {
 	parts     []part[T]
 	weighting weighting
 	tables    [][]table[T]
-	// spread runs the block's loops: on one core, unless there are too few blocks to go round.
-	spread parallel.Loop
+	// stages are the loops of each direction, in order.
+	stages [2][]stage
+}
+
+type direction int
+
+const (
+	towardsCoefficients direction = iota
+	towardsFields
+)
+
+// A stage is a loop whose turns are independent.
+type stage struct {
+	turns int
+	run   func(int)
+}
+
+func (e *tabled[T]) newBlock() *block[T] {
+	b := &block[T]{tabled: e}
+	b.stages[towardsCoefficients] = []stage{b.eachPair(0.5, b.foldPair), {e.band.MMax, b.sumRings}, {e.band.LMax, b.storeDegree}}
+	b.stages[towardsFields] = []stage{{e.band.LMax, b.loadDegree}, {e.band.MMax, b.sumDegrees}, b.eachPair(1, b.unfoldPair)}
+	return b
 }
 
 type part[T Float] struct {
@@ -87,10 +111,11 @@ func (b *block[T]) degreeAt(c, l, m int) []T {
 	return b.parts[c].degrees[l*b.degreeStride+m*b.kernels.PacketSize():]
 }
 
-func (e *tabled[T]) eachBlock(all items[T], w weighting, run func(*block[T])) {
+func (e *tabled[T]) eachBlock(all items[T], w weighting, way direction) {
 	const largeField = 1 << 13
 	lanes := e.kernels.Lanes
 	blocks := (all.count + lanes - 1) / lanes
+	// A block's stages run on one core, unless there are too few blocks to go round.
 	outer, inner := parallel.Nested(blocks)
 	if e.gridSize < largeField {
 		outer, inner = parallel.For, parallel.Serial
@@ -100,37 +125,32 @@ func (e *tabled[T]) eachBlock(all items[T], w weighting, run func(*block[T])) {
 		tables = e.weighted
 	}
 	outer(blocks, func(i int) {
-		b := &block[T]{tabled: e, all: all, first: i * lanes, count: min(lanes, all.count-i*lanes), weighting: w, tables: tables, spread: inner}
+		b := e.idle.Get().(*block[T])
+		b.all, b.weighting, b.tables = all, w, tables
+		b.first, b.count = i*lanes, min(lanes, all.count-i*lanes)
 		defer b.borrowParts().Release()
-		run(b)
+		for _, s := range b.stages[way] {
+			inner(s.turns, s.run)
+		}
+		// An idle block must not keep the caller's memory alive.
+		b.all, b.parts = items[T]{}, b.parts[:0]
+		e.idle.Put(b)
 	})
 }
 
 func (e *tabled[T]) toCoefficients(coeffs, fields []T, count int, w weighting) {
-	e.eachBlock(items[T]{fields: fields, coeffs: coeffs, count: count}, w, (*block[T]).toCoefficients)
+	e.eachBlock(items[T]{fields: fields, coeffs: coeffs, count: count}, w, towardsCoefficients)
 }
 
 func (e *tabled[T]) toFields(fields, coeffs []T, count int, w weighting) {
-	e.eachBlock(items[T]{fields: fields, coeffs: coeffs, count: count}, w, (*block[T]).toFields)
+	e.eachBlock(items[T]{fields: fields, coeffs: coeffs, count: count}, w, towardsFields)
 }
 
-func (b *block[T]) toCoefficients() {
-	b.eachPair(0.5, b.foldPair)
-	b.spread(b.band.MMax, b.sumRings)
-	b.spread(b.band.LMax, b.storeDegree)
-}
-
-func (b *block[T]) toFields() {
-	b.spread(b.band.LMax, b.loadDegree)
-	b.spread(b.band.MMax, b.sumDegrees)
-	b.eachPair(1, b.unfoldPair)
-}
-
-// eachPair visits each ring pair j of each map c, with memory for its FFT, and its scales times a factor.
-func (b *block[T]) eachPair(factor float64, visit func(c, j int, work, scales []T)) {
+// eachPair returns a stage that visits each ring pair j of each map c, with memory for its FFT, and its scales times a factor.
+func (b *block[T]) eachPair(factor float64, visit func(c, j int, work, scales []T)) stage {
 	const pairsPerTask = 16
 	lanes := b.kernels.Lanes
-	b.spread((len(b.pairs)+pairsPerTask-1)/pairsPerTask, func(task int) {
+	return stage{(len(b.pairs) + pairsPerTask - 1) / pairsPerTask, func(task int) {
 		work := scratch.Get[T](2*lanes + b.ffts.workSize())
 		defer work.Release()
 		scales := work.Data[:2*lanes]
@@ -140,7 +160,7 @@ func (b *block[T]) eachPair(factor float64, visit func(c, j int, work, scales []
 				visit(c, j, work.Data[2*lanes:], scales)
 			}
 		}
-	})
+	}}
 }
 
 // fillScales sets the two vectors that folding and unfolding ring pair j take.

@@ -43,6 +43,8 @@ func memoryOver(t *testing.T, steps, batch int, band sphere.Band) (warm, last ru
 
 func TestAStepAllocatesNoTensor(t *testing.T) {
 	const steps, batch = 40, 64
+	// Each worker has its own share of every loop and of the pools, which is no tensor's data.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	band := sphere.BandLimit(24)
 	warm, last := memoryOver(t, steps, batch, band)
 	tensorBytes := uint64(batch * 4 * band.Size() * 4)
