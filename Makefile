@@ -3,7 +3,7 @@ GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The peers' Python: docs/performance.md says how to set one up.
 PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python3)
 
-.PHONY: test test-arm64 test-mpi test-race test-binary test-module test-released cross release api lint bench bench-peers generate
+.PHONY: test test-arm64 test-mpi test-race test-binary test-module test-released cross release lint bench bench-peers generate
 
 test:
 	go test -timeout 30m ./...
@@ -39,10 +39,6 @@ cross:
 
 release: lint test test-arm64 test-mpi test-race test-binary test-module test-released cross
 	CGO_ENABLED=0 go test -short ./...
-
-# Adds what has been newly exported to the record in api/.
-api:
-	RECORD_API=1 go test -count 1 -run 'KeepsItsRecorded' ./api ./cmd/sphaera
 
 # It checks the MPI binding too, and so needs its headers.
 lint: $(GOLANGCI_LINT)

@@ -13,7 +13,7 @@ const module = "github.com/sphaera/sphaera/"
 
 func TestPackagesImportOnlyEarlierOnes(t *testing.T) {
 	order := []string{"internal", "sphere", "ops", "graph", "attention", "perceptron", "dataset", "train", "cmd", "examples", "api"}
-	trainOrder := []string{module + "train", module + "train/task", module + "train/models", module + "train/job", module + "train/experiment"}
+	trainOrder := []string{module + "train", module + "train/score", module + "train/internal/problem", module + "train/task", module + "train/models", module + "train/job", module + "train/experiment"}
 	rank := func(path string) int {
 		if path == module+"internal/gradcases" { // it is shared by the command and the tests
 			return slices.Index(order, "cmd")

@@ -16,7 +16,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/num/quat"
@@ -26,7 +25,6 @@ import (
 	"github.com/sphaera/sphaera/attention"
 	"github.com/sphaera/sphaera/attention/ensemble"
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/dataset/samples"
 	"github.com/sphaera/sphaera/dataset/shallowwater"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/graph/gradcheck"
@@ -39,59 +37,8 @@ import (
 	"github.com/sphaera/sphaera/train/experiment"
 	"github.com/sphaera/sphaera/train/job"
 	"github.com/sphaera/sphaera/train/models"
-	"github.com/sphaera/sphaera/train/mpi"
 	"github.com/sphaera/sphaera/train/task"
 )
-
-// Generic code is the same in both precisions, so one is enough.
-var functions = []any{
-	sphere.BandLimit, sphere.Complex128, sphere.Complex64, sphere.CrossSpectrum[float64], sphere.DriscollHealy, sphere.EquiangularCentres,
-	sphere.EquiangularPoles, sphere.Evaluate[float64], sphere.Filter[float64], sphere.Gauss, sphere.HEALPix, sphere.InverseLaplacian[float64], sphere.Kinds,
-	sphere.Laplacian[float64], sphere.LatLon, sphere.Lobatto, sphere.NestedToRing[float64], sphere.NewPlan[float64], sphere.NewVectorPlan[float64], sphere.Pack[float64],
-	sphere.Pairs128, sphere.Pairs64, sphere.PowerSpectrum[float64], sphere.QuaternionRotation, sphere.RandomCoefficients[float64], sphere.Renormalize[float64],
-	sphere.Resample[float64], sphere.Resize[float64], sphere.RingToNested[float64], sphere.Rotate[float64], sphere.Smooth[float64], sphere.Unpack[float64],
-	sphere.NewSpinPlan[float64], sphere.NewPointPlan[float64], sphere.NewMaskedSpectrum, sphere.Octahedral, sphere.ReducedGauss, sphere.RotateEach[float64],
-	ops.SpinSHT, ops.InverseSpinSHT, ops.Evaluate,
-	ops.ComplexDegreeMix, ops.GatedFilter, ops.LocalConvolution, ops.NeighbourhoodAttention, ops.Resample, ops.Resize, ops.TransposedLocalConvolution,
-	graph.EquivarianceError[float64], spin.Filter, spin.Gate, spin.Join, spin.Norm, spin.Pool, spin.ReadOut, dataset.CreateVariables, experiment.ShallowWater,
-	ops.Add, ops.AngularGains, ops.AngularScores, ops.Apply[float64], ops.AttentionWeights, ops.BatchNorm, ops.Capture[float64], ops.ChannelMLP,
-	ops.Concat, ops.Mean, //nolint:staticcheck // Deprecated names must keep working.
-	ops.ChannelMix, ops.CrossEntropy, ops.CrossSpectrum, ops.DegreeCorrelation, ops.DegreeMix, ops.DegreeScale, ops.Dropout,
-	ops.ElementwiseAttention, ops.Embedding, ops.EquivariantAttention, ops.FieldMeanSquare, ops.GELU, ops.HeadOverlap, ops.Invariants,
-	ops.InverseLaplacian, ops.InverseSHT, ops.InverseVectorSHT, ops.Laplacian, ops.LayerNorm, ops.Linear, ops.Map, ops.MeanSquare, ops.Mul,
-	ops.PackedSelfAttention, ops.PowerSpectrum, ops.Reshape, ops.SHT, ops.Scale, ops.ScaledDotProductAttention, ops.Slice, ops.Softmax,
-	ops.SpectralConvolution, ops.SpectralCorrelation, ops.SphereGradient, ops.SphereMean, ops.SphereMeanSquare, ops.SphereNorm,
-	ops.SphereSoftmax, ops.Sum, ops.Transpose, ops.VectorSHT,
-	ops.Abs, ops.AddScalar, ops.BroadcastTo, ops.Clamp, ops.ConcatAll, ops.Cos, ops.Detach, ops.Div, ops.Einsum, ops.Equal, ops.Exp, ops.Flip, ops.Gather,
-	ops.Gradient, ops.Greater, ops.GreaterEqual, ops.GroupNorm, ops.InstanceNorm, ops.InverseSqrt, ops.LeakyReLU, ops.Less, ops.LessEqual, ops.Log,
-	ops.LogSoftmaxOver, ops.LogSumExpOver, ops.MatMul, ops.MaxOver, ops.Maximum, ops.MeanOver, ops.MinOver, ops.Minimum, ops.Noise, ops.NotEqual, ops.Pad,
-	ops.Pow, ops.PowScalar, ops.RMSNorm, ops.ReLU, ops.Roll, ops.Scalar, ops.SiLU, ops.Sigmoid, ops.Sin, ops.SoftmaxOver, ops.Softplus, ops.Split, ops.Sqrt,
-	ops.Square, ops.Stack, ops.Sub, ops.SumOver, ops.Take, ops.Tanh, ops.Unsqueeze, ops.VarianceOver, ops.Where,
-	graph.Concat, graph.Einsum, graph.NewNamedModel[float64], graph.Stack, graph.Where, attention.NewDecoder[float64],
-	train.AssignPart[float64], train.Custom[float64], train.Evaluate[float64], train.InMemoryNamed[float64], train.NamedData[float64], train.ProgressBar,
-	gradcheck.Graph, gradcheck.Layer[float64], gradcheck.Op[float64],
-	graph.Compile[float64], graph.Constant, graph.CrossEntropy, graph.Labels[float64], graph.MeanSquare, graph.NewArray[float64], graph.NewModel[float64],
-	graph.NewParameters[float64], graph.Normal, graph.Orthogonal, graph.SphereMeanSquare, graph.Uniform,
-	ensemble.DotProduct, ensemble.FibonacciWeights, ensemble.Gaussian, ensemble.GeometricWeights, ensemble.LayersOf[float64], ensemble.Measure,
-	ensemble.NadarayaWatson, ensemble.NewHeads, ensemble.UniformWeights, ensemble.WithDiversity,
-	attention.AreaBias, attention.InvariantReadOut, attention.LearnedPositions, attention.SinusoidalPositions,
-	perceptron.BatchOptimizers, perceptron.NewLayer, perceptron.NewProduct, perceptron.NewSequential, perceptron.RandomLayers,
-	perceptron.SimpleOptimizers,
-	dataset.CreateCoefficients, dataset.CreateFields, dataset.FillMean, dataset.FillValue, dataset.Open, dataset.Project[float64],
-	dataset.ReadCoefficients, dataset.ReadIDXImages, dataset.ReadIDXLabels, dataset.ReadLabels,
-	dataset.OpenSeries, dataset.OpenVariables, dataset.Variables, dataset.OpenCoefficients, dataset.CreateOn, dataset.NewVectors, dataset.NewPolarization,
-	samples.Fashion, samples.Relief, samples.ZonalWind,
-	train.Accuracy[float64], train.Assign[float64], train.ClipNorm[float64], train.Constant, train.Cosine, train.EachEpoch, train.Fit[float64], train.InMemory[float64],
-	train.LogEpochs, train.NewArchive, train.NewRun[float64], train.NewUpdater[float64], train.OneCycle, train.ReadArchive, train.StepDecay,
-	train.TensorOf[float64], train.Weights[float64],
-	job.Fit, job.Load, job.LoadWith, job.Train, experiment.On, models.All, models.Default, models.Named,
-	task.All, task.DegreeSquares, task.Named, task.Open, task.SchemeFrom, task.Unchanged,
-	experiment.Classify, experiment.Compare, experiment.Denoise, experiment.Orientation, experiment.Summarize, experiment.WriteCSV,
-	experiment.WriteHTML, experiment.WriteJSON, experiment.WriteTable,
-	task.Denoise.Describe, task.Denoise.Pose, task.Forecast.Describe, task.Forecast.Pose, task.Regress.Describe, task.Regress.Pose,
-	task.Segment.Describe, task.Segment.Pose, task.Orientation.Describe, task.Orientation.Pose,
-	mpi.Ranks, mpi.Run,
-}
 
 func must[V any](v V, err error) V {
 	if err != nil {
@@ -119,22 +66,29 @@ func valid(t *testing.T) []any {
 	step := must(model.CompileLoss(graph.CrossEntropy, x.Shape, labels.Shape))
 	require.NoError(t, must(dataset.CreateFields("fields.nc", band.Grid(), 8)).Write(testkit.Normal[float64](1, 8*8)))
 	require.NoError(t, train.Weights(model.Parameters()).Save("weights"))
-	input := job.Input{File: "fields.nc"}
-	work := job.Settings{Input: input, Task: job.Forecast, Folder: "run", Width: 2, Heads: 1, Depth: 1, Epochs: 1, Overwrite: true}
+	input := task.Input{File: "fields.nc"}
+	work := job.Settings{
+		Task:      "forecast",
+		Folder:    "run",
+		Epochs:    1,
+		Overwrite: true,
+		Source:    task.Source{Input: input},
+		Options:   models.Options{Width: 2, Heads: 1, Depth: 1},
+	}
 	require.NoError(t, must(dataset.CreateCoefficients("coefficients.npy", band, 2)).Write(make([]float64, 2*band.Size())))
 	require.NoError(t, must(dataset.CreateFields("north.nc", band.Grid(), 8)).Write(testkit.Normal[float64](2, 8*8)))
 	vectors := must(dataset.NewVectors(must(dataset.Open("fields.nc", dataset.Options{})), must(dataset.Open("north.nc", dataset.Options{}))))
 	images := dataset.LabelledImages{Images: dataset.Images{Height: 2, Width: 1, Pixels: []uint8{1, 2, 3, 9, 5, 0, 7, 7}}, Labels: []int{0, 1, 0, 1}}
 	coeffs := graph.NewArray(testkit.Normal[float32](1, 2*8), 2, 1, 2, 2, 2)
 	tasks := []experiment.Task{experiment.Denoise(coeffs, coeffs)}
-	quick := experiment.Settings{Models: []string{experiment.Static}, Epochs: 1, BandLimit: 4, Width: 4, Depth: 1}
+	quick := experiment.Settings{Models: []string{"static"}, Epochs: 1, BandLimit: 4, Options: models.Options{Width: 4, Depth: 1}}
 	keys, fields, run := mat.NewDense(2, 2, []float64{1, 0, 1, 2}), must(dataset.Open("fields.nc", dataset.Options{})), must(train.NewRun(model, train.InMemory(x, labels), settings))
 	spherical, standard := attention.SphericalMultiHeadAttention{InChannels: 2, OutChannels: 2, Heads: 2}, attention.MultiHeadAttention{Width: 2, Heads: 2}
 	speller := graph.NewModel[float64](1, func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Embedding("a", x, 3, 3) })
 	near := ops.Neighbourhood{From: sphere.Gauss(2, 2), Radius: 2}
 	var draw *task.Draw
 	var data *task.Data
-	examples := must(task.Open(spy{&data}, work.Source()))
+	examples := must(task.Open(spy{&data}, work.Source))
 	require.NoError(t, errors.Join(examples.Read(t.Context(), nil), examples.EachTraining(func(d *task.Draw) error { draw = d; return nil })))
 	report := must(job.Train(t.Context(), work))
 	trained := must(job.Load("run"))
@@ -145,8 +99,8 @@ func valid(t *testing.T) []any {
 		spin.Block{Hidden: spin.Channels{1, 1}}, spin.Channels{2}, spin.Fields{}, shallowwater.Solver{BandLimit: 2},
 		must(dataset.CreateVariables("several.nc", band.Grid(), fields.Axes()[:0], dataset.Variable{Name: "a"})),
 		sphere.Octahedral(2), sphere.ReducedGauss([]int{3, 5}),
-		examples, examples.Scheme(), examples.Scheme().Layout(), examples.About(), work.Source(), data, data.Input, draw, draw.Space, trained.Predictor(), task.Request{Input: task.Input(input)},
-		task.Classify{Rotated: true}, must(trained.Evaluate(t.Context(), input, 2, false)),
+		examples, examples.Layout(), examples.About(), work.Source, data, data.Input, draw, draw.Space, trained.Predictor(), task.Request{Input: input},
+		task.Classify{Rotated: true}, must(trained.Evaluate(t.Context(), task.Evaluation{Request: task.Request{Input: input}, All: true})),
 		models.Default(), models.Default().Describe(), report.Config, report.Config.Design(), dataset.Step{Months: 1}, dataset.Step{Seconds: 60},
 		ops.Weighting{}, ops.Weighting{Classes: []float64{1, 2}}, graph.Weighting{}, graph.Weighting{Grid: sphere.Gauss(2, 2)}, graph.Axes{}, graph.Named{},
 		graph.Arrays[float64]{"input": x}, graph.Shapes{"input": {4, 2}}, step.Summary(), must(step.Profile(1, x, labels)), graph.Loss(graph.CrossEntropy).Named(),
@@ -164,7 +118,7 @@ func valid(t *testing.T) []any {
 		ensemble.Kernel(ensemble.DotProduct), ensemble.ScalingLaw{Constant: 1}, ensemble.Layer{Name: "a"}, gradcheck.Report{Checked: 1},
 		layers[0], layers, perceptron.SimpleOptimizers(layers...), must(perceptron.BatchOptimizers(2, layers...))[0],
 		must(perceptron.NewSequential(perceptron.Settings{}, layers...)), must(perceptron.NewProduct(perceptron.Settings{}, layers...)),
-		fields, must(dataset.CreateFields("more.nc", band.Grid(), 4)), must(fields.CreateLike("like.nc", []dataset.Variable{{Name: "a"}})), images, images.Images,
+		fields, must(dataset.CreateFields("more.nc", band.Grid(), 4)), images, images.Images,
 		must(dataset.NewPolarization(must(dataset.Open("north.nc", dataset.Options{})), fields, must(dataset.Open("north.nc", dataset.Options{})))),
 		vectors, must(dataset.OpenCoefficients("coefficients.npy", dataset.CoefficientOptions{})), fields.Axes()[0], dataset.Date{Year: 2000, Month: 2, Day: 30},
 		settings, train.InMemory(x, labels), train.SGD{Momentum: 0.5}, train.AdamW{Beta1: 0.5}, train.Constant(0.1), run, must(train.NewUpdater[float64](nil)), must(run.Checkpoint()),
@@ -283,42 +237,55 @@ func (p *prober) call(name string, f reflect.Value) (results []reflect.Value) {
 	return results
 }
 
-func probeAll(t *testing.T, seed uint64) (called map[string]bool) {
-	const rounds = 30
-	t.Chdir(t.TempDir())
-	p, called := &prober{stock{Rand: rand.New(rand.NewPCG(seed, 0)), kept: map[reflect.Type][]reflect.Value{}}, map[string]string{}}, map[string]bool{}
-	p.replace(valid(t)...)
-	for round := range rounds {
-		for _, f := range functions {
-			called[nameOf(reflect.ValueOf(f))] = true
-			p.probe(nameOf(reflect.ValueOf(f)), reflect.ValueOf(f))
-		}
-		for _, kind := range slices.Clone(p.types) {
-			for method := range kind.Methods() {
-				if own(kind) && (method.Name != "Close" || round == rounds-1) {
-					name, _, _ := strings.Cut(strings.TrimPrefix(kind.String(), "*"), "[")
-					name = strings.Replace(name, "interval.Mean", "experiment.Interval", 1)
-					called[name+"."+method.Name] = true
-					p.probe(name+"."+method.Name, method.Func)
-				}
+// methodsToProbe lists the methods of every exported type, and of the unexported ones that calls have returned.
+func (p *prober) methodsToProbe() map[string]reflect.Value {
+	methods := map[string]reflect.Value{}
+	add := func(kind reflect.Type) {
+		receiver, _, _ := strings.Cut(strings.TrimPrefix(kind.String(), "*"), "[")
+		for method := range kind.Methods() {
+			name := receiver + "." + method.Name
+			if own(kind) && !methods[name].IsValid() {
+				methods[name] = method.Func
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.faults)) {
-		t.Errorf("%s: %s", name, p.faults[name])
+	for _, kind := range exportedTypes {
+		add(kind)
+		add(reflect.PointerTo(kind))
 	}
-	return called
+	for _, kind := range p.types {
+		add(kind)
+	}
+	return methods
 }
 
 func TestNothingPanicsOnBadInput(t *testing.T) {
 	testkit.TakesSeconds(t)
-	record, seed := string(must(os.ReadFile("library.txt"))), uint64(1)
+	if exportedFunctions == nil {
+		rerunWithExports(t)
+		return
+	}
+	const rounds = 30
+	seed := uint64(1)
 	if text := os.Getenv("SEED"); text != "" {
 		must(fmt.Sscan(text, &seed))
 	}
-	called := probeAll(t, seed)
-	for _, match := range regexp.MustCompile(`(\w+): (?:func |method \(\*?(\w+)\) )(\w+)`).FindAllStringSubmatch(record, -1) {
-		name := strings.Join(slices.DeleteFunc(match[1:], func(part string) bool { return part == "" }), ".")
-		assert.True(t, called[name], "%s was never called: add it to functions, or a value to valid", name)
+	t.Chdir(t.TempDir())
+	p := &prober{stock{Rand: rand.New(rand.NewPCG(seed, 0)), kept: map[reflect.Type][]reflect.Value{}}, map[string]string{}}
+	p.replace(valid(t)...)
+	for round := range rounds {
+		for _, f := range exportedFunctions {
+			p.probe(nameOf(reflect.ValueOf(f)), reflect.ValueOf(f))
+		}
+		methods := p.methodsToProbe()
+		for _, name := range slices.Sorted(maps.Keys(methods)) {
+			if !strings.HasSuffix(name, ".Close") || round == rounds-1 {
+				p.probe(name, methods[name])
+			}
+		}
+	}
+	t.Logf("called %d functions and %d methods", len(exportedFunctions), len(p.methodsToProbe()))
+	for _, name := range slices.Sorted(maps.Keys(p.faults)) {
+		t.Errorf("%s: %s", name, p.faults[name])
 	}
 }

@@ -37,7 +37,8 @@ func (d *Decoder[T]) Sample(how Sampling, prompts ...[]int) ([][]int, error) {
 	case len(prompts) != d.sequences || slices.ContainsFunc(prompts, func(prompt []int) bool { return len(prompt) == 0 }):
 		return nil, fmt.Errorf("attention: need a prompt of at least one token for each of %d sequences", d.sequences)
 	case how.Tokens < 1 || how.TopK < 0 || !(how.Temperature > 0) || math.IsInf(how.Temperature, 0):
-		return nil, fmt.Errorf("attention: sampling needs positive Tokens and Temperature, and a TopK that is not negative, got %+v", how)
+		return nil, fmt.Errorf("attention: sampling needs positive Tokens and Temperature, "+
+			"and a TopK that is not negative, got %d, %v and %d", how.Tokens, how.Temperature, how.TopK)
 	case how.Tokens > d.stream.most+1-longest:
 		return nil, fmt.Errorf("attention: the model has positions for %d tokens, too few to add %d to a prompt of %d", d.stream.most, how.Tokens, longest)
 	}

@@ -3,33 +3,35 @@ package dataset
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/sphaera/sphaera/dataset/internal/axis"
 	"github.com/sphaera/sphaera/internal/calendar"
-	"github.com/sphaera/sphaera/internal/codec/stored"
 )
 
 // A Role is what an axis counts.
-type Role string
+type Role = axis.Role
 
 // The roles. A lead is the time since a forecast's start, and a member is one run of an ensemble.
 const (
-	Time   Role = "time"
-	Level  Role = "level"
-	Member Role = "member"
-	Lead   Role = "lead"
-	Other  Role = "other"
+	Time   Role = axis.Time
+	Level  Role = axis.Level
+	Member Role = axis.Member
+	Lead   Role = axis.Lead
+	Other  Role = axis.Other
+	// Channel is the colours of a picture, or the last axis of an array that has its grid before that.
+	Channel Role = axis.Channel
 )
 
-// A Date is a moment in UTC, in the calendar of its axis. Month and Day count from 1.
-// It is no [time.Time], since the calendars of climate models have days such as 30 February.
-type Date struct{ Year, Month, Day, Hour, Minute, Second, Microsecond int }
+// A Date is a moment in UTC, in the calendar of its axis: a Year, Month, Day, Hour, Minute, Second and Microsecond.
+// Month and Day count from 1. It is no [time.Time], since the calendars of climate models have days such as
+// 30 February. It prints as in ISO 8601, without a time of day that is zero.
+type Date = calendar.Date
 
-// String writes the date as in ISO 8601, and leaves out a time of day that is zero.
-func (d Date) String() string { return calendar.Date(d).String() }
+// A Step is the time from one field of a series to the next: some Months of the calendar, some Seconds, or for times
+// that are plain numbers a Count in their Units. At most one of those is set, and none if the fields have no times.
+// It prints in words, such as "6 hours".
+type Step = axis.Step
 
 // An Axis is one that fields lie along, beside latitude and longitude. If the file has
 // no coordinates for it, its Values, Dates and Labels are all nil.
@@ -44,202 +46,115 @@ type Axis struct {
 	// Dates are those of the Values, if these are times. Calendar then has one of CF's names, such as "noleap".
 	Dates    []Date
 	Calendar string
+	// Bounds has the two ends of each coordinate's cell in the Units, if the file does. Intervals has their dates.
+	Bounds    [][2]float64
+	Intervals [][2]Date
+	// IsStart marks times at which forecasts start. All other times are those that fields are valid for.
+	IsStart bool
 
-	attributes map[string]stored.Attribute
-	storedAs   stored.Type
-	// companions are the file's other coordinates along this axis. borrowed says that the axis has its own from one of them.
-	companions []Axis
-	borrowed   bool
+	// rest has what else the file says.
+	rest *axis.Axis
+}
+
+func publicAxis(a axis.Axis) Axis {
+	return Axis{
+		Name: a.Name, Role: a.Role, Len: a.Len, Units: a.Units, Calendar: string(a.Calendar), IsStart: a.IsStart,
+		Values: slices.Clone(a.Values), Labels: slices.Clone(a.Labels), Dates: slices.Clone(a.Dates),
+		Bounds: slices.Clone(a.Bounds), Intervals: slices.Clone(a.Intervals), rest: &a,
+	}
+}
+
+func publicAxes(axes []axis.Axis) (public []Axis) {
+	for _, a := range axes {
+		public = append(public, publicAxis(a))
+	}
+	return public
+}
+
+// inner takes only those of the slices that are as long as the axis, since a caller may have made it.
+func (a Axis) inner() (own axis.Axis) {
+	if a.rest != nil {
+		own = *a.rest
+	}
+	own.Name, own.Role, own.Len, own.Units = a.Name, a.Role, max(a.Len, 0), a.Units
+	own.Calendar, own.IsStart = calendar.Calendar(a.Calendar), a.IsStart
+	own.Values, own.Labels, own.Dates = ofLength(a.Values, a.Len), ofLength(a.Labels, a.Len), ofLength(a.Dates, a.Len)
+	own.Bounds, own.Intervals = ofLength(a.Bounds, len(own.Values)), ofLength(a.Intervals, len(own.Dates))
+	return own
+}
+
+func ofLength[T any](values []T, length int) []T {
+	if len(values) != length || length == 0 {
+		return nil
+	}
+	return values
 }
 
 // Label returns coordinate number i as text: a date if it is one, and i itself if the axis has no coordinates.
-func (a Axis) Label(i int) string {
-	switch {
-	case i >= 0 && i < len(a.Dates):
-		return a.Dates[i].String()
-	case i >= 0 && i < len(a.Labels):
-		return a.Labels[i]
-	case i >= 0 && i < len(a.Values) && a.isSingle():
-		return strconv.FormatFloat(a.Values[i], 'f', -1, 32)
-	case i >= 0 && i < len(a.Values):
-		return strconv.FormatFloat(a.Values[i], 'f', -1, 64)
-	}
-	return strconv.Itoa(i)
-}
+// A mean over a day, month or year that is stamped at its end has the name of that period, such as "2000-03".
+func (a Axis) Label(i int) string { return a.inner().Label(i) }
 
 // String describes the axis in a few words.
-func (a Axis) String() string {
-	text := cmp.Or(a.Name, "an axis")
-	if a.Role != Other && a.Role != "" && !strings.EqualFold(a.Name, string(a.Role)) {
-		text += fmt.Sprintf(" (%s)", a.Role)
+func (a Axis) String() string { return a.inner().String() }
+
+// Middle returns date number i or, if that stands for an interval as a monthly mean does, the middle of the interval.
+// It is the zero Date if there is none.
+func (a Axis) Middle(i int) Date {
+	if own := a.inner(); i >= 0 && i < len(own.Dates) {
+		return own.Middle(i)
 	}
-	switch {
-	case !a.hasCoordinates():
-		return fmt.Sprintf("%s of %d without coordinates", text, a.Len)
-	case a.Len > 4:
-		text += fmt.Sprintf(" %s to %s", a.Label(0), a.Label(a.Len-1))
-	default:
-		separator := " "
-		for i := range a.Len {
-			text += separator + a.Label(i)
-			separator = ", "
+	return Date{}
+}
+
+// InOrder returns the axis's places from the earliest to the latest.
+// Without numbers or dates, they are in order already.
+func (a Axis) InOrder() []int { return a.inner().InOrder() }
+
+// Runs finds the usual step between an axis's times, which is their median. It returns the places in order, in a new
+// run after each step that is more than 30% longer or shorter. It is an error if a time is repeated or missing.
+func (a Axis) Runs() (runs [][]int, step Step, err error) { return a.inner().Runs() }
+
+// Later returns the axis with its times and their bounds moved on by some steps.
+// It reports false if it has no times that the step can be added to.
+func (a Axis) Later(step Step, steps int) (Axis, bool) {
+	later, known := a.inner().Later(step, steps)
+	return publicAxis(later), known
+}
+
+// PlacesIn returns, for each coordinate, the place of the same one in another axis, or −1. Means over one interval are
+// the same however they are stamped. It is an error if one axis has dates, and the other times that cannot be decoded.
+func (a Axis) PlacesIn(other Axis) ([]int, error) {
+	own, others := a.inner(), other.inner()
+	if err := own.CheckDates(others); err != nil || own.Len > axis.MaxLen || others.Len > axis.MaxLen {
+		return nil, cmp.Or(err, fmt.Errorf("dataset: an axis may have up to %d coordinates", axis.MaxLen))
+	}
+	return own.PlacesIn(others), nil
+}
+
+// A Coordinate labels fields without being one of their axes, as the valid times of several starts and leads do.
+type Coordinate struct {
+	// Axis has its different values, sorted.
+	Axis
+	// Along has the places in [Fields.Shape] of the axes that it varies along.
+	Along []int
+
+	placeOf func(field int) int
+}
+
+// PlaceOf returns the place of a field's value in the coordinate's Axis, or −1 if there is no such field.
+func (c Coordinate) PlaceOf(field int) int {
+	if c.placeOf == nil {
+		return -1
+	}
+	return c.placeOf(field)
+}
+
+func publicCoordinate(s axis.Stack, c axis.Coordinate) Coordinate {
+	distinct, places := c.Distinct()
+	return Coordinate{publicAxis(distinct), slices.Clone(c.Along), func(field int) int {
+		if field < 0 || field >= s.Len() {
+			return -1
 		}
-	}
-	if a.Dates == nil && a.Units != "" && a.Units != "1" {
-		text += " " + a.Units
-	}
-	if a.Len > 4 {
-		text += fmt.Sprintf(" in %d values", a.Len)
-	}
-	if a.Dates != nil && !a.isGregorian() {
-		text += " of the calendar " + a.Calendar
-	}
-	return text
-}
-
-func (a Axis) isGregorian() bool {
-	return a.Calendar == string(calendar.Standard) || a.Calendar == string(calendar.Proleptic)
-}
-
-func (a Axis) hasCoordinates() bool { return a.Values != nil || a.Labels != nil }
-
-// A mark is one coordinate of an axis.
-type mark struct {
-	axis  *Axis
-	place int
-}
-
-// compareMarks orders coordinates of axes that are [Axis.measuredAs] each other.
-func compareMarks(a, b mark) int {
-	switch {
-	case a.axis.Dates != nil:
-		return calendar.Compare(calendar.Date(a.axis.Dates[a.place]), calendar.Date(b.axis.Dates[b.place]), calendar.Parts)
-	case a.axis.Labels != nil:
-		return compareLabels(a.axis.Labels[a.place], b.axis.Labels[b.place])
-	case a.axis.Values == nil:
-		return cmp.Compare(a.place, b.place)
-	}
-	x, y := a.axis.Values[a.place], b.axis.Values[b.place]
-	if x == float64(float32(y)) && a.axis.isSingle() || y == float64(float32(x)) && b.axis.isSingle() {
-		return 0
-	}
-	return cmp.Compare(x, y)
-}
-
-var digits = regexp.MustCompile(`\d+`)
-
-// compareLabels puts run2 before run10.
-func compareLabels(a, b string) int {
-	if a == b {
-		return 0
-	}
-	padded := func(label string) string {
-		return digits.ReplaceAllStringFunc(label, func(number string) string { return fmt.Sprintf("%020s", number) })
-	}
-	return cmp.Or(cmp.Compare(padded(a), padded(b)), cmp.Compare(a, b))
-}
-
-func (a Axis) isSingle() bool { return a.storedAs.Kind == stored.Float && a.storedAs.Size == 4 }
-
-func marksOf(a *Axis) []mark {
-	marks := make([]mark, a.Len)
-	for i := range marks {
-		marks[i] = mark{a, i}
-	}
-	return marks
-}
-
-func sortedMarks(a *Axis) []mark {
-	return slices.SortedStableFunc(slices.Values(marksOf(a)), compareMarks)
-}
-
-// compareRoles gives the order of axes that a file leaves open.
-func compareRoles(a, b Axis) int {
-	order := []Role{Time, Member, Lead, Level, Other}
-	return slices.Index(order, a.Role) - slices.Index(order, b.Role)
-}
-
-// measuredAs reports whether the coordinates of two axes can be compared.
-func (a Axis) measuredAs(b Axis) bool {
-	if a.Dates != nil && b.Dates != nil {
-		return a.Calendar == b.Calendar || a.isGregorian() && b.isGregorian()
-	}
-	return a.Dates == nil && b.Dates == nil && (a.Values == nil) == (b.Values == nil) && (a.Labels == nil) == (b.Labels == nil) && a.Units == b.Units
-}
-
-func (a Axis) sameAs(b Axis) bool {
-	return a.measuredAs(b) && slices.EqualFunc(marksOf(&a), marksOf(&b), func(x, y mark) bool { return compareMarks(x, y) == 0 })
-}
-
-// axisOfMarks returns an axis like the first mark's, with the coordinates of them all.
-func axisOfMarks(marks []mark) Axis {
-	first := *marks[0].axis
-	a, alike := first, true
-	a.Len, a.Values, a.Labels, a.Dates, a.companions = len(marks), nil, nil, nil, nil
-	var dates []calendar.Date
-	for _, m := range marks {
-		if first.Values != nil {
-			a.Values = append(a.Values, m.axis.Values[m.place])
-		}
-		if first.Labels != nil {
-			a.Labels = append(a.Labels, m.axis.Labels[m.place])
-		}
-		if first.Dates != nil {
-			dates = append(dates, calendar.Date(m.axis.Dates[m.place]))
-		}
-		if alike = alike && m.axis.Units == first.Units; m.axis.storedAs != first.storedAs {
-			a.storedAs = stored.Float64
-		}
-	}
-	if a.setDates(dates, calendar.Calendar(first.Calendar)); !alike {
-		a.countDates()
-	}
-	for k, companion := range first.companions {
-		its := make([]mark, 0, len(marks))
-		for _, m := range marks {
-			if others := m.axis.companions; k < len(others) && others[k].Name == companion.Name && others[k].measuredAs(companion) {
-				its = append(its, mark{&others[k], m.place})
-			}
-		}
-		if len(its) == len(marks) {
-			a.companions = append(a.companions, axisOfMarks(its))
-		}
-	}
-	return a
-}
-
-func (a *Axis) setDates(dates []calendar.Date, c calendar.Calendar) {
-	if dates == nil {
-		return
-	}
-	a.Dates, a.Calendar = make([]Date, len(dates)), string(c)
-	for i, date := range dates {
-		a.Dates[i] = Date(date)
-	}
-}
-
-// countDates gives dates the values and units that CF asks for.
-func (a *Axis) countDates() {
-	dates := make([]calendar.Date, len(a.Dates))
-	for i, date := range a.Dates {
-		dates[i] = calendar.Date(date)
-	}
-	a.Values, a.Units = calendar.Calendar(a.Calendar).Encode(dates)
-	a.Labels, a.storedAs = nil, stored.Float64
-}
-
-func cloneAxes(axes []Axis) []Axis {
-	axes = slices.Clone(axes)
-	for i, a := range axes {
-		axes[i].Values, axes[i].Labels, axes[i].Dates = slices.Clone(a.Values), slices.Clone(a.Labels), slices.Clone(a.Dates)
-	}
-	return axes
-}
-
-func describeAxes(axes []Axis) string {
-	var parts []string
-	for _, a := range axes {
-		parts = append(parts, a.String())
-	}
-	return cmp.Or(strings.Join(parts, "; "), "no axis but the grid's")
+		return int(places[s.PlaceIn(c, field)])
+	}}
 }

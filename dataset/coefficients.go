@@ -5,14 +5,17 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/sphaera/sphaera/dataset/internal/axis"
+	"github.com/sphaera/sphaera/dataset/internal/cf"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/codec/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Coefficients are one array of an open file: any number of sets of coefficients in one band. They are read as they are asked for.
+// Coefficients are one array of an open file: any number of sets of coefficients in one band.
+// They are read as they are asked for.
 type Coefficients struct {
-	stack
+	items
 	path   string
 	source *file
 	band   sphere.Band
@@ -22,7 +25,8 @@ type Coefficients struct {
 type CoefficientOptions struct {
 	// Variable names the array, if there are several.
 	Variable string
-	// Orders is the number of orders in a list in healpy's order, if it has fewer than degrees. That is healpy's mmax + 1.
+	// Orders is the number of orders in a list in healpy's order, if it has fewer than degrees.
+	// That is healpy's mmax + 1.
 	Orders int
 	// Select and Dates are as in [Options].
 	Select map[string]string
@@ -30,33 +34,46 @@ type CoefficientOptions struct {
 }
 
 // ErrNoCoefficients marks a file that holds something else, perhaps fields.
-var ErrNoCoefficients = errors.New("there are no coefficients: they must be complex (..., LMax, MMax) in a .npy or .npz file, or NetCDF as analysis writes it")
+var ErrNoCoefficients = cf.ErrNoCoefficients
 
-// OpenCoefficients opens an array that is complex (..., LMax, MMax), real with a last axis of 2, or a complex list in healpy's order.
+// OpenCoefficients opens an array that is complex (..., LMax, MMax), real with a last axis of 2, or a complex list in
+// healpy's order.
 func OpenCoefficients(path string, options CoefficientOptions) (*Coefficients, error) {
 	source, err := openFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	c := &Coefficients{path: path, source: source}
-	if err = c.describe(options); err == nil {
-		err = selectIn(options.Select, options.Dates.order(), &c.stack)
-	}
-	if err != nil {
+	if err := c.describe(options); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), source.Close())
 	}
 	return c, nil
 }
 
-// ReadCoefficients reads all that [OpenCoefficients] finds, as (..., LMax, MMax, 2). The variable names the array if there are several.
+func (c *Coefficients) describe(options CoefficientOptions) error {
+	if c.source.arrays == nil {
+		return ErrNoCoefficients
+	}
+	found, err := cf.NewCatalog(c.source.arrays).Coefficients(options.Variable, options.Orders)
+	if err != nil {
+		return err
+	}
+	c.stack, c.band = found.Stack, found.Band
+	c.readFrom(found.Read)
+	return axis.Select(options.Select, options.Dates.order(), &c.stack)
+}
+
+// ReadCoefficients reads all that [OpenCoefficients] finds, as (..., LMax, MMax, 2).
+// The variable names the array if there are several.
 func ReadCoefficients(path, variable string) (graph.Array[float64], error) {
 	c, err := OpenCoefficients(path, CoefficientOptions{Variable: variable})
 	if err != nil {
 		return graph.Array[float64]{}, err
 	}
-	coeffs := graph.Array[float64]{Shape: append(shapeOf(c.axes), c.band.LMax, c.band.MMax, 2)}
+	coeffs := graph.Array[float64]{Shape: append(axis.Shape(c.stack.Axes), c.band.LMax, c.band.MMax, 2)}
 	if stored.Times(int64(c.Len()), int64(c.band.Size())) > MaxValuesInMemory {
-		err = fmt.Errorf("%s: the shape %v has more than the limit of %d values: use OpenCoefficients", path, coeffs.Shape, MaxValuesInMemory)
+		err = fmt.Errorf("%s: the shape %v has more than the limit of %d values: use OpenCoefficients",
+			path, coeffs.Shape, MaxValuesInMemory)
 	} else {
 		coeffs.Data, err = c.Read(nil, 0, c.Len())
 	}
@@ -74,31 +91,26 @@ func (c *Coefficients) orEmpty() *Coefficients {
 }
 
 // Name returns the array's name, which may be empty.
-func (c *Coefficients) Name() string { return c.orEmpty().name }
+func (c *Coefficients) Name() string { return c.orEmpty().stack.Name }
 
 // Units returns the units that the file gives, which may be empty.
-func (c *Coefficients) Units() string { return c.orEmpty().units }
+func (c *Coefficients) Units() string { return c.orEmpty().stack.Units }
 
 // Band returns the band of each set.
 func (c *Coefficients) Band() sphere.Band { return c.orEmpty().band }
 
 // Axes returns the axes that the sets count through, row by row.
-func (c *Coefficients) Axes() []Axis { return cloneAxes(c.orEmpty().axes) }
+func (c *Coefficients) Axes() []Axis { return publicAxes(c.orEmpty().stack.Axes) }
 
 // Len returns the number of sets.
-func (c *Coefficients) Len() int { return c.orEmpty().count() }
+func (c *Coefficients) Len() int { return c.orEmpty().stack.Len() }
 
 // Keep leaves one set, whose coordinates become scalars.
 func (c *Coefficients) Keep(index int) error {
 	if c.orEmpty().read == nil || index < 0 || index >= c.Len() {
 		return fmt.Errorf("dataset: there is no set number %d", index)
 	}
-	for k, place := range placesOf(index, c.axes) {
-		if c.take(k, []int{place}); c.axes[k].hasCoordinates() {
-			c.scalars = append(c.scalars, c.axes[k])
-		}
-	}
-	c.axes = nil
+	c.stack.Keep(index)
 	return nil
 }
 
@@ -128,14 +140,15 @@ func (c *Coefficients) Read(dst []float64, first, count int) ([]float64, error) 
 	return dst, nil
 }
 
-// CreateFields is like the function of that name, for a field of each set. A NetCDF file keeps the labels that the coefficients have.
+// CreateFields is like the function of that name, for a field of each set.
+// A NetCDF file keeps the labels that the coefficients have.
 func (c *Coefficients) CreateFields(path string, grid sphere.Grid) (*Writer, error) {
 	if c.orEmpty().read == nil {
 		return nil, errCoefficientsNotOpened
 	}
 	s := c.stack
-	if s.attributes == nil || s.name == "coefficients" {
-		s.name = ""
+	if s.Attributes == nil || s.Name == "coefficients" {
+		s.Name = ""
 	}
 	return createFields(path, grid, &s)
 }

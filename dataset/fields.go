@@ -1,42 +1,54 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
-	"github.com/sphaera/sphaera/internal/permute"
+	"github.com/sphaera/sphaera/dataset/internal/axis"
+	"github.com/sphaera/sphaera/dataset/internal/cf"
+	"github.com/sphaera/sphaera/dataset/internal/geometry"
+	"github.com/sphaera/sphaera/dataset/internal/tabular"
+	"github.com/sphaera/sphaera/internal/codec/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
 
 // Fields are one variable of an open file, or of a series of files: any number of fields on one grid.
 // They are read as they are asked for, and are safe for concurrent use.
 type Fields struct {
-	stack
-	path    string
-	release func() error
-	layout  layout
-	band    sphere.Band
-	fill    Fill
-	dates   DateOrder
-	// fits and smoothness are the options'.
+	items
+	name, path string
+	release    func() error
+	layout     layout
+	band       sphere.Band
+	// validRange and integer are what the file declares.
+	validRange [2]float64
+	integer    bool
+	// These are the options'.
+	fill       Fill
+	genuine    []float64
+	dates      DateOrder
 	fits       bool
 	smoothness float64
 	// seen counts the values that Read has given, and filled those of them that were missing.
 	seen, filled atomic.Int64
 
 	// A file of arrays or a table has one of these, so that results can be written in its own form.
-	origin *arrayOrigin
-	table  *tableOrigin
+	origin cf.Origin
+	table  *tabular.Table
+	// pictures is set if the fields come from those.
+	pictures *pictures
 
-	spare    sync.Pool // of *[]float64, for fields on their way to a transform
-	planLock sync.Mutex
-	plan     *sphere.Plan[float64] // the last one used
-	pointFit *pointFit
+	plans *plans
 }
+
+type layout struct{ geometry.Layout }
+
+func (l *layout) size() int { return l.Size() }
 
 func (f *Fields) orEmpty() *Fields {
 	if f == nil {
@@ -49,78 +61,128 @@ func (f *Fields) orEmpty() *Fields {
 func (f *Fields) Name() string { return f.orEmpty().name }
 
 // Units returns the units that the file gives, which may be empty.
-func (f *Fields) Units() string { return f.orEmpty().units }
+func (f *Fields) Units() string { return f.orEmpty().stack.Units }
 
 // Attribute returns the text of one of the variable's attributes, such as "long_name", or nothing.
 func (f *Fields) Attribute(name string) string {
-	return strings.TrimSpace(f.orEmpty().attributes[name].Text)
+	return strings.TrimSpace(f.orEmpty().stack.Attributes[name].Text)
 }
 
+// Numbers returns the numbers of one of the variable's attributes, such as "flag_values", as they are stored, or nil.
+func (f *Fields) Numbers(name string) []float64 {
+	return slices.Clone((&stored.Variable{Attributes: f.orEmpty().stack.Attributes}).Numbers(name))
+}
+
+// ValidRange returns the least and the greatest value that the file allows, in the units of Read.
+// An end that the file leaves open is infinite.
+func (f *Fields) ValidRange() (low, high float64) {
+	if f.orEmpty().origin.Grid == nil {
+		return math.Inf(-1), math.Inf(1)
+	}
+	return f.validRange[0], f.validRange[1]
+}
+
+// Integer reports whether the file stores the values as integers or booleans that need no unpacking.
+func (f *Fields) Integer() bool { return f.orEmpty().integer }
+
 // Grid returns the grid that was found.
-func (f *Fields) Grid() sphere.Grid { return f.orEmpty().layout.grid }
+func (f *Fields) Grid() sphere.Grid { return f.orEmpty().layout.Grid }
+
+// Points returns those of fields that lie on no grid, and otherwise nil. See [Options.Fit].
+func (f *Fields) Points() []sphere.Point { return slices.Clone(f.orEmpty().layout.Points) }
 
 // UsualBand returns the band to use when nothing else is known.
 func (f *Fields) UsualBand() sphere.Band { return f.orEmpty().band }
 
+// Len returns the number of fields.
+func (f *Fields) Len() int { return f.orEmpty().stack.Len() }
+
 // Shape returns the other axes, such as time and level, in the file's order. Fields count through them row by row.
-func (f *Fields) Shape() []int { return shapeOf(f.orEmpty().axes) }
+func (f *Fields) Shape() []int { return axis.Shape(f.orEmpty().stack.Axes) }
 
 // Axes returns the axes of Shape, with their names and coordinates.
-func (f *Fields) Axes() []Axis { return cloneAxes(f.orEmpty().axes) }
+func (f *Fields) Axes() []Axis { return publicAxes(f.orEmpty().stack.Axes) }
 
 // Scalars returns the coordinates that all the fields share, such as a height of 2 m, as axes of length 1.
-func (f *Fields) Scalars() []Axis { return cloneAxes(f.orEmpty().scalars) }
+func (f *Fields) Scalars() []Axis { return publicAxes(f.orEmpty().stack.Scalars()) }
 
-// Selected returns the places that an axis of Shape had before the selection, and the length that it had.
-func (f *Fields) Selected(axis int) (places []int, of int) {
-	if axis < 0 || axis >= len(f.orEmpty().axes) {
-		return nil, 0
+// Coordinates returns those that are neither axes nor scalars, such as the times and levels of a list of fields.
+func (f *Fields) Coordinates() (all []Coordinate) {
+	for _, c := range f.orEmpty().stack.Others {
+		if len(c.Along) > 0 {
+			all = append(all, publicCoordinate(f.stack, c))
+		}
 	}
-	if n, changed := f.narrowed[axis]; changed {
-		return slices.Clone(n.places), n.of
-	}
-	return permute.Identity(f.axes[axis].Len), f.axes[axis].Len
+	return all
 }
 
-// Len returns the number of fields.
-func (f *Fields) Len() int { return f.orEmpty().count() }
-
 // TimeAxis returns the place in Shape of the first axis whose role is time, or −1.
-func (f *Fields) TimeAxis() int {
-	return slices.IndexFunc(f.orEmpty().axes, func(a Axis) bool { return a.Role == Time })
+// It has the valid times, unless it has the starts of forecasts that also have an axis of leads.
+func (f *Fields) TimeAxis() int { return f.orEmpty().stack.TimeAxis() }
+
+// ValidTimes returns the dates that the fields are valid for, which for a forecast are its start plus its lead.
+// It reports false if they have none.
+func (f *Fields) ValidTimes() (Coordinate, bool) {
+	valid, found := f.orEmpty().stack.Valid()
+	if !found || valid.Dates == nil {
+		return Coordinate{}, false
+	}
+	return publicCoordinate(f.stack, valid), true
+}
+
+// PadLevels gives a list of fields that differ in their levels an axis for each coordinate, unless it is a table's.
+// The combinations that the file lacks become fields whose values are all missing.
+// Unlike the other methods, it is not safe for concurrent use.
+func (f *Fields) PadLevels() error {
+	if f.orEmpty().origin.Grid == nil || !f.stack.ListsLevels() {
+		return nil
+	}
+	return f.stack.Rearrange(nil, true)
+}
+
+// PadLeads is like [Fields.PadLevels] for forecasts of several starts and leads that lie along their valid times or
+// in a list. It gives the starts and the leads an axis each.
+func (f *Fields) PadLeads() error {
+	return f.orEmpty().stack.PadLeads()
 }
 
 // Orientation tells how the fields of Read differ from the grid. Their first
 // column lies at longitude, in degrees, which is less than one step east of 0.
 // They are upside down, with the south pole first, if the file has that pole and not the north.
 func (f *Fields) Orientation() (longitude float64, upsideDown bool) {
-	return f.orEmpty().layout.longitude, f.orEmpty().layout.upsideDown
+	return f.orEmpty().layout.Longitude, f.orEmpty().layout.UpsideDown
 }
 
 // ToGrid returns where a place on the earth lies on the grid, for the fields of Read. That allows
 // for their Orientation, and for a rotated pole. All angles are in degrees.
 func (f *Fields) ToGrid(latitude, longitude float64) (gridLatitude, gridLongitude float64) {
-	return f.orEmpty().layout.toGrid(latitude, longitude)
+	return f.orEmpty().layout.ToGrid(latitude, longitude)
+}
+
+// liesAs checks that two variables have their values at the same points.
+func (f *Fields) liesAs(other *Fields) error {
+	return f.layout.LiesAs(&other.layout.Layout, f.path, other.path)
 }
 
 // String says what was found.
 func (f *Fields) String() string {
+	f = f.orEmpty()
 	text := "1 field"
 	if f.Len() > 1 {
 		text = fmt.Sprint(f.Len(), " fields")
 	}
-	if f.orEmpty().name != "" {
-		text += fmt.Sprintf(" of %q", f.name)
+	if f.Name() != "" {
+		text += fmt.Sprintf(" of %q", f.Name())
 	}
-	if points := f.Points(); points != nil {
-		text += fmt.Sprintf(" at %d points", len(points))
+	if f.layout.Points != nil {
+		text += fmt.Sprintf(" at %d points", len(f.layout.Points))
 	} else {
 		text += fmt.Sprintf(" on a %v", f.Grid())
 	}
-	return strings.Join(slices.Concat([]string{text}, f.orEmpty().layout.notes, f.orEmpty().labelling()), ", ")
+	return strings.Join(slices.Concat([]string{text}, f.layout.Notes, f.stack.Labelling()), ", ")
 }
 
-// Close closes the files.
+// Close closes the files, once the other variables that were opened with this one are closed too.
 func (f *Fields) Close() error {
 	if f.orEmpty().release == nil {
 		return nil
@@ -141,93 +203,8 @@ func (f *Fields) Read(dst []float64, first, count int) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.fillMissing(dst, first); err != nil {
+	if err := cmp.Or(f.checkSentinels(dst, first), f.fillMissing(dst, first)); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
 	return dst, nil
-}
-
-// Analyze returns the coefficients of count fields from number first on, referred to longitude 0 and with north up.
-// It fails where Read does, and if the grid cannot hold the band. The report describes the field that the band fits worst.
-func (f *Fields) Analyze(dst []float64, first, count int, band sphere.Band) (_ []float64, worst sphere.FitReport, err error) {
-	if f.orEmpty().fits {
-		return f.fit(dst, first, count, band)
-	}
-	if _, err := f.planFor(band); err != nil {
-		return nil, worst, err
-	}
-	if dst, err = f.destination(dst, first, count, band.Size()); err != nil {
-		return nil, worst, err
-	}
-	batch := min(count, fieldsPerBatch(f.Grid()))
-	memory := f.borrow(batch)
-	defer f.spare.Put(memory)
-	fields := *memory
-	worst.Converged = true
-	for done := 0; done < count; done += batch {
-		n := min(batch, count-done)
-		if fields, err = f.Read(fields[:n*f.Grid().Size()], first+done, n); err != nil {
-			return nil, worst, err
-		}
-		_, report, err := f.AnalyzeValues(dst[done*band.Size():][:n*band.Size()], fields, band)
-		if err != nil {
-			return nil, worst, err
-		}
-		worst = worseOf(worst, report)
-	}
-	return dst, worst, nil
-}
-
-// AnalyzeValues is [Fields.Analyze] for values that the caller holds, in the layout of [Fields.Read].
-func (f *Fields) AnalyzeValues(dst, values []float64, band sphere.Band) (_ []float64, worst sphere.FitReport, err error) {
-	plan, err := f.planFor(band)
-	if err == nil {
-		dst, worst, err = plan.Fit(dst, values, sphere.FitSettings{})
-	}
-	if err != nil {
-		return nil, worst, err
-	}
-	return dst, worst, f.layout.toEarth(dst, band)
-}
-
-// SynthesizeValues is the inverse of [Fields.AnalyzeValues]: it gives the values of coefficients at the fields' own points.
-func (f *Fields) SynthesizeValues(dst, coeffs []float64, band sphere.Band) ([]float64, error) {
-	plan, err := f.planFor(band)
-	if err != nil {
-		return nil, err
-	}
-	coeffs = slices.Clone(coeffs)
-	if err := f.layout.fromEarth(coeffs, band); err != nil {
-		return nil, err
-	}
-	return plan.Synthesize(dst, coeffs)
-}
-
-// borrow returns memory for some fields, which the caller puts back in spare.
-func (f *Fields) borrow(count int) *[]float64 {
-	size := count * f.Grid().Size()
-	if memory, found := f.spare.Get().(*[]float64); found && cap(*memory) >= size {
-		*memory = (*memory)[:size]
-		return memory
-	}
-	return new(make([]float64, size))
-}
-
-func worseOf(a, b sphere.FitReport) sphere.FitReport {
-	return sphere.FitReport{Residual: max(a.Residual, b.Residual), Iterations: max(a.Iterations, b.Iterations), Converged: a.Converged && b.Converged}
-}
-
-func (f *Fields) planFor(band sphere.Band) (_ *sphere.Plan[float64], err error) {
-	if f.orEmpty().read == nil {
-		return nil, errNotOpened
-	}
-	if err := f.Grid().CheckBand(band); err != nil {
-		return nil, err
-	}
-	f.planLock.Lock()
-	defer f.planLock.Unlock()
-	if f.plan.Band() != band {
-		f.plan, err = sphere.NewPlan[float64](f.Grid(), band)
-	}
-	return f.plan, err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/sphaera/sphaera/internal/codec/grib"
 	"github.com/sphaera/sphaera/internal/codec/netcdf"
 	"github.com/sphaera/sphaera/internal/codec/npy"
+	"github.com/sphaera/sphaera/internal/codec/picture"
 	"github.com/sphaera/sphaera/internal/codec/stored"
 	"github.com/sphaera/sphaera/internal/codec/zarr"
 )
@@ -57,8 +58,8 @@ func openFile(path string) (*file, error) {
 			f.arrays = nil
 			return nil, errors.Join(err, f.Close())
 		}
-	} else if info.IsDir() {
-		return nil, errors.New("it is not a regular file, but a folder that holds no Zarr")
+	} else if info.IsDir() || f.HasAt(0, picture.PNGMagic) || f.HasAt(0, picture.JPEGMagic) {
+		return nil, errors.Join(errPictures, f.Close())
 	}
 	return f, nil
 }
@@ -128,9 +129,13 @@ func (t *textLimit) Read(p []byte) (int, error) {
 
 // unsupported explains a format that users may well try.
 func unsupported(start []byte) error {
+	const otherPictures = "of pictures, only PNG and JPEG are read: convert it"
 	for _, format := range []struct{ magic, advice string }{
 		{"GRIB\x00\x00", "the GRIB file is compressed, cut off or of an edition other than 1 and 2"},
 		{"\x0e\x03\x13\x01", "HDF4 is not read: convert it to NetCDF"},
+		{"GIF8", otherPictures}, {"RIFF", otherPictures}, {"II*\x00", otherPictures}, {"MM\x00*", otherPictures},
+		{picture.PNGMagic, "decompress the file first"},
+		{picture.JPEGMagic, "decompress the file first"},
 		{npy.Magic, "decompress the file first"},
 		{netcdf.HDF5Magic, "decompress the file first"},
 		{netcdf.ClassicMagic + "\x01", "decompress the file first"},

@@ -22,7 +22,7 @@ import (
 // mirror writes a file's own fields like that file, the last one first.
 func mirror(t *testing.T, from, name string, options dataset.Options) string {
 	fields, path := must(dataset.Open(from, options)), filepath.Join(t.TempDir(), name)
-	m := must(fields.CreateLike(path, []dataset.Variable{{Name: "t", Units: "K"}}))
+	m := must(fields.CreateResults(path, dataset.Results{Variables: []dataset.Variable{{Name: "t", Units: "K"}}}))
 	for i := fields.Len() - 1; i >= 0; i-- {
 		require.NoFileExists(t, path)
 		coeffs, _, err := fields.Analyze(nil, i, 1, band)
@@ -53,6 +53,12 @@ func TestAMirrorKeepsTheOrderAndCoordinatesOfItsSource(t *testing.T) {
 		source := filepath.Join("testdata", name+".nc")
 		want, got := variables(source), variables(mirror(t, source, "a.nc", dataset.Options{}))
 		require.Len(t, got, len(want), name)
+		if name == "time_last" {
+			require.Equal(t, []int{3, 7, 12}, got["t"].Shape(), "NetCDF has time first")
+			field := knownOn(sphere.EquiangularPoles(7, 12))
+			testkit.Close(t, field, valuesOf(got["t"])[:len(field)], 1e-6)
+			got["t"] = want["t"]
+		}
 		for key, v := range want {
 			require.Equal(t, v.Shape(), got[key].Shape())
 			require.Equal(t, v.Text("units"), got[key].Text("units"))

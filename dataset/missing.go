@@ -18,6 +18,9 @@ func (f *Fields) ReadMasked(dst []float64, first, count int) (values []float64, 
 	if values, err = f.readItems(dst, first, count, size); err != nil {
 		return nil, nil, err
 	}
+	if err := f.checkSentinels(values, first); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", f.path, err)
+	}
 	missing = make([]bool, len(values))
 	for i, v := range values {
 		missing[i] = math.IsNaN(v)

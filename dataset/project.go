@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/sphaera/sphaera/dataset/internal/axis"
+	"github.com/sphaera/sphaera/dataset/internal/cf"
+	"github.com/sphaera/sphaera/dataset/internal/geometry"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/value"
@@ -80,19 +83,20 @@ func (p *projector[T]) sample(fields []T, first int) {
 	})
 }
 
-func fieldsOfImages(images Images) (*Fields, error) {
+func variableOfImages(images Images) (*variable, error) {
 	const usualDegrees = 16
 	p, err := newProjector[float64](images, usualDegrees)
 	if err != nil {
 		return nil, err
 	}
-	f := &Fields{stack: stack{axes: unnamedAxes([]int{images.Len()})}, layout: layout{grid: p.grid}, band: sphere.BandLimit(p.grid.NLat() / oversampling)}
-	f.layout.notef("projected from images of %d × %d", images.Height, images.Width)
-	f.read = func(dst []float64, index int) error {
+	v := &variable{Variable: &cf.Variable{}, layout: &geometry.Layout{Grid: p.grid}}
+	v.Stack.Axes, v.band = axis.Unnamed(images.Len()), sphere.BandLimit(p.grid.NLat()/oversampling)
+	v.layout.Notef("projected from images of %d × %d", images.Height, images.Width)
+	v.Read = func(dst []float64, index int) error {
 		p.sample(dst, index)
 		return nil
 	}
-	return f, nil
+	return v, nil
 }
 
 // A tap is one pixel's share in one point of the grid.

@@ -3,171 +3,119 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"math"
+	"path"
 	"slices"
-	"sync"
+	"strings"
 
-	"github.com/sphaera/sphaera/internal/codec/stored"
+	"github.com/sphaera/sphaera/dataset/internal/choice"
+	"github.com/sphaera/sphaera/dataset/internal/join"
 )
 
-// A piece is one file of a series.
-type piece struct {
-	path          string
-	axes, scalars []Axis
-	count         int
-}
-
-// A series reads from many files, of which it keeps the first and a few others open.
+// A series is what the files have of one variable.
 type series struct {
-	first   *Fields
-	pieces  []piece
-	options Options
-
-	lock   sync.Mutex
-	recent []openPiece // the last used comes last
+	wanted string
+	// first is the variable in the first file that has it.
+	first  *variable
+	pieces []join.Piece
 }
 
-type openPiece struct {
-	number int
-	*Fields
-}
-
-const mostOpenPieces = 24
-
-// openSeries joins the files that have the variable.
-func openSeries(paths []string, options Options) (_ *Fields, err error) {
-	if len(paths) == 1 {
-		return openOne(paths[0], options)
+// gather opens each file once, and finds all the variables in it.
+func gather(files *shelf, paths []string) ([]*series, error) {
+	all, byEnding := make([]*series, len(files.wanted)), map[string][]*series{}
+	for i, name := range files.wanted {
+		all[i] = &series{wanted: name}
+		byEnding[ending(name)] = append(byEnding[ending(name)], all[i])
 	}
-	s := &series{options: options}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, s.close())
-		}
-	}()
-	var lacking []error
 	for _, path := range slices.Sorted(slices.Values(paths)) {
-		f, err := openOne(path, options)
-		if choice, isChoice := errors.AsType[*choiceError](err); isChoice && choice.absent {
-			lacking = append(lacking, err)
-			continue
-		}
-		if err == nil {
-			err = s.add(f)
-		}
+		err := files.use(path, func(c *contents) error {
+			// Of many files each may have one variable, so asking each for all would take a time that is quadratic.
+			for _, name := range c.endings() {
+				for _, s := range byEnding[name] {
+					if err := s.add(c); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
+		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	if s.first == nil {
-		return nil, lacking[0]
+	for _, s := range all {
+		if s.first == nil {
+			return nil, files.use(slices.Min(paths), func(c *contents) error { return c.errLacks(s.wanted) })
+		}
 	}
-	joined, err := s.join()
-	if err != nil {
-		return nil, fmt.Errorf("cannot join the files of %q: %w", s.first.name, err)
-	}
-	if len(lacking) > 0 {
-		joined.notes = append(joined.notes, fmt.Sprintf("which %d more of the files do not have", len(lacking)))
-	}
-	return joined, nil
+	return all, nil
 }
 
-func (s *series) add(f *Fields) error {
-	s.pieces = append(s.pieces, piece{f.path, slices.Clone(f.axes), slices.Clone(f.scalars), f.Len()})
-	if s.first == nil {
-		s.first = f
+// ending is what a name that a user gives has in common with that of its variable.
+func ending(name string) string { return strings.ToLower(path.Base(name)) }
+
+func (s *series) add(c *contents) error {
+	v, err := c.variable(s.wanted)
+	switch {
+	case choice.IsAbsent(err):
 		return nil
-	}
-	s.first.single = s.first.single && f.single
-	err := f.liesAs(s.first)
-	switch {
-	case f.name != s.first.name:
-		err = fmt.Errorf("%s has %q, but %s has %q: %w", f.path, f.name, s.first.path, s.first.name, ErrWhichVariable)
-	case f.units != s.first.units:
-		err = fmt.Errorf("%s has the units %q, but %s has %q", f.path, f.units, s.first.path, s.first.units)
-	}
-	return errors.Join(err, f.Close())
-}
-
-// liesAs checks that two variables have their values at the same points.
-func (f *Fields) liesAs(other *Fields) error {
-	a, b := f.layout, other.layout
-	switch {
-	case !slices.Equal(a.points, b.points):
-		return fmt.Errorf("%s and %s have different points", f.path, other.path)
-	case a.grid != b.grid:
-		return fmt.Errorf("%s has a %v, but %s has a %v", f.path, a.grid, other.path, b.grid)
-	case math.Abs(a.longitude-b.longitude) > 1e-4:
-		return fmt.Errorf("%s has a longitude of %.6g°, where %s has %.6g°", f.path, a.longitude, other.path, b.longitude)
-	case a.upsideDown != b.upsideDown || a.rotation != b.rotation:
-		return fmt.Errorf("the grids of %s and %s have different poles", f.path, other.path)
-	}
-	return nil
-}
-
-func (s *series) join() (*Fields, error) {
-	f := &Fields{stack: s.first.stack, path: s.first.path, layout: s.first.layout, band: s.first.band, origin: s.first.origin, release: s.close}
-	if len(s.pieces) == 1 {
-		f.table = s.first.table
-		return f, nil
-	}
-	f.scalars = promoteScalars(s.pieces)
-	var err error
-	if f.axes, err = joinedAxes(s.pieces); err != nil {
-		return nil, err
-	}
-	owners, err := ownersOf(s.pieces, f.axes)
-	if err != nil {
-		return nil, err
-	}
-	f.path = fmt.Sprintf("%s and %d more", f.path, len(s.pieces)-1)
-	f.notes = append(slices.Clone(f.notes), fmt.Sprintf("from %d files", len(s.pieces)))
-	f.read = func(dst []float64, index int) error { return s.read(dst, owners[index]) }
-	return f, nil
-}
-
-func (s *series) read(dst []float64, o owner) error {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	number := int(o.piece)
-	if number == 0 {
-		return s.first.read(dst, int(o.index))
-	}
-	current := openPiece{number: number}
-	if i := slices.IndexFunc(s.recent, func(p openPiece) bool { return p.number == number }); i >= 0 {
-		current = s.recent[i]
-		s.recent = slices.Delete(s.recent, i, i+1)
-	} else if err := s.reopen(&current); err != nil {
+	case err != nil:
 		return err
-	}
-	s.recent = append(s.recent, current)
-	return current.read(dst, int(o.index))
-}
-
-func (s *series) reopen(p *openPiece) (err error) {
-	// Tables are held whole, so fewer of those stay open.
-	const mostValues = 1 << 22
-	for len(s.recent) >= mostOpenPieces || len(s.recent) > 0 && s.first.table != nil && stored.Times(int64(len(s.recent)), int64(s.first.table.Rows)) > mostValues {
-		oldest := s.recent[0]
-		s.recent = slices.Delete(s.recent, 0, 1)
-		if err := oldest.Close(); err != nil {
+	case s.first == nil:
+		s.first = v
+	case v.Stack.Name == s.first.Stack.Name:
+		if err := v.layout.LiesAs(s.first.layout, c.path, s.pieces[0].Path); err != nil {
 			return err
 		}
 	}
-	known := s.pieces[p.number]
-	if p.Fields, err = openOne(known.path, s.options); err == nil && (p.Len() != known.count || p.liesAs(s.first) != nil) {
-		err = errors.Join(fmt.Errorf("%s has changed since it was opened", known.path), p.Close())
-	}
-	return err
+	s.pieces = append(s.pieces, join.Piece{Path: c.path, Stack: v.Stack})
+	return nil
 }
 
-func (s *series) close() error {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	err := s.first.Close()
-	for _, p := range s.recent {
-		err = errors.Join(err, p.Close())
+// fields joins the pieces. They are among some files in all.
+func (s *series) fields(files *shelf, among int) (*Fields, error) {
+	first := s.first
+	f := &Fields{
+		name: first.Stack.Name, path: s.pieces[0].Path, layout: layout{*first.layout}, band: first.band,
+		origin: first.Origin, validRange: first.ValidRange, integer: first.Integer,
 	}
-	s.recent = nil
-	return err
+	f.stack = first.Stack
+	if len(s.pieces) == 1 {
+		f.table = first.table
+		f.readFrom(func(dst []float64, index int) error { return s.read(files, dst, join.Owner{Index: int32(index)}) })
+	} else {
+		joined, owners, err := join.Pieces(s.pieces)
+		if err != nil {
+			return nil, fmt.Errorf("cannot join the files of %q: %w", first.Stack.Name, err)
+		}
+		f.stack, f.path = joined, fmt.Sprintf("%s and %d more", f.path, len(s.pieces)-1)
+		f.stack.Notes = append(slices.Clip(f.stack.Notes), fmt.Sprintf("from %d files", len(s.pieces)))
+		f.readFrom(func(dst []float64, index int) error { return s.read(files, dst, owners[index]) })
+	}
+	if lacking := among - len(s.pieces); lacking > 0 {
+		f.stack.Notes = append(slices.Clip(f.stack.Notes),
+			fmt.Sprintf("which %d more of the files do not have", lacking))
+	}
+	return f, nil
+}
+
+func (s *series) read(files *shelf, dst []float64, o join.Owner) error {
+	piece := &s.pieces[o.Piece]
+	return files.use(piece.Path, func(c *contents) error {
+		v, err := c.variable(s.wanted)
+		if err != nil {
+			return err
+		}
+		if v.Stack.Len() != piece.Stack.Len() || v.layout.Grid != s.first.layout.Grid || v.layout.Size() != len(dst) {
+			return errors.New(piece.Path + " has changed since it was opened")
+		}
+		if err := v.Read(dst, int(o.Index)); err != nil {
+			return fmt.Errorf("%s: %w", piece.Path, err)
+		}
+		return nil
+	})
+}
+
+// sharesFileWith reports whether some file has both variables.
+func (s *series) sharesFileWith(paths map[string]bool) bool {
+	return slices.ContainsFunc(s.pieces, func(p join.Piece) bool { return paths[p.Path] })
 }

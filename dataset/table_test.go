@@ -197,16 +197,16 @@ func TestLabelsAreReadInEveryEncoding(t *testing.T) {
 	want := append(slices.Repeat([]string{"sea", "ice"}, 400), "névé", "névé")
 	text := "kind\r\n" + strings.Join(want, "\r\n")
 	for name, saved := range map[string]string{
-		"UTF-8":              saved(t, []byte(text)),
-		"Windows-1252":       saved(t, must(charmap.Windows1252.NewEncoder().Bytes([]byte(text)))),
-		"UTF-16":             saved(t, must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes([]byte(text)))),
-		"UTF-16 and no mark": saved(t, must(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().Bytes([]byte(text)))),
-		"old Mac line ends":  saved(t, []byte(strings.ReplaceAll(text, "\n", ""))),
+		"UTF-8":             saved(t, []byte(text)),
+		"Windows-1252":      saved(t, must(charmap.Windows1252.NewEncoder().Bytes([]byte(text)))),
+		"UTF-16":            saved(t, must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes([]byte(text)))),
+		"old Mac line ends": saved(t, []byte(strings.ReplaceAll(text, "\n", ""))),
 	} {
 		assert.Equal(t, want, must(dataset.ReadLabels(saved, "", len(want))), name)
 	}
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
 		unmarked := must(unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().Bytes([]byte("kind\nлёд\n上\nμ")))
-		assert.Equal(t, []string{"лёд", "上", "μ"}, must(dataset.ReadLabels(saved(t, unmarked), "", 3)))
+		_, err := dataset.ReadLabels(saved(t, unmarked), "", 3)
+		assert.ErrorContains(t, err, "save it as UTF-8")
 	}
 }

@@ -4,61 +4,73 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sphaera/sphaera/dataset/internal/axis"
+	"github.com/sphaera/sphaera/dataset/internal/cf"
+	"github.com/sphaera/sphaera/dataset/internal/output"
 	"github.com/sphaera/sphaera/internal/codec/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A VariablesWriter takes the fields of several variables that share a grid and leading axes, in any order. Like a [Writer]'s,
-// its file appears when the last one is written. Always Close it.
+// A VariablesWriter takes the fields of several variables that share a grid and leading axes, in any order.
+// Like a [Writer]'s, its file appears when the last one is written. Always Close it.
 type VariablesWriter struct {
 	writer            *Writer
 	variables, points int
 	written           []bool
 }
 
-// CreateVariables starts a NetCDF file of float64 variables (axes..., grid). Of each axis it takes the Name, the Role, and the Values with their
-// Units and Calendar, or else the Labels. Times have Units such as "hours since 2000-01-01".
+// CreateVariables starts a NetCDF file of float64 variables (axes..., grid), in which any axis of time comes first.
+// Of each axis it takes the Name, the Role, and the Values with their Units and Calendar, or else the Labels.
+// Times have Units such as "hours since 2000-01-01".
 func CreateVariables(path string, grid sphere.Grid, axes []Axis, variables ...Variable) (*VariablesWriter, error) {
 	const mostFields = 1 << 28
-	s := &stack{}
+	var shared axis.Stack
 	for _, a := range axes {
 		own, err := writableAxis(a)
-		if s.axes = append(s.axes, own); err != nil {
+		if err != nil {
 			return nil, err
 		}
+		shared.Axes = append(shared.Axes, own)
 	}
-	if err := errors.Join(checkCount(shapeOf(s.axes)), grid.Validate()); err != nil {
+	if err := errors.Join(axis.CheckCount(shared.Axes), grid.Validate()); err != nil {
 		return nil, err
 	}
-	if len(variables) == 0 || s.count() > mostFields {
+	if len(variables) == 0 || shared.Len() > mostFields {
 		return nil, fmt.Errorf("dataset: need a variable, with up to %d fields", mostFields)
 	}
-	out, err := newOutput(path, "fields", nil)
-	if err != nil || !out.format.Named {
+	if format, _ := formatFor(path, ""); !format.Named {
 		return nil, fmt.Errorf("cannot write %s: the name of a file of named variables must end in .nc", path)
 	}
+	var all []output.Variable
+	origin := cf.StandardOrigin(grid, 0, false)
 	for _, v := range variables {
-		s.name, s.units, s.attributes = v.Name, v.Units, v.attributes()
-		if err := out.addFields(s, grid); err != nil {
-			return nil, fmt.Errorf("cannot write %s: %w", path, err)
-		}
+		s := shared
+		s.Name, s.Units, s.Attributes = v.Name, v.Units, v.attributes()
+		all = append(all, output.Variable{Stack: &s, Origin: origin})
 	}
-	writer, err := create(path, out, int64(len(variables))*int64(s.count())*int64(grid.Size()))
+	writer, err := newWriter(path, "fields", grid.Size(), all...)
 	if err != nil {
 		return nil, err
 	}
-	return &VariablesWriter{writer, len(variables), grid.Size(), make([]bool, s.count())}, nil
+	return &VariablesWriter{writer, len(variables), grid.Size(), make([]bool, shared.Len())}, nil
 }
 
 // writableAxis adds the attributes from which a reader tells the role.
-func writableAxis(a Axis) (Axis, error) {
+func writableAxis(a Axis) (axis.Axis, error) {
 	if (a.Values == nil) == (a.Labels == nil) {
-		return a, fmt.Errorf("dataset: the axis %q needs either Values or Labels", a.Name)
+		return axis.Axis{}, fmt.Errorf("dataset: the axis %q needs either Values or Labels", a.Name)
 	}
-	own := Axis{Name: a.Name, Len: len(a.Values) + len(a.Labels), Values: a.Values, Labels: a.Labels, Units: a.Units, storedAs: stored.Float64}
-	standardNames := map[Role]string{Time: "time", Member: "realization", Lead: "forecast_period"}
-	if own.attributes = stored.Texts("standard_name", standardNames[a.Role], "calendar", a.Calendar); a.Role == Level {
-		own.attributes["axis"] = stored.Attribute{Text: "Z"}
+	own := axis.Axis{
+		Name: a.Name, Role: a.Role, Values: a.Values, Labels: a.Labels, Units: a.Units, StoredAs: stored.Float64,
+	}
+	own.Len = len(a.Values) + len(a.Labels)
+	standardName := map[Role]string{Time: "time", Member: "realization", Lead: "forecast_period"}[a.Role]
+	if a.Role == Time && a.IsStart {
+		standardName = "forecast_reference_time"
+	}
+	own.Attributes = stored.Texts("standard_name", standardName, "calendar", a.Calendar)
+	if a.Role == Level {
+		own.Attributes["axis"] = stored.Attribute{Text: "Z"}
 	}
 	return own, nil
 }
@@ -69,7 +81,8 @@ func (w *VariablesWriter) Write(index int, fields []float64) error {
 	case w == nil || w.writer == nil:
 		return errors.New("dataset: a VariablesWriter must come from CreateVariables")
 	case index < 0 || index >= len(w.written) || w.written[index]:
-		return fmt.Errorf("dataset: the file has places 0 to %d, each to be written once, got %d", len(w.written)-1, index)
+		return fmt.Errorf("dataset: the file has places 0 to %d, each to be written once, got %d",
+			len(w.written)-1, index)
 	case len(fields) != w.variables*w.points:
 		return fmt.Errorf("dataset: need %d fields of %d points, got %d values", w.variables, w.points, len(fields))
 	}

@@ -3,8 +3,11 @@ package dataset
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
+	"github.com/sphaera/sphaera/dataset/internal/axis"
+	"github.com/sphaera/sphaera/dataset/internal/cf"
+	"github.com/sphaera/sphaera/dataset/internal/output"
 	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/codec/stored"
 	"github.com/sphaera/sphaera/sphere"
@@ -14,18 +17,21 @@ import (
 // appears, in place of any that was there, when the last value is written. Until
 // then, and after any failure, the path is as it was. Always Close it.
 type Writer struct {
-	file          *atomicfile.File
-	store         stored.Put
+	file   *atomicfile.File
+	arrays *output.Arrays
+	// An item is a field or a set of coefficients.
+	itemSize      int
 	written, left int64
 }
 
 // CreateCoefficients starts a file of coefficients. A name that ends in .npy gives complex128 (leading..., LMax, MMax).
 // One that ends in .nc gives classic NetCDF, with a last axis of the real and the imaginary part.
 func CreateCoefficients(path string, band sphere.Band, leading ...int) (*Writer, error) {
-	return createCoefficients(path, band, &stack{name: "coefficients", axes: unnamedAxes(leading)})
+	return createCoefficients(path, band, &axis.Stack{Name: "coefficients", Axes: axis.Unnamed(leading...)})
 }
 
-// CreateCoefficients is like the function of that name, for the coefficients of these fields. A NetCDF file keeps their labels.
+// CreateCoefficients is like the function of that name, for the coefficients of these fields.
+// A NetCDF file keeps their labels.
 func (f *Fields) CreateCoefficients(path string, band sphere.Band) (*Writer, error) {
 	if f.orEmpty().read == nil {
 		return nil, errNotOpened
@@ -33,82 +39,68 @@ func (f *Fields) CreateCoefficients(path string, band sphere.Band) (*Writer, err
 	return createCoefficients(path, band, &f.stack)
 }
 
-func createCoefficients(path string, band sphere.Band, s *stack) (*Writer, error) {
-	if err := errors.Join(checkCount(shapeOf(s.axes)), band.Validate()); err != nil {
+func createCoefficients(path string, band sphere.Band, s *axis.Stack) (*Writer, error) {
+	if err := errors.Join(axis.CheckCount(s.Axes), band.Validate()); err != nil {
 		return nil, err
 	}
-	out, err := newOutput(path, "coefficients", s.globals)
-	if err != nil {
-		return nil, err
-	}
-	harmonics := *s
-	harmonics.axes = append(slices.Clone(s.axes), countingAxis("degree", band.LMax), countingAxis("order", band.MMax))
-	if out.format.Named {
-		harmonics.axes = append(harmonics.axes, Axis{Name: partAxis, Len: 2, Labels: []string{"real", "imaginary"}})
-	}
-	axes, others, err := out.addAxes(&harmonics)
-	if err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	if v := out.addData(s, axes, nil, others); !out.format.Named {
-		v.Type.Kind = stored.Complex
-	}
-	return create(path, out, int64(s.count())*int64(band.Size()))
-}
-
-const partAxis = "complex"
-
-func countingAxis(name string, n int) Axis {
-	a := Axis{Name: name, Len: n, storedAs: stored.Int32, Values: make([]float64, n)}
-	for i := range n {
-		a.Values[i] = float64(i)
-	}
-	return a
+	return newWriter(path, "coefficients", band.Size(), output.Variable{Stack: s, Band: band})
 }
 
 // CreateFields starts a file of float64 fields (leading..., NLat, NLon). A name
 // that ends in .npy gives a bare array. One that ends in .nc gives classic NetCDF,
 // with the variable "field" and its coordinates.
 func CreateFields(path string, grid sphere.Grid, leading ...int) (*Writer, error) {
-	return createFields(path, grid, &stack{axes: unnamedAxes(leading)})
+	return createFields(path, grid, &axis.Stack{Axes: axis.Unnamed(leading...)})
 }
 
-func createFields(path string, grid sphere.Grid, s *stack) (*Writer, error) {
-	if err := errors.Join(checkCount(shapeOf(s.axes)), grid.Validate()); err != nil {
+func createFields(path string, grid sphere.Grid, s *axis.Stack) (*Writer, error) {
+	if err := errors.Join(axis.CheckCount(s.Axes), grid.Validate()); err != nil {
 		return nil, err
 	}
-	out, err := newOutput(path, "fields", s.globals)
-	if err != nil {
-		return nil, err
-	}
-	if err := out.addFields(s, grid); err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return create(path, out, int64(s.count())*int64(grid.Size()))
+	return newWriter(path, "fields", grid.Size(), output.Variable{Stack: s, Origin: cf.StandardOrigin(grid, 0, false)})
 }
 
-// addFields adds a variable on a grid in its usual order, with its coordinates.
-func (o *output) addFields(s *stack, grid sphere.Grid) error {
-	origin := standardOrigin(grid)
-	axes, others, axesErr := o.addAxes(s)
-	attributes, ofGrid, err := o.addGrid(origin)
-	if err = errors.Join(axesErr, err); err == nil {
-		o.addData(s, append(axes, origin.variable.Axes...), attributes, append(others, ofGrid...))
+// formatFor returns the format that a name's ending asks for. The contents are for the error.
+func formatFor(path, contents string) (stored.Format, error) {
+	var endings []string
+	for _, format := range formats {
+		if format.Writes(path) {
+			return format, nil
+		}
+		endings = append(endings, format.Endings[:min(len(format.Endings), 1)]...)
 	}
-	return err
+	return stored.Format{}, fmt.Errorf("cannot write %s: the name of a file of %s must end in %s",
+		path, contents, strings.Join(endings, " or "))
 }
 
-func create(path string, out *output, values int64) (*Writer, error) {
+func createArrays(
+	path string, format stored.Format, variables []output.Variable,
+) (*atomicfile.File, *output.Arrays, error) {
 	file, err := atomicfile.Create(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	store, err := out.create(file)
+	arrays, err := output.Create(file, format, variables)
 	if err != nil {
 		file.Discard()
-		return nil, fmt.Errorf("cannot write %s: %w", path, err)
+		return nil, nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	return &Writer{file: file, store: store, left: values}, nil
+	return file, arrays, nil
+}
+
+func newWriter(path, contents string, itemSize int, variables ...output.Variable) (*Writer, error) {
+	format, err := formatFor(path, contents)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{itemSize: itemSize}
+	for _, v := range variables {
+		w.left += int64(v.Stack.Len()) * int64(itemSize)
+	}
+	if w.file, w.arrays, err = createArrays(path, format, variables); err != nil {
+		return nil, err
+	}
+	return w, nil
 }
 
 // Write adds values. It is an error if there are more than the file has room for.
@@ -129,12 +121,18 @@ func (w *Writer) put(variable int, first int64, values []float64) error {
 	if int64(len(values)) > w.left {
 		return fmt.Errorf("dataset: cannot write %d values to a file that has room for %d more", len(values), w.left)
 	}
-	if err := w.store(variable, first, values); err != nil {
-		w.Close()
-		return err
+	// The file may have the items in another order, so each goes on its own.
+	for len(values) > 0 {
+		index, offset := int(first/int64(w.itemSize)), int(first%int64(w.itemSize))
+		count := min(len(values), w.itemSize-offset)
+		if err := w.arrays.PutPart(variable, index, offset, values[:count]); err != nil {
+			w.Close()
+			return err
+		}
+		values, first = values[count:], first+int64(count)
+		w.written, w.left = w.written+int64(count), w.left-int64(count)
 	}
-	w.written += int64(len(values))
-	if w.left -= int64(len(values)); w.left > 0 {
+	if w.left > 0 {
 		return nil
 	}
 	defer w.Close()

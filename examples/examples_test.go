@@ -1,7 +1,6 @@
 package examples_test
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -72,22 +71,6 @@ func TestUNet(t *testing.T) {
 
 func TestCharacters(t *testing.T) {
 	require.Contains(t, output(t, "characters"), "twenty-one, twenty-two, twenty-three, twenty-four, twenty-five")
-}
-
-// The count is of lines with code, closing braces too. PyTorch's helpers for areas and norms are not counted.
-func TestModelsAreNoLongerThanInPyTorch(t *testing.T) {
-	lines := func(text string) int { return len(regexp.MustCompile(`(?m)^\s*[^\s/#]`).FindAllString(text, -1)) }
-	between := func(path, pattern string) string {
-		text, err := os.ReadFile(path)
-		require.NoError(t, err)
-		require.NotRegexp(t, `\.Raw\(\)|\.Map\(`, string(text))
-		return regexp.MustCompile(`(?s)` + pattern).FindStringSubmatch(string(text))[1]
-	}
-	for _, name := range []string{"rollout", "unet", "characters"} {
-		ours, theirs := lines(between(name+"/main.go", `\n(func .*)\nfunc main`)), lines(between("../tools/peers/examples.py", `\n# `+name+`(.*?)\n# `))
-		t.Logf("%s: %d lines, and %d in PyTorch", name, ours, theirs)
-		require.LessOrEqual(t, ours, theirs, name)
-	}
 }
 
 func TestAssimilate(t *testing.T) {

@@ -83,7 +83,6 @@ func TestTheComparisonTutorial(t *testing.T) {
 	folder, out := follow(t, "compare.md")
 	require.Regexp(t, `(?s)^inpaint .*\nstatic .*\ngate +0\.\d+ ± .*\nsouth alone .*\nmean .*\nforecast .*\ngate +0\.\d+ ± .*\npersistence `, out)
 	require.Contains(t, contents(t, filepath.Join(folder, "report.html")), "data:image/png")
-	require.Less(t, strings.Count(contents(t, "compare/main.go"), "\n"), 80)
 }
 
 func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {

@@ -82,28 +82,30 @@ func (x *Node) Sin() *Node { return x.unary(ops.Sin) }
 func (x *Node) Cos() *Node { return x.unary(ops.Cos) }
 
 // Tanh is [ops.Tanh].
-func (x *Node) Tanh() *Node { return x.unary(ops.Tanh) }
+func (x *Node) Tanh() *Node { return x.activation("Tanh").Must(ops.Tanh(x.Raw())) }
 
 // Sigmoid is [ops.Sigmoid].
-func (x *Node) Sigmoid() *Node { return x.unary(ops.Sigmoid) }
+func (x *Node) Sigmoid() *Node { return x.activation("Sigmoid").Must(ops.Sigmoid(x.Raw())) }
 
 // Softplus is [ops.Softplus].
-func (x *Node) Softplus() *Node { return x.unary(ops.Softplus) }
+func (x *Node) Softplus() *Node { return x.activation("Softplus").Must(ops.Softplus(x.Raw())) }
 
 // ReLU is [ops.ReLU].
-func (x *Node) ReLU() *Node { return x.unary(ops.ReLU) }
+func (x *Node) ReLU() *Node { return x.activation("ReLU").Must(ops.ReLU(x.Raw())) }
 
 // SiLU is [ops.SiLU].
-func (x *Node) SiLU() *Node { return x.unary(ops.SiLU) }
+func (x *Node) SiLU() *Node { return x.activation("SiLU").Must(ops.SiLU(x.Raw())) }
 
 // GELU is [ops.GELU].
-func (x *Node) GELU() *Node { return x.unary(ops.GELU) }
+func (x *Node) GELU() *Node { return x.activation("GELU").Must(ops.GELU(x.Raw())) }
 
 // Detach is [ops.Detach].
 func (x *Node) Detach() *Node { return x.unary(ops.Detach) }
 
 // LeakyReLU is [ops.LeakyReLU].
-func (x *Node) LeakyReLU(slope float64) *Node { return x.Scope().Must(ops.LeakyReLU(x.Raw(), slope)) }
+func (x *Node) LeakyReLU(slope float64) *Node {
+	return x.activation("LeakyReLU").Must(ops.LeakyReLU(x.Raw(), slope))
+}
 
 // Clamp is [ops.Clamp].
 func (x *Node) Clamp(low, high float64) *Node { return x.Scope().Must(ops.Clamp(x.Raw(), low, high)) }

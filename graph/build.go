@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
+	"unsafe"
 
 	"gorgonia.org/gorgonia"
 
@@ -29,12 +29,16 @@ type build[T sphere.Float] struct {
 	inputs   []namedInput[T]
 	drawn    []seedInput[T]
 	leaves   int
+	// constants has the range of each Scope.Constant.
+	constants map[*gorgonia.Node]valueRange
 }
 
 // A usedParameter remembers whether the parameter was frozen, since the graph has to be built again if that changes.
 type usedParameter[T sphere.Float] struct {
 	*Parameter[T]
-	node          *gorgonia.Node
+	node *gorgonia.Node
+	// memory is the start of the Data that the node is bound to.
+	memory        *T
 	layer         string
 	state, frozen bool
 }
@@ -49,6 +53,7 @@ func newBuild[T sphere.Float](parameters *Parameters[T], mode Mode) *build[T] {
 	g := gorgonia.NewGraph()
 	return &build[T]{
 		parameters: parameters, mode: mode, nodes: map[string]*gorgonia.Node{}, borrowed: map[*Parameter[T]]*gorgonia.Node{},
+		constants: map[*gorgonia.Node]valueRange{},
 		notes: notes{
 			graph: g, stock: stock.NewTranslator(g, value.Dtype[T]()),
 			exposed: map[string]func() *Node{}, results: map[*gorgonia.Node]bool{},
@@ -124,6 +129,7 @@ func (b *build[T]) parameter(s *Scope, r request) (_ *gorgonia.Node, frozen bool
 		return nil, false, err
 	}
 	used := usedParameter[T]{Parameter: parameter, node: node, layer: s.path, state: r.state}
+	used.memory = unsafe.SliceData(parameter.Data)
 	used.frozen = used.Frozen()
 	if node == nil {
 		used.node = b.bind(r.name, parameter.Data, r.shape)
@@ -180,34 +186,10 @@ func (b *build[T]) constant(name string, values []float64, shape []int) (*gorgon
 	for i := range data {
 		data[i] = T(values[i])
 	}
+	b.constants[node] = rangeOf(values)
 	return node, err
 }
 
 func (b *build[T]) scalar(v float64) *gorgonia.Node {
 	return expr.TableIn(b.graph, value.Dtype[T](), []float64{v}).Node
-}
-
-func (b *build[T]) seeds(name string, batch int) (*gorgonia.Node, error) {
-	node, data, err := b.leaf(name, []int{batch})
-	// The count tells apart the uses of one scope.
-	input := seedInput[T]{data, b.parameters.seed ^ hashOf(fmt.Sprint(name, len(b.drawn)))}
-	input.draw(0, 0)
-	b.drawn = append(b.drawn, input)
-	return node, err
-}
-
-type seedInput[T sphere.Float] struct {
-	data   []T
-	stream uint64
-}
-
-func (s seedInput[T]) draw(number uint64, skipped int) {
-	const exactInFloat32 = 1 << 24
-	source := rand.NewPCG(s.stream, number)
-	for range skipped {
-		source.Uint64()
-	}
-	for i := range s.data {
-		s.data[i] = T(source.Uint64() % exactInFloat32)
-	}
 }

@@ -124,11 +124,6 @@ func TestRunErrors(t *testing.T) {
 	require.ErrorContains(t, failure(pooling.Predict(x)), "must keep the batch axis")
 }
 
-func TestStockMaxPool1D(t *testing.T) {
-	model := graph.NewModel[float64](1, func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Must(gorgonia.MaxPool1D(x.Raw(), 2, 0, 2)) })
-	require.Equal(t, []float64{5, -1}, must(model.Predict(graph.NewArray([]float64{2, 5, -1, -3}, 1, 1, 1, 4))).Data)
-}
-
 // The gradient of Σ (w + x)² with a stock Gorgonia op in the middle.
 func ExampleCompile() {
 	step, err := graph.Compile(graph.NewParameters[float64](1), graph.Training, func(s *graph.Scope) *graph.Node {

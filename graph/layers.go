@@ -12,14 +12,16 @@ import (
 // (out, in) and bias (out), and they start as in PyTorch.
 func (s *Scope) Linear(name string, x *Node, out int) *Node {
 	s = s.In(name)
+	s.refuseCoefficients("Linear", x)
 	weight, bias := s.affine(out, s.dim(x, -1))
 	return s.Must(ops.Linear(x.raw, weight.raw, bias.raw))
 }
 
 // ChannelMix maps fields (batch, in, ...) to (batch, out, ...), point by point.
-// Its parameters are those of [Scope.Linear]. Coefficients take [Scope.DegreeMix].
+// Its parameters are those of [Scope.Linear]. It refuses coefficients, which take [Scope.DegreeMix].
 func (s *Scope) ChannelMix(name string, x *Node, out int) *Node {
 	s = s.In(name)
+	s.refuseCoefficients("ChannelMix", x)
 	weight, bias := s.affine(out, s.dim(x, 1))
 	return s.Must(ops.ChannelMix(x.raw, weight.raw, bias.raw))
 }
@@ -27,6 +29,7 @@ func (s *Scope) ChannelMix(name string, x *Node, out int) *Node {
 // ChannelMLP is two [Scope.ChannelMix] layers, named expand and contract, with GELU between them, in one fast op.
 func (s *Scope) ChannelMLP(name string, x *Node, hidden, out int) *Node {
 	s = s.In(name)
+	s.refuseCoefficients("ChannelMLP", x)
 	expand, expandBias := s.In("expand").affine(hidden, s.dim(x, 1))
 	contract, contractBias := s.In("contract").affine(out, hidden)
 	return s.Must(ops.ChannelMLP(x.raw, expand.raw, expandBias.raw, contract.raw, contractBias.raw))
@@ -50,6 +53,7 @@ func (s *Scope) DegreeMix(name string, x *Node, out int) *Node {
 // LayerNorm normalises the last axis of x. Its parameters are weight and bias.
 func (s *Scope) LayerNorm(name string, x *Node) *Node {
 	s = s.In(name)
+	s.refuseCoefficients("LayerNorm", x)
 	gain, bias := s.gainAndBias(s.dim(x, -1))
 	return s.Must(ops.LayerNorm(x.raw, gain.raw, bias.raw))
 }
@@ -59,17 +63,22 @@ func (s *Scope) LayerNorm(name string, x *Node) *Node {
 // bias, and its state is running.
 func (s *Scope) BatchNorm(name string, x *Node) *Node {
 	s = s.In(name)
+	s.refuseCoefficients("BatchNorm", x)
 	channels := s.dim(x, 1)
 	gain, bias := s.gainAndBias(channels)
 	zerosThenOnes := func(_ *rand.Rand, i int) float64 { return float64(i / channels) }
 	running, frozen := s.state("running", zerosThenOnes, 2, channels)
 	options := ops.BatchNormOptions{Training: s.Training() && !frozen, Pool: func(sums []float64) { s.share.pool(s.path, sums) }}
+	if options.Training && x.Shape().TotalSize() == channels {
+		s.loneNorm = s
+	}
 	return s.Must(ops.BatchNorm(x.raw, gain.raw, bias.raw, running.raw, options))
 }
 
 // InstanceNorm is [ops.InstanceNorm], on fields of the given grid. Its parameters are weight and bias.
 func (s *Scope) InstanceNorm(name string, x *Node, grid sphere.Grid) *Node {
 	s = s.In(name)
+	s.refuseCoefficients("InstanceNorm", x)
 	gain, bias := s.gainAndBias(s.dim(x, 1))
 	return s.Must(ops.InstanceNorm(x.raw, gain.raw, bias.raw, grid))
 }
@@ -77,6 +86,7 @@ func (s *Scope) InstanceNorm(name string, x *Node, grid sphere.Grid) *Node {
 // GroupNorm is [ops.GroupNorm], on fields of the given grid. Its parameters are weight and bias.
 func (s *Scope) GroupNorm(name string, x *Node, groups int, grid sphere.Grid) *Node {
 	s = s.In(name)
+	s.refuseCoefficients("GroupNorm", x)
 	gain, bias := s.gainAndBias(s.dim(x, 1))
 	return s.Must(ops.GroupNorm(x.raw, gain.raw, bias.raw, groups, grid))
 }
@@ -84,6 +94,7 @@ func (s *Scope) GroupNorm(name string, x *Node, groups int, grid sphere.Grid) *N
 // RMSNorm divides the last axis of x by its root mean square. Its parameter is weight.
 func (s *Scope) RMSNorm(name string, x *Node) *Node {
 	s = s.In(name)
+	s.refuseCoefficients("RMSNorm", x)
 	gain := s.Param("weight", Constant(1), s.dim(x, -1))
 	return s.Must(ops.RMSNorm(x.raw, gain.raw))
 }

@@ -1,8 +1,10 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -18,7 +20,8 @@ type Model[T sphere.Float] struct {
 	parameters *Parameters[T]
 	forward    Network
 	frozen     bool
-	predictors predictors[T]
+	predictors *predictors[T]
+	noise      *noiseSource
 }
 
 // NewModel returns a model whose parameters start from the seed. Where names are needed, its output is
@@ -34,12 +37,15 @@ func NewModel[T sphere.Float](seed uint64, forward Layer) *Model[T] {
 
 // NewNamedModel is [NewModel] for several inputs or outputs.
 func NewNamedModel[T sphere.Float](seed uint64, forward Network) *Model[T] {
-	return &Model[T]{parameters: NewParameters[T](seed), forward: forward}
+	return &Model[T]{
+		parameters: NewParameters[T](seed), forward: forward,
+		predictors: &predictors[T]{}, noise: &noiseSource{seed: seed},
+	}
 }
 
 var errNoModel = errors.New("graph: a Model must come from NewModel, with a function")
 
-func (m *Model[T]) made() bool { return m != nil && m.forward != nil }
+func (m *Model[T]) made() bool { return m != nil && m.forward != nil && m.parameters != nil }
 
 // Parameters returns the model's parameters. They exist once it has been compiled, trained or has predicted.
 func (m *Model[T]) Parameters() *Parameters[T] {
@@ -65,7 +71,11 @@ func (m *Model[T]) ApplyNamed(s *Scope, inputs Named) Named {
 	}
 	isItself := s.weights() == store(m.parameters) && s.path == ""
 	if !m.frozen && (isItself || len(m.parameters.All()) == 0) {
-		return m.forward(s, inputs)
+		outputs := m.forward(s, inputs)
+		if isItself {
+			s.check(m.parameters.checkComplete())
+		}
+		return outputs
 	}
 	inner := *s
 	inner.nesting = &nesting{weights: m.parameters, root: s.path, frozen: m.frozen}
@@ -73,9 +83,7 @@ func (m *Model[T]) ApplyNamed(s *Scope, inputs Named) Named {
 		inner.nesting.outer = s.nesting
 	}
 	outputs := m.forward(&inner, inputs.in(&inner))
-	if err := m.parameters.checkAssigned(true); err != nil {
-		s.Failf("%w", err)
-	}
+	s.check(cmp.Or(m.parameters.checkAssigned(true), m.parameters.checkComplete()))
 	return outputs.in(s)
 }
 
@@ -86,7 +94,9 @@ func (m *Model[T]) Frozen() *Model[T] {
 	if m == nil {
 		return nil
 	}
-	return &Model[T]{parameters: m.parameters, forward: m.forward, frozen: true}
+	frozen := *m
+	frozen.frozen, frozen.predictors = true, &predictors[T]{}
+	return &frozen
 }
 
 // Probe returns a model on the same parameters, whose output is what this one
@@ -95,7 +105,9 @@ func (m *Model[T]) Probe(name string) *Model[T] {
 	if m == nil {
 		return nil
 	}
-	return &Model[T]{parameters: m.parameters, frozen: m.frozen, forward: func(s *Scope, inputs Named) Named {
+	probe := *m
+	probe.predictors = &predictors[T]{}
+	probe.forward = func(s *Scope, inputs Named) Named {
 		if !m.made() {
 			s.Failf("%w", errNoModel)
 		}
@@ -104,7 +116,8 @@ func (m *Model[T]) Probe(name string) *Model[T] {
 			return Named{outputName: s.Exposed(own)}
 		}
 		return Named{outputName: s.Exposed(name)}
-	}}
+	}
+	return &probe
 }
 
 // Compile returns the evaluation step that gives the model's outputs. Its Run takes the inputs in the order of their names.
@@ -113,7 +126,11 @@ func (m *Model[T]) Compile(inputs Shapes) (*Step[T], error) {
 }
 
 func (m *Model[T]) compileOutputs(mode Mode, inputs Shapes) (*Step[T], error) {
-	return m.compile(mode, func(s *Scope) Named { return m.ApplyNamed(s, inputs.declare(s, asItIs)) })
+	return m.compile(mode, m.withInputs(inputs))
+}
+
+func (m *Model[T]) withInputs(inputs Shapes) func(*Scope) Named {
+	return func(s *Scope) Named { return m.ApplyNamed(s, inputs.declare(s, asItIs)) }
 }
 
 func asItIs(name string) string { return name }
@@ -125,7 +142,16 @@ func (m *Model[T]) CompileLoss(loss Loss, inputShape, targetShape []int) (*Step[
 
 // CompileNamedLoss returns the step that gives a loss. Its Run takes the inputs and then the targets, each in the order of their names.
 func (m *Model[T]) CompileNamedLoss(mode Mode, loss NamedLoss, inputs, targets Shapes) (*Step[T], error) {
-	return m.compile(mode, m.withLoss(loss, inputs, targets))
+	step, err := m.compile(mode, m.withLoss(loss, inputs, targets))
+	if err != nil {
+		return nil, err
+	}
+	step.division = sync.OnceValue(func() division {
+		return m.divide(mode, func(m *Model[T], batch int) func(*Scope) Named {
+			return m.withLoss(loss, inputs.withBatch(batch), targets.withBatch(batch))
+		})
+	})
+	return step, nil
 }
 
 func (m *Model[T]) withLoss(loss NamedLoss, inputs, targets Shapes) func(*Scope) Named {
@@ -144,6 +170,7 @@ func (m *Model[T]) withLoss(loss NamedLoss, inputs, targets Shapes) func(*Scope)
 			if node.Raw() == nil {
 				s.Failf("the model returned nil for %q", name)
 			}
+			s.judged = append(s.judged, node.raw)
 		}
 		return Named{"loss": loss(outputs.in(s), wanted)}
 	}

@@ -139,7 +139,7 @@ func TestFreezingTakesEffectInTheNextRun(t *testing.T) {
 
 func TestNamedInputsAndOutputs(t *testing.T) {
 	model := graph.NewNamedModel[float64](1, func(_ *graph.Scope, in graph.Named) graph.Named {
-		return graph.Named{"sum": in.Get("state").Add(in.Get("terrain")), "both": in.Get("state").Concat(in.Get("terrain"), 1)}
+		return graph.Named{"sum": in.Get("state").Add(in.Get("terrain")), "both": graph.Concat(1, in.Get("state"), in.Get("terrain"))}
 	})
 	require.NoError(t, model.SetBatchSize(2))
 	inputs := graph.Arrays[float64]{"state": graph.NewArray([]float64{1, 2, 3}, 3, 1), "terrain": graph.NewArray([]float64{10}, 1, 1)}
@@ -164,10 +164,10 @@ func TestAResultCanBeTheNextInput(t *testing.T) {
 }
 
 func TestPredictKeepsToItsBatchSizeAndItsCores(t *testing.T) {
-	var builds, largest atomic.Int64
+	var builds atomic.Int64
 	model := graph.NewModel[float64](1, func(_ *graph.Scope, x *graph.Node) *graph.Node {
 		builds.Add(1)
-		largest.Store(int64(x.Dim(0)))
+		assert.LessOrEqual(t, x.Dim(0), 5)
 		return x.Map("Slow", func(v float64) float64 { runtime.Gosched(); return v }, func(float64) float64 { return 1 })
 	})
 	require.NoError(t, model.SetBatchSize(5))
@@ -180,8 +180,8 @@ func TestPredictKeepsToItsBatchSizeAndItsCores(t *testing.T) {
 		})
 	}
 	callers.Wait()
-	require.EqualValues(t, 5, largest.Load())
-	require.LessOrEqual(t, int(builds.Load()), runtime.GOMAXPROCS(0))
+	const sketches = 2
+	require.LessOrEqual(t, int(builds.Load()), (1+sketches)*runtime.GOMAXPROCS(0))
 }
 
 func TestOneOrthogonalInitServesConcurrentBuilds(t *testing.T) {

@@ -1,9 +1,11 @@
 package graph
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -18,7 +20,7 @@ import (
 )
 
 // A Parameter is a named array that outlives any one graph. Compiled steps read
-// Data's own memory, so change its elements and never the slice.
+// Data's own memory, so they refuse to run once the slice has been replaced.
 type Parameter[T sphere.Float] struct {
 	Name string
 	Array[T]
@@ -28,7 +30,7 @@ type Parameter[T sphere.Float] struct {
 
 	// state is true once a graph has asked for it by Scope.State. held says that it is frozen, and so must not move either.
 	state, held bool
-	// assigned is true if Set made it, and used once a graph has asked for it.
+	// assigned is true once Set has given it values, and used once a graph has asked for it.
 	assigned, used bool
 }
 
@@ -43,6 +45,8 @@ type Parameters[T sphere.Float] struct {
 	byName map[string]*Parameter[T]
 	// freezes are the calls of Freeze and Unfreeze, in order, for the parameters that are still to be made.
 	freezes []freeze
+	// complete has the prefixes of SetAll, until the model has been built and has asked for nothing else under them.
+	complete []string
 	// trained is true once a step has had a gradient for one of them.
 	trained bool
 	// arenas are the working memory that the steps on these parameters share.
@@ -97,12 +101,32 @@ func (p *Parameters[T]) Set(name string, values Array[T]) error {
 	}
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	parameter, made, err := p.obtain(name, Constant(0), values.Shape)
+	parameter, _, err := p.obtain(name, Constant(0), values.Shape)
 	if err == nil {
 		copy(parameter.Data, values.Data)
-		parameter.assigned = parameter.assigned || made
+		parameter.assigned = true
 	}
 	return err
+}
+
+// SetAll is [Parameters.Set] for all the parameters whose names start with a prefix, by the rest of their names.
+// If they are new, it is an error when the model is built if that needs another with the prefix.
+func (p *Parameters[T]) SetAll(prefix string, values Arrays[T]) error {
+	if p == nil {
+		return errNoParameters
+	}
+	before := len(p.All())
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if err := p.Set(prefix+name, values[name]); err != nil {
+			return err
+		}
+	}
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if len(p.all) > before {
+		p.complete = append(p.complete, prefix)
+	}
+	return nil
 }
 
 // use returns the parameter that a graph asks for. If it has to be made, it starts frozen or not as told.
@@ -172,7 +196,7 @@ func (p *Parameters[T]) checkAssigned(wholeModel bool) error {
 		}
 	}
 	if unused == nil {
-		return nil
+		return p.missing()
 	}
 	suspect := wholeModel
 	for _, parameter := range p.all {
@@ -181,7 +205,7 @@ func (p *Parameters[T]) checkAssigned(wholeModel bool) error {
 		}
 	}
 	if !suspect {
-		return nil
+		return p.missing()
 	}
 	text := "the model never uses the assigned " + listed(unused)
 	if drawn != nil {
@@ -190,9 +214,40 @@ func (p *Parameters[T]) checkAssigned(wholeModel bool) error {
 	return errors.New(text + ": mend the names, or load a part on purpose with train.AssignPart")
 }
 
+// missing returns an error if a graph has drawn parameters at random that SetAll should have given. It needs the lock.
+func (p *Parameters[T]) missing() error {
+	var names []string
+	for _, parameter := range p.all {
+		covers := func(prefix string) bool { return strings.HasPrefix(parameter.Name, prefix) }
+		if !parameter.assigned && slices.ContainsFunc(p.complete, covers) {
+			names = append(names, parameter.Name)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return fmt.Errorf("the assigned weights lack %s: add them, or load a part on purpose with train.AssignPart",
+		listed(names))
+}
+
+// checkComplete is for the moment when a whole model has been built. Its loss may then add parameters of its own.
+func (p *Parameters[T]) checkComplete() error {
+	p.lock.Lock()
+	err := p.missing()
+	if err == nil {
+		p.complete = nil
+	}
+	p.lock.Unlock()
+	if err != nil {
+		// If there are unused weights too, the names are wrong, and that error says more.
+		return cmp.Or(p.checkAssigned(true), err)
+	}
+	return nil
+}
+
 // listed quotes the first few names.
 func listed(names []string) string {
-	const most = 8
+	const most = 16
 	text := strings.Trim(fmt.Sprintf("%q", names[:min(len(names), most)]), "[]")
 	if len(names) > most {
 		text += fmt.Sprintf(" and %d more", len(names)-most)

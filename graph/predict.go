@@ -21,9 +21,10 @@ type predictors[T sphere.Float] struct {
 	start sync.Once
 	turns chan struct{}
 
-	lock      sync.Mutex
-	idle      []*predictor[T]
-	busy      int
+	lock sync.Mutex
+	idle []*predictor[T]
+	busy int
+	// batchSize is 0 until it is set.
 	batchSize int
 }
 
@@ -32,6 +33,8 @@ type predictor[T sphere.Float] struct {
 	sampleShapes Shapes
 	batchSize    int
 	bySize       map[int]*Step[T]
+	// division is nil until a call has needed several batches.
+	division *division
 }
 
 // SetBatchSize sets the most samples that Predict runs at once, which is 32 at first. Memory grows in proportion.
@@ -48,8 +51,9 @@ func (m *Model[T]) SetBatchSize(samples int) error {
 	return nil
 }
 
-// Predict returns the model's output for any number of samples. It splits them
-// into batches, so in evaluation the model must treat each sample on its own.
+// Predict returns the model's output for any number of samples. It runs them in batches if that gives the same result
+// as one batch would. So a model whose samples interact gets them all at once. So does one with an op from ops.Apply,
+// unless [Model.SetBatchSize] has been called, which vouches that the op treats each sample on its own.
 //
 // Any number of goroutines may call it at once. As many run as there are cores, and the others wait.
 func (m *Model[T]) Predict(samples Array[T]) (Array[T], error) {
@@ -78,13 +82,14 @@ func (m *Model[T]) PredictNamed(inputs Arrays[T]) (Arrays[T], error) {
 	p := m.predictors.borrow(inputs)
 	defer m.predictors.giveBack(p)
 
-	all := Arrays[T]{}
+	all, call := Arrays[T]{}, m.noise.nextCall()
+	whole := p.sizeFor(count) == count || !m.runsInParts(p, inputs)
 	for done := 0; done < count; {
-		size := p.batchSize
-		if count-done < size { // powers of two keep the number of graphs small
-			size = 1 << (bits.Len(uint(count-done)) - 1)
+		size := p.sizeFor(count - done)
+		if whole {
+			size = count
 		}
-		outputs, err := m.predictBatch(p, inputs.part(done, size), size, uint64(done))
+		outputs, err := m.predictBatch(p, inputs.part(done, size), call, done)
 		if err != nil {
 			return nil, err
 		}
@@ -102,6 +107,23 @@ func (m *Model[T]) PredictNamed(inputs Arrays[T]) (Arrays[T], error) {
 	return all, nil
 }
 
+// sizeFor returns the size of the next batch. Powers of two keep the number of graphs small.
+func (p *predictor[T]) sizeFor(samples int) int {
+	if most := cmp.Or(p.batchSize, usualBatchSize); samples >= most {
+		return most
+	}
+	return 1 << (bits.Len(uint(samples)) - 1)
+}
+
+func (m *Model[T]) runsInParts(p *predictor[T], inputs Arrays[T]) bool {
+	if p.division == nil {
+		p.division = new(m.divide(predicting, func(m *Model[T], batch int) func(*Scope) Named {
+			return m.withInputs(inputs.Shapes().withBatch(batch))
+		}))
+	}
+	return p.division.apart && (!p.division.foreign || p.batchSize > 0)
+}
+
 // part returns count samples from first on. It copies only the arrays that have to be repeated.
 func (a Arrays[T]) part(first, count int) Arrays[T] {
 	batch := Arrays[T]{}
@@ -115,7 +137,9 @@ func (a Arrays[T]) part(first, count int) Arrays[T] {
 	return batch
 }
 
-func (m *Model[T]) predictBatch(p *predictor[T], batch Arrays[T], size int, draw uint64) (_ Arrays[T], err error) {
+// predictBatch runs the samples of a call from first on.
+func (m *Model[T]) predictBatch(p *predictor[T], batch Arrays[T], call uint64, first int) (_ Arrays[T], err error) {
+	size := batch.Sorted()[0].Len()
 	step := p.bySize[size]
 	if step == nil {
 		if step, err = m.compileOutputs(predicting, batch.Shapes()); err != nil {
@@ -127,11 +151,20 @@ func (m *Model[T]) predictBatch(p *predictor[T], batch Arrays[T], size int, draw
 					tensor.Shape(batch.Sorted()[0].Shape), tensor.Shape(result.Shape))
 			}
 		}
+		// Of the graphs for whole calls, which may have any size, only the last is kept.
+		if p.sizeFor(size) != size {
+			maps.DeleteFunc(p.bySize, func(other int, _ *Step[T]) bool { return p.sizeFor(other) != other })
+		}
 		p.bySize[size] = step
 	}
 	defer step.unbind()
-	// Any noise then depends on the place of the batch alone, and not on earlier calls.
-	step.SetDraw(draw)
+	for i, seeds := range step.build.drawn {
+		before := 0
+		if first > 0 && i < len(p.division.seedsPerSample) {
+			before = first * p.division.seedsPerSample[i]
+		}
+		seeds.drawForCall(call, before)
+	}
 	_, err = step.Run(batch.Sorted()...)
 	return step.results, err
 }
@@ -147,9 +180,8 @@ func (p *predictors[T]) borrow(inputs Arrays[T]) *predictor[T] {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	p.busy++
-	size := cmp.Or(p.batchSize, usualBatchSize)
 	for i, idle := range slices.Backward(p.idle) {
-		if idle.batchSize == size && maps.EqualFunc(idle.sampleShapes, shapes, slices.Equal) {
+		if idle.batchSize == p.batchSize && maps.EqualFunc(idle.sampleShapes, shapes, slices.Equal) {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return idle
 		}
@@ -157,7 +189,7 @@ func (p *predictors[T]) borrow(inputs Arrays[T]) *predictor[T] {
 	if p.busy+len(p.idle) > cap(p.turns) {
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}
-	return &predictor[T]{shapes, size, map[int]*Step[T]{}}
+	return &predictor[T]{sampleShapes: shapes, batchSize: p.batchSize, bySize: map[int]*Step[T]{}}
 }
 
 func (p *predictors[T]) giveBack(lent *predictor[T]) {

@@ -55,9 +55,7 @@ func (a Axes) LogSoftmax() *Node {
 func (x *Node) Sum() *Node { return x.unary(ops.Sum) }
 
 // Mean averages x along one axis, and drops that axis. It is short for x.Over(axis).Mean().
-func (x *Node) Mean(axis int) *Node {
-	return x.Scope().Must(ops.MeanOver(x.Raw(), ops.Over{Axes: []int{axis}}))
-}
+func (x *Node) Mean(axis int) *Node { return x.Scope().Must(ops.Mean(x.Raw(), axis)) }
 
 // Softmax normalises the last axis.
 func (x *Node) Softmax() *Node { return x.unary(ops.Softmax) }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sphaera/sphaera/graph/internal/stock"
 	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/ops"
 )
 
 // A Scope is a place in a model that is being built. It names parameters after
@@ -35,8 +34,12 @@ type notes struct {
 	// differentiated are the costs of Node.Gradient.
 	differentiated gorgonia.Nodes
 	share          sharing
+	// judged are the model's outputs, in a build that goes on to a loss.
+	judged gorgonia.Nodes
 	// blocks counts the calls of Recompute.
 	blocks int
+	// loneNorm is the scope of a batch norm in training to which the batch gives one value in each channel, or nil.
+	loneNorm *Scope
 }
 
 // builder is the part of a build that depends on the precision.
@@ -45,7 +48,7 @@ type builder interface {
 	input(name string, shape []int) (*gorgonia.Node, error)
 	constant(name string, values []float64, shape []int) (*gorgonia.Node, error)
 	scalar(v float64) *gorgonia.Node
-	seeds(name string, batch int) (*gorgonia.Node, error)
+	seeds(s *Scope, batch int) (*gorgonia.Node, error)
 	training() bool
 	weights() store
 }
@@ -112,20 +115,6 @@ func (s *Scope) Constant(values []float64, shape ...int) *Node {
 
 // Scalar returns a plain number, which broadcasts to any shape: x.Greater(s.Scalar(0)).
 func (s *Scope) Scalar(v float64) *Node { return s.Must(s.scalar(v), nil) }
-
-// Noise returns standard normal values of the shape (batch, ...), which are new on each run of a step, in
-// evaluation too. They follow from the seeds, as dropout does. Predict gives the same on each call.
-func (s *Scope) Noise(name string, shape ...int) *Node {
-	s = s.In(name)
-	if len(shape) == 0 {
-		s.Failf("Noise needs a shape (batch, ...)")
-	}
-	return s.Must(ops.Noise(s.Seeds(shape[0]).raw, shape...))
-}
-
-// Seeds returns a seed for each sample, as [ops.Dropout] takes them. They depend on the
-// model's seed, the scope's name and the step's draw: see [Step.SetDraw].
-func (s *Scope) Seeds(batch int) *Node { return s.Must(s.seeds(s.qualify("seeds"), batch)) }
 
 // Expose offers a value of the model under a name, such as a layer's attention
 // pattern. build runs only if [Scope.Exposed] or [Model.Probe] asks for it.
@@ -198,6 +187,12 @@ func (s *Scope) Failf(format string, args ...any) {
 		err = fmt.Errorf("%s: %w", s.path, err)
 	}
 	panic(buildFailure{err})
+}
+
+func (s *Scope) check(err error) {
+	if err != nil {
+		s.Failf("%w", err)
+	}
 }
 
 func (s *Scope) qualify(name string) string {

@@ -33,11 +33,6 @@ func (x *Node) Slice(axis, from, to int) *Node {
 	return x.Scope().Must(ops.Slice(x.Raw(), axis, from, to))
 }
 
-// Concat joins x and y along an axis. The function [Concat] takes any number of parts.
-func (x *Node) Concat(y *Node, axis int) *Node {
-	return x.Scope().Must(ops.ConcatAll(axis, x.Raw(), y.Raw()))
-}
-
 // Roll is [ops.Roll].
 func (x *Node) Roll(axis, shift int) *Node {
 	return x.Scope().Must(ops.Roll(x.Raw(), axis, shift))

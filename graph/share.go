@@ -22,6 +22,7 @@ type Share struct {
 }
 
 // SetShare is for a loop of your own. Package train calls it for a group of processes, and for micro-batches.
+// It is an error if the model's samples meet other than in batch normalisation, or if the loss is no mean over them.
 func (s *Step[T]) SetShare(share Share) error {
 	const mostSamples = 1 << 31
 	switch {
@@ -30,7 +31,32 @@ func (s *Step[T]) SetShare(share Share) error {
 	case share.First < 0 || share.First >= mostSamples || share.Count < 1 || share.Pool == nil:
 		return fmt.Errorf("graph: a share needs a Pool and samples from a place in the batch, got %d from %d", share.Count, share.First)
 	}
+	if s.division != nil {
+		d := s.division()
+		if d.obstacle != nil {
+			return fmt.Errorf("graph: a batch cannot be run in parts, because %w: keep the batch on the first axis, "+
+				"or run it whole, in one process and with no micro-batches", d.obstacle)
+		}
+		if d.total != nil {
+			return fmt.Errorf("graph: a batch cannot be run in parts, because its loss is no mean over the samples "+
+				"but their %s: take a mean, as a Weighting does", placeOf(d.total))
+		}
+		s.build.share.seedsPerSample = d.seedsPerSample
+	}
 	s.build.share.Share = share
+	return nil
+}
+
+// CheckLoneSample is for a step that will never have more than one sample at a time, in all its processes.
+// It returns an error if a batch norm could then learn no statistics.
+func (s *Step[T]) CheckLoneSample() error {
+	switch {
+	case !s.compiled():
+		return errNoStep
+	case s.build.loneNorm != nil:
+		return fmt.Errorf("graph: the batch norm %q would see one value at a time, and could learn no statistics: "+
+			"use batches and micro-batches of two samples or more", s.build.loneNorm.path)
+	}
 	return nil
 }
 
@@ -82,6 +108,8 @@ func (s *Step[T]) SetDivisors(divisors []float64) error {
 type sharing struct {
 	Share
 	divisors []float64
+	// seedsPerSample is that of the step's division, if it has one.
+	seedsPerSample []int
 	// pooled has the results of Pool in the last run, end to end. While that run is repeated they stand in for it, since the other processes have moved on.
 	pooled, replayed []float64
 }
@@ -96,8 +124,12 @@ func (s *sharing) pool(name string, sums []float64) {
 	}
 }
 
-// before returns how many rows of the whole batch come before this share's.
-func (s *sharing) before(rows int) int {
+// seedsBefore returns how many rows of the whole batch come before this share's, for one call of Scope.Seeds.
+func (s *sharing) seedsBefore(call, rows int) int {
+	if call < len(s.seedsPerSample) {
+		return s.First * s.seedsPerSample[call]
+	}
+	// A step from Compile has one size, so we can only take its rows for samples.
 	if s.Count == 0 || rows%s.Count != 0 {
 		return 0
 	}

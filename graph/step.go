@@ -33,6 +33,8 @@ type Step[T sphere.Float] struct {
 	*program[T]
 	define func(*Scope) Named
 	draw   uint64
+	// division is set for the loss of a Model, which can be built for other sizes of batch.
+	division func() division
 }
 
 // A program is one build of a step's function.
@@ -101,7 +103,7 @@ func compile[T sphere.Float](b *build[T], define func(*Scope) Named) (p *program
 		p.results[o.name] = Array[T]{o.node.Shape(), expr.As[T](p.machine.Result(len(trained) + i))}
 	}
 	p.divisors = slices.DeleteFunc(expr.Ancestors(nil, p.outputs[0].node), func(node *gorgonia.Node) bool {
-		return expr.OpOf(node) == nil || expr.OpOf(node).Divisor == nil
+		return !isDivisor(node)
 	})
 	return p, nil
 }
@@ -162,8 +164,15 @@ func (s *Step[T]) prepare(inputs []Array[T]) error {
 	if err := s.refresh(); err != nil {
 		return err
 	}
-	for _, seeds := range s.build.drawn {
-		seeds.draw(s.draw, s.build.share.before(len(seeds.data)))
+	for _, p := range s.build.own {
+		if unsafe.SliceData(p.Data) != p.memory {
+			return fmt.Errorf("graph: the Data of parameter %q has been replaced: copy values into it", p.Name)
+		}
+	}
+	if s.build.mode != predicting {
+		for i, seeds := range s.build.drawn {
+			seeds.drawForStep(s.build.parameters.seed, s.draw, s.build.share.seedsBefore(i, len(seeds.data)))
+		}
 	}
 	for i, node := range s.divisors {
 		expr.OpOf(node).Divisor.Fixed = s.build.share.divisor(i)

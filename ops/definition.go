@@ -46,6 +46,9 @@ type Definition[T sphere.Float] struct {
 	readsOutput bool
 	// once keeps the op from being computed again, as in a graph.Scope.Recompute.
 	once bool
+	// foreign and along are those of expr.Op.
+	foreign bool
+	along   [][]int
 	// products, if set, is the op's own kernels, which a graph may tell to use bfloat16.
 	products *kernel.Set[T]
 	// sides, if set, lets a graph hand the op its first input or its result with the channels last.
@@ -91,7 +94,7 @@ type Pass[T sphere.Float] struct {
 // Apply adds the op to its inputs' graph. Each call makes a node of its own.
 func Apply[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (*gorgonia.Node, error) {
 	// Nothing is known of what these functions read, write or remember, so nothing is taken for granted.
-	d.readsOutput, d.once = true, true
+	d.readsOutput, d.once, d.foreign = true, true, true
 	if forward := d.Forward; forward != nil {
 		d.Forward = func(dst []T, inputs [][]T) error {
 			clear(dst)
@@ -135,6 +138,7 @@ func define[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (_ *gorgo
 	op := expr.Op{
 		Name: d.Name, Shape: d.Shape, Dtype: dtypeOf[T](), Compute: expr.Typed(d.Forward), Derive: d.derive,
 		Kept: d.keptMemory(), Once: d.once, Sides: d.sides, LendAddend: d.sum.lender(),
+		Foreign: d.foreign, Along: d.along,
 	}
 	if d.products != nil {
 		op.UseBFloat16 = d.products.UseBFloat16

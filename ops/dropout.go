@@ -33,7 +33,7 @@ func dropout[T sphere.Float](x, seeds *gorgonia.Node, share float64) (*gorgonia.
 		})
 	}
 	return define(Definition[T]{
-		Name: op, Shape: x.Shape(),
+		Name: op, Shape: x.Shape(), along: [][]int{expr.Leading(x.Shape(), 0)},
 		Formula: asFormula(func(in []term) term {
 			factors := expr.Must(Dropout(in[0].Number(1).BroadcastTo(in[0].Shape()).Node, in[1].Node, share))
 			return in[0].Keep(factors).Mul(factors)

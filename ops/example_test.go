@@ -19,7 +19,8 @@ func Example() {
 	ones := gorgonia.NodeFromAny(g, tensor.New(tensor.WithShape(4, 8), tensor.WithBacking(slices.Repeat([]float64{1}, 32))))
 
 	field := gorgonia.Must(ops.InverseSHT(coeffs, sphere.Gauss(4, 8)))
-	loss := gorgonia.Must(ops.FieldMeanSquare(gorgonia.Must(gorgonia.Neg(field)), ones, sphere.Gauss(4, 8)))
+	byArea := ops.Weighting{Grid: sphere.Gauss(4, 8)}
+	loss := gorgonia.Must(byArea.MeanSquare(gorgonia.Must(gorgonia.Neg(field)), ones))
 	if _, err := gorgonia.Grad(loss, coeffs); err != nil {
 		log.Fatal(err)
 	}

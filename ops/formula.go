@@ -78,7 +78,8 @@ func asFormula(build func(in []term) term) func(...*gorgonia.Node) (*gorgonia.No
 // It also turns ints into the given dtype. It passes no gradient.
 func checked(x term, dtype tensor.Dtype, valid func(v float64) bool, complaint string) term {
 	compute := expr.ByDtype(dtype, checkEach[float32], checkEach[float64])(valid, complaint)
-	return expr.New(expr.Op{Shape: x.Shape(), Dtype: dtype, Compute: compute}, x)
+	along := [][]int{expr.Leading(x.Shape(), 0)}
+	return expr.New(expr.Op{Shape: x.Shape(), Dtype: dtype, Compute: compute, Along: along}, x)
 }
 
 func checkEach[T sphere.Float](valid func(v float64) bool, complaint string) expr.Compute {

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -66,10 +67,14 @@ func (g Gating) Sets() (inner, outer int) {
 
 func (g Gating) check(from sphere.Band) error {
 	const mostChannels = 1 << 16
-	if len(g.Gates) == 0 || slices.ContainsFunc(g.Gates, func(gate Gate) bool {
-		return gate.Spin < 0 || gate.Spin > sphere.MaxBandLimit || gate.Channels < 1 || gate.Channels > mostChannels
-	}) {
-		return fmt.Errorf("need gates that each have 1 to %d channels, and a spin that is not negative, got %+v", mostChannels, g.Gates)
+	if len(g.Gates) == 0 {
+		return errors.New("need at least one gate")
+	}
+	for _, gate := range g.Gates {
+		if gate.Spin < 0 || gate.Spin > sphere.MaxBandLimit || gate.Channels < 1 || gate.Channels > mostChannels {
+			return fmt.Errorf("need gates that each have 1 to %d channels, and a spin that is not negative, "+
+				"got %d of spin %d", mostChannels, gate.Channels, gate.Spin)
+		}
 	}
 	return cmp.Or(g.Grid.CheckBand(from), g.Grid.CheckBand(g.Band))
 }

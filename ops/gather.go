@@ -51,10 +51,23 @@ func lookupOf(x term, axis, picks int, shared bool) lookup {
 	return lookup{product(x.Shape()[:axis]), x.Dim(axis), picks, product(x.Shape()[axis+1:]), shared}
 }
 
+// along marks the first axes that do not stay: that of x if it is looked up, and else that of a shared list of indices.
+func (l lookup) along(x, indices term) [][]int {
+	untraced := func(t term) []int { return slices.Repeat([]int{expr.Untraced}, t.Dims()) }
+	switch {
+	case l.outer == 1:
+		return [][]int{untraced(x)}
+	case l.shared:
+		return [][]int{nil, untraced(indices)}
+	}
+	return nil
+}
+
 // gather and scatter are each other's adjoint.
 func (l lookup) gather(x, indices term, shape []int) term {
 	return expr.New(expr.Op{
 		Shape: shape, Compute: expr.ByDtype(x.Dtype(), gather[float32], gather[float64])(l), Differentiable: expr.All(1),
+		Along:  l.along(x, indices),
 		Derive: func(_ int, p *expr.Pass) term { return l.scatter(p.Upstream, p.Inputs[1], p.Inputs[0].Shape()) },
 	}, x, indices)
 }
@@ -62,6 +75,7 @@ func (l lookup) gather(x, indices term, shape []int) term {
 func (l lookup) scatter(picked, indices term, shape []int) term {
 	return expr.New(expr.Op{
 		Shape: shape, Compute: expr.ByDtype(picked.Dtype(), scatter[float32], scatter[float64])(l), Differentiable: expr.All(1),
+		Along:  l.along(picked, indices),
 		Derive: func(_ int, p *expr.Pass) term { return l.gather(p.Upstream, p.Inputs[1], p.Inputs[0].Shape()) },
 	}, picked, indices)
 }

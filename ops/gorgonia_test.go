@@ -48,7 +48,7 @@ func TestStockSolverRecoversCoefficients(t *testing.T) {
 	} {
 		found, grid := make([]float64, 16*16*2), sphere.Gauss(16, 32)
 		nodes := bind(graph.NewArray(found, 16, 16, 2), graph.Array[float64](reference["field"]))
-		loss := must(ops.FieldMeanSquare(must(ops.InverseSHT(nodes[0], grid)), nodes[1], grid))
+		loss := must(ops.Weighting{Grid: grid}.MeanSquare(must(ops.InverseSHT(nodes[0], grid)), nodes[1]))
 		must(gorgonia.Grad(loss, nodes[0]))
 		machine := gorgonia.NewTapeMachine(loss.Graph(), gorgonia.BindDualValues(nodes[0]))
 		for range 400 {
@@ -153,7 +153,7 @@ func TestAnyShapesAreRefusedOrDifferentiated(t *testing.T) {
 			return ops.ScaledDotProductAttention(in[0], in[1], in[2], n, ops.AttentionOptions{})
 		}},
 		"add":         {[]int{1, 0}, func(_ int, in ...node) (node, error) { return ops.Add(in[0], in[1]) }},
-		"concat":      {[]int{2, 2}, func(n int, in ...node) (node, error) { return ops.Concat(in[0], in[1], n) }},
+		"concat":      {[]int{2, 2}, func(n int, in ...node) (node, error) { return ops.ConcatAll(n, in[0], in[1]) }},
 		"reshape":     {[]int{2}, func(n int, in ...node) (node, error) { return ops.Reshape(in[0], n, -1) }},
 		"transpose":   {[]int{2}, func(n int, in ...node) (node, error) { return ops.Transpose(in[0], n, 0) }},
 		"mean":        {[]int{2}, func(n int, in ...node) (node, error) { return ops.Mean(in[0], n) }},

@@ -5,6 +5,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/scratch"
@@ -36,7 +37,8 @@ func layerNorm[T sphere.Float](x, gain, bias *gorgonia.Node) (*gorgonia.Node, er
 		k.Affine(z, z, inverseDeviations[i], 0)
 	}
 	return define(Definition[T]{
-		Name: op, Shape: x.Shape(), kept: []kept[T]{{&means, rows}, {&inverseDeviations, rows}},
+		Name: op, Shape: x.Shape(), along: [][]int{expr.Leading(x.Shape(), 1)},
+		kept: []kept[T]{{&means, rows}, {&inverseDeviations, rows}},
 		Formula: asFormula(func(in []term) term {
 			return overRootMeanSquare(in[0].Sub(in[0].MeanTo(in[0].Kept([]int{-1})))).Mul(in[1]).Add(in[2])
 		}),

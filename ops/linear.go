@@ -3,6 +3,7 @@ package ops
 import (
 	"gorgonia.org/gorgonia"
 
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/sphere"
@@ -27,6 +28,7 @@ func linear[T sphere.Float](x, weight, bias *gorgonia.Node) (*gorgonia.Node, err
 	rows := product(x.Shape()) / in
 	return define(Definition[T]{
 		Name: op, Shape: replaceLast(x, 1, out), products: k,
+		along: [][]int{expr.Leading(x.Shape(), 1), {x.Dims() - 1, expr.Mixed}, {x.Dims() - 1}},
 		Formula: asFormula(func(in []term) term {
 			flat := in[0].Reshape(rows, in[1].Dim(1))
 			return withBias(multiplied(factor{term: flat}, factor{in[1], true}), in[2:], 1).Reshape(replaceLast(in[0].Node, 1, out)...)

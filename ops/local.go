@@ -62,7 +62,8 @@ func (b Basis) Size() int {
 func (b Basis) functions() (local.Basis, error) {
 	const most = 32
 	if b.Rings < 0 || b.Sectors < 0 || max(b.Rings, b.Sectors) > most || b.Smooth && b.Sectors != 0 {
-		return local.Basis{}, fmt.Errorf("a basis has up to %d Rings and Sectors, and a smooth one has no Sectors, got %+v", most, b)
+		return local.Basis{}, fmt.Errorf("a basis has up to %d Rings and Sectors, and a smooth one has no Sectors, "+
+			"got %d and %d", most, b.Rings, b.Sectors)
 	}
 	if b = b.withDefaults(); b.Smooth {
 		return local.Basis{Size: b.Size(), Evaluate: b.windowedPolynomials}, nil

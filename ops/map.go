@@ -5,6 +5,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"github.com/sphaera/sphaera/internal/expr"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -24,7 +25,7 @@ func mapEach[T sphere.Float](x *gorgonia.Node, name string, f, slope func(float6
 		return nil, err
 	}
 	return define(Definition[T]{
-		Name: name, Shape: x.Shape(),
+		Name: name, Shape: x.Shape(), along: [][]int{expr.Leading(x.Shape(), 0)},
 		Forward: func(dst []T, in [][]T) error {
 			parallel.Each(len(dst), cost, func(i int) { dst[i] = T(f(float64(in[0][i]))) })
 			return nil

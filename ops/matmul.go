@@ -62,6 +62,17 @@ func (f factor) cols() int {
 	return f.Dim(-1)
 }
 
+// along returns the axes that the factor's become in a product of the given rank, with those of its rows and columns.
+func (f factor) along(rank, rows, cols int) (axes []int) {
+	for axis := rank - f.Dims(); axis < rank-2; axis++ {
+		axes = append(axes, axis)
+	}
+	if f.turned {
+		return append(axes, cols, rows)
+	}
+	return append(axes, rows, cols)
+}
+
 // shapedAs gives each matrix another shape. That is only right for a single row or column, which has no order to lose.
 func (f factor) shapedAs(rows, cols int) term { return f.Shaped(append(batchOf(f.term), rows, cols)) }
 
@@ -82,6 +93,7 @@ func multiplied(a, b factor) term {
 	compute, useBFloat16 := expr.ByDtype(a.Dtype(), multiply[float32], multiply[float64])(a, b, batch)
 	return expr.New(expr.Op{
 		Shape: shape, Compute: compute, UseBFloat16: useBFloat16, Differentiable: expr.All(2),
+		Along: [][]int{a.along(len(shape), len(shape)-2, expr.Mixed), b.along(len(shape), expr.Mixed, len(shape)-1)},
 		Derive: func(i int, p *expr.Pass) term {
 			factors, upstream := [2]factor{{p.Inputs[0], a.turned}, {p.Inputs[1], b.turned}}, factor{term: p.Upstream}
 			left, right := upstream, factors[1].transpose()

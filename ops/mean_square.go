@@ -42,22 +42,6 @@ func SphereMeanSquare(x, target *gorgonia.Node) (*gorgonia.Node, error) {
 	return byDtype(x, weightedSquares[float32], weightedSquares[float64])(op, x, target, weights)
 }
 
-// FieldMeanSquare is [SphereMeanSquare] for fields (..., NLat, NLon). It weighs each point by its area.
-func FieldMeanSquare(x, target *gorgonia.Node, grid sphere.Grid) (*gorgonia.Node, error) {
-	const op = "FieldMeanSquare"
-	if err := checkPair(op, x, target); err != nil {
-		return nil, err
-	}
-	if err := checkFields(op, grid, nil, x, target); err != nil {
-		return nil, err
-	}
-	weights := make([]float64, grid.Size())
-	for _, ring := range grid.Rings() {
-		fill(weights[ring.Start:][:ring.Points], ring.Weight/(4*math.Pi))
-	}
-	return byDtype(x, weightedSquares[float32], weightedSquares[float64])(op, x, target, weights)
-}
-
 func checkPair(op string, x, target *gorgonia.Node) error {
 	if err := checkNodes(op, x, target); err != nil {
 		return err

@@ -33,9 +33,7 @@ func reduction(op string, x *gorgonia.Node, over Over, reduce func(x term, kept 
 // Sum adds all of x up to a scalar.
 func Sum(x *gorgonia.Node) (*gorgonia.Node, error) { return reduction("Sum", x, Over{}, term.SumTo) }
 
-// Mean averages x along one axis, and drops that axis.
-//
-// Deprecated: Use [MeanOver], which takes any axes.
+// Mean averages x along one axis, and drops that axis. [MeanOver] takes any axes.
 func Mean(x *gorgonia.Node, axis int) (*gorgonia.Node, error) {
 	return MeanOver(x, Over{Axes: []int{axis}})
 }

@@ -82,11 +82,6 @@ func Split(x *gorgonia.Node, axis int, lengths ...int) (parts gorgonia.Nodes, er
 	return parts, nil
 }
 
-// Concat joins x and y along an axis. Their other axes must be equal.
-//
-// Deprecated: Use [ConcatAll], which takes any number of parts.
-func Concat(x, y *gorgonia.Node, axis int) (*gorgonia.Node, error) { return ConcatAll(axis, x, y) }
-
 // ConcatAll joins parts along an axis, in one copy. Their other axes must be equal.
 func ConcatAll(axis int, parts ...*gorgonia.Node) (*gorgonia.Node, error) {
 	return formula("Concat", func(parts []term) term {

@@ -45,7 +45,7 @@ func softmax[T sphere.Float](op, needs string, x *gorgonia.Node, axes int) (*gor
 	}
 	k, size := kernel.Active[T](), product(x.Shape()[x.Dims()-axes:])
 	return define(Definition[T]{
-		Name: op, Shape: x.Shape(), readsOutput: true,
+		Name: op, Shape: x.Shape(), along: [][]int{expr.Leading(x.Shape(), axes)}, readsOutput: true,
 		Formula: asFormula(func(in []term) term { return in[0].SoftmaxTo(in[0].Kept([]int{-1, -2}[:axes])) }),
 		Forward: func(dst []T, in [][]T) error {
 			parallel.Each(len(dst)/size, size, func(i int) { softmaxRow(k, row(dst, i, size), row(in[0], i, size)) })

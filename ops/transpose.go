@@ -57,6 +57,7 @@ func transposed(x term, order []int) term {
 	}
 	return expr.New(expr.Op{
 		Shape: shape, Compute: expr.ByDtype(x.Dtype(), permute[float32], permute[float64])(walks), Differentiable: expr.All(1),
+		Along:  [][]int{inverseOrder(order)},
 		Derive: func(_ int, p *expr.Pass) term { return transposed(p.Upstream, inverseOrder(order)) },
 	}, x)
 }

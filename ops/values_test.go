@@ -41,7 +41,7 @@ func TestSmallCasesByHand(t *testing.T) {
 	check([]float64{2.5, 3.5, 4.5}, func(in ...node) (node, error) { return ops.Mean(in[0], 0) }, x)
 	rows := array([]int{2, 16}, slices.Concat(slices.Repeat([]float64{1, 2}, 8), slices.Repeat([]float64{3, 6}, 8))...)
 	check(slices.Repeat([]float64{2, 4}, 8), func(in ...node) (node, error) { return ops.Mean(in[0], 0) }, rows)
-	check([]float64{1, 2, 3, 7, 4, 5, 6, 8}, func(in ...node) (node, error) { return ops.Concat(in[0], in[1], 1) }, x, array([]int{2, 1}, 7, 8))
+	check([]float64{1, 2, 3, 7, 4, 5, 6, 8}, func(in ...node) (node, error) { return ops.ConcatAll(1, in[0], in[1]) }, x, array([]int{2, 1}, 7, 8))
 	check([]float64{0, math.Ln2}, func(in ...node) (node, error) { return ops.Map(in[0], "Log", math.Log, math.Exp) }, array([]int{2}, 1, 2))
 	check([]float64{2, 5}, func(in ...node) (node, error) { return ops.Mean(in[0], 1) }, x)
 	check([]float64{10, 40, 90, 40, 100, 180}, binary(ops.Mul), x, array([]int{3}, 10, 20, 30))
@@ -99,7 +99,7 @@ func TestSphericalMeansAgreeWithQuadrature(t *testing.T) {
 	}
 	testkit.Close(t, means, evaluate(t, unary(ops.SphereMean), x), 1e-13)
 	testkit.Close(t, []float64{square}, evaluate(t, binary(ops.SphereMeanSquare), x, y), 1e-13)
-	onFields := func(in ...node) (node, error) { return ops.FieldMeanSquare(in[0], in[1], grid) }
+	onFields := func(in ...node) (node, error) { return ops.Weighting{Grid: grid}.MeanSquare(in[0], in[1]) }
 	testkit.Close(t, []float64{square}, evaluate(t, onFields, graph.NewArray(a, 3, 7, 9), graph.NewArray(b, 3, 7, 9)), 1e-13)
 }
 

@@ -85,8 +85,9 @@ type leastTabled func(lanes int, grid Grid, band Band) int
 // newEngine takes any band. What the grid cannot hold aliases.
 func newEngine[T Float](grid Grid, band Band, h harmonics, least leastTabled) engine[T] {
 	kernels, doubles := kernel.Active[T](), kernel.Active[float64]()
-	if grid.kind == KindDriscollHealy {
-		return withSouthPole[T]{newEngine[T](EquiangularPoles(grid.nlat+1, grid.nlon), band, h, least), kernels, grid, band, h.components()}
+	if grid.lacksPoles() {
+		c := grid.completion()
+		return completed[T]{c, newEngine[T](c.whole, band, h, least), kernels, grid, band, h.components()}
 	}
 	return bySize[T]{
 		tabled:      sync.OnceValue(func() *tabled[T] { return newTabled(kernels, doubles, grid, band, h) }),

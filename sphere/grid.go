@@ -34,6 +34,10 @@ func EquiangularPoles(nlat, nlon int) Grid { return gridOf(KindEquiangularPoles,
 // EquiangularCentres returns the grid with rings at θ = π·(j+½)/nlat. It holds nlat degrees.
 func EquiangularCentres(nlat, nlon int) Grid { return gridOf(KindEquiangularCentres, nlat, nlon) }
 
+// EquiangularInterior returns the grid with rings at θ = π·(j+1)/(nlat+1), which is [EquiangularPoles] without
+// the poles. It holds nlat degrees.
+func EquiangularInterior(nlat, nlon int) Grid { return gridOf(KindEquiangularInterior, nlat, nlon) }
+
 // DriscollHealy returns the grid with rings at θ = π·j/nlat, which has the north pole but not the south. It holds nlat degrees.
 func DriscollHealy(nlat, nlon int) Grid { return gridOf(KindDriscollHealy, nlat, nlon) }
 

@@ -10,19 +10,23 @@ type Kind string
 
 // The kinds of grid. The functions with the same names describe them.
 const (
-	KindGauss              Kind = "gauss"
-	KindEquiangularPoles   Kind = "equiangular-poles"
-	KindEquiangularCentres Kind = "equiangular-centres"
-	KindDriscollHealy      Kind = "driscoll-healy"
-	KindLobatto            Kind = "lobatto"
-	KindHEALPix            Kind = "healpix"
-	KindOctahedral         Kind = "octahedral"
-	KindReducedGauss       Kind = "reduced-gauss"
+	KindGauss               Kind = "gauss"
+	KindEquiangularPoles    Kind = "equiangular-poles"
+	KindEquiangularCentres  Kind = "equiangular-centres"
+	KindEquiangularInterior Kind = "equiangular-interior"
+	KindDriscollHealy       Kind = "driscoll-healy"
+	KindLobatto             Kind = "lobatto"
+	KindHEALPix             Kind = "healpix"
+	KindOctahedral          Kind = "octahedral"
+	KindReducedGauss        Kind = "reduced-gauss"
 )
 
 // Kinds lists every kind of grid that its size describes. That leaves out KindReducedGauss, which needs the length of each ring.
 func Kinds() []Kind {
-	return []Kind{KindGauss, KindEquiangularPoles, KindEquiangularCentres, KindDriscollHealy, KindLobatto, KindHEALPix, KindOctahedral}
+	return []Kind{
+		KindGauss, KindEquiangularPoles, KindEquiangularCentres, KindEquiangularInterior,
+		KindDriscollHealy, KindLobatto, KindHEALPix, KindOctahedral,
+	}
 }
 
 // Ragged reports whether the rings of such grids differ in length.

@@ -55,7 +55,8 @@ func matchesDucc[T Float](t *testing.T) {
 	for name, grid := range map[string]Grid{
 		"sht_gauss": Gauss(16, 32), "sht_gauss_odd": Gauss(13, 27),
 		"sht_equiangular_poles": EquiangularPoles(19, 36), "sht_equiangular_centres": EquiangularCentres(18, 36),
-		"sht_driscoll_healy": DriscollHealy(32, 32), "sht_lobatto": Lobatto(11, 19), "sht_healpix_ring": HEALPix(8), "sht_octahedral": Octahedral(32),
+		"sht_equiangular_interior": EquiangularInterior(17, 36),
+		"sht_driscoll_healy":       DriscollHealy(32, 32), "sht_lobatto": Lobatto(11, 19), "sht_healpix_ring": HEALPix(8), "sht_octahedral": Octahedral(32),
 	} {
 		reference := testkit.Reference(t, name)
 		field, coeffs := reference["field"], reference["coeffs"]
@@ -241,7 +242,7 @@ func TestImaginaryPartAtOrderZeroIsIgnored(t *testing.T) {
 }
 
 func TestWeightsIntegrateHalfTheDegrees(t *testing.T) {
-	for _, kind := range Kinds()[:5] {
+	for _, kind := range Kinds()[:6] {
 		for nlat := 3; nlat < 60; nlat++ {
 			rings := kind.Grid(nlat, 1).Rings()
 			for power := range nlat {

@@ -26,6 +26,11 @@ func (g Grid) Rings() []Ring {
 	if g.Validate() != nil {
 		return nil
 	}
+	return g.rings()
+}
+
+// rings also serves the completion of the largest grids, which has more than MaxRings.
+func (g Grid) rings() []Ring {
 	var rings []Ring
 	switch g.kind {
 	case KindHEALPix:
@@ -38,8 +43,8 @@ func (g Grid) Rings() []Ring {
 		rings = equiangularRings(g.nlat-1, 0)
 	case KindEquiangularCentres:
 		rings = equiangularRings(g.nlat, 1)
-	case KindDriscollHealy:
-		rings = withoutSouthPole(equiangularRings(g.nlat, 0))
+	case KindDriscollHealy, KindEquiangularInterior:
+		rings = g.completion().rings()
 	}
 	start := 0
 	for j := range rings {
@@ -87,7 +92,7 @@ const noRing = -1
 // ringPairs lists the pairs from the poles to the equator. Mirror rings of different lengths each go alone, the southern ones last.
 func (g Grid) ringPairs() (pairs []ringPair) {
 	var alone []ringPair
-	rings := g.Rings()
+	rings := g.rings()
 	for j, ring := range rings[:(g.nlat+1)/2] {
 		mirror := rings[g.nlat-1-j]
 		pair := ringPair{ring, mirror.Start}

@@ -7,10 +7,7 @@ import "fmt"
 //
 // The signs are those of ducc0, which at spin 2 are healpy's. At spin 1 the maps are a vector's southward and eastward parts.
 // A rotation acts on each set of coefficients as on a scalar's.
-type SpinPlan[T Float] struct {
-	transform[T]
-	spin int
-}
+type SpinPlan[T Float] struct{ transform[T] }
 
 // NewSpinPlan fails where [NewPlan] does, and unless the spin is from 1 to [MaxBandLimit].
 func NewSpinPlan[T Float](grid Grid, band Band, spin int) (*SpinPlan[T], error) {
@@ -25,7 +22,7 @@ func newSpinPlan[T Float](grid Grid, band Band, spin int, least leastTabled) (*S
 	if err != nil {
 		return nil, err
 	}
-	return &SpinPlan[T]{t, spin}, nil
+	return &SpinPlan[T]{t}, nil
 }
 
 func (p *SpinPlan[T]) orEmpty() *SpinPlan[T] {
@@ -40,9 +37,6 @@ func (p *SpinPlan[T]) Grid() Grid { return p.orEmpty().grid }
 
 // Band returns the plan's band.
 func (p *SpinPlan[T]) Band() Band { return p.orEmpty().band }
-
-// Spin returns the plan's spin.
-func (p *SpinPlan[T]) Spin() int { return p.orEmpty().spin }
 
 // Analyze returns (E, B) of (Q, U). It inverts Synthesize.
 func (p *SpinPlan[T]) Analyze(dst, maps []T) ([]T, error) { return p.orEmpty().analyze(dst, maps) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sphaera/sphaera/graph"
@@ -13,37 +14,77 @@ import (
 
 // Assign copies an archive's tensors into the parameters of their names, each after a prefix such as "block0.attention.".
 //
-// If any parameter with that prefix exists already, as after a first Predict, the archive must have exactly those,
-// in their shapes. Otherwise it is an error that changes nothing. If none exists yet, all are made, and it
-// is an error when the model is built if it has no use for one. It is also an error if the archive has Unread tensors.
+// The archive must have exactly the model's parameters with that prefix, in their shapes, and no Unread tensors.
+// If the model has been built, as by a first Predict, anything else is an error that changes nothing. Otherwise it is
+// an error when the model is built. The state_dict of PyTorch's batch norm is read as that of [graph.Scope.BatchNorm].
 func Assign[T sphere.Float](parameters *graph.Parameters[T], prefix string, a Archive) error {
 	if parameters == nil {
 		return errors.New("train: the parameters are nil")
 	}
-	if len(a.Unread) > 0 {
-		return fmt.Errorf("train: the tensors %v are of types that cannot be read: save them as float32, or leave them out on purpose with AssignPart", a.Unread)
+	a = a.withOurBatchNorms(func(name string) bool { return parameters.Get(prefix+name) != nil })
+	if err := a.checkReadable(); err != nil {
+		return err
 	}
-	existing, names := Weights(parameters).Within(prefix).Tensors, slices.Sorted(maps.Keys(a.Tensors))
-	for _, name := range slices.Sorted(maps.Keys(existing)) {
-		if _, has := a.Tensors[name]; !has {
-			return fmt.Errorf("train: the weights do not match the model: they lack %q", name)
+	if err := checkMatch(parameters, prefix, a); err != nil {
+		return err
+	}
+	values := graph.Arrays[T]{}
+	for name, t := range a.Tensors {
+		values[name] = graph.NewArray(converted[T](t.Data), t.Shape...)
+	}
+	return parameters.SetAll(prefix, values)
+}
+
+func (a Archive) checkReadable() error {
+	var unread []string
+	for _, name := range slices.Sorted(maps.Keys(a.Unread)) {
+		unread = append(unread, fmt.Sprintf("%q is %s", name, a.Unread[name]))
+	}
+	if unread != nil {
+		return fmt.Errorf("train: the type of some tensors cannot be read (%s): save them as float32",
+			strings.Join(unread, ", "))
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.Tensors)) {
+		if err := a.Tensors[name].Validate(); err != nil {
+			return fmt.Errorf("train: the tensor %q: %w", name, err)
 		}
 	}
-	for _, name := range names {
-		t := a.Tensors[name]
-		switch want, has := existing[name]; {
-		case t.Validate() != nil:
-			return fmt.Errorf("train: the tensor %q: %w", name, t.Validate())
-		case len(existing) > 0 && !has:
-			return fmt.Errorf("train: the weights do not match the model, which has no %q", prefix+name)
-		case has && !slices.Equal(want.Shape, t.Shape):
-			return fmt.Errorf("train: the weights do not match the model: %q has shape %v, not %v", name, t.Shape, want.Shape)
+	return nil
+}
+
+// checkMatch compares the archive with the parameters that exist already, if any do.
+func checkMatch[T sphere.Float](parameters *graph.Parameters[T], prefix string, a Archive) error {
+	var faults, lacking, unused []string
+	existing := 0
+	for _, p := range parameters.All() {
+		name, within := strings.CutPrefix(p.Name, prefix)
+		if !within {
+			continue
+		}
+		existing++
+		switch t, has := a.Tensors[name]; {
+		case !has:
+			lacking = append(lacking, strconv.Quote(name))
+		case !slices.Equal(p.Shape, t.Shape):
+			faults = append(faults, fmt.Sprintf("%q has shape %v, not %v", name, t.Shape, p.Shape))
 		}
 	}
-	for _, name := range names {
-		if err := parameters.Set(prefix+name, graph.NewArray(converted[T](a.Tensors[name].Data), a.Tensors[name].Shape...)); err != nil {
-			return err
+	for _, name := range slices.Sorted(maps.Keys(a.Tensors)) {
+		if existing > 0 && parameters.Get(prefix+name) == nil {
+			unused = append(unused, strconv.Quote(prefix+name))
 		}
+	}
+	if lacking != nil {
+		faults = append(faults, "they lack "+strings.Join(lacking, ", "))
+	}
+	if unused != nil {
+		faults = append(faults, "the model has no "+strings.Join(unused, ", "))
+	}
+	switch {
+	case faults != nil:
+		return fmt.Errorf("train: the weights do not match the model: %s", strings.Join(faults, "; "))
+	case len(a.Tensors) == 0:
+		return errors.New("train: the archive has no tensors to assign")
 	}
 	return nil
 }
@@ -55,6 +96,7 @@ func AssignPart[T sphere.Float](parameters *graph.Parameters[T], prefix string, 
 	if len(parameters.All()) == 0 {
 		return nil, nil, errors.New("train: AssignPart needs a model that has its parameters: call its Compile or Predict first")
 	}
+	a = a.withOurBatchNorms(func(name string) bool { return parameters.Get(prefix+name) != nil })
 	matching := map[string]graph.Array[T]{}
 	for name, t := range a.Tensors {
 		if p := parameters.Get(prefix + name); p != nil && t.Validate() == nil && slices.Equal(p.Shape, t.Shape) {

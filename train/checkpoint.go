@@ -32,7 +32,7 @@ type runRecord struct {
 	Updates map[string]int `json:"updates"`
 	// Frozen is nil in format 1, which does not record it.
 	Frozen     []string `json:"frozen"`
-	Validation standing `json:"validation,omitzero"`
+	Validation Standing `json:"validation,omitzero"`
 }
 
 // Checkpoint returns all that the run needs to go on: weights, optimiser, schedule, random state, place in the data, frozen
@@ -48,7 +48,7 @@ func (r *Run[T]) Checkpoint() (Archive, error) {
 		With(averagePrefix, r.average.archive()).With(bestPrefix, r.best.archive())
 	record := runRecord{
 		Settings: r.describe(r.at.total), Step: r.at.done, EpochLoss: r.at.epochLoss, EpochSamples: r.at.epochSamples,
-		Updates: map[string]int{}, Frozen: []string{}, Validation: r.standing,
+		Updates: map[string]int{}, Frozen: []string{}, Validation: r.referee.Standing,
 	}
 	for _, g := range r.groups.all {
 		for p, m := range g.updater.moments {
@@ -149,9 +149,11 @@ func (r *Run[T]) Restore(a Archive) error {
 		r.groups.all[r.groups.indexOf(name)].updater.moments[parameters.Get(name)] = m
 	}
 	r.at, r.failure, r.saved = place{record.Step, r.at.total, record.EpochLoss, record.EpochSamples}, nil, -1
+	r.restored = record.Step > 0
 	r.average, r.best, r.good, r.trained = snapshotFrom(parameters, average), snapshotFrom(parameters, best), snapshot[T]{}, snapshot[T]{}
-	if r.standing = record.Validation; extended {
-		r.standing.Waited = 0
+	r.referee.Standing = record.Validation
+	if extended {
+		r.referee.Waited = 0
 	}
 	return nil
 }
@@ -175,7 +177,7 @@ func (r *Run[T]) match(record runRecord) (extended bool, _ error) {
 		if then[name] == now[name] {
 			continue
 		}
-		err := fmt.Errorf("train: the checkpoint does not match this run: its %s is %s, not %s", name, cmp.Or(then[name], "unset"), cmp.Or(now[name], "unset"))
+		err := fmt.Errorf("train: the checkpoint does not match this run: %s", mismatch(name, then[name], now[name]))
 		if name == "epochs" && extended {
 			return false, fmt.Errorf("%w: to train it for longer, ask to extend it", err)
 		}
@@ -221,7 +223,7 @@ func otherWeights(a Archive, prefix string, needed bool) (Archive, error) {
 // assign builds the model first, so that the weights are checked against its parameters.
 func (r *Run[T]) assign(weights Archive, frozen []string) error {
 	var one examples[T]
-	if err := one.load(r.data, []Sample{{0, r.settings.generator(dataStream, 0)}}); err != nil {
+	if err := one.load(r.data, []Sample{{Rand: r.settings.generator(dataStream, 0)}}); err != nil {
 		return err
 	}
 	if _, err := r.model.CompileNamedLoss(graph.Training, r.steps.loss, one.inputs.Shapes(), one.targets.Shapes()); err != nil {

@@ -14,6 +14,8 @@ type Sample struct {
 	Index int
 	// Rand is for its noise or augmentation. It depends on the seed, the step and the place in the batch alone.
 	Rand *rand.Rand
+	// Step is that of the run which it is for, so that data can grow harder as training goes on. It is 0 in evaluation.
+	Step int
 }
 
 // Data supplies training samples.

@@ -54,12 +54,24 @@ func (r *Run[T]) partsOf(batch *loaded[T]) (parts []part[T], err error) {
 		if p.step, err = r.steps.of(p.examples, own.weight); err != nil {
 			return nil, err
 		}
+		if err := r.checkLoneSamples(p.step); err != nil {
+			return nil, err
+		}
 		parts, done = append(parts, p), done+own.count
 	}
 	if !r.prepared {
 		r.prepared, err = true, errors.Join(r.groups.check(r.model.Parameters()), r.align())
 	}
 	return parts, err
+}
+
+// checkLoneSamples refuses a run whose batch norms would never see two values.
+// A run that was stored goes on as it began.
+func (r *Run[T]) checkLoneSamples(step *graph.Step[T]) error {
+	if lone := r.settings.BatchSize == 1 || r.settings.MicroBatchSize == 1 || r.data.count == 1; !lone || r.restored {
+		return nil
+	}
+	return step.CheckLoneSample()
 }
 
 // A slope is the loss of a batch, and its gradients.

@@ -13,7 +13,8 @@ import (
 
 // Evaluate returns the model's loss on all of the data, in evaluation mode. Of the settings it uses the loss,
 // the batch sizes, the seed and the group. The result does not depend on how the data is split into batches, for
-// a loss that is a mean over the samples or a [graph.Weighting]. Each sample's generator is the same on every call.
+// a loss that is a mean over the samples or a [graph.Weighting]. The model's noise and each sample's generator
+// are the same on every call.
 func Evaluate[T sphere.Float](ctx context.Context, model *graph.Model[T], data Data[T], settings Settings) (float64, error) {
 	ranks, err := team.Of(settings.Group)
 	if err != nil {
@@ -122,7 +123,7 @@ func (e *evaluator[T]) load(batch int) (*graph.Step[T], float64, error) {
 	first := batch * e.size
 	samples := make([]Sample, min(e.size, e.data.count-first))
 	for i := range samples {
-		samples[i] = Sample{first + i, e.settings.generator(evaluationStream, first+i)}
+		samples[i] = Sample{Index: first + i, Rand: e.settings.generator(evaluationStream, first+i)}
 	}
 	if err := e.examples.load(e.data, samples); err != nil {
 		return nil, 0, err

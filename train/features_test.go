@@ -28,7 +28,7 @@ func ok[V any](v V, err error) V {
 
 func twoHeads() *graph.Model[float64] {
 	return graph.NewNamedModel[float64](1, func(s *graph.Scope, in graph.Named) graph.Named {
-		x := s.Dropout("drop", s.Linear("trunk", in.Get("x").Concat(in.Get("map"), 1), 6).Tanh(), 0.2)
+		x := s.Dropout("drop", s.Linear("trunk", graph.Concat(1, in.Get("x"), in.Get("map")), 6).Tanh(), 0.2)
 		return graph.Named{"x": s.Linear("next", x, 3), "scores": s.Linear("classes", x, 2)}
 	})
 }
@@ -158,13 +158,21 @@ func TestEverySettingSurvivesAResumeBitForBit(t *testing.T) {
 	require.ErrorContains(t, train.Fit(t.Context(), model, masked(1, 23), again), "its average is 0.5, not unset")
 	again = everything(model, file)
 	again.ParameterGroups[0].Optimizer = train.Custom[float64](lion{0.9})
-	require.ErrorContains(t, train.Fit(t.Context(), model, masked(1, 23), again), `lion{"Beta":0.99}`)
+	require.ErrorContains(t, train.Fit(t.Context(), model, masked(1, 23), again), "lion (Beta 0.99) at a rate from")
 }
 
-// Every later release must go on from this file. RECORD_FORMAT=1 writes it, which is only for a format that is not yet released.
 func TestAStoredRunOfFormat2Resumes(t *testing.T) {
-	const sample = "testdata/format2/checkpoint.safetensors"
-	if model := twoHeads(); os.Getenv("RECORD_FORMAT") != "" {
+	requireResumes(t, "testdata/format2/checkpoint.safetensors")
+}
+
+func TestAStoredRunOfFormat3Resumes(t *testing.T) {
+	requireResumes(t, "testdata/format3/checkpoint.safetensors")
+}
+
+// Every later release must go on from the samples. RECORD_FORMAT=1 writes one that is not there yet.
+func requireResumes(t *testing.T, sample string) {
+	_, absent := os.Stat(sample)
+	if model := twoHeads(); absent != nil && os.Getenv("RECORD_FORMAT") != "" {
 		require.NoError(t, train.Fit(t.Context(), model, masked(1, 23), everything(model, sample, func(p train.Progress) error {
 			return map[int]error{4: train.ErrStop}[p.Step]
 		})))
@@ -272,7 +280,8 @@ func TestAssignedTensorsMustBeUsed(t *testing.T) {
 
 	longer, _, _ := sliding("trunk", "head", "top")
 	require.NoError(t, train.Assign(longer.Parameters(), "", weights))
-	require.Equal(t, []float64{6}, ok(longer.Predict(x)).Data)
+	_, err = longer.Predict(x)
+	require.ErrorContains(t, err, `lack "top"`)
 	part, _, _ := sliding("trunk", "top")
 	ok(part.Predict(x))
 	unused, missing, err := train.AssignPart(part.Parameters(), "", weights)
@@ -285,7 +294,7 @@ func TestTensorsThatCannotBeReadAreNotLostSilently(t *testing.T) {
 	header, path := `{"block.w":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]}}`, filepath.Join(t.TempDir(), "weights")
 	require.NoError(t, os.WriteFile(path, append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header+"8"...), 0o600))
 	model, _, _ := sliding("w")
-	require.ErrorContains(t, train.Assign(model.Parameters(), "", ok(train.ReadArchive(path)).Within("block.")), "w:F8_E4M3")
+	require.ErrorContains(t, train.Assign(model.Parameters(), "", ok(train.ReadArchive(path)).Within("block.")), `"w" is F8_E4M3`)
 }
 
 func TestProgressOffATerminalIsALineForEachEpoch(t *testing.T) {

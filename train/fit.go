@@ -33,6 +33,8 @@ type Run[T sphere.Float] struct {
 	steps    steps[T]
 	// prepared is true once the model has been built, checked and shared among the ranks.
 	prepared bool
+	// restored is true if the run goes on from a checkpoint that had taken steps.
+	restored bool
 	sums     []T
 	at       place
 	// before holds the parameters at the start of this step, and good those that last gave a finite loss.
@@ -43,7 +45,7 @@ type Run[T sphere.Float] struct {
 	loading sync.Mutex
 
 	validator     *evaluator[T]
-	standing      standing
+	referee       Referee
 	average, best snapshot[T]
 	// trained holds the weights that training goes on from, while the model has the average or the best ones.
 	trained snapshot[T]
@@ -109,7 +111,7 @@ func (r *Run[T]) Extend(epochs int) error {
 	if epochs < 1 || epochs > math.MaxInt32-before {
 		return fmt.Errorf("train: cannot add %d epochs to %d", epochs, before)
 	}
-	r.settings.Epochs, r.at.total, r.standing.Waited = before+epochs, r.at.total/before*(before+epochs), 0
+	r.settings.Epochs, r.at.total, r.referee.Waited = before+epochs, r.at.total/before*(before+epochs), 0
 	return nil
 }
 
@@ -136,7 +138,7 @@ func (r *Run[T]) Continue(ctx context.Context) error {
 	if err := r.team.Meet(fmt.Sprintf("step %d of %v", r.at.done, r.describe(r.at.total)), nil); err != nil {
 		return fmt.Errorf("train: %w", err)
 	}
-	if !r.outOfPatience() {
+	if !r.referee.OutOfPatience() {
 		err = r.takeSteps(ctx, plan)
 	}
 	// The ranks cannot meet after an error, so then rank 0 reports a failure to save by itself.
@@ -168,7 +170,7 @@ func (r *Run[T]) takeSteps(ctx context.Context, plan plan) error {
 		if stops {
 			err = nil
 		}
-		switch stopper, err := r.team.Vote("the end of a step", stops || r.outOfPatience(), err); {
+		switch stopper, err := r.team.Vote("the end of a step", stops || r.referee.OutOfPatience(), err); {
 		case err != nil:
 			return fmt.Errorf("step %d of %d: %w", batch.Step+1, batch.Steps, err)
 		case stopper >= 0:

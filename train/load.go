@@ -64,7 +64,8 @@ func (r *Run[T]) samplesOf(batch Batch) (samples []Sample) {
 	}
 	for _, own := range r.sharesOf(len(batch.Indices)) {
 		for place := own.first; place < own.first+own.count; place++ {
-			samples = append(samples, Sample{batch.Indices[place], rand.New(rand.NewPCG(seeds[place][0], seeds[place][1]))})
+			rng := rand.New(rand.NewPCG(seeds[place][0], seeds[place][1]))
+			samples = append(samples, Sample{Index: batch.Indices[place], Rand: rng, Step: batch.Step})
 		}
 	}
 	return samples

@@ -74,10 +74,11 @@ func (o AdamW) rule() rule {
 func validRule(o Optimizer) (rule, error) {
 	r := o.rule()
 	if !(r.beta1 >= 0 && r.beta1 < 1 && r.beta2 >= 0 && r.beta2 < 1) {
-		return r, fmt.Errorf("train: momentum and betas must be in [0, 1), got %+v", o)
+		return r, fmt.Errorf("train: momentum and betas must be in [0, 1), got %v and %v", r.beta1, r.beta2)
 	}
 	if !nonNegative(r.epsilon) || !nonNegative(r.coupled) || !nonNegative(r.decoupled) {
-		return r, fmt.Errorf("train: Epsilon and WeightDecay must be finite and not negative, got %+v", o)
+		return r, fmt.Errorf("train: Epsilon and WeightDecay must be finite and not negative, got %v and %v",
+			r.epsilon, r.coupled+r.decoupled)
 	}
 	return r, nil
 }

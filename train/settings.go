@@ -30,14 +30,17 @@ type Settings struct {
 	Seed uint64
 	// Hooks run after every step, in order.
 	Hooks []Hook
-	// Group, if set, shares each batch among processes. BatchSize is then the whole batch's, and
-	// Loss must be a mean over the samples. Hooks run on every rank, and an error of one ends the run on all.
+	// Group, if set, shares each batch among processes. BatchSize is then the whole batch's.
+	// What MicroBatchSize refuses is refused here too.
+	// Hooks run on every rank, and an error of one ends the run on all.
 	Group Group
 
 	// NamedLoss stands for Loss if there are several outputs or targets.
 	NamedLoss graph.NamedLoss
 	// MicroBatchSize, if set, is the most samples that run at once. A step then accumulates the gradients of its
 	// batch's parts, and equals one on the whole batch, but that batch normalisation sees one part at a time.
+	// It is an error if the samples meet elsewhere, if the loss is no mean over them, or if dropout or noise has them
+	// on an axis other than its first.
 	MicroBatchSize int
 	// ParameterGroups give some parameters another rate or optimiser. The first group that names a parameter has it.
 	ParameterGroups []ParameterGroup

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"runtime/debug"
 	"strings"
 
@@ -14,7 +13,7 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// An analysis is one open variable, the two of a vector or the three of a polarised sky, and the band that was asked of it.
+// An analysis is one open variable, the two of a vector or those of a polarised sky, and the band that was asked of it.
 type analysis struct {
 	// Fields is the first of the parts. A field has a set of coefficients for each of those.
 	*dataset.Fields
@@ -30,13 +29,32 @@ type analyzer interface {
 
 func newAnalysis(parts []*dataset.Fields, band sphere.Band) (a analysis, err error) {
 	a = analysis{parts[0], parts, parts[0], band}
-	switch len(parts) {
-	case 2:
-		a.analyzer, err = dataset.NewVectors(parts[0], parts[1])
-	case 3:
-		a.analyzer, err = dataset.NewPolarization(parts[0], parts[1], parts[2])
+	if len(parts) == 1 {
+		return a, nil
+	}
+	first, second := parts[len(parts)-2], parts[len(parts)-1]
+	if err := checkOrder(first, second); err != nil {
+		return a, err
+	}
+	if len(parts) == 2 {
+		a.analyzer, err = dataset.NewVectors(first, second)
+	} else {
+		a.analyzer, err = dataset.NewPolarization(parts[0], first, second)
 	}
 	return a, err
+}
+
+// checkOrder refuses the parts of a pair if the file has them the other way round.
+func checkOrder(first, second *dataset.Fields) error {
+	pairs, err := dataset.FindPairs(first, second)
+	if err != nil || len(pairs) == 0 || pairs[0].First == 0 {
+		return err
+	}
+	leading := map[dataset.Kind]string{
+		dataset.KindVector: "the eastward part comes first",
+		dataset.KindStokes: "Q comes before U",
+	}
+	return fmt.Errorf("%s, and that is %q, not %q", leading[pairs[0].Kind], second.Name(), first.Name())
 }
 
 func (in fieldInput) variables() ([]string, error) {
@@ -47,31 +65,44 @@ func (in fieldInput) variables() ([]string, error) {
 		return in.Vector, nil
 	case !in.Polarized:
 		return []string{in.Var}, nil
+	case in.Var != "":
+		return strings.Split(in.Var, ","), nil
 	}
 	options, err := in.Reading.options()
-	names := strings.Split(in.Var, ",")
-	if in.Var == "" && err == nil {
-		names, err = dataset.Variables(in.paths(), options)
-		if first := stokesIn(names); first >= 0 {
-			names = names[first:][:3]
-		}
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && len(names) != 3 {
-		err = fmt.Errorf("--polarized needs three variables, and cannot tell them among %q: name them with --var T,Q,U", names)
-	}
-	return names, err
+	return dataset.Variables(in.paths(), options)
 }
 
-var stokesQ, stokesU = regexp.MustCompile(`(?i)^q(?:[-_ ]?(?:stokes|pol).*)?$`), regexp.MustCompile(`(?i)^u(?:[-_ ]?(?:stokes|pol).*)?$`)
-
-// stokesIn returns the place of the variable before two that are named as Q and U, or −1.
-func stokesIn(names []string) int {
-	for i := range len(names) - 2 {
-		if stokesQ.MatchString(names[i+1]) && stokesU.MatchString(names[i+2]) {
-			return i
+// stokesAmong returns the places of the first Q and U that the file tells.
+func stokesAmong(all []*dataset.Fields) (q, u int, found bool, err error) {
+	pairs, err := dataset.FindPairs(all...)
+	for _, pair := range pairs {
+		if pair.Kind == dataset.KindStokes {
+			return pair.First, pair.Second, true, err
 		}
 	}
-	return -1
+	return 0, 0, false, err
+}
+
+// polarizedParts returns T, Q and U. Unless the user names them, T is the variable before the others.
+func (in fieldInput) polarizedParts(all []*dataset.Fields) ([]*dataset.Fields, error) {
+	q, u, found, err := stokesAmong(all)
+	switch {
+	case err != nil:
+		return nil, err
+	case in.Var == "" && found && min(q, u) > 0:
+		return []*dataset.Fields{all[min(q, u)-1], all[q], all[u]}, nil
+	case (in.Var != "" || !found) && len(all) == 3:
+		return all, nil
+	}
+	var names []string
+	for _, f := range all {
+		names = append(names, f.Name())
+	}
+	return nil, fmt.Errorf("--polarized needs three variables, and cannot tell them among %q: "+
+		"name them with --var T,Q,U", names)
 }
 
 // analyzing opens the files for as long as use runs.
@@ -81,9 +112,18 @@ func (in fieldInput) analyzing(use func(analysis) error) error {
 	if err != nil {
 		return err
 	}
-	return in.Reading.opening(in.paths(), names, func(all []*dataset.Fields) error {
+	return in.Reading.opening(in.paths(), names, func(all []*dataset.Fields) (err error) {
+		if in.Polarized {
+			all, err = in.polarizedParts(all)
+		}
+		if err != nil {
+			return err
+		}
 		band, err := bandFor(in.BandLimit, all[0].UsualBand().MMax, all[0].Grid())
 		if err != nil {
+			return err
+		}
+		if err := requireAnalysis(all, band, in.Fitting.Fit); err != nil {
 			return err
 		}
 		a, err := newAnalysis(all, band)
@@ -134,11 +174,15 @@ func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float
 	for _, part := range a.parts {
 		c.logFound(part)
 	}
-	if iterations > 1 {
-		c.logf("The fit took %d iterations.", iterations)
-	}
-	c.logf("Degrees 0 to %d leave a residual of %.2g of the norm, at most.", a.band.LMax-1, residual)
+	c.logFit(a.band, sphere.FitReport{Iterations: iterations, Residual: residual})
 	return nil
+}
+
+func (c console) logFit(band sphere.Band, worst sphere.FitReport) {
+	if worst.Iterations > 1 {
+		c.logf("The fit took %d iterations.", worst.Iterations)
+	}
+	c.logf("Degrees 0 to %d leave a residual of %.2g of the norm, at most.", band.LMax-1, worst.Residual)
 }
 
 func (c console) logFound(f *dataset.Fields) {

@@ -12,13 +12,15 @@ type analyzeCommand struct {
 	Input  fieldInput `embed:""`
 	Radius float64    `placeholder:"R" positive:"" help:"With --vector, the sphere's radius, such as 6.371e6. The default is 1."`
 	Output string     `short:"o" required:"" placeholder:"COEFFS.npy" help:"Where to write complex128 (..., L, L), by degree and then order. A .nc file also keeps the coordinates."`
+
+	overwriteFlag `embed:""`
 }
 
 func (cmd analyzeCommand) Run(ctx context.Context, c console) error {
 	if cmd.Radius != 0 && cmd.Input.Vector == nil {
 		return errors.New("--radius needs --vector")
 	}
-	if err := checkDistinct(cmd.Output, cmd.Input.paths()...); err != nil {
+	if err := cmd.checkOutputs(cmd.Input.paths(), cmd.Output); err != nil {
 		return err
 	}
 	return cmd.Input.analyzing(func(a analysis) error {

@@ -32,6 +32,10 @@ func (in coefficientInput) opening(use func(*dataset.Coefficients, sphere.Band) 
 		return err
 	}
 	band := file.Band()
+	what := fmt.Sprint("coefficients of band limit ", band.LMax)
+	if err := ofSynthesis.require(what, 0, band); err != nil {
+		return errors.Join(err, file.Close())
+	}
 	if in.BandLimit != nil {
 		band = sphere.Band{LMax: min(band.LMax, *in.BandLimit), MMax: min(band.MMax, *in.BandLimit)}
 	}

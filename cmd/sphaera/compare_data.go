@@ -55,8 +55,9 @@ func (cmd compareCommand) tasks(watcher *watcher) (tasks []experiment.Task, fact
 		tasks, err = cmd.tasksOnFiles(names, watcher)
 		return tasks, facts, err
 	}
+	shared := task.Source{BandLimit: cmd.Own.Source.BandLimit, OnValidation: cmd.Own.Source.OnValidation}
 	switch {
-	case !reflect.DeepEqual(cmd.Own, dataFlags{Memory: cmd.Own.Memory}):
+	case !reflect.DeepEqual(cmd.Own, dataFlags{Memory: cmd.Own.Memory, Source: shared}):
 		return nil, nil, errors.New("the flags that describe fields need a FILE to read them from")
 	case len(names) == 0 && cmd.Data != "":
 		names = []string{"classify"}
@@ -64,7 +65,7 @@ func (cmd compareCommand) tasks(watcher *watcher) (tasks []experiment.Task, fact
 		names = usualTasks
 	case !slices.Contains(names, "classify") && (cmd.Data != "" || cmd.TrainRotated):
 		return nil, nil, errors.New("--data and --train-rotated are for the task classify")
-	case slices.Equal(names, []string{"denoise"}) && (cmd.Vectors || cmd.BandLimit+cmd.Width+cmd.Depth > 0):
+	case slices.Equal(names, []string{"denoise"}) && (cmd.Options.Vectors || shared.BandLimit+cmd.Options.Width+cmd.Options.Depth > 0):
 		return nil, nil, errors.New("on the embedded data, --bandlimit, --width, --depth and --vectors are for the tasks classify and orientation")
 	}
 	for _, name := range names {
@@ -91,9 +92,8 @@ func (cmd compareCommand) tasksOnFiles(names []string, watcher *watcher) (tasks 
 	if err != nil {
 		return nil, err
 	}
-	s, err := cmd.Own.settings(cmd.Files, chosen...)
-	source := s.Source()
-	source.OnValidation, source.OnNote = cmd.Validation, watcher.note
+	source, err := cmd.Own.source(cmd.Files, chosen...)
+	source.OnNote = watcher.note
 	for _, t := range chosen {
 		tasks = append(tasks, experiment.On(t, source.Keeping(t.Describe().Options())))
 	}
@@ -102,11 +102,11 @@ func (cmd compareCommand) tasksOnFiles(names []string, watcher *watcher) (tasks 
 
 func (cmd compareCommand) reliefTask(*[]experiment.Fact) (experiment.Task, error) {
 	relief, err := samples.Relief()
-	return experiment.Orientation(relief, cmd.Validation), err
+	return experiment.Orientation(relief, cmd.Own.Source.OnValidation), err
 }
 
 func (cmd compareCommand) flowTask(*[]experiment.Fact) (experiment.Task, error) {
-	return experiment.ShallowWater(cmd.Validation), nil
+	return experiment.ShallowWater(cmd.Own.Source.OnValidation), nil
 }
 
 func (cmd compareCommand) imageTask(facts *[]experiment.Fact) (experiment.Task, error) {
@@ -117,7 +117,7 @@ func (cmd compareCommand) imageTask(facts *[]experiment.Fact) (experiment.Task, 
 			test, err = readImages(cmd.Data, "t10k|test", facts)
 		}
 	}
-	if err == nil && cmd.Validation {
+	if err == nil && cmd.Own.Source.OnValidation {
 		training, test, err = training.Split(training.Len() - min(training.Len()/heldShare, mostHeld))
 	}
 	return experiment.Classify(training, test), err
@@ -170,7 +170,7 @@ func (cmd compareCommand) windTask(*[]experiment.Fact) (experiment.Task, error) 
 		return experiment.Task{}, err
 	}
 	training, test, err := months.Split(months.Len() - held)
-	if err == nil && cmd.Validation {
+	if err == nil && cmd.Own.Source.OnValidation {
 		training, test, err = training.Split(training.Len() - held)
 	}
 	return experiment.Denoise(training, test), err

@@ -7,50 +7,80 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/train/models"
 	"github.com/sphaera/sphaera/train/task"
 )
 
-// dataFlags describe the data of a task, for train and compare alike.
+// dataFlags describe the data of a task, for train and compare alike. Those that need no reading are the source's own.
 type dataFlags struct {
-	Var     []string     `placeholder:"NAME" help:"The variables, which become channels. Their times, or else their first axis, count the samples."`
-	Reading readingFlags `embed:""`
+	Var       []string `placeholder:"NAME" help:"The variables, which become channels. Their times, or else their first axis, count the samples."`
+	unitsFlag `embed:""`
+	Reading   readingFlags `embed:""`
 
-	Target       string    `group:"The tasks' data" placeholder:"FILE" help:"The fields to predict, for ${target_tasks}. The default is the input file."`
-	TargetVar    []string  `group:"The tasks' data" placeholder:"NAME" help:"Their variables."`
-	TargetSelect []string  `group:"The tasks' data" sep:"none" placeholder:"AXIS=VALUES" help:"Their selection, if it is not that of --select."`
-	Labels       string    `group:"The tasks' data" placeholder:"FILE" help:"The labels, for ${labels_tasks}: text, CSV, .npy, NetCDF or IDX."`
-	LabelVar     string    `group:"The tasks' data" placeholder:"NAME" help:"Their column or variable. The default file is the input."`
-	Noise        []float64 `group:"The tasks' data" placeholder:"LEAST,MOST" help:"The noise for ${noise_tasks}, relative to the fields' variability. The default is 0.1,3."`
-	History      int       `group:"The tasks' data" placeholder:"N" positive:"" help:"Past steps that a model sees, for ${steps_tasks}. The default is 1."`
-	Unroll       int       `group:"The tasks' data" placeholder:"N" positive:"" help:"Steps ahead that it is trained on, each from its own output. The default is 1."`
-	Static       string    `group:"The tasks' data" placeholder:"FILE" help:"Fields that never change, such as the relief, as more channels. The default is the input file."`
-	StaticVar    []string  `group:"The tasks' data" placeholder:"NAME" help:"Their variables."`
-	Clock        bool      `group:"The tasks' data" help:"Give models the time of year and of day."`
-	Split        string    `group:"The tasks' data" placeholder:"order|random" help:"How samples are held out. The default is order, or random for classes without a time axis."`
-	Memory       int64     `group:"The tasks' data" default:"1024" placeholder:"MIB" help:"Data that takes more than this streams from a temporary file."`
+	Target       string       `group:"The tasks' data" placeholder:"FILE" help:"The fields to predict, for ${target_tasks}. They may be on a finer grid. The default is the input file."`
+	TargetVar    []string     `group:"The tasks' data" placeholder:"NAME" help:"Their variables."`
+	TargetSelect []string     `group:"The tasks' data" sep:"none" placeholder:"AXIS=VALUES" help:"Their selection, if it is not that of --select."`
+	Noise        []float64    `group:"The tasks' data" placeholder:"LEAST,MOST" help:"The noise for ${noise_tasks}, relative to the fields' variability. The default is 0.1,3."`
+	Static       string       `group:"The tasks' data" placeholder:"FILE" help:"Fields that never change, such as the relief, as more channels. The default is the input file."`
+	StaticVar    []string     `group:"The tasks' data" placeholder:"NAME" help:"Their variables."`
+	Forcings     forcingFlags `group:"The tasks' data" embed:""`
+	Source       task.Source  `group:"The tasks' data" embed:""`
+	Memory       int64        `group:"The tasks' data" default:"1024" placeholder:"MIB" help:"Data that takes more than this streams from a temporary file."`
+}
+
+type forcingFlags struct {
+	Forcing    []string `sep:"none" placeholder:"FILE" help:"Fields, or plain series such as CO2, that a forecast is given at each step. Repeat it for more files. The default is the input file."`
+	ForcingVar []string `placeholder:"NAME" help:"Their variables."`
+}
+
+// input takes the options of the fields but for their selection, since a forecast runs past the times that it starts from.
+func (flags forcingFlags) input(options dataset.Options) task.Input {
+	options.Select = nil
+	return inputOf(flags.Forcing, flags.ForcingVar, options)
+}
+
+// inputOf takes a variable as NAME, or as MODEL=FILE if a trained model knows it by another name.
+func inputOf(files, variables []string, options dataset.Options) task.Input {
+	in := task.Input{Options: options}
+	if len(files) > 0 {
+		in.File, in.More = files[0], files[1:]
+	}
+	for _, given := range variables {
+		own, other, renamed := strings.Cut(given, "=")
+		if !renamed {
+			in.Variables = append(in.Variables, given)
+			continue
+		}
+		if in.Renamed == nil {
+			in.Renamed = map[string]string{}
+		}
+		in.Renamed[strings.TrimSpace(own)] = strings.TrimSpace(other)
+	}
+	return in
 }
 
 // flagsOf names the flags that give each option of a task.
 var flagsOf = map[task.Option]string{
-	task.TargetOption: "--target FILE, or --target-var NAME for the input file",
-	task.LabelsOption: "--labels FILE, or --label-var NAME for the input file",
-	task.NoiseOption:  "--noise",
-	task.StepsOption:  "--history or --unroll",
+	task.TargetOption:   "--target FILE, or --target-var NAME for the input file",
+	task.LabelsOption:   "--labels FILE, or --label-var NAME for the input file",
+	task.NoiseOption:    "--noise",
+	task.ForecastOption: "--ensemble, --forcing, --forcing-var or --diagnostic-var",
+	task.StepsOption:    "--history or --unroll",
 }
 
-// settings fills in the data of a job. Options that none of the tasks takes are an error, and so is a lack of those that one needs.
-func (in dataFlags) settings(files []string, tasks ...task.Task) (s job.Settings, err error) {
+// source fills in the data of a job. Options that none of the tasks takes are an error, and so is a lack of those that one needs.
+func (in dataFlags) source(files []string, tasks ...task.Task) (s task.Source, err error) {
+	const mostMebibytes = 1 << 40
 	options, err := in.Reading.options()
-	s = job.Settings{
-		Input:  job.Input{File: files[0], More: files[1:], Variables: in.Var, Options: options},
-		Target: job.Input{File: in.Target, Variables: in.TargetVar, Options: options},
-		Static: job.Input{File: in.Static, Variables: in.StaticVar, Options: options},
-		Labels: in.Labels, LabelVariable: in.LabelVar, History: in.History, Unroll: in.Unroll, Clock: in.Clock,
-		Split: in.Split, Memory: max(min(in.Memory, 1<<40)<<20, 1),
-	}
-	if s.Static.Options.Select = nil; in.TargetSelect != nil && err == nil {
+	s = in.Source
+	s.Input, s.Forcing = inputOf(files, in.Var, options), in.Forcings.input(options)
+	s.Input.Units = in.byName()
+	s.Target = task.Input{File: in.Target, Variables: in.TargetVar, Options: options}
+	s.Static = task.Input{File: in.Static, Variables: in.StaticVar, Options: options}
+	s.Static.Options.Select = nil
+	s.Memory = max(min(in.Memory, mostMebibytes)<<20, 1)
+	if in.TargetSelect != nil && err == nil {
 		s.Target.Options.Select, err = selectionOf(in.TargetSelect)
 	}
 	switch {
@@ -63,10 +93,10 @@ func (in dataFlags) settings(files []string, tasks ...task.Task) (s job.Settings
 	case len(in.Noise) > 0:
 		s.Noise = [2]float64{in.Noise[0], in.Noise[len(in.Noise)-1]}
 	}
-	given, taken := s.Source().Options(), []task.Option{}
+	given, taken := s.Options(), []task.Option{}
 	for _, t := range tasks {
 		about := t.Describe()
-		if taken = append(taken, about.Options()...); about.Needs != nil && !slices.ContainsFunc(about.Needs, func(o task.Option) bool { return slices.Contains(given, o) }) {
+		if taken = append(taken, about.Options()...); !s.Meets(about.Needs) {
 			return s, fmt.Errorf("%s needs %s", about.Name, flagsOf[about.Needs[0]])
 		}
 	}
@@ -101,9 +131,8 @@ func helpVars() kong.Vars {
 	return kong.Vars{
 		"grids": gridNames(), "version": version(), "embedded_tasks": strings.Join(embeddedNames(), ", "),
 		"task_names": strings.Join(names, ","), "tasks": strings.Join(tasks, ", "),
-		"bfloat16": "Round the factors of dense matrix products to bfloat16 in training. It is faster on processors with AVX512_BF16, and elsewhere changes nothing.",
-		"models":   strings.Join(families, ", "), "default_model": models.Default().Describe().Name,
-		"target_tasks": tasksTaking(task.TargetOption), "labels_tasks": tasksTaking(task.LabelsOption),
-		"noise_tasks": tasksTaking(task.NoiseOption), "steps_tasks": tasksTaking(task.StepsOption),
+		"models": strings.Join(families, ", "), "forecast_model": task.Forecast{}.Describe().Model, "default_model": models.Default().Describe().Name,
+		"target_tasks": tasksTaking(task.TargetOption),
+		"noise_tasks":  tasksTaking(task.NoiseOption),
 	}
 }

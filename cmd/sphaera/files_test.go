@@ -50,8 +50,8 @@ func TestAnalyzeAndSynthesizeUndoEachOther(t *testing.T) {
 	want := coefficientsIn(t, "reference/sht_equiangular_poles.npz", "")
 	testkit.Close(t, want, coefficientsIn(t, "a.npy", ""), 1e-13)
 	for _, grid := range []string{"--nlat 21 --nlon 37", "--nside 9", "--grid lobatto", "--grid driscoll-healy --nlat 20", "--grid healpix", "--grid octahedral"} {
-		succeed(t, "synthesize a.npy -o field.nc "+grid)
-		succeed(t, "analyze field.nc --bandlimit 18 -o b.npy")
+		succeed(t, "synthesize a.npy --overwrite -o field.nc "+grid)
+		succeed(t, "analyze field.nc --bandlimit 18 --overwrite -o b.npy")
 		testkit.Close(t, want, coefficientsIn(t, "b.npy", ""), 1e-12, grid)
 	}
 }
@@ -82,7 +82,7 @@ func TestMapShowsNorthAtTheTopAndEastOnTheRight(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, w.Write([]float64{0, 0, 0, 0, 1, 0, 0, math.Sqrt(0.5)}))
 	for _, grid := range []string{"", "--nside 4"} {
-		succeed(t, "synthesize a.npy -o map.png "+grid)
+		succeed(t, "synthesize a.npy --overwrite -o map.png "+grid)
 		file, err := os.Open("map.png")
 		require.NoError(t, err)
 		picture, err := png.Decode(file)
@@ -102,20 +102,20 @@ func TestFileFailuresNameTheRemedyAndLeaveNoTrace(t *testing.T) {
 	succeed(t, "analyze files/cdf1.nc -o kept.npy")
 	before := coefficientsIn(t, "kept.npy", "")
 	for args, want := range map[string]string{
-		"analyze files/holes.nc -o kept.npy":              "4 of the 168 values are missing or not finite: choose how to fill them with --fill",
-		"analyze files/half.npy -o kept.npy":              "choose a grid with --grid",
-		"analyze reference/mha_self.npz -o kept.npy":      "choose a variable with --var",
-		"analyze files/cdf1.nc --bandlimit 7 -o kept.npy": "holds band limits from 1 to 6",
-		"analyze files/cdf1.nc --fill zero -o kept.npy":   "--fill takes a number or mean",
-		"analyze files/cdf1.nc -o new.txt":                "must end in .npy",
-		"analyze none.nc -o new.npy":                      "none.nc: ",
-		"spectrum files/cdf1.nc --plot new.gif":           ".png or .svg",
-		"synthesize kept.npy -o kept.npy":                 "is the input",
-		"synthesize kept.npy --nlat 4 -o new.nc":          "choose a finer grid, or --bandlimit 4",
-		"synthesize kept.npy --nlat 99999999 -o new.nc":   "1 to 16384 rings",
-		"synthesize kept.npy --grid cube -o new.nc":       `no grid of kind "cube"`,
-		"synthesize kept.npy --index 1 -o new.png":        "--index must be from 0 to 0",
-		"synthesize files/cdf1.nc -o new.nc":              "there are no coefficients",
+		"analyze files/holes.nc --overwrite -o kept.npy":              "4 of the 168 values are missing or not finite: choose how to fill them with --fill",
+		"analyze files/half.npy --overwrite -o kept.npy":              "choose a grid with --grid",
+		"analyze reference/mha_self.npz --overwrite -o kept.npy":      "choose a variable with --var",
+		"analyze files/cdf1.nc --bandlimit 7 --overwrite -o kept.npy": "holds band limits from 1 to 6",
+		"analyze files/cdf1.nc --fill zero --overwrite -o kept.npy":   "--fill takes a number or mean",
+		"analyze files/cdf1.nc -o new.txt":                            "must end in .npy",
+		"analyze none.nc -o new.npy":                                  "none.nc: ",
+		"spectrum files/cdf1.nc --plot new.gif":                       ".png or .svg",
+		"synthesize kept.npy -o kept.npy":                             "is the input",
+		"synthesize kept.npy --nlat 4 -o new.nc":                      "choose a finer grid, or --bandlimit 4",
+		"synthesize kept.npy --nlat 99999999 -o new.nc":               "1 to 16384 rings",
+		"synthesize kept.npy --grid cube -o new.nc":                   `no grid of kind "cube"`,
+		"synthesize kept.npy --index 1 -o new.png":                    "--index must be from 0 to 0",
+		"synthesize files/cdf1.nc -o new.nc":                          "there are no coefficients",
 	} {
 		status, out, log := invoke(t.Context(), args)
 		assert.Equal(t, failed, status, args)
@@ -125,7 +125,7 @@ func TestFileFailuresNameTheRemedyAndLeaveNoTrace(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	status, _, _ := invoke(ctx, "analyze files/time_last.nc -o kept.npy")
+	status, _, _ := invoke(ctx, "analyze files/time_last.nc --overwrite -o kept.npy")
 	require.Equal(t, interrupted, status)
 
 	require.Equal(t, before, coefficientsIn(t, "kept.npy", ""))
@@ -150,7 +150,7 @@ func TestFerretFilesAgreeWithDucc(t *testing.T) {
 	folder := ferretFolder(t)
 	inFolder(t)
 	for name, variable := range map[string]string{"etopo60": "ROSE", "etopo20": "ROSE", "etopo5": "ROSE", "monthly_navy_winds": "UWND"} {
-		succeed(t, fmt.Sprintf("analyze %s%s.cdf --var %s --bandlimit 32 -o a.npy", folder, name, variable))
+		succeed(t, fmt.Sprintf("analyze %s%s.cdf --var %s --bandlimit 32 --overwrite -o a.npy", folder, name, variable))
 		want := coefficientsIn(t, "reference/ferret.npz", name)
 		require.Less(t, floats.Distance(want, coefficientsIn(t, "a.npy", "")[:len(want)], 2)/floats.Norm(want, 2), 1e-3, name)
 	}

@@ -19,6 +19,8 @@ type headsCommand struct {
 	Trials int    `default:"10" help:"Independent repeats behind each interval."`
 	Seed   uint64 `default:"1" help:"Seed of the trials."`
 	JSON   bool   `help:"Print JSON in place of the text."`
+
+	overwriteFlag `embed:""`
 }
 
 // A headsReport is what either form of the command finds.
@@ -28,14 +30,12 @@ type headsReport interface {
 }
 
 func (cmd headsCommand) Run(ctx context.Context, c console) error {
-	if cmd.Out != "" {
-		if err := os.MkdirAll(cmd.Out, 0o777); err != nil {
-			return err
-		}
-	}
-	find := cmd.testClaims
+	find, plots := cmd.testClaims, claims.Names()
 	if cmd.Model != "" {
-		find = cmd.describeModel
+		find, plots = cmd.describeModel, []string{indexPlot}
+	}
+	if err := cmd.prepareFolder(plots); err != nil {
+		return err
 	}
 	report, err := find(ctx, c)
 	if err != nil {
@@ -49,7 +49,23 @@ func (cmd headsCommand) Run(ctx context.Context, c console) error {
 	if err != nil || cmd.Out == "" {
 		return err
 	}
-	return errors.Join(report.plot(cmd.Out), atomicfile.Write(filepath.Join(cmd.Out, "heads.json"), func(w io.Writer) error { return writeJSON(w, report) }))
+	return errors.Join(report.plot(cmd.Out), atomicfile.Write(filepath.Join(cmd.Out, headsFile), func(w io.Writer) error { return writeJSON(w, report) }))
+}
+
+const headsFile = "heads.json"
+
+func (cmd headsCommand) prepareFolder(plots []string) error {
+	if cmd.Out == "" {
+		return nil
+	}
+	paths := []string{filepath.Join(cmd.Out, headsFile)}
+	for _, name := range plots {
+		paths = append(paths, filepath.Join(cmd.Out, name+".png"))
+	}
+	if err := cmd.checkOutputs(nil, paths...); err != nil {
+		return err
+	}
+	return os.MkdirAll(cmd.Out, 0o777)
 }
 
 type claimsReport struct {

@@ -107,6 +107,8 @@ func (r modelReport) writeText(w io.Writer) error {
 	return aligned.Flush()
 }
 
+const indexPlot = "index"
+
 func (r modelReport) plot(folder string) error {
 	chart := figure.Chart{Title: "Diversity of the heads", X: "degree", Y: "Head Diversity Index"}
 	for _, layer := range r.Layers {
@@ -122,5 +124,5 @@ func (r modelReport) plot(folder string) error {
 	if err != nil {
 		return err
 	}
-	return picture.Save(filepath.Join(folder, "index.png"))
+	return picture.Save(filepath.Join(folder, indexPlot+".png"))
 }

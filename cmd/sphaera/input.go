@@ -4,22 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/sphere"
-	"github.com/sphaera/sphaera/train/job"
-	"github.com/sphaera/sphaera/train/task"
 )
 
 // fileArguments are one file, or the files of a series.
 type fileArguments struct {
-	File string   `arg:"" help:"NetCDF, Zarr, GRIB, FITS, .npy, .npz, CSV, TSV or IDX."`
+	File string   `arg:"" help:"NetCDF, Zarr, GRIB, FITS, .npy, .npz, CSV, TSV, IDX, PNG, JPEG, or a folder of pictures."`
 	More []string `arg:"" optional:"" help:"More files of the series, in any order."`
 }
 
@@ -44,6 +38,9 @@ type valueFlags struct {
 	Nested  bool      `help:"The HEALPix array is in nested order."`
 	Fill    string    `placeholder:"VALUE|mean" help:"Replace missing values by a number, or by the mean of the rest of their field."`
 	Missing []float64 `placeholder:"VALUE" help:"Values that stand for missing ones, if the file does not say."`
+	Genuine []float64 `placeholder:"VALUE" help:"Values that only look as if they did, such as a true 999 far above the rest."`
+
+	Pictures pictureFlags `embed:""`
 }
 
 type pickingFlags struct {
@@ -61,46 +58,6 @@ type fieldInput struct {
 	Fitting   fitFlags     `embed:""`
 	BandLimit *int         `name:"bandlimit" placeholder:"L" help:"Keep degrees 0 to L-1. By default, all that the grid holds."`
 	Reading   readingFlags `embed:""`
-}
-
-// remedy names the flag that would mend an error.
-func remedy(err error, command *kong.Context) string {
-	has := func(name string) bool {
-		return slices.ContainsFunc(command.Flags(), func(flag *kong.Flag) bool { return flag.Name == name })
-	}
-	switch {
-	case errors.Is(err, sphere.ErrUndetermined):
-		return " with --bandlimit or --smoothness"
-	case errors.Is(err, dataset.ErrNoGrid) && has("fit"):
-		return " with --fit"
-	case errors.Is(err, dataset.ErrNoGrid):
-		return " onto a grid first, with sphaera regrid --fit"
-	case errors.Is(err, dataset.ErrMissingValues) && has("masked"):
-		return " with --fill VALUE or --fill mean, which loses power, or correct for the mask with --masked"
-	case errors.Is(err, dataset.ErrMissingValues) && has("fit"):
-		return " with --fill VALUE or --fill mean, or leave them out with --fit"
-	case errors.Is(err, job.ErrExists):
-		return " with --resume or --overwrite"
-	case errors.Is(err, job.ErrTooLarge):
-		return " with --batch, --bandlimit, --width or --depth"
-	case errors.Is(err, dataset.ErrWhichVariable) && errors.Is(err, task.ErrInStatic):
-		return " with --static-var"
-	case errors.Is(err, dataset.ErrWhichVariable) && errors.Is(err, job.ErrInTarget):
-		return " with --target-var"
-	case errors.Is(err, dataset.ErrWhichVariable) && errors.Is(err, job.ErrInLabels):
-		return " with --label-var"
-	case errors.Is(err, dataset.ErrWhichVariable):
-		return " with --var"
-	case errors.Is(err, dataset.ErrWhichGrid):
-		return " with --grid"
-	case errors.Is(err, dataset.ErrWhichOrders):
-		return " with --orders"
-	case errors.Is(err, dataset.ErrWhichDateOrder):
-		return " with --day-first or --month-first"
-	case errors.Is(err, dataset.ErrMissingValues):
-		return " with --fill VALUE or --fill mean"
-	}
-	return ""
 }
 
 func (in pickingFlags) dates() dataset.DateOrder {
@@ -130,8 +87,26 @@ func selectionOf(flags []string) (selection map[string]string, err error) {
 	return selection, nil
 }
 
+// unitsFlag corrects the labels of the variables that a model takes.
+type unitsFlag struct {
+	Units []string `placeholder:"NAME=UNITS" help:"The true units of a variable whose label is wrong or absent. Nothing is converted. A lone variable needs no name."`
+}
+
+func (flag unitsFlag) byName() map[string]string {
+	units := map[string]string{}
+	for _, given := range flag.Units {
+		name, label, named := strings.Cut(given, "=")
+		if !named {
+			name, label = "", given
+		}
+		units[strings.TrimSpace(name)] = strings.TrimSpace(label)
+	}
+	return units
+}
+
 func (in readingFlags) options() (options dataset.Options, err error) {
 	options = dataset.Options{Grid: sphere.Kind(in.Grid), Nested: in.Values.Nested, Missing: in.Values.Missing, Dates: in.Picking.dates(), Masked: in.masked}
+	options.Genuine, options.Pictures = in.Values.Genuine, in.Values.Pictures.options()
 	options.Fit, options.Smoothness = in.fit.Fit, in.fit.Smoothness*math.Pi/180
 	switch value, err := strconv.ParseFloat(in.Values.Fill, 64); {
 	case in.Values.Fill == "mean":
@@ -160,15 +135,4 @@ func (in readingFlags) opening(paths, variables []string, use func([]*dataset.Fi
 		err = errors.Join(err, f.Close())
 	}
 	return err
-}
-
-// checkDistinct keeps a command from replacing its own input.
-func checkDistinct(output string, inputs ...string) error {
-	out, err := os.Stat(output)
-	for i := 0; i < len(inputs) && err == nil; i++ {
-		if in, err := os.Stat(inputs[i]); err == nil && os.SameFile(in, out) {
-			return fmt.Errorf("%s is the input: choose another name for the output", output)
-		}
-	}
-	return nil
 }

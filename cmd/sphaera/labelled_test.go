@@ -19,6 +19,7 @@ import (
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/testkit"
+	"github.com/sphaera/sphaera/sphere"
 )
 
 // amongLabelledFiles moves to a folder with the files of tools/peers/meaning.py.
@@ -111,7 +112,7 @@ func TestAMapLeavesMissingPointsBlankAndOutliersOut(t *testing.T) {
 	for _, projection := range []string{"equal-area", "rectangular", "globe"} {
 		var whites, shades [2]int
 		for i, variable := range []string{"u", "v"} {
-			succeed(t, "plot a.csv -o map.png --projection "+projection+" --var "+variable)
+			succeed(t, "plot a.csv --overwrite -o map.png --projection "+projection+" --var "+variable)
 			file, err := os.Open("map.png")
 			require.NoError(t, err)
 			picture, err := png.Decode(file)
@@ -165,4 +166,19 @@ func TestTrainingAndPredictionTakeASeriesAndASelection(t *testing.T) {
 	classes, err := os.ReadFile("classes.csv")
 	require.NoError(t, err)
 	require.Regexp(t, `^sample,label,p\(a\),p\(b\),time\n0,.*,2000-03-01\n1,.*,2000-03-01T12:00\n$`, string(classes))
+}
+
+func TestSpectraOfSeveralStartsAndLeadsHaveTheirValidTimes(t *testing.T) {
+	t.Chdir(t.TempDir())
+	grid := sphere.Gauss(2, 4)
+	w, err := dataset.CreateVariables("runs.nc", grid, []dataset.Axis{
+		{Name: "time", Role: dataset.Time, IsStart: true, Values: []float64{0, 1}, Units: "days since 2000-01-01"},
+		{Name: "lead", Role: dataset.Lead, Values: []float64{24, 48}, Units: "hours"},
+	}, dataset.Variable{Name: "t"})
+	require.NoError(t, err)
+	for i := range 4 {
+		require.NoError(t, w.Write(i, make([]float64, grid.Size())))
+	}
+	out, _ := succeed(t, "spectrum runs.nc --each --bandlimit 1")
+	require.Contains(t, out, "field,degree,power,time,lead,valid_time\n0,0,0,2000-01-01,24,2000-01-02\n1,0,0,2000-01-01,48,2000-01-03\n")
 }

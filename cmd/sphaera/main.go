@@ -18,6 +18,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/codec/table"
 	"github.com/sphaera/sphaera/internal/kernel"
 )
@@ -27,7 +28,8 @@ type commands struct {
 
 	Train     trainCommand     `cmd:"" help:"Train a model on a file's fields, and report it beside a baseline."`
 	Predict   predictCommand   `cmd:"" help:"Apply a trained model to a file's fields."`
-	Evaluate  evaluateCommand  `cmd:"" help:"Judge a model's forecasts by lead, beside persistence and the climatology."`
+	Evaluate  evaluateCommand  `cmd:"" help:"Judge a model's forecasts by lead, beside persistence, the climatology and a linear model."`
+	Score     scoreCommand     `cmd:"" help:"Judge any file of forecasts against the truth, in the same way."`
 	Compare   compareCommand   `cmd:"" help:"Train every model on your own fields or on the embedded data, and print a table."`
 	Simulate  simulateCommand  `cmd:"" help:"Solve the shallow-water equations, and write the flows as NetCDF."`
 	Heads     headsCommand     `cmd:"" help:"Test the theory of heads as an ensemble, or describe a trained model's heads."`
@@ -44,6 +46,8 @@ type commands struct {
 type console struct {
 	out, log io.Writer
 	args     []string // as they were typed
+	// stopper is nil where the command is not a process of its own.
+	stopper *stopper
 }
 
 // logf drops write errors: a run should not fail because nobody is watching.
@@ -59,8 +63,10 @@ const (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	status := run(ctx, os.Args[1:], console{out: os.Stdout, log: os.Stderr})
+	limitGarbage()
+	status := run(ctx, os.Args[1:], console{out: os.Stdout, log: os.Stderr, stopper: &stopper{}})
 	stop()
+	atomicfile.DiscardAll()
 	os.Exit(status)
 }
 
@@ -82,7 +88,7 @@ func run(ctx context.Context, args []string, c console) int {
 		return misused
 	}
 	if err = kernel.CheckEnvironment(); err == nil {
-		err = command.Run(c)
+		err = c.stopper.run(ctx, func() error { return command.Run(c) })
 	}
 	switch {
 	case errors.Is(err, context.Canceled):
@@ -96,7 +102,7 @@ func run(ctx context.Context, args []string, c console) int {
 }
 
 // packagePrefixes matches those that start a message, and not a file named hemisphere or job.
-var packagePrefixes = regexp.MustCompile(`(?m)(^|: )(?:(?:sphere|dataset|train|task|graph|experiment|job|mpi): )+`)
+var packagePrefixes = regexp.MustCompile(`(?m)(^|: )(?:(?:sphere|dataset|train|task|graph|experiment|job|score|mpi): )+`)
 
 // oneLine also drops the library's own prefixes, and what could steer a terminal. It keeps one that the user typed, as a file's name.
 func oneLine(err error, args []string) string {

@@ -23,6 +23,8 @@ type plotCommand struct {
 	Centre     []float64     `placeholder:"LAT,LON" help:"The middle of the map, in degrees. Only a globe uses the latitude."`
 	Limits     []float64     `placeholder:"LOW,HIGH" help:"The ends of the colour bar. By default they leave outliers out."`
 	Output     string        `short:"o" required:"" placeholder:"MAP.png" help:"The picture, as .png or .svg."`
+
+	overwriteFlag `embed:""`
 }
 
 func (cmd plotCommand) Run(c console) error {
@@ -34,7 +36,7 @@ func (cmd plotCommand) Run(c console) error {
 	case cmd.Limits != nil && (len(cmd.Limits) != 2 || !(cmd.Limits[0] < cmd.Limits[1] && cmd.Limits[1]-cmd.Limits[0] < 1e300)):
 		return fmt.Errorf("--limits takes a number and a higher one, not %v", cmd.Limits)
 	}
-	if err := checkDistinct(cmd.Output, cmd.Files.paths()...); err != nil {
+	if err := cmd.checkOutputs(cmd.Files.paths(), cmd.Output); err != nil {
 		return err
 	}
 	cmd.Reading.masked = true
@@ -44,6 +46,9 @@ func (cmd plotCommand) Run(c console) error {
 func (cmd plotCommand) draw(f *dataset.Fields, c console) error {
 	if cmd.Index < 0 || cmd.Index >= f.Len() {
 		return fmt.Errorf("--index must be from 0 to %d, not %d", f.Len()-1, cmd.Index)
+	}
+	if err := ofPlot.require(fmt.Sprint("a map of a ", f.Grid()), f.Grid().Size(), sphere.Band{}); err != nil {
+		return err
 	}
 	field, _, err := f.ReadMasked(nil, cmd.Index, 1)
 	if err != nil {
@@ -75,12 +80,22 @@ func (cmd plotCommand) draw(f *dataset.Fields, c console) error {
 func (cmd plotCommand) title(f *dataset.Fields) string {
 	var parts []string
 	index := cmd.Index
+	valid, dated := f.ValidTimes()
 	for _, a := range slices.Backward(slices.Concat(f.Axes(), f.Scalars())) {
 		part := a.Label(index % a.Len)
 		if a.Dates == nil {
 			part = strings.TrimSpace(fmt.Sprint(cmp.Or(a.Name, "number"), " ", part, " ", strings.TrimPrefix(a.Units+" ", "1 ")))
 		}
-		parts, index = append(parts, part), index/a.Len
+		index /= a.Len
+		if a.IsStart && dated && part != valid.Label(valid.PlaceOf(cmd.Index)) {
+			part = "from " + part
+		}
+		if !slices.Contains(parts, part) {
+			parts = append(parts, part)
+		}
+	}
+	if part := valid.Label(valid.PlaceOf(cmd.Index)); dated && len(valid.Along) > 1 && !slices.Contains(parts, part) {
+		parts = append(parts, part)
 	}
 	name := cmp.Or(f.Name(), filepath.Base(cmd.Files.File))
 	if long := f.Attribute("long_name"); long != "" && !strings.EqualFold(long, name) {

@@ -16,23 +16,28 @@ import (
 type regridCommand struct {
 	Files     fileArguments `embed:""`
 	Var       []string      `placeholder:"NAME" help:"The variables. By default, all that lie on the grid."`
-	Vector    []string      `placeholder:"U,V" help:"Pairs of variables that are the eastward and northward parts of a vector."`
+	Vector    []string      `placeholder:"U,V" help:"Pairs of variables that are the eastward and northward parts of a vector, if the file does not tell."`
 	Grid      string        `placeholder:"NAME" help:"The new grid: ${grids}. By default, the input's kind."`
 	Size      gridSize      `embed:""`
-	BandLimit *int          `name:"bandlimit" placeholder:"L" help:"Keep degrees 0 to L-1. By default, all that both grids hold."`
-	Smooth    float64       `placeholder:"DEGREES" positive:"" help:"Smooth by a Gaussian of this full width at half maximum."`
-	Polarized bool          `help:"Take the first three variables as T, Q and U. A lone HEALPix map whose variables are named so is taken as polarised in any case."`
+	Method    string        `placeholder:"NAME" help:"spectral, conservative, nearest or dominant. By default, what each variable's kind needs."`
+	MinValid  *float64      `placeholder:"SHARE" help:"The share of a cell that valid values must cover, or else it is missing. The default is 0.5."`
+	BandLimit *int          `name:"bandlimit" placeholder:"L" help:"Use the spectral method, and keep degrees 0 to L-1."`
+	Smooth    float64       `placeholder:"DEGREES" positive:"" help:"Use the spectral method, and smooth by a Gaussian of this full width at half maximum."`
+	Polarized bool          `help:"Take the first three variables as T, Q and U, or two as Q and U, if the file does not tell."`
 	Fitting   fitFlags      `embed:""`
 	FromGrid  string        `placeholder:"NAME" help:"The grid of an array without coordinates."`
 	Values    valueFlags    `embed:""`
 	Picking   pickingFlags  `embed:""`
-	Output    string        `short:"o" required:"" placeholder:"FILE.nc" help:"NetCDF, a bare .npy array, or .fits for a healpix grid."`
+	Output    string        `short:"o" required:"" placeholder:"FILE.nc" help:"NetCDF, a bare .npy array, .fits for a healpix grid, or for pictures .png or a folder."`
+
+	overwriteFlag `embed:""`
 }
 
 func (cmd regridCommand) Run(ctx context.Context, c console) error {
-	reading, paths := readingFlags{Grid: cmd.FromGrid, Values: cmd.Values, Picking: cmd.Picking, fit: cmd.Fitting}, cmd.Files.paths()
+	reading := readingFlags{Grid: cmd.FromGrid, Values: cmd.Values, Picking: cmd.Picking, fit: cmd.Fitting, masked: true}
+	paths := cmd.Files.paths()
 	names, err := cmd.variables(reading)
-	if err = errors.Join(err, checkDistinct(cmd.Output, paths...)); err == nil {
+	if err = errors.Join(err, cmd.checkOutputs(paths, cmd.Output)); err == nil {
 		err = reading.opening(paths, names, func(all []*dataset.Fields) error { return cmd.regrid(ctx, c, all) })
 	}
 	if errors.Is(err, dataset.ErrWhichGrid) {
@@ -71,90 +76,94 @@ func (cmd regridCommand) target(f *dataset.Fields) (sphere.Grid, error) {
 	if cmd.BandLimit != nil && *cmd.BandLimit > 0 {
 		band = sphere.BandLimit(*cmd.BandLimit)
 	}
-	if size := cmd.Size; size.Nlat != nil && size.Nlon == nil && !kind.Ragged() { // square cells, however fine the input is
-		cmd.Size.Nlon = new(2 * *size.Nlat)
-		if kind == sphere.KindEquiangularPoles {
-			*cmd.Size.Nlon -= 2
-		}
+	if cmd.Size.Nlat != nil && cmd.Size.Nlon == nil && !kind.Ragged() { // however fine the input is
+		cmd.Size.Nlon = new(squareCells(kind, *cmd.Size.Nlat))
 	}
 	return cmd.Size.grid(kind, band)
 }
 
-// stokesAmong returns the place of T, Q and U among the variables, or −1. Q and U depend on the direction of north, so as scalars they would come out wrong.
-func (cmd regridCommand) stokesAmong(all []*dataset.Fields) (int, error) {
-	var names []string
-	for _, f := range all[len(cmd.Vector):] {
-		names = append(names, f.Name())
-	}
-	// In weather files, q and u are the humidity and a wind.
-	isSky := all[0].Grid().Kind() == sphere.KindHEALPix && all[0].Len() == 1 && all[0].Attribute("standard_name") == ""
-	switch first := stokesIn(names); {
-	case cmd.Polarized && len(names) < 3:
-		return 0, errors.New("--polarized needs three variables, T, Q and U")
-	case cmd.Polarized || isSky && first >= 0:
-		return len(cmd.Vector) + max(first, 0), nil
-	}
-	return -1, nil
+// squareCells returns the longitudes of a grid whose cells are as wide at the equator as they are high.
+func squareCells(kind sphere.Kind, nlat int) int {
+	extraSteps := map[sphere.Kind]int{sphere.KindEquiangularPoles: -1, sphere.KindEquiangularInterior: 1}
+	return 2 * (nlat + extraSteps[kind])
 }
 
-func (cmd regridCommand) regrid(ctx context.Context, c console, all []*dataset.Fields) (err error) {
-	grid, err := cmd.target(all[0])
+// pairs returns those that the flags name. The variables of --vector come first.
+func (cmd regridCommand) pairs(all []*dataset.Fields) (pairs []dataset.Pair, err error) {
+	for first := 0; first < len(cmd.Vector); first += 2 {
+		if err := checkOrder(all[first], all[first+1]); err != nil {
+			return nil, err
+		}
+		pairs = append(pairs, dataset.Pair{Kind: dataset.KindVector, First: first, Second: first + 1})
+	}
+	if !cmd.Polarized {
+		return pairs, nil
+	}
+	others := all[len(cmd.Vector):]
+	q, u, found, err := stokesAmong(others)
+	switch {
+	case err != nil || found:
+	case len(others) < 2:
+		err = errors.New("--polarized needs the variables Q and U, or T, Q and U")
+	default:
+		u = min(len(others)-1, 2)
+		q = u - 1
+	}
+	stokes := dataset.Pair{Kind: dataset.KindStokes, First: len(cmd.Vector) + q, Second: len(cmd.Vector) + u}
+	return append(pairs, stokes), err
+}
+
+func (cmd regridCommand) options(all []*dataset.Fields) (o dataset.RegridOptions, err error) {
+	o = dataset.RegridOptions{Method: dataset.Method(cmd.Method), Smoothing: cmd.Smooth * math.Pi / 180}
+	if cmd.MinValid != nil {
+		o.LeastValid = *cmd.MinValid
+		if o.LeastValid == 0 { // which in the options stands for the default
+			o.LeastValid = math.SmallestNonzeroFloat64
+		}
+	}
+	o.Grid, err = cmd.target(all[0])
+	for i := 0; i < len(all) && cmd.BandLimit != nil && err == nil; i++ {
+		o.BandLimit = *cmd.BandLimit
+		_, err = bandFor(cmd.BandLimit, 0, all[i].Grid(), cmp.Or(o.Grid, all[i].Grid()))
+	}
+	if err == nil {
+		o.Pairs, err = cmd.pairs(all)
+	}
+	return o, err
+}
+
+func (cmd regridCommand) regrid(ctx context.Context, c console, all []*dataset.Fields) error {
+	options, err := cmd.options(all)
 	if err != nil {
 		return err
 	}
-	var analyses []analysis
-	stokes, err := cmd.stokesAmong(all)
+	defer collectEagerly()()
+	done, err := dataset.Regrid(ctx, cmd.Output, options, all...)
 	if err != nil {
 		return err
 	}
-	for i := 0; i < len(all); {
-		parts := 1
-		if i < len(cmd.Vector) {
-			parts = 2
-		} else if i == stokes {
-			parts = 3
-		}
-		onto := cmp.Or(grid, all[i].Grid())
-		band, err := bandFor(cmd.BandLimit, min(all[i].UsualBand().MMax, onto.UsualBand().MMax), all[i].Grid(), onto)
-		if err != nil {
-			return err
-		}
-		a, err := newAnalysis(all[i:i+parts], band)
-		if i += parts; err != nil {
-			return err
-		}
-		analyses = append(analyses, a)
+	for _, r := range done {
+		c.logRegridded(r)
 	}
-	w, err := dataset.CreateOn(cmd.Output, grid, all...)
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-	variable := 0
-	for _, a := range analyses {
-		if err := cmd.write(ctx, c, a, w, variable); err != nil {
-			return err
-		}
-		variable += len(a.parts)
-	}
-	c.logf("Wrote them on a %v.", cmp.Or(grid, all[0].Grid()))
+	c.logf("Wrote them on a %v.", cmp.Or(options.Grid, all[0].Grid()))
 	return nil
 }
 
-func (cmd regridCommand) write(ctx context.Context, c console, a analysis, w *dataset.Mirror, variable int) error {
-	index := 0
-	return a.each(ctx, c, func(coeffs []float64) (err error) {
-		if cmd.Smooth != 0 {
-			coeffs, err = sphere.Smooth(nil, coeffs, a.band, cmd.Smooth*math.Pi/180)
-		}
-		one := a.band.Size()
-		for ; len(coeffs) > 0 && err == nil; coeffs, index = coeffs[len(a.parts)*one:], index+1 {
-			if len(a.parts) == 2 {
-				err = w.WriteVector(variable, variable+1, index, coeffs[:2*one], a.band)
-			} else if err = w.Write(variable, index, coeffs[:one], a.band); err == nil && len(a.parts) == 3 {
-				err = w.WriteStokes(variable+1, variable+2, index, coeffs[one:3*one], a.band)
-			}
-		}
-		return err
-	})
+func (c console) logRegridded(r dataset.Regridded) {
+	for _, f := range r.Variables {
+		c.logFound(f)
+	}
+	what := map[dataset.Kind]string{
+		"":                 "it",
+		dataset.KindVector: "them as one vector,",
+		dataset.KindStokes: "them as one field of spin 2,",
+	}[r.PairedAs]
+	if r.Reason == "" {
+		c.logf("Regridded %s by the %s method.", what, r.Method)
+	} else {
+		c.logf("Regridded %s by the %s method, since %s.", what, r.Method, r.Reason)
+	}
+	if r.Method == dataset.MethodSpectral {
+		c.logFit(r.Band, r.Fit)
+	}
 }

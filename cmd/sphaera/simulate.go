@@ -18,6 +18,8 @@ type simulateCommand struct {
 	BandLimit int    `name:"bandlimit" default:"32" placeholder:"L" positive:"" help:"Use degrees 0 to L-1, on a Gauss grid of L rings. The default is 32, and the jet needs 64 or more."`
 	Seed      uint64 `default:"1" help:"Seed of the random starts."`
 	Output    string `short:"o" required:"" placeholder:"FILE" help:"The geopotential, vorticity and divergence, as .nc."`
+
+	overwriteFlag `embed:""`
 }
 
 func (cmd simulateCommand) starts(solver shallowwater.Solver) (graph.Array[float64], error) {
@@ -33,6 +35,9 @@ func (cmd simulateCommand) starts(solver shallowwater.Solver) (graph.Array[float
 func (cmd simulateCommand) Run(ctx context.Context, c console) error {
 	if cmd.Steps > shallowwater.MaxHours {
 		return fmt.Errorf("--steps goes up to %d, got %d", shallowwater.MaxHours, cmd.Steps)
+	}
+	if err := cmd.checkOutputs(nil, cmd.Output); err != nil {
+		return err
 	}
 	solver := shallowwater.Solver{BandLimit: cmd.BandLimit}
 	starts, err := cmd.starts(solver)
@@ -53,7 +58,7 @@ func (cmd simulateCommand) Run(ctx context.Context, c console) error {
 		if fields, err = plan.Synthesize(fields, state); err != nil {
 			return err
 		}
-		return w.Write(member*(cmd.Steps+1)+hour, fields)
+		return w.Write(hour*starts.Len()+member, fields)
 	})
 	if err == nil {
 		c.logf("Wrote hours 0 to %d of %d flows on a %v.", cmd.Steps, starts.Len(), plan.Grid())
@@ -69,8 +74,8 @@ func createFlows(path string, grid sphere.Grid, members, hours int) (*dataset.Va
 		return values
 	}
 	axes := []dataset.Axis{
-		{Name: "member", Role: dataset.Member, Values: upTo(members)},
 		{Name: "time", Role: dataset.Time, Values: upTo(hours + 1), Units: "hours since 2000-01-01 00:00:00", Calendar: "standard"},
+		{Name: "member", Role: dataset.Member, Values: upTo(members)},
 	}
 	return dataset.CreateVariables(path, grid, axes,
 		dataset.Variable{Name: "geopotential", Units: "m2 s-2", StandardName: "geopotential"},

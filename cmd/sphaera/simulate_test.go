@@ -27,18 +27,18 @@ func TestSimulatedFlowsAreTheSolversAndCanBeLearnt(t *testing.T) {
 		fields, err := dataset.Open("flows.nc", dataset.Options{Variable: name})
 		require.NoError(t, err)
 		axes := fields.Axes()
-		require.Equal(t, []dataset.Role{dataset.Member, dataset.Time}, []dataset.Role{axes[0].Role, axes[1].Role})
-		require.Equal(t, dataset.Date{Year: 2000, Month: 1, Day: 1, Hour: 4}, axes[1].Dates[4])
+		require.Equal(t, []dataset.Role{dataset.Time, dataset.Member}, []dataset.Role{axes[0].Role, axes[1].Role})
+		require.Equal(t, dataset.Date{Year: 2000, Month: 1, Day: 1, Hour: 4}, axes[0].Dates[4])
 		coeffs, _, err := fields.Analyze(nil, 0, fields.Len(), solver.Band())
 		require.NoError(t, errors.Join(err, fields.Close()))
 		size := solver.Band().Size()
 		require.NoError(t, solver.Simulate(t.Context(), starts, 4, func(member, hour int, state []float64) error {
-			testkit.Close(t, state[v*size:][:size], coeffs[(5*member+hour)*size:][:size], 1e-11)
+			testkit.Close(t, state[v*size:][:size], coeffs[(19*hour+member)*size:][:size], 1e-11)
 			return nil
 		}))
 	}
 
-	out, _ := succeed(t, "train flows.nc --var geopotential,vorticity,divergence --task forecast --model gated --epochs 40 --out run --json")
+	out, _ := succeed(t, "train flows.nc --var geopotential,vorticity,divergence --task forecast --unroll 1 --epochs 40 --out run --json")
 	var report job.Report
 	require.NoError(t, json.Unmarshal([]byte(out), &report))
 	require.Equal(t, "persistence", report.Results[1].Model)

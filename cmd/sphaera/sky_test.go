@@ -31,10 +31,10 @@ func TestPolarizedSkiesGiveHealpysCoefficientsInEitherConvention(t *testing.T) {
 	amongSkies(t)
 	want := coefficientsIn(t, "teb.npy", "")
 	for _, path := range []string{"cosmo.fits", "iau.fits"} {
-		succeed(t, "regrid "+path+" --bandlimit 6 --nside 32 -o finer.fits")
-		succeed(t, "regrid "+path+" --bandlimit 6 --grid gauss -o gauss.nc")
+		succeed(t, "regrid "+path+" --bandlimit 6 --nside 32 --overwrite -o finer.fits")
+		succeed(t, "regrid "+path+" --bandlimit 6 --grid gauss --overwrite -o gauss.nc")
 		for _, copied := range []string{path, "finer.fits", "gauss.nc"} {
-			succeed(t, "analyze "+copied+" --polarized --bandlimit 6 -o ours.npy")
+			succeed(t, "analyze "+copied+" --polarized --bandlimit 6 --overwrite -o ours.npy")
 			testkit.Close(t, want, coefficientsIn(t, "ours.npy", ""), 1e-11, path, copied)
 		}
 	}

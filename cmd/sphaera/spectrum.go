@@ -31,14 +31,18 @@ type spectrumCommand struct {
 	PerDegree bool       `help:"Print the power in each degree, which sums to the mean square, in place of that in each of its orders."`
 	Plot      string     `placeholder:"PLOT.png" help:"Also draw the mean spectrum, as PNG or SVG."`
 	Output    string     `short:"o" placeholder:"FILE" help:"Write the CSV to a file. A picture's name is taken as --plot."`
+
+	overwriteFlag `embed:""`
 }
 
 // harmonics are spectra from fields or from a file of coefficients.
 type harmonics struct {
 	name, units string
 	axes        []dataset.Axis
-	count       int
-	band        sphere.Band
+	// valid is set if the fields' valid times lie along several of the axes.
+	valid *dataset.Coordinate
+	count int
+	band  sphere.Band
 	// each hands on the columns of some fields, one after another.
 	each func(visit func(spectra []float64) error) error
 }
@@ -68,14 +72,18 @@ func (cmd spectrumCommand) Run(ctx context.Context, c console) error {
 	case cmd.Output != "" && !slices.Contains([]string{".csv", ".txt"}, strings.ToLower(filepath.Ext(cmd.Output))):
 		return fmt.Errorf("--output needs a name that ends in .csv, not %s", cmd.Output)
 	}
-	if err := errors.Join(checkDistinct(cmd.Output, cmd.Input.paths()...), checkDistinct(cmd.Plot, cmd.Input.paths()...)); err != nil {
+	if err := cmd.checkOutputs(cmd.Input.paths(), cmd.Output, cmd.Plot); err != nil {
 		return err
 	}
 	opened := false
 	cmd.Input.Reading.masked = cmd.Masked
 	err := cmd.Input.analyzing(func(a analysis) error {
 		opened = true
-		h := harmonics{a.Name(), a.Units(), a.Axes(), a.Len(), a.band, cmd.byWayOf(a.band, func(visit func([]float64) error) error { return a.each(ctx, c, visit) })}
+		h := harmonics{name: a.Name(), units: a.Units(), axes: a.Axes(), count: a.Len(), band: a.band}
+		h.each = cmd.byWayOf(a.band, func(visit func([]float64) error) error { return a.each(ctx, c, visit) })
+		if valid, _ := a.ValidTimes(); len(valid.Along) > 1 {
+			h.valid = &valid
+		}
 		if cmd.Masked {
 			h.each = func(visit func([]float64) error) error { return cmd.eachMasked(ctx, c, a, visit) }
 		}
@@ -94,9 +102,11 @@ func (cmd spectrumCommand) ofCoefficients(ctx context.Context, c console) error 
 	in := coefficientInput{cmd.Input.File, cmd.Input.Var, cmd.Orders, cmd.Input.BandLimit, cmd.Input.Reading.Picking}
 	return in.opening(func(file *dataset.Coefficients, band sphere.Band) error {
 		c.logf("Found %d sets of coefficients, of degrees 0 to %d.", file.Len(), file.Band().LMax-1)
-		return cmd.report(harmonics{file.Name(), file.Units(), file.Axes(), file.Len(), band, cmd.byWayOf(band, func(visit func([]float64) error) error {
+		h := harmonics{name: file.Name(), units: file.Units(), axes: file.Axes(), count: file.Len(), band: band}
+		h.each = cmd.byWayOf(band, func(visit func([]float64) error) error {
 			return eachSet(ctx, file, band, file.Len(), 1<<22/file.Band().Size(), visit)
-		})}, c)
+		})
+		return cmd.report(h, c)
 	})
 }
 
@@ -162,14 +172,14 @@ func (cmd spectrumCommand) report(h harmonics, c console) error {
 func (cmd spectrumCommand) write(w io.Writer, h harmonics, c console) error {
 	rows, header := csv.NewWriter(w), append([]string{"degree"}, cmd.columns()...)
 	if cmd.Each {
-		header = slices.Concat([]string{"field"}, header, coordinateNames(h.axes))
+		header = slices.Concat([]string{"field"}, header, h.coordinateNames())
 	}
 	mean, field := make([]float64, len(cmd.columns())*h.band.LMax), 0
 	err := errors.Join(rows.Write(header), h.each(func(spectra []float64) (err error) {
 		for spectrum := range slices.Chunk(spectra, len(mean)) {
 			floats.AddScaled(mean, 1/float64(h.count), spectrum)
 			if cmd.Each && err == nil {
-				err = writeSpectrum(rows, []string{strconv.Itoa(field)}, spectrum, h.band.LMax, coordinatesAt(field, h.axes))
+				err = writeSpectrum(rows, []string{strconv.Itoa(field)}, spectrum, h.band.LMax, h.coordinatesAt(field))
 			}
 			field++
 		}
@@ -204,7 +214,11 @@ func writeSpectrum(rows *csv.Writer, before []string, columns []float64, degrees
 }
 
 // coordinateNames leaves out the axes that have no name, and keeps the others from clashing with the spectrum's own columns.
-func coordinateNames(axes []dataset.Axis) (names []string) {
+func (h harmonics) coordinateNames() (names []string) {
+	axes := h.axes
+	if h.valid != nil {
+		axes = append(slices.Clip(axes), h.valid.Axis)
+	}
 	for _, a := range axes {
 		if slices.Contains([]string{"field", "degree", "power", "energy", "rotational", "divergent", "TT", "EE", "BB", "TE", "EB", "TB"}, a.Name) {
 			a.Name += "_coordinate"
@@ -216,8 +230,11 @@ func coordinateNames(axes []dataset.Axis) (names []string) {
 	return names
 }
 
-func coordinatesAt(field int, axes []dataset.Axis) (cells []string) {
-	for _, a := range slices.Backward(axes) {
+func (h harmonics) coordinatesAt(field int) (cells []string) {
+	if h.valid != nil {
+		cells = append(cells, h.valid.Label(h.valid.PlaceOf(field)))
+	}
+	for _, a := range slices.Backward(h.axes) {
 		if a.Name != "" {
 			cells = append(cells, table.AsText(a.Label(field%a.Len)))
 		}

@@ -19,10 +19,12 @@ type synthesizeCommand struct {
 	Size   gridSize         `embed:""`
 	Index  *int             `placeholder:"I" help:"Take only this field, counted from 0. A map shows the first by default."`
 	Output string           `short:"o" required:"" placeholder:"FILE" help:"Fields as .npy or .nc, or a map as .png or .svg."`
+
+	overwriteFlag `embed:""`
 }
 
 func (cmd synthesizeCommand) Run(ctx context.Context, c console) error {
-	if err := checkDistinct(cmd.Output, cmd.Input.File); err != nil {
+	if err := cmd.checkOutputs([]string{cmd.Input.File}, cmd.Output); err != nil {
 		return err
 	}
 	return cmd.Input.opening(func(file *dataset.Coefficients, band sphere.Band) error {
@@ -78,6 +80,9 @@ func (cmd synthesizeCommand) plan(band sphere.Band) (_ *sphere.Plan[float64], er
 		if grid, err = cmd.Size.grid(cmp.Or(kind, sphere.KindGauss), band); err != nil {
 			return nil, err
 		}
+	}
+	if err := ofSynthesis.require(fmt.Sprint("a field on a ", grid), grid.Size(), band); err != nil {
+		return nil, err
 	}
 	plan, err := sphere.NewPlan[float64](grid, band)
 	if err != nil {

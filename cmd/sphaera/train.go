@@ -5,15 +5,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
-	"os"
-	"runtime/debug"
 	"slices"
 	"time"
 
-	"github.com/sphaera/sphaera/internal/memory"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/models"
 	"github.com/sphaera/sphaera/train/mpi"
 	"github.com/sphaera/sphaera/train/task"
 )
@@ -24,22 +21,13 @@ type trainCommand struct {
 	Out   string        `required:"" placeholder:"DIR" help:"The folder for the model, its checkpoint, its metrics, its report and its page."`
 	Data  dataFlags     `embed:""`
 
-	Model       string `group:"The model" placeholder:"NAME" help:"One of: ${models}. The default is ${default_model}."`
-	BandLimit   int    `name:"bandlimit" group:"The model" placeholder:"L" positive:"" help:"Use degrees 0 to L-1. The default is what the grid holds, up to 32."`
-	Width       int    `group:"The model" placeholder:"N" positive:"" help:"Channels. The default is 16, or 32 for classify, or 64 for mha."`
-	Depth       int    `group:"The model" placeholder:"N" positive:"" help:"Blocks. The default is 2, or 3 for the spherical classifiers."`
-	Heads       int    `group:"The model" placeholder:"N" positive:"" help:"Attention heads. The default is 4."`
-	Vectors     bool   `group:"The model" help:"Give each spherical block a layer of tangent vector fields: slower, and better on images."`
-	Equivariant bool   `group:"The model" help:"Do not tell a model of fields where it is. It then has no latitude, no map and no east."`
-	Dtype       string `group:"The model" default:"float32" enum:"float32,float64" help:"One of: ${enum}."`
+	Model   string         `group:"The model" placeholder:"NAME" help:"One of: ${models}. The default is ${forecast_model} for a forecast, and otherwise ${default_model}."`
+	From    string         `group:"The model" placeholder:"DIR" help:"Start from this trained run, with its family, sizes and normalisation."`
+	Options models.Options `group:"The model" embed:""`
 
-	Epochs          int           `group:"The run" placeholder:"N" positive:"" help:"The default gives about 600 steps, or 1500 for denoise, in 5 to 500 epochs."`
-	Batch           int           `group:"The run" placeholder:"N" positive:"" help:"Samples in a step. The default is 32."`
-	Rate            float64       `group:"The run" placeholder:"R" positive:"" help:"The peak learning rate. The default is the task's: 0.005 or 0.01."`
-	Patience        int           `group:"The run" placeholder:"N" positive:"" help:"Stop after N epochs without a better validation score. The default is a third of the epochs, and at least 5."`
-	Seed            uint64        `group:"The run" default:"1" help:"Seed of the weights, batches and noise."`
-	BFloat16        bool          `name:"bfloat16" group:"The run" help:"${bfloat16}"`
-	Recompute       bool          `group:"The run" help:"With --unroll, compute each step again for its gradients: far less memory, a third more time, and the same result."`
+	Training        job.Training  `group:"The run" embed:""`
+	Epochs          int           `group:"The run" placeholder:"N" positive:"" help:"The default gives the family's or the task's usual number of steps, in 5 to 500 epochs."`
+	Patience        int           `group:"The run" placeholder:"N" positive:"" help:"Stop after N epochs without a better validation score. The default is a third of the epochs and at least 5, or all of them while rollouts are to lengthen."`
 	Resume          bool          `group:"The run" help:"Go on from the folder's checkpoint. It starts afresh if there is none, and does nothing if the run is complete."`
 	Extend          bool          `group:"The run" help:"Go on from the folder's checkpoint for more --epochs than the run had, even if it is complete."`
 	Overwrite       bool          `group:"The run" help:"Replace the run in the folder."`
@@ -52,13 +40,12 @@ func (cmd trainCommand) settings() (job.Settings, error) {
 	if err != nil {
 		return job.Settings{}, err
 	}
-	s, err := cmd.Data.settings(cmd.Files.paths(), chosen)
-	s.OwnTask, s.Folder, s.Model, s.Dtype = chosen, cmd.Out, cmd.Model, cmd.Dtype
-	s.BandLimit, s.Width, s.Depth, s.Heads, s.Vectors, s.Equivariant = cmd.BandLimit, cmd.Width, cmd.Depth, cmd.Heads, cmd.Vectors, cmd.Equivariant
-	s.Epochs, s.BatchSize, s.Rate, s.Patience, s.Seed = cmd.Epochs, cmd.Batch, cmd.Rate, cmd.Patience, cmd.Seed
-	s.BFloat16, s.Recompute = cmd.BFloat16, cmd.Recompute
-	s.Resume, s.Extend, s.Overwrite, s.CheckpointEvery = cmd.Resume, cmd.Extend, cmd.Overwrite, cmd.CheckpointEvery
-	return s, err
+	source, err := cmd.Data.source(cmd.Files.paths(), chosen)
+	return job.Settings{
+		OwnTask: chosen, Model: cmd.Model, From: cmd.From, Source: source, Options: cmd.Options, Training: cmd.Training,
+		Epochs: cmd.Epochs, Patience: cmd.Patience,
+		Folder: cmd.Out, Resume: cmd.Resume, Extend: cmd.Extend, Overwrite: cmd.Overwrite, CheckpointEvery: cmd.CheckpointEvery,
+	}, err
 }
 
 func (cmd trainCommand) Run(ctx context.Context, c console) error {
@@ -67,24 +54,20 @@ func (cmd trainCommand) Run(ctx context.Context, c console) error {
 		return err
 	}
 	return onRanks(ctx, c, func(ctx context.Context, group train.Group, c console) error {
-		s.Group = group
+		s.Group, s.Command = group, commandLine(c.args)
 		return cmd.train(ctx, s, c)
 	})
 }
 
 // onRanks lets only rank 0 print. It reports every rank's error: if another failed too, mpirun could end the job before it has.
 func onRanks(ctx context.Context, c console, work func(context.Context, train.Group, console) error) error {
-	// Go lets garbage grow as large as what is alive, unless it knows of a limit.
-	if limit := memory.Lowest(); limit.Of != "" && os.Getenv("GOMEMLIMIT") == "" {
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(int64(min(limit.Bytes, math.MaxInt64) / 10 * 8)))
-	}
 	ctx, stop := stopGently(ctx)
 	defer stop()
 	return mpi.Run(func(group train.Group) error {
 		if group.Rank() == 0 {
 			return work(ctx, group, c)
 		}
-		_ = work(ctx, group, console{out: io.Discard, log: io.Discard})
+		_ = work(ctx, group, console{out: io.Discard, log: io.Discard, stopper: c.stopper})
 		return nil
 	})
 }

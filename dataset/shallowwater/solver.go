@@ -18,6 +18,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/internal/memory"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -121,6 +122,18 @@ func (s Solver) compile(layer graph.Layer, count int) (*graph.Step[float64], err
 // MaxHours is the longest flow.
 const MaxHours = 1_000_000
 
+// mostTogether is how many members each core gets at a time: as many as fill a vector and stay in its cache.
+const mostTogether = 8
+
+// requireMemory counts the starts, their copy, and the working arrays of the members that are under way.
+func (s Solver) requireMemory(members int) error {
+	const bytesPerValue, workingFields, tables = 8, 40, 400e6
+	states := 2 * 3 * float64(members) * float64(s.Band().Size())
+	working := workingFields * float64(min(members, mostTogether*parallel.Workers())) * float64(s.Band().ProductGrid().Size())
+	what := fmt.Sprintf("%d flows at band limit %d", members, s.Band().LMax)
+	return memory.Require(tables+bytesPerValue*(states+working), what)
+}
+
 // Simulate moves each of some states (members, 3, L, L, 2) on, and visits it at hour 0 and after each hour. The state is good until visit returns.
 // Each member's hours come in order, but members take turns. It is an error if a flow blows up.
 func (s Solver) Simulate(ctx context.Context, starts graph.Array[float64], hours int, visit func(member, hour int, state []float64) error) error {
@@ -130,8 +143,9 @@ func (s Solver) Simulate(ctx context.Context, starts graph.Array[float64], hours
 	if ctx == nil || visit == nil || hours < 0 || hours > MaxHours {
 		return fmt.Errorf("a simulation needs a context, a function and 0 to %d hours, got %d", MaxHours, hours)
 	}
-	// Each core gets members of its own, as many as fill a vector and stay in its cache.
-	const mostTogether = 8
+	if err := s.requireMemory(starts.Len()); err != nil {
+		return err
+	}
 	size, together := 3*s.Band().Size(), min(mostTogether, starts.Len())
 	groups := slices.Collect(slices.Chunk(slices.Clone(starts.Data), together*size))
 	first := 0

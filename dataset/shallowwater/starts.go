@@ -29,6 +29,9 @@ func (s Solver) Random(seed uint64, members int) (graph.Array[float64], error) {
 	if most := mostValues / (3 * size); members < 1 || members > most {
 		return graph.Array[float64]{}, fmt.Errorf("at band limit %d there can be 1 to %d members, not %d", band.LMax, most, members)
 	}
+	if err := s.requireMemory(members); err != nil {
+		return graph.Array[float64]{}, err
+	}
 	rng, starts := rand.New(rand.NewPCG(seed, 0)), make([]float64, 3*members*size)
 	for i, field := range slices.Collect(slices.Chunk(starts, size)) {
 		deviation := [...]float64{24.5, 2.05e-7, 2.05e-7}[i%3] * 32 / float64(band.LMax)

@@ -52,8 +52,11 @@ func main() {
 	found, err := model.Probe("start").Predict(rest)
 	check(err)
 	for i, name := range []string{"geopotential", "vorticity", "divergence"} {
-		field := func(a graph.Array[float64]) []float64 { return a.Data[i*solver.Band().Size():][:solver.Band().Size()] }
-		fmt.Printf("%s error: %.3f of that of water at rest\n", name, floats.Distance(field(found), field(truth), 2)/floats.Distance(field(rest), field(truth), 2))
+		size := solver.Band().Size()
+		errorOf := func(state graph.Array[float64]) float64 {
+			return floats.Distance(state.Data[i*size:][:size], truth.Data[i*size:][:size], 2)
+		}
+		fmt.Printf("%s error: %.3f of that of water at rest\n", name, errorOf(found)/errorOf(rest))
 	}
 }
 

@@ -20,10 +20,15 @@ const length, width = 96, 48
 // network scores the next character at each place of a window (batch, characters). Its loss is graph.CrossEntropy.
 func network(alphabet int) graph.Layer {
 	return func(s *graph.Scope, characters *graph.Node) *graph.Node {
-		block := attention.TransformerBlock{Attention: attention.MultiHeadAttention{Width: width, Heads: 4, Causal: true}}
-		x := attention.Positions{Most: length}.Apply(s, s.Embedding("embed", characters, alphabet, width))
-		x = block.Apply(s.In("second"), block.Apply(s.In("first"), x))
-		return s.Linear("head", s.RMSNorm("norm", x), alphabet)
+		block := attention.TransformerBlock{
+			Attention: attention.MultiHeadAttention{Width: width, Heads: 4, Causal: true},
+		}
+		x := s.Embedding("embed", characters, alphabet, width)
+		x = attention.Positions{Most: length}.Apply(s, x)
+		x = block.Apply(s.In("first"), x)
+		x = block.Apply(s.In("second"), x)
+		x = s.RMSNorm("norm", x)
+		return s.Linear("head", x, alphabet)
 	}
 }
 
@@ -37,7 +42,8 @@ func main() {
 	if len(text) <= length {
 		log.Fatalf("the text needs more than %d characters", length)
 	}
-	alphabet, codes := slices.Compact(slices.Sorted(slices.Values(text))), make([]int, len(text))
+	alphabet := slices.Compact(slices.Sorted(slices.Values(text)))
+	codes := make([]int, len(text))
 	for i, character := range text {
 		codes[i], _ = slices.BinarySearch(alphabet, character)
 	}
@@ -55,7 +61,8 @@ func main() {
 	})
 	model := graph.NewModel[float32](1, network(len(alphabet)))
 	check(train.Fit(context.Background(), model, windows, train.Settings{
-		Loss: graph.CrossEntropy, Rate: train.OneCycle(0.01), Epochs: 2, BatchSize: 16, ClipNorm: 1, Hooks: []train.Hook{train.ProgressBar(os.Stderr)},
+		Loss: graph.CrossEntropy, Rate: train.OneCycle(0.01), Epochs: 2, BatchSize: 16, ClipNorm: 1,
+		Hooks: []train.Hook{train.ProgressBar(os.Stderr)},
 	}))
 
 	decoder, err := attention.NewDecoder(model, attention.Decoding[float32]{})

@@ -18,23 +18,37 @@ import (
 
 var band, grid = sphere.BandLimit(16), sphere.Gauss(16, 32)
 
+const width = 16
+
 // step returns next month's wind. Fields are (batch, 1, 16, 32), and the season is a cosine and a sine, (batch, 2).
 func step(s *graph.Scope, wind, orography, season *graph.Node) *graph.Node {
-	x := s.ChannelMix("lift", graph.Concat(1, wind, orography), 16).Add(s.Param("map", graph.Normal(0.1), 16, 16, 32))
-	x = x.Mul(s.Linear("season", season, 16).Reshape(-1, 16, 1, 1).AddScalar(1))
-	x = x.Add(s.DegreeMix("filter", s.InstanceNorm("norm", x, grid).SHT(grid, band), 16).InverseSHT(grid).SiLU())
+	x := s.ChannelMix("lift", graph.Concat(1, wind, orography), width)
+	x = x.Add(s.Param("map", graph.Normal(0.1), width, grid.NLat(), grid.NLon()))
+
+	// The season scales each channel.
+	gains := s.Linear("season", season, width).AddScalar(1)
+	x = x.Mul(gains.Reshape(-1, width, 1, 1))
+
+	coeffs := s.InstanceNorm("norm", x, grid).SHT(grid, band)
+	filtered := s.DegreeMix("filter", coeffs, width).InverseSHT(grid)
+	x = x.Add(filtered.SiLU())
 	return wind.Add(s.ChannelMix("project", x, 1))
 }
 
+// network takes both steps in a shared scope, so that they have the same weights.
 func network(s *graph.Scope, in graph.Named) graph.Named {
+	orography := in.Get("orography")
 	seasons := in.Get("seasons").Split(1, 2, 2)
-	first := step(s.Shared(), in.Get("wind"), in.Get("orography"), seasons[0])
-	return graph.Named{"first": first, "second": step(s.Shared(), first, in.Get("orography"), seasons[1])}
+	first := step(s.Shared(), in.Get("wind"), orography, seasons[0])
+	second := step(s.Shared(), first, orography, seasons[1])
+	return graph.Named{"first": first, "second": second}
 }
 
 func loss(outputs, targets graph.Named) *graph.Node {
 	byArea := graph.Weighting{Grid: grid}.MeanSquare
-	return byArea(outputs.Get("first"), targets.Get("first")).Add(byArea(outputs.Get("second"), targets.Get("second"))).Scale(0.5)
+	first := byArea(outputs.Get("first"), targets.Get("first"))
+	second := byArea(outputs.Get("second"), targets.Get("second"))
+	return first.Add(second).Scale(0.5)
 }
 
 func main() {
@@ -42,9 +56,12 @@ func main() {
 	relief, reliefErr := samples.Relief()
 	check(errors.Join(windErr, reliefErr))
 	wind, relief = onGrid(wind, 4), onGrid(relief, 2500)
-	training, validation, test := months(wind, relief, 0, 96), months(wind, relief, 96, 108), months(wind, relief, 108, 132)
+	training := months(wind, relief, 0, 96)
+	validation := months(wind, relief, 96, 108)
+	test := months(wind, relief, 108, 132)
 
-	model, ctx := graph.NewNamedModel[float32](1, network), context.Background()
+	ctx := context.Background()
+	model := graph.NewNamedModel[float32](1, network)
 	settings := train.Settings{
 		NamedLoss: loss, Optimizer: train.AdamW{WeightDecay: 0.1}, Rate: train.OneCycle(0.02), Epochs: 40, BatchSize: 8,
 		Validation: validation, KeepBest: true, Hooks: []train.Hook{train.ProgressBar(os.Stderr)},

@@ -21,15 +21,20 @@ var fine, coarse = sphere.Gauss(32, 64), sphere.Gauss(16, 32)
 
 // block filters fields of one grid, within a band, onto another.
 func block(s *graph.Scope, x *graph.Node, from, to sphere.Grid, bandLimit, width int) *graph.Node {
-	x = s.DegreeMix("filter", x.SHT(from, sphere.BandLimit(bandLimit)), width).InverseSHT(to)
-	return s.GroupNorm("norm", x, 4, to).SiLU()
+	const groups = 4
+	coeffs := x.SHT(from, sphere.BandLimit(bandLimit))
+	filtered := s.DegreeMix("filter", coeffs, width).InverseSHT(to)
+	return s.GroupNorm("norm", filtered, groups, to).SiLU()
 }
 
 func network(s *graph.Scope, relief *graph.Node) *graph.Node {
 	skip := block(s.In("in"), relief, fine, fine, 32, 8)
 	x := block(s.In("down"), skip, fine, coarse, 16, 16)
 	x = block(s.In("up"), x, coarse, fine, 16, 8)
-	return s.ChannelMLP("head", graph.Concat(1, x, skip, relief), 16, 3)
+
+	const hidden, classes = 16, 3
+	features := graph.Concat(1, x, skip, relief)
+	return s.ChannelMLP("head", features, hidden, classes)
 }
 
 func loss(outputs, targets graph.Named) *graph.Node {
@@ -38,15 +43,19 @@ func loss(outputs, targets graph.Named) *graph.Node {
 }
 
 func main() {
-	rng, model := rand.New(rand.NewPCG(1, 1)), graph.NewModel[float32](1, network)
+	rng := rand.New(rand.NewPCG(1, 1))
+	model := graph.NewModel[float32](1, network)
 	noisy, labels := globes(rng, 200)
 	known := graph.NewArray(make([]float32, len(labels.Data)), labels.Shape...)
 	for i := range known.Data {
-		if known.Data[i] = 1; rng.IntN(3) == 0 {
+		known.Data[i] = 1
+		if rng.IntN(3) == 0 {
 			known.Data[i], labels.Data[i] = 0, -1
 		}
 	}
-	data := train.InMemoryNamed(graph.Arrays[float32]{"relief": noisy}, graph.Arrays[float32]{"labels": labels, "known": known})
+	data := train.InMemoryNamed(
+		graph.Arrays[float32]{"relief": noisy},
+		graph.Arrays[float32]{"labels": labels, "known": known})
 	check(train.Fit(context.Background(), model, data, train.Settings{
 		NamedLoss: loss, Rate: train.OneCycle(0.03), Epochs: 6, BatchSize: 8, Hooks: []train.Hook{train.ProgressBar(os.Stderr)},
 	}))
@@ -59,7 +68,9 @@ func main() {
 		three := []float32{own[0], own[fine.Size()], own[2*fine.Size()]}
 		return slices.Index(three, slices.Max(three))
 	}))
-	fmt.Printf("threshold accuracy: %.3f\n", accuracy(labels, func(globe, point int) int { return classOf(noisy.Data[globe*fine.Size()+point]) }))
+	fmt.Printf("threshold accuracy: %.3f\n", accuracy(labels, func(globe, point int) int {
+		return classOf(noisy.Data[globe*fine.Size()+point])
+	}))
 }
 
 // classOf takes a height in units of 3 km.
@@ -84,7 +95,12 @@ func globes(rng *rand.Rand, count int) (noisy, labels graph.Array[float32]) {
 	check(err)
 	noisy.Shape, labels.Shape = []int{count, 1, 32, 64}, []int{count, 32, 64}
 	for range count {
-		turned, err := sphere.Rotate(nil, coeffs, band, sphere.Rotation{Alpha: 2 * math.Pi * rng.Float64(), Beta: math.Acos(2*rng.Float64() - 1), Gamma: 2 * math.Pi * rng.Float64()})
+		rotation := sphere.Rotation{
+			Alpha: 2 * math.Pi * rng.Float64(),
+			Beta:  math.Acos(2*rng.Float64() - 1),
+			Gamma: 2 * math.Pi * rng.Float64(),
+		}
+		turned, err := sphere.Rotate(nil, coeffs, band, rotation)
 		check(err)
 		heights, err := plan.Synthesize(nil, turned)
 		check(err)

@@ -35,39 +35,74 @@ func check[T sphere.Float](prepare func(*rand.Rand) (*subject[T], error), wrt go
 		return Report{}, err
 	}
 
-	worst, checked := Report{Error: -1}, 0
-	var largestGradient, largestNoise float64
-	for i, input := range wrt {
-		var elements []element
-		scale := 0.0
+	gradients := make([][]element, len(wrt))
+	for i := range wrt {
 		for _, index := range choose(len(r.gradients[i]), settings.MaxElements, rng) {
 			e, err := r.difference(r.leaves[r.wrt[i]].point, index, settings.Step, epsilon)
 			if err != nil {
 				return Report{}, err
 			}
 			e.analytic = float64(r.gradients[i][index])
-			if elements = append(elements, e); e.finite() {
-				scale, largestNoise = max(scale, math.Abs(e.analytic), math.Abs(e.numeric)), max(largestNoise, e.noise)
-			}
+			gradients[i] = append(gradients[i], e)
 		}
-		for _, e := range elements {
-			if relative := e.relativeError(scale, settings.Tolerance); relative > worst.Error {
-				worst = Report{Input: input.Name(), Index: unravel(e.index, input.Shape()), Analytic: e.analytic, Numeric: e.numeric, Error: relative}
-			}
-		}
-		largestGradient, checked = max(largestGradient, scale), checked+len(elements)
 	}
-	worst.Tolerance, worst.Checked = settings.Tolerance, checked
+	largestOutput := float64(max(slices.Max(r.output), -slices.Min(r.output)))
+	roundToZero(gradients, largestOutput, epsilon)
+
+	worst := worstOf(gradients, wrt, settings.Tolerance)
+	largestGradient, largestNoise := extremes(slices.Concat(gradients...))
 	resolvable := largestGradient / 10
 	if largestGradient == 0 {
 		// No output moved. That shows a zero gradient only if a small one would have moved them.
-		largest := max(slices.Max(r.output), -slices.Min(r.output))
-		largestNoise, resolvable = epsilon*float64(largest)/settings.Step, settings.Tolerance
+		largestNoise, resolvable = epsilon*largestOutput/settings.Step, settings.Tolerance
 	}
 	if worst.Passed() && largestNoise > resolvable {
 		return Report{}, fmt.Errorf("rounding (%.2g) hides the gradient (%.2g): use float64 or a larger Step", largestNoise, largestGradient)
 	}
 	return worst, nil
+}
+
+// roundToZero clears the derivatives that both ways find to be zero, but for rounding. A backward pass gets such a
+// zero by cancelling terms of about the size of the other gradients or of the output, and leaves their last bits.
+func roundToZero(gradients [][]element, largestOutput, epsilon float64) {
+	// The noise allows for the rounding of one op. An output that should stand still jitters by that of several.
+	const roundings, jitter = 16, 4
+	largestGradient, _ := extremes(slices.Concat(gradients...))
+	residue := roundings * epsilon * max(largestGradient, largestOutput)
+	for _, elements := range gradients {
+		for i, e := range elements {
+			if math.Abs(e.analytic) <= residue && math.Abs(e.numeric) <= jitter*e.noise {
+				elements[i].analytic, elements[i].numeric = 0, 0
+			}
+		}
+	}
+}
+
+// extremes returns the largest derivative and the largest noise among the finite elements.
+func extremes(elements []element) (gradient, noise float64) {
+	for _, e := range elements {
+		if e.finite() {
+			gradient = max(gradient, math.Abs(e.analytic), math.Abs(e.numeric))
+			noise = max(noise, e.noise)
+		}
+	}
+	return gradient, noise
+}
+
+func worstOf(gradients [][]element, wrt gorgonia.Nodes, tolerance float64) Report {
+	worst := Report{Error: -1, Tolerance: tolerance}
+	for i, elements := range gradients {
+		scale, _ := extremes(elements)
+		worst.Checked += len(elements)
+		for _, e := range elements {
+			relative := e.relativeError(scale, tolerance)
+			if relative > worst.Error {
+				worst.Input, worst.Index = wrt[i].Name(), unravel(e.index, wrt[i].Shape())
+				worst.Analytic, worst.Numeric, worst.Error = e.analytic, e.numeric, relative
+			}
+		}
+	}
+	return worst
 }
 
 func (e element) finite() bool {

@@ -31,7 +31,8 @@ type Settings struct {
 // withDefaults also returns the spacing of T's numbers near 1.
 func withDefaults[T sphere.Float](s Settings) (filled Settings, epsilon float64, err error) {
 	if !(s.Step >= 0 && s.Tolerance >= 0 && s.MaxElements >= 0) || math.IsInf(s.Step+s.Tolerance, 0) {
-		return s, 0, fmt.Errorf("settings must be finite and not negative, got %+v", s)
+		return s, 0, fmt.Errorf("the Step, Tolerance and MaxElements must be finite and not negative, "+
+			"got %v, %v and %d", s.Step, s.Tolerance, s.MaxElements)
 	}
 	step, tolerance, epsilon := 1e-5, 1e-6, 0x1p-52
 	if value.Dtype[T]() == tensor.Float32 {

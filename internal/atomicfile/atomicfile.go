@@ -2,18 +2,13 @@
 package atomicfile
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 )
-
-const partPrefix, partSuffix = ".sphaera-", ".part"
 
 // A File is written under a temporary name beside its target.
 type File struct {
@@ -37,10 +32,11 @@ func Create(path string) (*File, error) {
 	f := &File{target: path}
 	// Joining would clean the path as text, which is wrong after a symbolic link.
 	folder, _ := filepath.Split(path)
-	removeOrphans(folder)
-	if f.temporary, err = os.OpenFile(folder+partPrefix+rand.Text()[:10]+partSuffix, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	removeOrphans(folder, timeToClaim)
+	if f.temporary, err = os.OpenFile(folder+newPartName(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		return nil, f.failure(err)
 	}
+	unfinished.Store(f, nil)
 	claim(f.temporary) // where there are no locks, no other process gets one either
 	if exists {
 		_ = f.temporary.Chmod(existing.Mode().Perm()) // some file systems have no permissions
@@ -78,6 +74,7 @@ func (f *File) Commit() error {
 	if err = errors.Join(err, f.temporary.Close()); err == nil && !renamed {
 		err = os.Rename(f.temporary.Name(), f.target)
 	}
+	unfinished.Delete(f)
 	if err != nil {
 		f.Discard()
 	} else if folder, openErr := os.Open(filepath.Dir(f.target)); openErr == nil {
@@ -90,6 +87,7 @@ func (f *File) Commit() error {
 func (f *File) Discard() {
 	_ = f.temporary.Close()
 	_ = os.Remove(f.temporary.Name())
+	unfinished.Delete(f)
 }
 
 // Write creates a file with what fill writes, unless that fails.
@@ -103,38 +101,4 @@ func Write(path string, fill func(io.Writer) error) error {
 		return err
 	}
 	return f.Commit()
-}
-
-// Sweep removes what killed writers left in a folder. No other writer may be at work there.
-func Sweep(folder string) {
-	for _, path := range partsIn(folder + string(filepath.Separator)) {
-		_ = os.Remove(path)
-	}
-}
-
-// partsIn takes a folder that is empty, or ends in a separator.
-func partsIn(folder string) (paths []string) {
-	entries, _ := os.ReadDir(folder + ".")
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), partPrefix) && strings.HasSuffix(entry.Name(), partSuffix) && entry.Type().IsRegular() {
-			paths = append(paths, folder+entry.Name())
-		}
-	}
-	return paths
-}
-
-// removeOrphans is Sweep for a folder where others may be writing. It leaves the files that a living writer has claimed.
-func removeOrphans(folder string) {
-	for _, path := range partsIn(folder) {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			continue
-		}
-		// A writer claims its file just after making it, and before it writes anything.
-		info, err := file.Stat()
-		orphaned := err == nil && (info.Size() > 0 || time.Since(info.ModTime()) > time.Minute) && claim(file)
-		if _ = file.Close(); orphaned {
-			_ = os.Remove(path)
-		}
-	}
 }

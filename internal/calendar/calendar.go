@@ -20,14 +20,23 @@ const (
 	NoLeap    Calendar = "noleap"
 	AllLeap   Calendar = "all_leap"
 	Days360   Calendar = "360_day"
+	// TAI and UTC have Gregorian dates. Only the counts that [Calendar.Decode] reads in UTC include leap seconds.
+	TAI Calendar = "tai"
+	UTC Calendar = "utc"
 )
+
+// IsGregorian reports whether the calendar has today's dates.
+func (c Calendar) IsGregorian() bool { return c == Standard || c == Proleptic || c == TAI || c == UTC }
 
 // Named returns the calendar of an attribute, which may be empty.
 func Named(name string) (Calendar, error) {
-	aliases := map[Calendar]Calendar{"": Standard, "gregorian": Standard, "365_day": NoLeap, "no_leap": NoLeap, "366_day": AllLeap, "360": Days360}
+	aliases := map[Calendar]Calendar{
+		"": Standard, "gregorian": Standard, "proleptic": Proleptic, "366_day": AllLeap, "360": Days360, "360_days": Days360,
+		"365_day": NoLeap, "365_days": NoLeap, "365": NoLeap, "no_leap": NoLeap,
+	}
 	given := Calendar(strings.ToLower(strings.TrimSpace(name)))
 	switch c := cmp.Or(aliases[given], given); c {
-	case Standard, Proleptic, Julian, NoLeap, AllLeap, Days360:
+	case Standard, Proleptic, Julian, NoLeap, AllLeap, Days360, TAI, UTC:
 		return c, nil
 	}
 	return "", fmt.Errorf("the calendar %.40q is not one of CF's", name)
@@ -48,8 +57,13 @@ func (d Date) String() string {
 	return text + strings.TrimSuffix(strings.TrimRight(fmt.Sprintf(":%02d.%06d", d.Second, d.Microsecond), "0"), ".")
 }
 
-// Parts is the number of a date's parts, from the year to the microsecond.
-const Parts = 7
+// Parts is the number of a date's parts, from the year to the microsecond. The first few name a year, a month or a day.
+const (
+	PartsOfYear  = 1
+	PartsOfMonth = 2
+	PartsOfDay   = 3
+	Parts        = 7
+)
 
 // Compare orders two dates by their first few parts. With 2, all dates of a month are equal.
 func Compare(a, b Date, parts int) int {

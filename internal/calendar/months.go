@@ -2,10 +2,8 @@ package calendar
 
 import "math"
 
-const secondsInDay = 86400
-
 // EndsMonth reports whether a date is on the last day of its month.
-func (c Calendar) EndsMonth(d Date) bool { return c.After(d, secondsInDay).Month != d.Month }
+func (c Calendar) EndsMonth(d Date) bool { return c.After(d, secondsPerDay).Month != d.Month }
 
 // MonthsAfter returns the same time of day some months later, on the given day of that month or else on the last before it.
 func (c Calendar) MonthsAfter(d Date, months, day int) Date {

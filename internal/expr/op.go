@@ -56,8 +56,14 @@ type Op struct {
 	Derived, Once bool
 	// UseBFloat16, if set, makes the matrix products of the op and of its gradients round their factors from now on.
 	UseBFloat16 func()
-	// Constant says that Compute always gives the same.
+	// Constant says that Compute always gives the same, which is Values.
 	Constant bool
+	Values   []float64
+	// Foreign says that the op is a user's own, of which nothing is known but its shape.
+	Foreign bool
+	// Along has, for each axis of each input, the axis of the result that it becomes, or else Mixed or Untraced.
+	// Where an input has no entry, its first axis is taken to stay if its length does. See [TraceSamples].
+	Along [][]int
 
 	// Differentiable lists the inputs that have a gradient. It may be shorter than the inputs.
 	Differentiable []bool
@@ -177,18 +183,13 @@ func NewIn(g *gorgonia.ExprGraph, op Op, inputs ...Term) Term {
 		}
 		op.tape.inputs = append(op.tape.inputs, children[i])
 	}
-	for {
-		// Gorgonia merges nodes whose hashes are equal, and a hash has only 32 bits.
-		own := op
-		own.tape.instance = instances.Add(1)
-		node := peek.Add(g, func() *gorgonia.Node {
-			return gorgonia.NewUniqueNode(gorgonia.WithType(own.resultType()), gorgonia.WithOp(&own),
-				gorgonia.WithChildren(slices.Clone(children)), gorgonia.In(g), gorgonia.WithShape(own.Shape...))
-		})
-		if OpOf(node) == &own {
-			return Term{node}
-		}
-	}
+	giveWay(g)
+	op.tape.instance = instances.Add(1)
+	op.tape.node = peek.Add(g, func() *gorgonia.Node {
+		return gorgonia.NewUniqueNode(gorgonia.WithType(op.resultType()), gorgonia.WithOp(&op),
+			gorgonia.WithChildren(children), gorgonia.In(g), gorgonia.WithShape(op.Shape...), peek.WithFreeHash(g))
+	})
+	return Term{op.tape.node}
 }
 
 // Mark returns a function that visits the ops which have been added to g since.

@@ -3,7 +3,6 @@ package expr
 import (
 	"fmt"
 	"hash"
-	"hash/fnv"
 
 	"github.com/chewxy/hm"
 	"gorgonia.org/gorgonia"
@@ -16,8 +15,9 @@ import (
 // This file makes an Op a gorgonia.SDOp, for graphs that Gorgonia's own Grad and TapeMachine run.
 
 type tapeState struct {
-	// instance goes into the hash, because Gorgonia merges nodes whose hashes are equal.
+	// instance tells the op from all others.
 	instance uint64
+	node     *gorgonia.Node
 	inputs   gorgonia.Nodes
 	// compute and result are made on first use, so that the nodes a machine leaves out cost nothing.
 	compute      Compute
@@ -57,6 +57,9 @@ func (op *Op) Do(values ...gorgonia.Value) (gorgonia.Value, error) {
 func (op *Op) do(values []gorgonia.Value) (_ Buffer, err error) {
 	// RunAll runs ops on a goroutine of its own, where a panic would end the process.
 	defer Recover(&err)
+	if err := checkCollisions(op.tape.node.Graph()); err != nil {
+		return Buffer{}, err
+	}
 	inputs := make([]Buffer, len(values))
 	for i, v := range values {
 		dtype, want := op.tape.inputs[i].Dtype(), op.tape.inputs[i].Shape()
@@ -183,13 +186,6 @@ func (op *Op) InferShape(...gorgonia.DimSizer) (tensor.Shape, error) {
 
 // WriteHash writes what tells this op from all others.
 func (op *Op) WriteHash(h hash.Hash) { _, _ = fmt.Fprintf(h, "sphaera#%d", op.tape.instance) }
-
-// Hashcode is the hash of WriteHash.
-func (op *Op) Hashcode() uint32 {
-	h := fnv.New32a()
-	op.WriteHash(h)
-	return h.Sum32()
-}
 
 // Arity is the number of inputs.
 func (op *Op) Arity() int { return len(op.tape.inputs) }

@@ -48,7 +48,7 @@ func (x Term) Table(values []float64, shape ...int) Term {
 // TableIn is [Term.Table] for a graph that may have no node yet.
 func TableIn(g *gorgonia.ExprGraph, dtype tensor.Dtype, values []float64, shape ...int) Term {
 	compute := ByDtype(dtype, tabulate[float32], tabulate[float64])(values)
-	return NewIn(g, Op{Name: "Constant", Shape: shape, Dtype: dtype, Constant: true, Compute: compute})
+	return NewIn(g, Op{Name: "Constant", Shape: shape, Dtype: dtype, Constant: true, Values: values, Compute: compute})
 }
 
 func tabulate[T kernel.Float](values []float64) Compute {

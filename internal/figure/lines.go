@@ -18,12 +18,16 @@ type Chart struct {
 	// Names, if set, label the whole numbers of the x axis, and the points are then not joined.
 	Names  []string
 	Series []Series
+	// Mark, if set, is a value of y that gets a rule across the chart, such as the ideal one.
+	Mark *float64
 }
 
 // A Series is one line. Low and High, if set, are the ends of each point's error bar.
 type Series struct {
 	Name            string
 	X, Y, Low, High []float64
+	// Bold marks the line that the others are there to be compared with.
+	Bold bool
 }
 
 // These are Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -50,6 +54,10 @@ func (c Chart) Figure() (Figure, error) {
 	legend.Padding = 3
 	var legendWidth vg.Length
 	for i, s := range c.Series {
+		// An empty line keeps its colour, so that a name has the same one in every chart of a page.
+		if s.Len() == 0 {
+			continue
+		}
 		line, dots, err := plotter.NewLinePoints(s)
 		if err != nil {
 			return Figure{}, err
@@ -57,6 +65,9 @@ func (c Chart) Figure() (Figure, error) {
 		colour := colours[i%len(colours)]
 		line.Color, line.Width, dots.Color, dots.Shape, dots.Radius = colour, 1.2, colour, draw.CircleGlyph{}, 2
 		line.Dashes = plotutil.Dashes(i / len(colours)) // once the colours have run out
+		if s.Bold {
+			line.Width *= 2
+		}
 		if c.Names == nil {
 			p.Add(line)
 		}
@@ -75,6 +86,12 @@ func (c Chart) Figure() (Figure, error) {
 			legend.Add(s.Name, line)
 			legendWidth = max(legendWidth, legend.TextStyle.Width(s.Name)+legend.ThumbnailWidth+16)
 		}
+	}
+	if c.Mark != nil {
+		rule := plotter.NewFunction(func(float64) float64 { return *c.Mark })
+		rule.Color, rule.Dashes = color.Gray{Y: 90}, plotutil.Dashes(1)
+		p.Add(rule)
+		p.Y.Min, p.Y.Max = min(p.Y.Min, *c.Mark), max(p.Y.Max, *c.Mark)
 	}
 	if err := c.scale(p); err != nil {
 		return Figure{}, err
@@ -97,6 +114,7 @@ func (c Chart) scale(p *plot.Plot) error {
 				margin = 0.5
 			}
 			axis.Min, axis.Max = axis.Min-margin, axis.Max+margin
+			axis.Tick.Marker = roundTicks{}
 		}
 	}
 	if c.Names != nil {

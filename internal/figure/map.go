@@ -40,7 +40,9 @@ type Map struct {
 	// Limits are the ends of the colour bar. By default they come from ColouredAs, or else from the rings, without outliers.
 	Limits     []float64
 	ColouredAs []Ring
-	Small      bool
+	// Centred puts 0 in the middle of the default limits, as anomalies and errors need.
+	Centred bool
+	Small   bool
 }
 
 // Figure fails if a value is infinite, or if all are missing.
@@ -53,7 +55,11 @@ func (m Map) Figure() (Figure, error) {
 	if err != nil {
 		return Figure{}, err
 	}
-	shading := shadingFor(limitsOf(others))
+	low, high := limitsOf(others)
+	if m.Centred {
+		low, high = min(low, -high), max(high, -low)
+	}
+	shading := shadingFor(low, high)
 	if m.Limits != nil {
 		shading = shadingFor(m.Limits[0], m.Limits[1])
 		shading.SetMin(m.Limits[0])

@@ -2,14 +2,20 @@ package figure
 
 import "errors"
 
-// Spectrum draws power against degree on logarithmic axes, which have no room for degree 0 or for zero power.
-func Spectrum(title, quantity string, power []float64) (Figure, error) {
-	var s Series
+// PowerLine is a spectrum for logarithmic axes, which have no room for degree 0 or for zero power.
+func PowerLine(name string, power []float64) Series {
+	s := Series{Name: name}
 	for l, p := range power {
 		if l > 0 && p > 1e-300 {
 			s.X, s.Y = append(s.X, float64(l)), append(s.Y, p)
 		}
 	}
+	return s
+}
+
+// Spectrum draws power against degree on logarithmic axes.
+func Spectrum(title, quantity string, power []float64) (Figure, error) {
+	s := PowerLine("", power)
 	if s.Len() == 0 {
 		return Figure{}, errors.New("there is no power above degree 0 to draw")
 	}

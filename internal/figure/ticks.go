@@ -3,6 +3,7 @@ package figure
 import (
 	"fmt"
 	"math"
+	"strconv"
 
 	"gonum.org/v1/plot"
 )
@@ -53,6 +54,26 @@ func (decadeTicks) Ticks(low, high float64) (ticks []plot.Tick) {
 			if tick.Value >= low && tick.Value <= high {
 				ticks = append(ticks, tick)
 			}
+		}
+	}
+	return ticks
+}
+
+// roundTicks are the multiples of 1, 2 or 5 times a power of ten. The library's own may be 10, 60 and 110.
+type roundTicks struct{}
+
+func (roundTicks) Ticks(low, high float64) (ticks []plot.Tick) {
+	const mostTicks, digits = 8, 10
+	step := math.Pow(10, math.Floor(math.Log10((high-low)/mostTicks)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if (high-low)/step > mostTicks {
+			step *= factor
+		}
+	}
+	for i := range mostTicks + 1 {
+		value := (math.Ceil(low/step) + float64(i)) * step
+		if value <= high {
+			ticks = append(ticks, plot.Tick{Value: value, Label: strconv.FormatFloat(value, 'g', digits, 64)})
 		}
 	}
 	return ticks

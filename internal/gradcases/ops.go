@@ -28,7 +28,6 @@ func transformCases() (cases []Case) {
 			onRandom("ElementwiseAttention"+on, func(in ...node) (node, error) { return ops.ElementwiseAttention(in[0], in[1], in[2], in[3], grid) },
 				shape{1, 2, 4, 3, 2}, coeffs, coeffs, coeffs),
 			unary("SphereGradient"+on, func(x node) (node, error) { return ops.SphereGradient(x, grid) }, coeffs),
-			binary("FieldMeanSquare"+on, func(x, y node) (node, error) { return ops.FieldMeanSquare(x, y, grid) }, fields, fields),
 		)
 	}
 	return cases
@@ -114,7 +113,6 @@ func tensorCases() []Case {
 		batchNorm("ops.BatchNorm in evaluation", false),
 		unary("Softmax", ops.Softmax, tokens),
 		unary("Slice", func(x node) (node, error) { return ops.Slice(x, 1, 1, 3) }, tokens),
-		binary("Concat", func(x, y node) (node, error) { return ops.Concat(x, y, 1) }, tokens, shape{2, 1, 6}), //nolint:staticcheck // Deprecated ops are checked too.
 		unary("Map", func(x node) (node, error) { return ops.Map(x, "Sine", math.Sin, math.Cos) }, tokens),
 		unary("HeadOverlap", ops.HeadOverlap, shape{2, 3, 2, 5}),
 		{"ops.Dropout", func(s *graph.Scope) *graph.Node {
@@ -127,7 +125,7 @@ func tensorCases() []Case {
 		unary("Reshape", func(x node) (node, error) { return ops.Reshape(x, 4, -1) }, tokens),
 		unary("Transpose", func(x node) (node, error) { return ops.Transpose(x, 2, 0, 1) }, tokens),
 		unary("Sum", ops.Sum, tokens),
-		unary("Mean", func(x node) (node, error) { return ops.Mean(x, 1) }, tokens), //nolint:staticcheck // Deprecated ops are checked too.
+		unary("Mean", func(x node) (node, error) { return ops.Mean(x, 1) }, tokens),
 		binary("MeanSquare", ops.MeanSquare, tokens, tokens),
 		{"ops.CrossEntropy", func(s *graph.Scope) *graph.Node {
 			labels := s.State("labels", func(rng *rand.Rand, _ int) float64 { return float64(rng.IntN(6)) }, 2, 3)

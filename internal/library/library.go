@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -70,7 +71,7 @@ func (l *Library[Functions]) Load() (*Functions, error) {
 	}
 	candidates := []string{path}
 	if path == "" {
-		candidates = l.fileNames()
+		candidates = append(l.inConda(), l.fileNames()...)
 	}
 	var firstErr error
 	for _, name := range candidates {
@@ -87,6 +88,24 @@ func (l *Library[Functions]) Load() (*Functions, error) {
 	return nil, fmt.Errorf("%s need the system's lib%s: %w (%s), or set %s to its path (%w)", l.Files, l.Name, ErrMissing, l.Packages, l.Variable(), firstErr)
 }
 
+// inConda returns the library's files in the active conda environment, where the system's loader does not look.
+func (l *Library[Functions]) inConda() (paths []string) {
+	prefix, folder := os.Getenv("CONDA_PREFIX"), "lib"
+	if !filepath.IsAbs(prefix) {
+		return nil
+	}
+	if runtime.GOOS == "windows" {
+		folder = filepath.Join("Library", "bin")
+	}
+	for _, name := range l.fileNames() {
+		path := filepath.Join(prefix, folder, name)
+		if _, err := os.Stat(path); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 func (l *Library[Functions]) fileNames() (names []string) {
 	switch runtime.GOOS {
 	case "darwin":
@@ -99,7 +118,8 @@ func (l *Library[Functions]) fileNames() (names []string) {
 	}
 	names = []string{"lib" + l.Name + ".so"}
 	for version := l.Newest; version >= l.Oldest; version-- {
-		names = append(names, fmt.Sprint(names[0], ".", version))
+		// Fedora numbers a library itself where its makers do not, as in libeccodes.so.0.1.
+		names = append(names, fmt.Sprintf("%s.%d", names[0], version), fmt.Sprintf("%s.%d.1", names[0], version))
 	}
 	return names
 }

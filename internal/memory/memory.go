@@ -2,6 +2,8 @@
 package memory
 
 import (
+	"errors"
+	"fmt"
 	"math"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -25,4 +27,19 @@ func Lowest() Limit {
 		}
 	}
 	return lowest
+}
+
+// ErrTooLarge marks work that would run out of memory.
+var ErrTooLarge = errors.New("make it smaller")
+
+// Require refuses work whose peak of so many bytes is above the lowest limit. Running out is no error
+// that Go can report: it ends the process. The bytes are a float, so that an absurd request cannot overflow.
+func Require[Bytes int | int64 | float64](bytes Bytes, what string) error {
+	const gigabyte = 1e9
+	limit := Lowest()
+	if float64(bytes) <= float64(limit.Bytes) {
+		return nil
+	}
+	return fmt.Errorf("%s would take about %.1f GB of memory, and %s has room for %.1f: %w",
+		what, float64(bytes)/gigabyte, limit.Of, float64(limit.Bytes)/gigabyte, ErrTooLarge)
 }

@@ -51,7 +51,7 @@ func Add(g *gorgonia.ExprGraph, add func() *gorgonia.Node) *gorgonia.Node {
 // Forget keeps a node's graph from handing it out again in place of a new node that looks alike.
 func Forget(node *gorgonia.Node) {
 	g := node.Graph()
-	delete(*Field[map[uint32]*gorgonia.Node](g, "byHash"), node.Hashcode())
+	delete(byHash(g), node.Hashcode())
 	constants := Field[gorgonia.Nodes](g, "constants")
 	for i, constant := range *constants {
 		if constant == node {

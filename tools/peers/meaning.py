@@ -148,7 +148,7 @@ def write_all(out):
 
 def check(sphaera, out):
     def run(*args):
-        return subprocess.run([sphaera, *map(str, args)], cwd=out, check=True, capture_output=True, text=True).stdout
+        return subprocess.run([sphaera, *map(str, args), "--overwrite"], cwd=out, check=True, capture_output=True, text=True).stdout
 
     def opened(name):
         with netCDF4.Dataset(out / name) as file:
@@ -160,6 +160,9 @@ def check(sphaera, out):
     for name in ["standard.nc", "noleap.nc", "360_day.nc", "v2.zarr", "v3.zarr", "members.nc", "rotated_curved.nc", "healpix_time.nc", "healpix_permuted.nc"]:
         run("regrid", name, "--bandlimit", 4, "-o", "out.nc")
         source, ours = xr.load_dataset(out / name, decode_coords="all"), opened("out.nc")
+        if name == "members.nc":  # whose dates are digits, and not its first axis
+            dates = np.array([f"{str(date)[:4]}-{str(date)[4:6]}-{str(date)[6:8]}" for date in source.date.values], "datetime64[ns]")
+            source = source.assign_coords(date=dates).transpose("date", ...)
         xr.testing.assert_allclose(source, ours, rtol=1e-5, atol=1e-9)
         assert all(ours[v].dtype == source[v].dtype for v in source.data_vars), name
     run("regrid", "part_scalar.nc", "part_late.nc", "part_early.nc", "-o", "out.nc")

@@ -139,7 +139,7 @@ def write_grib():
 def check(sphaera):
     teb = write_fits()
     for name in "cosmo.fits", "iau.fits":
-        subprocess.run([sphaera, "regrid", name, "--nside", "32", "--bandlimit", "6", "-o", "ours.fits"], check=True)
+        subprocess.run([sphaera, "regrid", name, "--nside", "32", "--bandlimit", "6", "--overwrite", "-o", "ours.fits"], check=True)
         fits.open("ours.fits").verify("exception")
         maps, header = healpy.read_map("ours.fits", field=None, h=True)
         maps[2] *= -1 if dict(header)["POLCCONV"] == "IAU" else 1

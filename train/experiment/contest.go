@@ -16,13 +16,16 @@ import (
 
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/train"
-	"github.com/sphaera/sphaera/train/internal/page"
+	"github.com/sphaera/sphaera/train/internal/drawn"
 	"github.com/sphaera/sphaera/train/job"
 	"github.com/sphaera/sphaera/train/models"
 	"github.com/sphaera/sphaera/train/task"
 )
 
-const heads = 4
+func (s Settings) heads() int {
+	const usual = 4
+	return cmp.Or(max(s.Heads, 0), usual)
+}
 
 // A contest is one task, with the models and baselines that take part.
 type contest struct {
@@ -45,7 +48,11 @@ type entry struct {
 	// varied trains it on the task's variant.
 	varied bool
 	seed   uint64
+	// place counts it among the entries of all ranks.
+	place int
 }
+
+func (e entry) failure(err error) error { return fmt.Errorf("%s, %s: %w", e.name, e.model, err) }
 
 // enlist chooses the lineup, and returns the names of all that could have been in it.
 func (c *contest) enlist() (names []string, err error) {
@@ -53,7 +60,7 @@ func (c *contest) enlist() (names []string, err error) {
 	_, variant := c.examples.Varied()
 	for _, family := range slices.Concat(models.All(), c.settings.Families) {
 		about := family.Describe()
-		if about.Suits(c.examples.Scheme().Layout()) {
+		if about.Suits(c.examples.Layout()) {
 			all = append(all, entry{model: about.Name, family: family, varied: c.settings.TrainRotated && variant != ""})
 			if about.Augmented && variant != "" && !c.settings.TrainRotated {
 				augmented = append(augmented, entry{model: about.Name + "-" + variant, family: family, varied: true})
@@ -87,7 +94,7 @@ func (c *contest) admits(e entry) bool {
 	case e.family == nil:
 		return len(chosen) == 0 || c.keepsBaselines
 	default:
-		return len(chosen) == 0 && (c.everyFamily || !e.family.Describe().Optional)
+		return len(chosen) == 0 && (c.everyFamily || !e.family.Describe().Optional || e.model == c.examples.About().Model)
 	}
 }
 
@@ -116,6 +123,7 @@ func (e entry) run(ctx context.Context) (r Result, err error) {
 	if err != nil {
 		return r, err
 	}
+	r.Split, _, _, r.Examples = examples.Counts()
 	// The baselines are scored first, so that no model's time includes theirs.
 	how := task.Scoring{BatchSize: e.batchSize()}
 	baselines, err := examples.TestBaselines(how)
@@ -150,7 +158,7 @@ func (e entry) run(ctx context.Context) (r Result, err error) {
 	}
 	if e.settings.Details && e.seed == e.settings.Seed {
 		if r.details.Sweep, err = examples.Sweep(model.Predictor(), how); err == nil {
-			r.details.Maps, err = page.MapsOf(examples, model.Predictor(), e.model)
+			r.details.Maps, err = drawn.Maps(examples, model.Predictor(), e.model)
 		}
 	}
 	return r, err
@@ -173,13 +181,12 @@ func (e entry) jobSettings(family models.Family) job.Settings {
 	if e.fixed {
 		s.Width, s.Depth, s.Vectors = 0, 0, false
 	}
-	settings := job.Settings{
-		OwnFamily: withTasksRun{family}, Heads: heads, Vectors: s.Vectors && about.TakesVectors, Equivariant: s.Equivariant, BFloat16: s.BFloat16, Seed: e.seed,
-		Width: cmp.Or(about.Width, s.Width, e.usual.Width), Depth: cmp.Or(about.Depth, s.Depth, e.usual.Depth),
-		Epochs: cmp.Or(s.Epochs, e.usual.Epochs), BatchSize: e.batchSize(), Rate: cmp.Or(s.Rate, about.Rate, e.usual.Rate), Patience: math.MaxInt32,
-	}
-	if settings.TimeLimit = s.TimeLimit; s.TimeLimit > 0 {
-		settings.Epochs = 0
+	settings := job.Settings{OwnFamily: withTasksRun{family}, Options: s.Options, TimeLimit: s.TimeLimit, Patience: math.MaxInt32}
+	settings.Vectors = s.Vectors && about.TakesVectors
+	settings.Width, settings.Depth = cmp.Or(about.Width, s.Width, e.usual.Width), cmp.Or(about.Depth, s.Depth, e.usual.Depth)
+	settings.Training = job.Training{BatchSize: e.batchSize(), Rate: cmp.Or(s.Rate, about.Rate, e.usual.Rate), Seed: e.seed}
+	if s.TimeLimit == 0 {
+		settings.Epochs = cmp.Or(s.Epochs, e.usual.Epochs)
 	}
 	if s.OnStep != nil {
 		settings.OnStep = func(p train.Progress) { s.OnStep(e.name, e.model, p) }
@@ -190,16 +197,50 @@ func (e entry) jobSettings(family models.Family) job.Settings {
 // secondsFile has the time that a run has taken so far, which its checkpoint leaves out so as to be the same on every run.
 const secondsFile = "seconds.txt"
 
-func (e entry) train(ctx context.Context, examples *task.Prepared, seconds *float64) (model *job.Model, report job.Report, err error) {
-	s := e.jobSettings(e.family)
+// settingsFor adds what depends on the examples and on the folder.
+func (e entry) settingsFor(examples *task.Prepared) (s job.Settings, err error) {
+	s = e.jobSettings(e.family)
 	if e.settings.MatchParameters || e.usual.MatchParameters {
-		if s.Width, err = e.matchedWidth(examples); err != nil {
-			return nil, report, err
-		}
+		s.Width, err = e.matchedWidth(examples)
 	}
 	if e.settings.Folder != "" {
 		s.Folder = filepath.Join(e.settings.Folder, url.QueryEscape(fmt.Sprint(e.name, "_", e.model, "_", e.seed)))
 		s.Resume, s.Overwrite = !e.settings.Overwrite, e.settings.Overwrite
+	}
+	return s, err
+}
+
+// check returns the error that would refuse a run.
+func (e entry) check(ctx context.Context) error {
+	if e.family == nil {
+		return nil
+	}
+	// The examples are read only once they are known to fit in memory.
+	s, err := e.settingsFor(e.examples)
+	if err == nil && e.seed == e.settings.Seed {
+		s.Folder = ""
+		err = job.Check(ctx, e.examples, s)
+	}
+	if err != nil || e.settings.Folder == "" {
+		return err
+	}
+	examples, err := e.examplesFor(ctx, e.seed)
+	if err != nil {
+		return err
+	}
+	if e.varied {
+		examples, _ = examples.Varied()
+	}
+	if s, err = e.settingsFor(examples); err != nil {
+		return err
+	}
+	return job.Check(ctx, examples, s)
+}
+
+func (e entry) train(ctx context.Context, examples *task.Prepared, seconds *float64) (model *job.Model, report job.Report, err error) {
+	s, err := e.settingsFor(examples)
+	if err != nil {
+		return nil, report, err
 	}
 	start, firstStep, show := time.Now(), -1, s.OnStep
 	s.OnStep = func(p train.Progress) {
@@ -210,10 +251,7 @@ func (e entry) train(ctx context.Context, examples *task.Prepared, seconds *floa
 			show(p)
 		}
 	}
-	if model, report, err = job.Fit(ctx, examples, s); errors.Is(err, job.ErrMismatch) && !e.settings.Resume {
-		s.Resume, s.Overwrite, start = false, true, time.Now()
-		model, report, err = job.Fit(ctx, examples, s)
-	}
+	model, report, err = job.Fit(ctx, examples, s)
 	path := filepath.Join(s.Folder, secondsFile)
 	if text, readErr := os.ReadFile(path); s.Folder != "" && readErr == nil && firstStep != 0 {
 		*seconds, _ = strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
@@ -243,6 +281,7 @@ func (e entry) matchedWidth(examples *task.Prepared) (best int, err error) {
 		return float64(summary.Parameters), err
 	}
 	target, err := count(models.Default(), 0)
+	heads := e.settings.heads()
 	for width, distance := heads, math.Inf(1); err == nil && width <= models.MaxWidth; width += heads {
 		var own float64
 		if own, err = count(e.family, width); math.Abs(own-target) >= distance {

@@ -17,7 +17,7 @@ func ExampleCompare() {
 	}
 	training, test, _ := months.Split(120)
 	results, err := experiment.Compare(context.Background(), []experiment.Task{experiment.Denoise(training, test)},
-		experiment.Settings{Models: []string{experiment.Static, experiment.Wiener}, Epochs: 5})
+		experiment.Settings{Models: []string{"static", "wiener"}, Epochs: 5})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func ExampleOn() {
 		log.Fatal(err)
 	}
 	forecast := experiment.On(task.Forecast{}, task.Source{Samples: months, BandLimit: 8})
-	results, err := experiment.Compare(context.Background(), []experiment.Task{forecast}, experiment.Settings{Models: []string{experiment.Static}, Epochs: 2})
+	results, err := experiment.Compare(context.Background(), []experiment.Task{forecast}, experiment.Settings{Models: []string{"static"}, Epochs: 2})
 	if err != nil {
 		log.Fatal(err)
 	}

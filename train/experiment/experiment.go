@@ -13,21 +13,14 @@ import (
 
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/internal/page"
+	"github.com/sphaera/sphaera/train/internal/problem"
 	"github.com/sphaera/sphaera/train/internal/team"
+	"github.com/sphaera/sphaera/train/job"
 	"github.com/sphaera/sphaera/train/models"
-	"github.com/sphaera/sphaera/train/task"
 )
 
-// Some of the models and baselines, under their names on the command line. [models.All] has every family.
-const (
-	SMHA                = "smha"
-	SMHAEquivariant     = "smha-equivariant"
-	MHA                 = "mha"
-	Static              = "static"
-	Wiener              = "wiener"
-	QuaternionConsume   = "quaternion-consume"
-	QuaternionTransport = "quaternion-transport"
-)
+// referenceModel is the model that a table compares the others with.
+const referenceModel = "static"
 
 // AllModels stands for every family and baseline among [Settings.Models].
 const AllModels = "all"
@@ -38,21 +31,18 @@ type Settings struct {
 	Families []models.Family
 	// Models keeps only these. Each must belong to one of the tasks. A task from [On] keeps its baselines in any case.
 	Models []string
-	// Seed sets the starting weights, the batches, the noise and the test rotations.
-	Seed uint64
+	// Options replace those of any task, but for the size of [Denoise]'s models. A family with a size of its own, such as the transformer, keeps that.
+	models.Options
+	// Training replaces each task's own batch size and rate. Its Seed also sets the test's noise and rotations.
+	job.Training
 	// Seeds, if above 1, repeats everything with the seeds that follow.
 	Seeds int
-	// Epochs, BatchSize and Rate, if positive, replace each task's own.
-	Epochs, BatchSize int
-	Rate              float64
+	// Epochs, if positive, replace each task's own.
+	Epochs int
 	// TimeLimit, if set, gives each model that long to train, in place of the same number of steps. See [job.Settings].
 	TimeLimit time.Duration
-	// BandLimit, Width and Depth, if positive, replace those of any task but [Denoise]. A family with a size of its own, such as the transformer, keeps that.
-	BandLimit, Width, Depth int
-	// Vectors gives the spherical models of those tasks a layer of tangent vector fields. It is slower, and better on images.
-	Vectors bool
-	// Equivariant and BFloat16 are those of [models.Design].
-	Equivariant, BFloat16 bool
+	// BandLimit, if positive, replaces that of any task but [Denoise].
+	BandLimit int
 	// MatchParameters changes each model's width, to bring its parameter count nearest to that of [models.Default].
 	MatchParameters bool
 	// TrainRotated trains every model on a task's [task.Variant], which for [Classify] turns each image by a random rotation.
@@ -60,13 +50,15 @@ type Settings struct {
 	// Details also measures, for the first seed, what only the HTML report shows.
 	Details bool
 
-	// Folder, if set, gets a job's folder for each run, and a later comparison goes on from those. A run there that had other
-	// settings or data is replaced, unless Resume makes that an error. Overwrite replaces them all: use it when a family's code has changed.
-	Folder            string
-	Resume, Overwrite bool
+	// Folder, if set, gets a job's folder for each run, and a later comparison goes on from those. If a run there had
+	// other settings or data, the comparison is refused before it trains anything. Overwrite replaces the runs instead.
+	Folder    string
+	Overwrite bool
 	// Group, if set, shares the runs among processes. Every rank gets all the results.
 	Group train.Group
 
+	// OnStart, if set, is called once all has been checked, and before any run is touched. Its error ends the comparison.
+	OnStart func() error
 	// OnStep, if set, is called after each training step. A gradient-free model's Loss is its error rate.
 	OnStep func(task, model string, progress train.Progress)
 	// OnResult, if set, is called as each model finishes, on the rank that ran it.
@@ -88,6 +80,9 @@ type Result struct {
 	EquivarianceError *float64 `json:"equivariance_error,omitempty"`
 	// Note is what a reader must know to compare the model fairly.
 	Note string `json:"note,omitempty"`
+	// Split is that of [task.Source], and Examples counts those that were scored.
+	Split    string `json:"split,omitempty"`
+	Examples int    `json:"examples,omitempty"`
 
 	details details
 }
@@ -97,7 +92,7 @@ type details struct {
 	// Timed says that the run had a time limit.
 	Timed  bool
 	Losses [][2]float64
-	Sweep  task.Curve
+	Sweep  problem.Curve
 	Maps   []page.Picture
 }
 
@@ -129,25 +124,56 @@ func Compare(ctx context.Context, tasks []Task, settings Settings) (results []Re
 	if err = ranks.Meet(fmt.Sprintf("a comparison of %d runs", len(entries)), err); err != nil {
 		return nil, err
 	}
+	entries = shareOf(ranks, entries)
+	if err := settings.start(ctx, ranks, entries); err != nil {
+		return nil, err
+	}
 	var own []placed
-	turn := 0
-	for place := 0; place < len(entries) && err == nil; place++ {
-		// Baselines take no time, so each goes to the rank of the run before it.
-		if entries[place].family != nil {
-			turn++
-		}
-		if max(turn-1, 0)%ranks.Size() != ranks.Rank() {
-			continue
-		}
+	for _, e := range entries {
 		var r Result
-		if r, err = entries[place].run(ctx); err != nil {
-			err = fmt.Errorf("%s, %s: %w", r.Task, r.Model, err)
-		} else if own = append(own, placed{place, r, r.details}); settings.OnResult != nil {
+		if r, err = e.run(ctx); err != nil {
+			err = e.failure(err)
+			break
+		}
+		own = append(own, placed{e.place, r, r.details})
+		if settings.OnResult != nil {
 			settings.OnResult(r)
 		}
 	}
 	results, gatherErr := gather(ranks, own)
 	return results, ranks.Meet("the end of a comparison", cmp.Or(err, gatherErr))
+}
+
+// shareOf deals the runs to the ranks in turn. Baselines take no time, so each goes to the rank of the run before it.
+func shareOf(ranks *team.Team, entries []entry) (own []entry) {
+	turn := 0
+	for place, e := range entries {
+		if e.family != nil {
+			turn++
+		}
+		if max(turn-1, 0)%ranks.Size() == ranks.Rank() {
+			e.place = place
+			own = append(own, e)
+		}
+	}
+	return own
+}
+
+// start finds what would refuse any of this rank's runs, so that a comparison that cannot end well changes nothing.
+func (s Settings) start(ctx context.Context, ranks *team.Team, entries []entry) (err error) {
+	for _, e := range entries {
+		if err = e.check(ctx); err != nil {
+			err = e.failure(err)
+			break
+		}
+	}
+	if err := ranks.Meet("the checks of a comparison", err); err != nil {
+		return err
+	}
+	if s.OnStart != nil {
+		err = s.OnStart()
+	}
+	return ranks.Meet("the start of a comparison", err)
 }
 
 func gather(ranks *team.Team, own []placed) (results []Result, err error) {
@@ -180,10 +206,10 @@ func (s Settings) validate(ctx context.Context, tasks []Task) error {
 		return fmt.Errorf("experiment: the number of seeds must be from 1 to %d, got %d", mostSeeds, s.Seeds)
 	case s.Depth < 0 || s.Depth > models.MaxDepth:
 		return fmt.Errorf("experiment: the depth goes up to %d, got %d", models.MaxDepth, s.Depth)
-	case s.Width < 0 || s.Width > models.MaxWidth || s.Width%heads != 0:
-		return fmt.Errorf("experiment: the width goes up to %d in steps of %d, got %d", models.MaxWidth, heads, s.Width)
-	case s.Resume && s.Overwrite || slices.ContainsFunc(s.Families, func(f models.Family) bool { return f == nil }):
-		return errors.New("experiment: runs cannot be both resumed and overwritten, and no family can be nil")
+	case s.Width < 0 || s.Width > models.MaxWidth || s.Heads < 0 || s.Width%s.heads() != 0:
+		return fmt.Errorf("experiment: the width goes up to %d in steps of %d, got %d", models.MaxWidth, s.heads(), s.Width)
+	case slices.Contains(s.Families, nil):
+		return errors.New("experiment: no family can be nil")
 	}
 	return nil
 }

@@ -41,13 +41,17 @@ func TestSameSeedGivesSameNumbersOnAnyThreads(t *testing.T) {
 	compare := func(seed uint64, threads int) (results []Result, losses []float64) {
 		runtime.GOMAXPROCS(threads)
 		batches := map[string]map[string][]int{"classify": {}, "denoise": {}}
-		results, err := Compare(t.Context(), smallTasks(t), Settings{Seed: seed, Epochs: 1, OnStep: func(task, model string, p train.Progress) {
-			losses, batches[task][model] = append(losses, p.Loss), append(batches[task][model], p.Indices...)
-		}})
+		results, err := Compare(t.Context(), smallTasks(t), Settings{
+			Epochs: 1,
+			OnStep: func(task, model string, p train.Progress) {
+				losses, batches[task][model] = append(losses, p.Loss), append(batches[task][model], p.Indices...)
+			},
+			Training: job.Training{Seed: seed},
+		})
 		require.NoError(t, err)
 		for _, byModel := range batches {
 			for model, indices := range byModel {
-				require.Equal(t, byModel[Static], indices, model)
+				require.Equal(t, byModel["static"], indices, model)
 			}
 		}
 		for i := range results {
@@ -84,7 +88,12 @@ func TestBadData(t *testing.T) {
 
 func TestMatchedModelsHaveSimilarCounts(t *testing.T) {
 	results, err := Compare(t.Context(), smallTasks(t)[:1], Settings{
-		Models: []string{SMHA, SMHAEquivariant, MHA, Static}, Epochs: 1, BandLimit: 8, Depth: 2, MatchParameters: true, TrainRotated: true,
+		Models:          []string{"smha", "smha-equivariant", "mha", "static"},
+		Epochs:          1,
+		BandLimit:       8,
+		MatchParameters: true,
+		TrainRotated:    true,
+		Options:         models.Options{Depth: 2},
 	})
 	require.NoError(t, err)
 	for _, r := range results {
@@ -95,7 +104,7 @@ func TestMatchedModelsHaveSimilarCounts(t *testing.T) {
 func TestDifferencesArePairedBySeed(t *testing.T) {
 	var results []Result
 	for seed, level := range []float64{0.2, 0.5, 0.8} {
-		for model, gain := range map[string]float64{Static: 0, MHA: 0.01 * float64(seed+1)} {
+		for model, gain := range map[string]float64{"static": 0, "mha": 0.01 * float64(seed+1)} {
 			results = append(results, Result{Task: "t", Model: model, Seed: uint64(seed), Metrics: map[string]float64{"a": level + gain}})
 		}
 	}
@@ -106,7 +115,7 @@ func TestDifferencesArePairedBySeed(t *testing.T) {
 }
 
 func TestNamesStayTextInThePageAndTheCSV(t *testing.T) {
-	results, err := Compare(t.Context(), smallTasks(t), Settings{Models: []string{Static}, Epochs: 1, Seeds: 2, BandLimit: 4, Details: true})
+	results, err := Compare(t.Context(), smallTasks(t), Settings{Models: []string{"static"}, Epochs: 1, Seeds: 2, BandLimit: 4, Details: true})
 	require.NoError(t, err)
 	const name = `=1+1"><script>alert(1)</script>`
 	var page, rows strings.Builder
@@ -133,7 +142,7 @@ func scoresOf(results []Result) (scores []string) {
 }
 
 func TestAComparisonResumesAndIsSharedAmongRanks(t *testing.T) {
-	s := Settings{Models: []string{Static, SMHA}, Epochs: 4, Seeds: 2, Width: 4, Depth: 1}
+	s := Settings{Models: []string{"static", "smha"}, Epochs: 4, Seeds: 2, Options: models.Options{Width: 4, Depth: 1}}
 	want, err := Compare(t.Context(), ownData(), s)
 	require.NoError(t, err)
 	require.Len(t, want, 2*(2+2+2+4), "the baselines stay")
@@ -153,10 +162,10 @@ func TestAComparisonResumesAndIsSharedAmongRanks(t *testing.T) {
 	require.Equal(t, first[0].Seconds, got[0].Seconds)
 	require.Equal(t, 8*4, steps, "no step is taken twice")
 
-	s.Epochs, s.Resume = 3, true
+	s.Epochs = 3
 	_, err = Compare(t.Context(), ownData(), s)
 	require.ErrorIs(t, err, job.ErrMismatch)
-	s.Resume = false
+	s.Overwrite = true
 	got, err = Compare(t.Context(), ownData(), s)
 	require.NoError(t, err)
 	require.Equal(t, 3, got[0].Steps)
@@ -179,14 +188,20 @@ func TestAFamilyOnTheGridTakesAllThere(t *testing.T) {
 		shapes = append(shapes, fmt.Sprint(x.Shape()[1:]))
 		return s.ChannelMix("mix", x, d.OutputChannels())
 	}}
-	results, err := Compare(t.Context(), ownData()[:1], Settings{Families: []models.Family{family}, Epochs: 1, Width: 4, Depth: 1, Folder: t.TempDir(), Details: true})
+	results, err := Compare(t.Context(), ownData()[:1], Settings{
+		Families: []models.Family{family},
+		Epochs:   1,
+		Folder:   t.TempDir(),
+		Details:  true,
+		Options:  models.Options{Width: 4, Depth: 1},
+	})
 	require.NoError(t, err)
-	require.Equal(t, "own/one", results[4].Model)
+	require.Equal(t, "own/one", results[5].Model)
 	require.Equal(t, []string{"(4, 3, 6)"}, slices.Compact(shapes), "the field, the latitude and two maps")
 }
 
 func TestOnlyParametersThatActAreCounted(t *testing.T) {
-	results, err := Compare(t.Context(), ownData()[:1], Settings{Models: []string{Static, SMHA}, Epochs: 1, Width: 4, Depth: 1})
+	results, err := Compare(t.Context(), ownData()[:1], Settings{Models: []string{"static", "smha"}, Epochs: 1, Options: models.Options{Width: 4, Depth: 1}})
 	require.NoError(t, err)
 	// The filter of 3 degrees between 4 channels gives way to three sets of 9 coefficients for each of 4 heads, and a projection.
 	require.Equal(t, 3*4*9+4*4-3*4*4, results[0].Parameters-results[1].Parameters)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sphaera/sphaera/internal/codec/table"
 	"github.com/sphaera/sphaera/train/internal/page"
+	"github.com/sphaera/sphaera/train/internal/problem"
 )
 
 var errNoWriter = errors.New("experiment: the writer is nil")
@@ -65,7 +66,7 @@ func WriteTable(w io.Writer, results []Result) error {
 
 // taskTable compares each model with the static one, or else with the first.
 func taskTable(task []Summary) (rows [][]string, notes []string) {
-	reference := task[max(slices.IndexFunc(task, func(s Summary) bool { return s.Model == Static }), 0)]
+	reference := task[max(slices.IndexFunc(task, func(s Summary) bool { return s.Model == referenceModel }), 0)]
 	metrics, paired := task[0].metricNames(), len(reference.Differences) > 0
 	heading := []string{task[0].Task}
 	for _, metric := range metrics {
@@ -101,10 +102,17 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 			notes = append(notes, s.Model+" "+s.Note+".")
 		}
 	}
+	if first := task[0].Runs[0]; first.Examples > 0 {
+		notes = append(notes, heldOut(first))
+	}
 	if seeds := len(task[0].Runs); seeds > 1 {
 		notes = append(notes, fmt.Sprintf("Means over %d seeds, with 95%% confidence intervals. Differences are paired by seed.", seeds))
 	}
 	return rows, notes
+}
+
+func heldOut(r Result) string {
+	return fmt.Sprintf("On %d held-out examples, %s.", r.Examples, problem.DescribeSplit(r.Split))
 }
 
 // smallest returns the least size that a metric has in any row, or 0 if it is 0 in all.

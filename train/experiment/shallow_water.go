@@ -8,6 +8,7 @@ import (
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/dataset/shallowwater"
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/train/job"
 	"github.com/sphaera/sphaera/train/task"
 )
 
@@ -23,7 +24,8 @@ const (
 // Its metrics are "error_1h", and "error_10h" after ten steps of the model. Each is the norm of the error over that of the truth, with the
 // geopotential less its mean, averaged over the variables and the samples. A forecast that blows up counts as 100. All families take part by default.
 func ShallowWater(validation bool) Task {
-	return Task{everyFamily: true, keepsBaselines: true, usual: Settings{Epochs: 8, BatchSize: 8, Rate: 0.01}, open: func(ctx context.Context, s Settings) (*task.Prepared, error) {
+	usual := Settings{Epochs: 8, Training: job.Training{BatchSize: 8, Rate: 0.01}}
+	return Task{everyFamily: true, keepsBaselines: true, usual: usual, open: func(ctx context.Context, s Settings) (*task.Prepared, error) {
 		const mostDegrees = 128
 		solver := shallowwater.Solver{BandLimit: s.BandLimit}
 		if s.BandLimit > mostDegrees {
@@ -50,7 +52,7 @@ func ShallowWater(validation bool) Task {
 		if err != nil {
 			return nil, err
 		}
-		return task.Open(hourlyFlows{}, task.Source{Samples: flows, Held: [2]int{0, testFlows * flowHours}})
+		return s.examplesOf(hourlyFlows{}, task.Source{Samples: flows, Unroll: 1, Held: [2]int{0, testFlows * flowHours}})
 	}}
 }
 

@@ -1,8 +1,11 @@
 package experiment
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/sphaera/sphaera/internal/interval"
 )
@@ -30,6 +33,9 @@ type Summary struct {
 }
 
 // Summarize groups results by task and model, in the order of their first runs. Intervals and differences need two seeds.
+//
+// Each seed is one trial. A run that is given again, as a baseline is by several comparisons, counts once. Runs that
+// share a seed and differ in their metrics are averaged first.
 func Summarize(results []Result) []Summary {
 	summaries := []Summary{}
 	for _, r := range results {
@@ -37,7 +43,12 @@ func Summarize(results []Result) []Summary {
 		if i < 0 {
 			i, summaries = len(summaries), append(summaries, Summary{Task: r.Task, Model: r.Model, Parameters: r.Parameters, Steps: r.Steps, Note: r.Note})
 		}
-		summaries[i].Runs = append(summaries[i].Runs, r)
+		repeats := func(earlier Result) bool {
+			return earlier.Seed == r.Seed && maps.EqualFunc(earlier.Metrics, r.Metrics, sameNumber)
+		}
+		if !slices.ContainsFunc(summaries[i].Runs, repeats) {
+			summaries[i].Runs = append(summaries[i].Runs, r)
+		}
 	}
 	for i := range summaries {
 		summaries[i].measure(summaries)
@@ -45,11 +56,14 @@ func Summarize(results []Result) []Summary {
 	return summaries
 }
 
+// sameNumber takes NaN for equal to itself.
+func sameNumber(a, b float64) bool { return cmp.Compare(a, b) == 0 }
+
 func (s *Summary) metricNames() []string { return slices.Sorted(maps.Keys(s.Runs[0].Metrics)) }
 
 func (s *Summary) measure(all []Summary) {
 	s.Metrics = map[string]float64{}
-	if len(s.Runs) > 1 {
+	if slices.ContainsFunc(s.Runs, func(r Result) bool { return r.Seed != s.Runs[0].Seed }) {
 		s.Intervals, s.Differences = map[string]Interval{}, map[string]map[string]Interval{}
 	}
 	s.EquivarianceError = new(0.0)
@@ -64,7 +78,8 @@ func (s *Summary) measure(all []Summary) {
 	for _, metric := range s.metricNames() {
 		values, _ := s.paired(s, metric)
 		mean := interval.Of(values)
-		if s.Metrics[metric] = mean.Mean; len(s.Runs) == 1 {
+		s.Metrics[metric] = mean.Mean
+		if len(values) == 1 {
 			continue
 		}
 		s.Intervals[metric] = mean
@@ -79,14 +94,27 @@ func (s *Summary) measure(all []Summary) {
 	}
 }
 
-// paired returns a metric of both for the seeds that both have run.
+// paired returns a metric of both, once for each seed for which both have it.
 func (s *Summary) paired(other *Summary, metric string) (own, theirs []float64) {
+	seen := map[uint64]bool{}
 	for _, r := range s.Runs {
-		if i := slices.IndexFunc(other.Runs, func(o Result) bool { return o.Seed == r.Seed }); i >= 0 {
-			own, theirs = append(own, r.Metrics[metric]), append(theirs, other.Runs[i].Metrics[metric])
+		a, b := s.withSeed(r.Seed, metric), other.withSeed(r.Seed, metric)
+		if !seen[r.Seed] && a != nil && b != nil {
+			own, theirs = append(own, stat.Mean(a, nil)), append(theirs, stat.Mean(b, nil))
 		}
+		seen[r.Seed] = true
 	}
 	return own, theirs
+}
+
+func (s *Summary) withSeed(seed uint64, metric string) (values []float64) {
+	for _, r := range s.Runs {
+		value, measured := r.Metrics[metric]
+		if r.Seed == seed && measured {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 // byTask splits summaries into one run for each task.

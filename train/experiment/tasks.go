@@ -5,12 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/models"
 	"github.com/sphaera/sphaera/train/task"
 )
 
@@ -31,8 +37,22 @@ func On(t task.Task, source task.Source) Task {
 	return Task{keepsBaselines: true, open: func(_ context.Context, s Settings) (*task.Prepared, error) {
 		source := source
 		source.BandLimit = cmp.Or(s.BandLimit, source.BandLimit)
-		return task.Open(t, source)
+		return s.examplesOf(t, source)
 	}}
+}
+
+// examplesOf opens a task's examples as the runs in the folder had them.
+func (s Settings) examplesOf(t task.Task, source task.Source) (*task.Prepared, error) {
+	var folders []string
+	if s.Folder != "" && !s.Overwrite && t != nil {
+		entries, _ := os.ReadDir(s.Folder) // a folder that is not there yet has no runs
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), url.QueryEscape(t.Describe().Name)+"_") {
+				folders = append(folders, filepath.Join(s.Folder, entry.Name()))
+			}
+		}
+	}
+	return job.Open(t, source, folders...)
 }
 
 const imageDegrees = 16
@@ -40,7 +60,7 @@ const imageDegrees = 16
 // Classify projects images onto the sphere and trains on them upright, unless the settings say otherwise. Its metrics
 // are "accuracy" on the test images, and "accuracy_rotated" with each turned by a uniformly random rotation.
 func Classify(training, test dataset.LabelledImages) Task {
-	return Task{usual: Settings{Epochs: 4, Rate: 0.01}, open: func(_ context.Context, s Settings) (*task.Prepared, error) {
+	return Task{usual: Settings{Epochs: 4, Training: job.Training{Rate: 0.01}}, open: func(_ context.Context, s Settings) (*task.Prepared, error) {
 		if err := errors.Join(training.Validate(), test.Validate()); err != nil {
 			return nil, err
 		}
@@ -61,18 +81,19 @@ func Classify(training, test dataset.LabelledImages) Task {
 		for _, label := range slices.Concat(training.Labels, test.Labels) {
 			source.Classes = append(source.Classes, strconv.Itoa(label))
 		}
-		return task.Open(task.Classify{Rotated: true}, source)
+		return s.examplesOf(task.Classify{Rotated: true}, source)
 	}}
 }
 
 // Denoise is [task.Denoise] on coefficients (samples, channels, LMax, MMax, 2), with small models that have about as many parameters each.
 func Denoise(training, test graph.Array[float32]) Task {
-	return Task{usual: Settings{Epochs: 150, Rate: 0.02, Width: 8, Depth: 1, MatchParameters: true}, fixed: true, open: func(context.Context, Settings) (*task.Prepared, error) {
+	usual := Settings{Epochs: 150, Training: job.Training{Rate: 0.02}, Options: models.Options{Width: 8, Depth: 1}, MatchParameters: true}
+	return Task{usual: usual, fixed: true, open: func(_ context.Context, s Settings) (*task.Prepared, error) {
 		source, err := sourceOf(training, test)
 		if err != nil {
 			return nil, err
 		}
-		return task.Open(task.Denoise{}, source)
+		return s.examplesOf(task.Denoise{}, source)
 	}}
 }
 
@@ -83,7 +104,7 @@ func Orientation(field graph.Array[float32], validation bool) Task {
 		if field.Len() != 1 {
 			return nil, fmt.Errorf("need the coefficients of one field, (1, 1, LMax, MMax, 2), got %v", field.Shape)
 		}
-		return task.Open(task.Orientation{}, task.Source{Samples: field, BandLimit: cmp.Or(s.BandLimit, imageDegrees), Held: [2]int{2000, 2000}, OnValidation: validation})
+		return s.examplesOf(task.Orientation{}, task.Source{Samples: field, BandLimit: cmp.Or(s.BandLimit, imageDegrees), Held: [2]int{2000, 2000}, OnValidation: validation})
 	}}
 }
 

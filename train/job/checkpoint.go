@@ -14,8 +14,9 @@ import (
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/format1"
+	"github.com/sphaera/sphaera/train/internal/problem"
 	"github.com/sphaera/sphaera/train/internal/team"
-	"github.com/sphaera/sphaera/train/task"
 )
 
 // The texts and the prefix of tensors that a job adds to its files.
@@ -26,7 +27,7 @@ const (
 )
 
 // ErrMismatch marks a checkpoint that had other settings or data.
-var ErrMismatch = errors.New("does not match this run")
+var ErrMismatch = errors.New("choose another folder, or replace that run")
 
 // A record is a job's own part of its checkpoint.
 type record struct {
@@ -40,6 +41,11 @@ type record struct {
 	Curve      curve `json:"curve,omitzero"`
 	// Seconds is the time that a run with a time limit has used.
 	Seconds float64 `json:"seconds,omitempty"`
+	// Spread is that of [task.Prepared.FitSpread] for the best weights, once the run is complete.
+	Spread []float64 `json:"spread,omitempty"`
+	// TaskProbe is that of the task, and ModelProbe that of the best weights.
+	TaskProbe  probe `json:"task_probe,omitempty"`
+	ModelProbe probe `json:"model_probe,omitempty"`
 	// Report is set once the run is complete.
 	Report *Report `json:"report,omitempty"`
 }
@@ -66,8 +72,11 @@ func (t *trainer) describe(s train.Settings) map[string]string {
 	maps.Copy(job, map[string]string{
 		"model": c.Model, "dtype": c.Dtype, "width": fmt.Sprint(c.Width), "depth": fmt.Sprint(c.Depth), "number of heads": fmt.Sprint(c.Heads),
 		"use of vectors": fmt.Sprint(c.Vectors), "full equivariance": fmt.Sprint(c.Equivariant), epochsKey: fmt.Sprint(s.Epochs),
-		"batch size": fmt.Sprint(s.BatchSize), "seed": fmt.Sprint(s.Seed), "first rate": fmt.Sprintf("%.6g", s.Rate(0, 1)), patienceKey: fmt.Sprint(t.patience),
+		"batch size": fmt.Sprint(s.BatchSize), "seed": fmt.Sprint(s.Seed), "first rate": fmt.Sprintf("%.6g", s.Rate(0, 1)), patienceKey: fmt.Sprint(t.referee.Patience),
 	})
+	if t.parent != nil {
+		job["start"] = t.describeParent()
+	}
 	if t.settings.BFloat16 {
 		job["dtype"] += " with bfloat16 products"
 	}
@@ -77,12 +86,24 @@ func (t *trainer) describe(s train.Settings) map[string]string {
 	return job
 }
 
-// withConfig adds what both the model and the checkpoint have.
-func (t *trainer) withConfig(a train.Archive) train.Archive {
-	a = a.With("", t.examples.Scheme().Archive())
+// withConfig adds all that a model needs beside its weights.
+func (t *trainer) withConfig(weights train.Archive) (train.Archive, error) {
+	scheme, err := problem.SchemeOf(t.examples.WithSpread(t.Spread)).Archive()
+	if err != nil {
+		return scheme, err
+	}
+	a := scheme.With("", weights)
+	t.describeIn(a)
+	return a, nil
+}
+
+func (t *trainer) describeIn(a train.Archive) {
 	text, _ := json.Marshal(t.config) // texts and finite numbers cannot fail
 	a.Texts[configKey] = string(text)
-	return a
+	if t.ModelProbe != nil {
+		text, _ = json.Marshal(t.ModelProbe)
+		a.Texts[probeKey] = string(text)
+	}
 }
 
 // save writes the checkpoint, and then what follows from it.
@@ -90,6 +111,7 @@ func (t *trainer) save() error {
 	if !t.writes() {
 		return nil
 	}
+	started := time.Now()
 	a, err := t.learning.Checkpoint()
 	if err != nil {
 		return err
@@ -98,13 +120,22 @@ func (t *trainer) save() error {
 	if err != nil {
 		return err
 	}
-	a = t.withConfig(a.With(bestPrefix, t.best))
+	// A resumed run fits its scheme again, but one of format 1 knows its data by that.
+	if t.ofFormat1() {
+		scheme, err := problem.SchemeOf(t.examples).Archive()
+		if err != nil {
+			return err
+		}
+		a = a.With("", scheme)
+	}
+	a = a.With(bestPrefix, t.best)
+	t.describeIn(a)
 	a.Texts[recordKey] = string(text)
 	if err := a.Save(t.folder.path(CheckpointFile)); err != nil {
 		return err
 	}
 	err = t.writeResults()
-	t.saved = time.Now()
+	t.saved, t.savingTook = time.Now(), time.Since(started)
 	return err
 }
 
@@ -113,7 +144,11 @@ func (t *trainer) writeResults() error {
 		return nil
 	}
 	if len(t.best.Tensors) > 0 {
-		if err := t.withConfig(t.best).Save(t.folder.path(ModelFile)); err != nil {
+		a, err := t.withConfig(t.best)
+		if err == nil {
+			err = a.Save(t.folder.path(ModelFile))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -143,10 +178,18 @@ func (t *trainer) mendResults() error {
 	for name, best := range t.best.Tensors {
 		sound = sound && slices.Equal(model.Tensors[name].Data, best.Data)
 	}
+	// A model of an earlier format lacks some of what is now known of its data.
+	whole, err := t.withConfig(t.best)
+	if err != nil {
+		return err
+	}
+	for name := range whole.Tensors {
+		sound = sound && model.Tensors[name].Data != nil
+	}
 	if sound {
 		return nil
 	}
-	t.settings.notef("Some results in %s were missing or damaged, and are written again from the checkpoint.", t.folder.dir)
+	t.settings.notef("Some results in %s were missing, incomplete or damaged, and are written again from the checkpoint.", t.folder.dir)
 	return t.writeResults()
 }
 
@@ -167,8 +210,8 @@ func (t *trainer) restore() (err error) {
 		return fmt.Errorf("%s is not the checkpoint of a job", path)
 	}
 	extends := t.settings.Extend && saved.Job[epochsKey] != t.Job[epochsKey]
-	if err := t.match(saved.Job, a, extends); err != nil {
-		return fmt.Errorf("%s %w: %w", path, ErrMismatch, err)
+	if err := cmp.Or(t.match(saved.Job, a, extends), t.matchCode(saved, a)); err != nil {
+		return fmt.Errorf("%s does not match this run, since %w: %w", path, err, ErrMismatch)
 	}
 	// A timed run's schedule, which Restore checks, depends on the time that has gone.
 	t.Seconds = saved.Seconds
@@ -176,35 +219,53 @@ func (t *trainer) restore() (err error) {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	if saved.Job = t.Job; extends {
-		saved.Report, saved.ExtendedAt = nil, len(saved.History)
+		saved.Report, saved.Spread, saved.ExtendedAt = nil, nil, len(saved.History)
 	}
 	if t.record, t.saved = saved, time.Now(); saved.BestEpoch > 0 {
 		t.best = a.Within(bestPrefix)
+		waited := len(saved.History) - max(saved.BestEpoch, saved.ExtendedAt)
+		t.referee.Standing = train.Standing{BestEpoch: saved.BestEpoch, BestLoss: saved.BestLoss, Waited: waited}
 	}
-	if saved.Report != nil {
-		return nil
+	if saved.Report == nil {
+		t.settings.notef("Resuming after %d whole epochs.", len(saved.History))
 	}
-	t.settings.notef("Resuming after %d whole epochs.", len(saved.History))
-	if !t.writes() {
-		return nil
-	}
-	return t.folder.remove(PageFile, ReportFile) // those of a shorter run would pass for this one's
+	return nil
 }
 
-// match compares a checkpoint's settings with the run's. Format 1 has fewer, and knows its data only by their normalisation.
+// matchCode finds a change in the code of a user's task or family.
+func (t *trainer) matchCode(saved record, a train.Archive) error {
+	if saved.TaskProbe.contradicts(t.TaskProbe) {
+		return errors.New("the code of its task now makes other examples")
+	}
+	if saved.ModelProbe == nil {
+		return nil
+	}
+	model, err := t.family.New(t.config.Design())
+	if err == nil {
+		err = model.Assign(a.Within(bestPrefix))
+	}
+	if err != nil {
+		return err
+	}
+	return checkProbe(model, t.config, a)
+}
+
+// match compares a checkpoint's settings with the run's. Format 1 has fewer.
 func (t *trainer) match(saved map[string]string, a train.Archive, extends bool) error {
-	for _, name := range slices.Sorted(maps.Keys(t.Job)) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(t.Job)), maps.Keys(saved))
+	for _, name := range slices.Sorted(slices.Values(names)) {
 		then, known := saved[name]
-		excused := name == task.DataKey || !known && t.ofFormat1 || extends && (name == epochsKey || name == patienceKey)
+		_, stillKnown := t.Job[name]
+		excused := name == problem.DataKey || (!known || !stillKnown) && t.ofFormat1() || extends && (name == epochsKey || name == patienceKey)
 		if then != t.Job[name] && !excused {
-			return fmt.Errorf("its %s is %s, not %s", name, then, t.Job[name])
+			return difference(name, then, t.Job[name])
 		}
 	}
-	if l := t.config.Traits; t.ofFormat1 && (l.History > 1 || l.Unroll > 1 || l.Clock || l.Static != nil) {
-		return errors.New("it has no static fields, clock or further steps")
-	}
-	if then, known := saved[task.DataKey]; known && then != t.Job[task.DataKey] || t.ofFormat1 && !t.examples.Adopt(a) {
+	if then, known := saved[problem.DataKey]; known && then != t.Job[problem.DataKey] {
 		return errors.New("it was trained on other data")
+	}
+	if t.ofFormat1() {
+		return format1.Match(t.examples, a)
 	}
 	return nil
 }

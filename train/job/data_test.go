@@ -15,9 +15,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/internal/memory"
 	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/models"
+	"github.com/sphaera/sphaera/train/task"
 )
 
 func levelFile(t *testing.T, count int, levels ...float64) string {
@@ -31,12 +34,12 @@ func levelFile(t *testing.T, count int, levels ...float64) string {
 
 func TestPredictionsGoByNameAndLevel(t *testing.T) {
 	up := only(levelFile(t, 12, 200, 500, 850), "u", "v")
-	model, _, _ := quickly(t, job.Settings{Input: up})
+	model, _, _ := quickly(t, job.Settings{Source: task.Source{Input: up}})
 	sorted := dataset.Options{Variable: "v", Select: map[string]string{"level": "200,500,850"}}
 	down := only(levelFile(t, 12, 850, 500, 200), "v", "u")
 	testkit.Close(t, valuesIn(t, predicted(t, model, up, 2), sorted), valuesIn(t, predicted(t, model, down, 2), sorted), 1e-6)
 
-	single, _, _ := quickly(t, job.Settings{Input: only(levelFile(t, 12, 500), "u", "v")})
+	single, _, _ := quickly(t, job.Settings{Source: task.Source{Input: only(levelFile(t, 12, 500), "u", "v")}})
 	for want, c := range map[string]struct {
 		model *job.Model
 		path  string
@@ -50,22 +53,26 @@ func TestPredictionsGoByNameAndLevel(t *testing.T) {
 	}
 
 	// Targets at other levels than the input's do not take its axis.
-	other, _, _ := quickly(t, job.Settings{Task: job.Regress, Input: up, Target: only(levelFile(t, 12, 1, 2, 3), "u")})
+	other, _, _ := quickly(t, job.Settings{Task: "regress", Source: task.Source{Input: up, Target: only(levelFile(t, 12, 1, 2, 3), "u")}})
 	require.Equal(t, "At 2.", fieldsIn(t, predicted(t, other, up, 1), dataset.Options{Variable: "u_1"}).Attribute("comment"))
 }
 
 func TestMaskedFieldsUseTheirValidPointsAlone(t *testing.T) {
 	path := waveFile(t, steps(0, 60))
 	sea := only(path, "sea")
-	for _, s := range []job.Settings{{Input: sea}, {Task: job.Regress, Input: only(path, "w"), Target: sea}, {Task: job.Denoise, Input: sea}} {
+	for _, s := range []job.Settings{
+		{Source: task.Source{Input: sea}},
+		{Task: "regress", Source: task.Source{Input: only(path, "w"), Target: sea}},
+		{Task: "denoise", Source: task.Source{Input: sea}},
+	} {
 		model, _, _ := quickly(t, s)
-		if s.Task != job.Denoise {
-			s.Task, s.Model, s.Width, s.Depth, s.Epochs, s.Rate = cmp.Or(s.Task, job.Forecast), "static", 4, 1, 80, 0.03
+		if s.Task != "denoise" {
+			s.Task, s.Model, s.Width, s.Depth, s.Epochs, s.Rate = cmp.Or(s.Task, "forecast"), "static", 4, 1, 80, 0.03
 			require.Less(t, validated(t, s)[0].Metrics["rmse sea"], 0.08)
 		}
 		filled := s.Input
 		filled.Options.Fill = dataset.FillMean()
-		for _, in := range []job.Input{s.Input, filled} {
+		for _, in := range []task.Input{s.Input, filled} {
 			got := valuesIn(t, predicted(t, model, in, 1), dataset.Options{})
 			for i, truth := range valuesIn(t, path, dataset.Options{Variable: "sea"}) {
 				require.Equal(t, math.IsNaN(truth), math.IsNaN(got[i]), i)
@@ -74,7 +81,7 @@ func TestMaskedFieldsUseTheirValidPointsAlone(t *testing.T) {
 	}
 
 	// Persistence is scored over the sea's own area.
-	model, report, _ := quickly(t, job.Settings{Input: sea})
+	model, report, _ := quickly(t, job.Settings{Source: task.Source{Input: sea}})
 	values, square, area := valuesIn(t, path, dataset.Options{Variable: "sea"}), 0.0, 0.0
 	for i := 84 * (60 - report.Test); i < len(values); i++ {
 		if miss, weight := values[i]-values[i-84], sphere.EquiangularPoles(7, 12).Rings()[i%84/12].Weight; !math.IsNaN(miss) {
@@ -89,7 +96,12 @@ func TestMaskedFieldsUseTheirValidPointsAlone(t *testing.T) {
 
 func TestSegmentScoresByArea(t *testing.T) {
 	path := waveFile(t, steps(0, 60))
-	s := job.Settings{Task: job.Segment, Input: only(path, "w"), LabelVariable: "sign", Epochs: 150, Rate: 0.1}
+	s := job.Settings{
+		Task:     "segment",
+		Epochs:   150,
+		Source:   task.Source{Input: only(path, "w"), LabelVariable: "sign"},
+		Training: job.Training{Rate: 0.1},
+	}
 	model, report, notes := quickly(t, s)
 	require.Equal(t, []string{"3", "5", "7"}, report.Config.Classes)
 	require.Contains(t, notes, "% of the area")
@@ -133,11 +145,10 @@ func TestLabelsAreJoinedAndDescribed(t *testing.T) {
 		// The accent is one character in some rows, and two in others.
 		text += fmt.Sprintf("%d,%s\n", 100+i, map[bool]string{true: []string{"bor\u00e9al", "bore\u0301al"}[i%2], false: "austral"}[north(float64(100+i))])
 	}
-	s := job.Settings{Task: job.Classify, Input: in, Labels: saveText(t, text), Epochs: 30}
+	s := job.Settings{Task: "classify", Epochs: 30, Source: task.Source{Input: in, Labels: saveText(t, text)}}
 	model, report, notes := quickly(t, s)
 	require.Equal(t, []string{"austral", "boréal"}, report.Config.Classes)
 	require.Regexp(t, `joined to the samples on id(?s).*"austral" \(\d+\), "boréal" \(\d+\)`, notes)
-	require.NotContains(t, notes, "Warning")
 	require.Equal(t, 1.0, validated(t, s)[0].Metrics["accuracy"])
 
 	s.Labels = filepath.Join(t.TempDir(), "out.csv")
@@ -150,25 +161,31 @@ func TestLabelsAreJoinedAndDescribed(t *testing.T) {
 
 	s.Split, s.Epochs = "order", 1
 	for want, label := range map[string]func(i int) string{
-		`differ only in case or in the shape of a letter, and are separate classes: "Cat", "cat"`: func(i int) string { return []string{"cat", "Cat", "dog"}[i%3] },
-		`missing label, and are classes like any other: "-999", "n/a"`:                            func(i int) string { return []string{"cat", "n/a", "-999"}[i%3] },
-		`look continuous`: func(i int) string { return fmt.Sprint(float64(i%20) / 8) },
-		`absent from training, so they cannot be learnt: "latecomer"`: func(i int) string { return []string{"a", "b", "b", "latecomer"}[i%2+2*(i/55)] },
+		`"Cat", "cat" differ only in case`: func(i int) string { return []string{"cat", "Cat", "dog"}[i%3] },
+		`"-999", "n/a" may stand for none`: func(i int) string { return []string{"cat", "n/a", "-999"}[i%3] },
+		`look continuous`:                  func(i int) string { return fmt.Sprint(float64(i%20) / 8) },
 	} {
 		text := ""
 		for i := range 60 {
 			text += label(i) + "\n"
 		}
 		s.Labels = saveText(t, text)
-		_, _, notes := quickly(t, s)
-		require.Contains(t, notes, want)
+		require.ErrorContains(t, refused(t, s), want)
+		literal := s
+		literal.LiteralLabels = true
+		quickly(t, literal)
 	}
+
+	s.Labels, s.Unlabelled = saveText(t, strings.Repeat("a\nb\nn/a\n", 19)+"a\nb\nlatecomer\n"), []string{"n/a"}
+	_, report, notes = quickly(t, s)
+	require.Equal(t, 41, report.Training+report.Validation+report.Test)
+	require.Contains(t, notes, `absent from training, so they count as errors: "latecomer"`)
 }
 
 func TestAChannelThatIsConstantInTrainingMayChangeLater(t *testing.T) {
 	axes := []axis{times(steps(0, 20)), lat, lon}
 	in := only(saveNetCDF(t, variable{"w", axes, wave}, variable{"snow", axes, func(at map[string]float64) float64 { return max(at["time"]-110, 0) }}), "w", "snow")
-	model, report, notes := quickly(t, job.Settings{Input: in})
+	model, report, notes := quickly(t, job.Settings{Source: task.Source{Input: in}})
 	require.Contains(t, notes, "never changes in training")
 	require.Less(t, report.Results[0].Metrics["mse"], 10.0)
 	require.Less(t, floats.Max(valuesIn(t, predicted(t, model, in, 1), dataset.Options{Variable: "w"})), 10.0)
@@ -177,13 +194,17 @@ func TestAChannelThatIsConstantInTrainingMayChangeLater(t *testing.T) {
 func TestAJobTooLargeForMemoryIsRefusedBeforeItReads(t *testing.T) {
 	grid, path := sphere.Gauss(256, 512), filepath.Join(t.TempDir(), "large.nc")
 	require.NoError(t, must(dataset.CreateFields(path, grid, 8)).Write(make([]float64, 8*grid.Size())))
-	s := job.Settings{Task: job.Denoise, Input: only(path), BandLimit: 256, Width: 1024, Depth: 100}
+	s := job.Settings{
+		Task:    "denoise",
+		Source:  task.Source{Input: only(path), BandLimit: 256},
+		Options: models.Options{Width: 1024, Depth: 100},
+	}
 	s.OnNote = func(note string) { t.Error(note) }
-	require.ErrorIs(t, refused(t, s), job.ErrTooLarge)
+	require.ErrorIs(t, refused(t, s), memory.ErrTooLarge)
 }
 
 func TestDamagedResultsAreWrittenAgain(t *testing.T) {
-	s := small(t, job.Forecast)
+	s := small(t, "forecast")
 	s.Epochs, s.Resume = 2, true
 	must(job.Train(t.Context(), s))
 	for _, name := range []string{job.ModelFile, job.MetricsFile, job.ReportFile} {

@@ -10,8 +10,8 @@ import (
 )
 
 func TestRecomputationChangesNoResult(t *testing.T) {
-	s := small(t, job.Forecast)
-	s.Recompute = true
+	s := small(t, "forecast")
+	s.Recompute, s.Unroll = true, 1
 	require.ErrorContains(t, refused(t, s), "unrolled steps")
 	s.Unroll, s.Overwrite = 3, true
 	recomputed := must(job.Train(t.Context(), s))
@@ -23,7 +23,7 @@ func TestBFloat16SaysWhenTheProcessorLacksIt(t *testing.T) {
 	levels := kernel.Levels()
 	defer levels[len(levels)-1].Use()()
 	var notes []string
-	s := small(t, job.Forecast)
+	s := small(t, "forecast")
 	s.BFloat16, s.OnNote = true, func(note string) { notes = append(notes, note) }
 	must(job.Train(t.Context(), s))
 	require.Contains(t, notes, "This processor has no bfloat16 products, so training is in float32.")

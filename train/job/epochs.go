@@ -2,12 +2,14 @@ package job
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"time"
 
+	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/internal/team"
 	"github.com/sphaera/sphaera/train/models"
@@ -16,10 +18,13 @@ import (
 
 func (t *trainer) afterStep(progress train.Progress) error {
 	// Epochs of a few steps would otherwise spend their time on the disk.
-	const leastInterval = time.Second
+	const leastInterval, timesSaving = time.Second, 20
 	outOfTime := false
 	if t.watch != nil {
 		progress, outOfTime = t.watch.after(progress)
+		if t.watch.share() >= singleShare {
+			t.stage.firstLong.Store(0)
+		}
 	}
 	if t.Curve.add(progress); t.settings.OnStep != nil {
 		t.settings.OnStep(progress)
@@ -29,7 +34,7 @@ func (t *trainer) afterStep(progress train.Progress) error {
 		if err := t.validate(progress); err != nil {
 			return err
 		}
-		interval = min(interval, leastInterval)
+		interval = min(interval, max(leastInterval, timesSaving*t.savingTook))
 	}
 	if time.Since(t.saved) >= interval || progress.EndsEpoch && progress.Epoch == 0 {
 		// Weights that have overflowed are not saved. The next step names the op that they break.
@@ -37,7 +42,7 @@ func (t *trainer) afterStep(progress train.Progress) error {
 			return err
 		}
 	}
-	if outOfTime || progress.EndsEpoch && t.stalled() {
+	if outOfTime || progress.EndsEpoch && t.referee.OutOfPatience() {
 		return train.ErrStop
 	}
 	return nil
@@ -49,31 +54,38 @@ func (t *trainer) scoring() task.Scoring {
 
 func isFinite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 
-// validate takes the latest weights for the best if nothing is held out for it.
-func (t *trainer) validate(progress train.Progress) (err error) {
-	var score task.Score
-	_, _, held, _ := t.examples.Counts()
-	if held > 0 {
-		if score, err = t.examples.Validate(t.model.Predict, t.scoring()); err != nil {
-			return err
+// appointReferee lets the latest weights be the best if nothing is held out for validation.
+func (t *trainer) appointReferee() {
+	t.referee.Keep = func() {
+		t.best = t.model.Weights()
+		t.ModelProbe = repeatable(func() probe { return probeModel(t.model, t.config) })
+	}
+	if _, _, held, _ := t.examples.Counts(); held == 0 {
+		return
+	}
+	t.referee.Score = func() (float64, error) {
+		score, err := t.examples.Validate(t.model.Predict, t.scoring())
+		t.scores = nil
+		if isFinite(score.Loss) {
+			t.scores = score.Metrics
 		}
+		return score.Loss, err
 	}
-	e := Epoch{Epoch: progress.Epoch + 1, Steps: progress.Step + 1, Loss: progress.EpochLoss, Rate: progress.Rate}
-	if isFinite(score.Loss) {
-		e.Validation, e.Best = score.Metrics, t.BestEpoch == 0 || held == 0 || score.Loss < t.BestLoss
+}
+
+func (t *trainer) validate(progress train.Progress) error {
+	if err := t.referee.Validate(&progress); err != nil {
+		return err
 	}
-	if e.Best {
-		t.best, t.BestEpoch, t.BestLoss = t.model.Weights(), e.Epoch, score.Loss
-	}
+	t.BestEpoch, t.BestLoss = t.referee.BestEpoch, t.referee.BestLoss
+	e := Epoch{Epoch: progress.Epoch + 1, Steps: progress.Step + 1, Loss: progress.EpochLoss, Rate: progress.Rate, Validation: t.scores}
+	e.Best = t.BestEpoch == e.Epoch
 	// A run that could not keep its state has started again.
-	if t.History = append(t.History[:min(len(t.History), progress.Epoch)], e); t.settings.OnEpoch != nil {
+	t.History = append(t.History[:min(len(t.History), progress.Epoch)], e)
+	if t.settings.OnEpoch != nil {
 		t.settings.OnEpoch(e)
 	}
 	return nil
-}
-
-func (t *trainer) stalled() bool {
-	return t.BestEpoch > 0 && len(t.History)-max(t.BestEpoch, t.ExtendedAt) >= t.patience
 }
 
 // stop keeps what can be kept after a failure or an interruption.
@@ -98,14 +110,20 @@ func (t *trainer) stop(cause error) error {
 }
 
 // finish tests the best weights, unless the run was complete already.
-func (t *trainer) finish(summary models.Summary) (*Model, Report, error) {
+func (t *trainer) finish(ctx context.Context, summary models.Summary) (*Model, Report, error) {
 	if t.BestEpoch == 0 {
 		return nil, Report{}, fmt.Errorf("the validation loss was %w after every epoch: check the data, or lower the rate", train.ErrNotFinite)
 	}
 	// The model in training keeps its last weights, from which the run could be extended.
-	model, err := modelOf(t.withConfig(t.best), t.family)
+	model, err := t.bestModel()
+	if err == nil && t.Report == nil && t.config.Traits.Ensemble {
+		if t.Spread, err = t.examples.FitSpread(until(ctx, model.Predictor()), t.scoring()); err != nil {
+			return nil, Report{}, t.stop(err)
+		}
+		model, err = t.bestModel()
+	}
 	if err == nil && t.Report == nil {
-		err = t.test(model, summary)
+		err = t.test(ctx, model, summary)
 	} else if err == nil {
 		err = t.mendResults()
 	}
@@ -119,8 +137,16 @@ func (t *trainer) finish(summary models.Summary) (*Model, Report, error) {
 	return model, report, nil
 }
 
-func (t *trainer) test(model *Model, summary models.Summary) error {
-	own, err := t.examples.Test(model.Predictor(), t.scoring())
+func (t *trainer) bestModel() (*Model, error) {
+	a, err := t.withConfig(t.best)
+	if err != nil {
+		return nil, err
+	}
+	return modelOf(a, t.family)
+}
+
+func (t *trainer) test(ctx context.Context, model *Model, summary models.Summary) error {
+	own, err := t.examples.WithSpread(t.Spread).Test(until(ctx, model.Predictor()), t.scoring())
 	if err == nil && !isFinite(own.Loss) {
 		err = fmt.Errorf("the model's test loss is %w: check the last samples", train.ErrNotFinite)
 	}
@@ -128,12 +154,15 @@ func (t *trainer) test(model *Model, summary models.Summary) error {
 	if err == nil {
 		baselines, err = t.examples.TestBaselines(t.scoring())
 	}
+	if team.Interrupted(err) {
+		return t.stop(err)
+	}
 	if err != nil {
 		return errors.Join(err, t.writeResults())
 	}
 	r := &Report{
-		Config: t.config, Parameters: summary.Parameters, Epochs: len(t.History), BestEpoch: t.BestEpoch, StoppedEarly: t.stalled(),
-		Steps: t.History[len(t.History)-1].Steps, Results: []Result{{t.config.Model, own.Metrics, summary.Note}},
+		Config: t.config, Parameters: summary.Parameters, Epochs: len(t.History), BestEpoch: t.BestEpoch, StoppedEarly: t.referee.OutOfPatience(),
+		Steps: t.History[len(t.History)-1].Steps, Results: []Result{{t.config.Model, own.Metrics, cmp.Or(summary.Note, own.Note)}},
 	}
 	r.Split, r.Training, r.Validation, r.Test = t.examples.Counts()
 	for _, baseline := range baselines {
@@ -141,4 +170,14 @@ func (t *trainer) test(model *Model, summary models.Summary) error {
 	}
 	t.Report = r
 	return t.save()
+}
+
+// until ends a long test between two batches.
+func until(ctx context.Context, predict task.Predictor) task.Predictor {
+	return func(b task.Batch) (graph.Array[float64], error) {
+		if err := ctx.Err(); err != nil {
+			return graph.Array[float64]{}, err
+		}
+		return predict(b)
+	}
 }

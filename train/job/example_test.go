@@ -9,6 +9,7 @@ import (
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train/job"
+	"github.com/sphaera/sphaera/train/task"
 )
 
 func Example() {
@@ -16,8 +17,8 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	winds := job.Input{File: "../../dataset/samples/data/zonal_wind.npy", Options: dataset.Options{Grid: sphere.KindGauss}}
-	report, err := job.Train(context.Background(), job.Settings{Input: winds, Task: job.Forecast, Folder: folder, BandLimit: 8, Epochs: 5})
+	winds := task.Input{File: "../../dataset/samples/data/zonal_wind.npy", Options: dataset.Options{Grid: sphere.KindGauss}}
+	report, err := job.Train(context.Background(), job.Settings{Task: "forecast", Folder: folder, Epochs: 5, Source: task.Source{Input: winds, BandLimit: 8}})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -32,8 +33,10 @@ func Example() {
 	_, err = model.PredictFile(context.Background(), winds, folder+"/forecast.nc")
 	fmt.Println(err, os.RemoveAll(folder))
 	// Output:
-	// scored smha-equivariant
+	// scored gated
 	// scored persistence
 	// scored mean
+	// scored damped persistence
+	// scored linear
 	// <nil> <nil>
 }

@@ -111,8 +111,8 @@ func waveFile(t *testing.T, steps []float64) string {
 		variable{"phase", axes[:1], func(at map[string]float64) float64 { return math.Mod(at["time"]/6, 2) }})
 }
 
-func only(path string, variables ...string) job.Input {
-	return job.Input{File: path, Variables: variables}
+func only(path string, variables ...string) task.Input {
+	return task.Input{File: path, Variables: variables}
 }
 
 func fieldsIn(t *testing.T, path string, options dataset.Options) *dataset.Fields {
@@ -134,7 +134,7 @@ func quickly(t *testing.T, s job.Settings) (*job.Model, job.Report, string) {
 	var notes strings.Builder
 	s.Model, s.Epochs, s.Width, s.Depth, s.Rate = cmp.Or(s.Model, "static"), cmp.Or(s.Epochs, 2), 4, 1, cmp.Or(s.Rate, 0.03)
 	s.OnNote = func(note string) { notes.WriteString(note + "\n") }
-	examples, err := task.Open(must(task.Named(string(cmp.Or(s.Task, job.Forecast)))), s.Source())
+	examples, err := task.Open(must(task.Named(cmp.Or(s.Task, "forecast"))), s.Source)
 	require.NoError(t, err)
 	model, report, err := job.Fit(t.Context(), examples, s)
 	require.NoError(t, errors.Join(err, examples.Close()))
@@ -148,10 +148,18 @@ func refused(t *testing.T, s job.Settings) error {
 	return err
 }
 
-func predicted(t *testing.T, model *job.Model, in job.Input, steps int) string {
+func predicted(t *testing.T, model *job.Model, in task.Input, steps int) string {
 	t.Helper()
 	output := filepath.Join(t.TempDir(), "out.nc")
-	_, err := model.ForecastFile(t.Context(), in, steps, output)
+	_, err := model.ForecastFile(t.Context(), task.Request{Input: in, Steps: steps}, output)
 	require.NoError(t, err)
 	return output
+}
+
+func unseenIn(in task.Input, steps int) task.Evaluation {
+	return task.Evaluation{Request: task.Request{Input: in, Steps: steps}}
+}
+
+func allIn(in task.Input, steps int) task.Evaluation {
+	return task.Evaluation{Request: task.Request{Input: in, Steps: steps}, All: true}
 }

@@ -1,7 +1,7 @@
 package job
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/sphaera/sphaera/internal/atomicfile"
-	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/internal/outputs"
 )
 
 // The files of a job's folder. The checkpoint is always written first, and the others follow from it.
@@ -46,36 +46,37 @@ func (f folder) has(name string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// A format1 is what a run of that format must go on with. Its Split is empty for any other.
-type format1 struct {
-	Config Config
-	Split  string
-}
-
-// format1 leaves a checkpoint that cannot be read to be reported when it is restored.
-func (f folder) format1() format1 {
-	var saved record
-	a, _ := train.ReadArchive(f.path(CheckpointFile))
-	if c, err := configOf(a); err == nil && c.Format == 1 && json.Unmarshal([]byte(a.Texts[recordKey]), &saved) == nil {
-		return format1{c, saved.Job["split"]}
-	}
-	return format1{}
-}
-
 // check refuses what would lose a run.
 func (f folder) check(s Settings) error {
 	if info, err := os.Stat(f.dir); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s is not a folder", f.dir)
 	}
+	if err := outputs.CheckDistinct(f.paths(), s.inputFiles()); err != nil {
+		return err
+	}
 	results := f.has(ModelFile) || f.has(MetricsFile) || f.has(ReportFile)
 	switch resumable := f.has(CheckpointFile); {
-	case s.Overwrite || s.Resume && resumable:
+	case s.Overwrite:
+		return nil
+	case s.Resume && resumable:
+		return cmp.Or(
+			outputs.CheckOwn(f.path(PageFile), "<title>"+pageTitle+"</title>"),
+			outputs.CheckOwn(f.path(MetricsFile), "epoch,steps,rate,"),
+			outputs.CheckOwn(f.path(ReportFile), `"config": {`),
+		)
 	case s.Resume && results:
-		return fmt.Errorf("%s holds a run's results, but no checkpoint to resume from: overwrite it, or choose another folder", f.dir)
-	case results || resumable:
+		return fmt.Errorf("%s holds a run's results, but no checkpoint to resume from: %w", f.dir, outputs.ErrExists)
+	case resumable:
 		return fmt.Errorf("%s already holds a run: %w", f.dir, ErrExists)
 	}
-	return nil
+	return outputs.CheckFree(f.paths()...)
+}
+
+func (f folder) paths() (paths []string) {
+	for _, name := range []string{ModelFile, CheckpointFile, MetricsFile, ReportFile, PageFile} {
+		paths = append(paths, f.path(name))
+	}
+	return paths
 }
 
 // tryLock is replaced in tests.

@@ -14,9 +14,9 @@ import (
 )
 
 func TestRanksTrainTheModelOfOneProcess(t *testing.T) {
-	for task, memory := range map[job.Task]int64{job.Denoise: 0, job.Forecast: 1, job.Classify: 0} {
+	for task, memory := range map[string]int64{"denoise": 0, "forecast": 1, "classify": 0} {
 		s := small(t, task)
-		if s.Dtype, s.Epochs, s.Memory = "float64", 3, memory; task == job.Classify {
+		if s.Dtype, s.Epochs, s.Memory = "float64", 3, memory; task == "classify" {
 			s = withLabels(t, s)
 		}
 		want, elsewhere := must(job.Train(t.Context(), s)), t.TempDir()
@@ -42,7 +42,7 @@ func TestEveryRankHearsWhyAJobCannotRun(t *testing.T) {
 		"rank 1: nowhere.nc: no such":      func(s *job.Settings) { s.Input.File = "nowhere.nc" },
 		"the ranks are not doing the same": func(s *job.Settings) { s.Width = 6 },
 	} {
-		s := small(t, job.Forecast)
+		s := small(t, "forecast")
 		errs := testkit.OnRanks(3, func(r testkit.Rank) error {
 			own := s
 			if own.Group = r; r.Rank() == 1 {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sphaera/sphaera/train"
@@ -14,56 +15,34 @@ import (
 	"github.com/sphaera/sphaera/train/task"
 )
 
-// A Task is the name of one of [task.All].
-type Task string
+// Training says how a model is trained. The tags make its settings the command's flags.
+type Training struct {
+	// BatchSize and Rate, the peak of the schedule, are by default the family's own, or else the task's.
+	BatchSize int     `name:"batch" placeholder:"N" positive:"" help:"Samples in a step. The default is the family's own, or else 32."`
+	Rate      float64 `placeholder:"R" positive:"" help:"The peak learning rate. The default is the family's own, or else the task's."`
+	// Seed sets the starting weights, the batches and the noise.
+	Seed uint64 `default:"1" help:"Seed of the weights, batches, noise and rotations."`
+}
 
-// Some of the tasks.
-const (
-	Denoise  Task = "denoise"
-	Forecast Task = "forecast"
-	Regress  Task = "regress"
-	Classify Task = "classify"
-	Segment  Task = "segment"
-)
-
-// An Input is fields in a file: see [task.Input].
-type Input task.Input
-
-// A Variable is a run of channels: see [task.Variable].
-type Variable task.Variable
-
-// Settings describe a job. Input, a task and Folder are needed, and the rest has defaults.
+// Settings describe a job. An Input, a task and a Folder are needed, and the rest has defaults.
 type Settings struct {
 	// Task and Model name one of [task.All] and one of [models.All]. OwnTask and OwnFamily stand in their places.
-	Task      Task
+	Task      string
 	OwnTask   task.Task
 	Model     string
 	OwnFamily models.Family
+	// From, if set, is the folder of a trained run to start from. The job takes its family, its sizes and its normalisation.
+	From string
 
-	// These are described in [task.Source].
-	Input, Target, Static Input
-	Labels, LabelVariable string
-	Noise                 [2]float64
-	History, Unroll       int
-	Clock                 bool
-	BandLimit             int
-	Split                 string
-	Memory                int64
+	task.Source
+	models.Options
+	Training
 
-	// These are described in [models.Design]. There are 4 Heads by default, and the Dtype is float32.
-	Width, Depth, Heads  int
-	Vectors, Equivariant bool
-	BFloat16, Recompute  bool
-	Dtype                string
-
-	Epochs, BatchSize int
+	Epochs int
 	// TimeLimit, if set, takes the place of Epochs: training goes on for that long, and its rate follows the clock. Such a run cannot be repeated to the bit.
 	TimeLimit time.Duration
 	// Patience is the number of epochs without a better validation score after which training stops.
 	Patience int
-	// Rate is the peak of the schedule.
-	Rate float64
-	Seed uint64
 
 	// Folder gets the model, the checkpoint, the metrics, the report and its page.
 	Folder string
@@ -73,35 +52,29 @@ type Settings struct {
 	Extend bool
 	// CheckpointEvery is the longest time between checkpoints: a minute by default.
 	CheckpointEvery time.Duration
+	// Command, if set, is the one that repeats the job, for its page.
+	Command string
 
 	// Group, if set, shares the work among processes, which must all read the files. Only rank 0 uses the Folder.
 	Group train.Group
 
-	// OnNote, OnStep and OnEpoch, if set, are told what happens, on every rank.
-	OnNote  func(string)
+	// OnStep and OnEpoch, if set, are told what happens, on every rank, as the source's OnNote is.
 	OnStep  func(train.Progress)
 	OnEpoch func(Epoch)
 }
-
-// The limits of a job.
-const (
-	MaxBandLimit = task.MaxBandLimit
-	MaxWidth     = models.MaxWidth
-	MaxDepth     = models.MaxDepth
-	MaxChannels  = task.MaxChannels
-	MaxClasses   = task.MaxClasses
-)
-
-// These mark an error in opening another file than the input.
-var (
-	ErrInTarget = task.ErrInTarget
-	ErrInLabels = task.ErrInLabels
-)
 
 func (s Settings) notef(format string, args ...any) {
 	if s.OnNote != nil {
 		s.OnNote(fmt.Sprintf(format, args...))
 	}
+}
+
+func (s Settings) inputFiles() []string {
+	files := []string{s.Input.File, s.Target.File, s.Static.File, s.Forcing.File, s.Labels}
+	if s.From != "" {
+		files = append(files, modelPath(s.From))
+	}
+	return slices.Concat(files, s.Input.More, s.Target.More, s.Static.More, s.Forcing.More)
 }
 
 func (s Settings) validate() error {
@@ -116,12 +89,12 @@ func (s Settings) validate() error {
 		return fmt.Errorf("the rate must be positive and finite, got %v", s.Rate)
 	case s.BFloat16 && s.Dtype == "float64":
 		return errors.New("bfloat16 products go with float32, not float64")
-	case s.Recompute && s.Unroll < 2:
+	case s.Recompute && s.Unroll == 1:
 		return errors.New("recomputation saves the memory of unrolled steps, so it needs two or more of those")
 	case s.Task != "" && s.OwnTask != nil || s.Model != "" && s.OwnFamily != nil:
 		return errors.New("a job has one task and one model: name it, or give your own, but not both")
 	}
-	_, err := s.family()
+	_, err := s.family(task.About{})
 	return err
 }
 
@@ -129,47 +102,15 @@ func (s Settings) task() (task.Task, error) {
 	if s.OwnTask != nil {
 		return s.OwnTask, nil
 	}
-	return task.Named(string(s.Task))
+	return task.Named(s.Task)
 }
 
-func (s Settings) family() (models.Family, error) {
-	if s.Model != "" {
-		return models.Named(s.Model)
-	}
+func (s Settings) family(usual task.About) (models.Family, error) {
 	if s.OwnFamily != nil {
 		return s.OwnFamily, nil
 	}
+	if name := cmp.Or(s.Model, usual.Model); name != "" {
+		return models.Named(name)
+	}
 	return models.Default(), nil
-}
-
-// Source returns the settings that describe the data.
-func (s Settings) Source() task.Source {
-	return task.Source{
-		Input: task.Input(s.Input), Target: task.Input(s.Target), Static: task.Input(s.Static),
-		Labels: s.Labels, LabelVariable: s.LabelVariable, Noise: s.Noise,
-		History: s.History, Unroll: s.Unroll, Clock: s.Clock, BandLimit: s.BandLimit, Split: s.Split, Memory: s.Memory, OnNote: s.OnNote,
-	}
-}
-
-// training fills in the length and the rate of a run.
-func (s Settings) training(examples *task.Prepared, own models.About, ofFormat1 bool) (settings train.Settings, patience int) {
-	const leastEpochs, mostEpochs = 5, 500
-	// Adam divides by this where a gradient is only rounding, as a bias before a norm has. The usual 1e-8 lets such weights drift.
-	const epsilon = 1e-6
-	_, count, _, _ := examples.Counts()
-	usual, size := examples.About(), min(cmp.Or(s.BatchSize, own.BatchSize, 32), count)
-	usual.Steps, usual.Rate = cmp.Or(own.Steps, usual.Steps), cmp.Or(own.Rate, usual.Rate)
-	perEpoch := (count + size - 1) / size
-	settings = train.Settings{
-		Epochs: cmp.Or(s.Epochs, min(max(usual.Steps/perEpoch, leastEpochs), mostEpochs)), BatchSize: size, Seed: s.Seed, Extend: s.Extend,
-		Optimizer: train.AdamW{WeightDecay: 0.01, Epsilon: epsilon}, Rate: train.OneCycle(cmp.Or(s.Rate, usual.Rate)), ClipNorm: 1,
-	}
-	if ofFormat1 {
-		const warmUp = 20
-		settings.Rate = train.Cosine(cmp.Or(s.Rate, usual.Rate)).WarmUp(warmUp)
-	}
-	if s.TimeLimit > 0 {
-		return settings, cmp.Or(s.Patience, timedEpochs)
-	}
-	return settings, cmp.Or(s.Patience, max(leastEpochs, settings.Epochs/3))
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,15 +11,18 @@ import (
 
 	"github.com/sphaera/sphaera/attention/ensemble"
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/internal/memory"
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/problem"
 	"github.com/sphaera/sphaera/train/models"
+	"github.com/sphaera/sphaera/train/score"
 	"github.com/sphaera/sphaera/train/task"
 )
 
 // A Model is what a job has trained. Any number of goroutines may use it at once.
 type Model struct {
 	config Config
-	scheme *task.Scheme
+	scheme *problem.Scheme
 	model  models.Model
 }
 
@@ -27,9 +31,7 @@ func Load(path string) (*Model, error) { return LoadWith(path) }
 
 // LoadWith is [Load] for a model that may be of one of your own families. A task of your own is not needed.
 func LoadWith(path string, own ...models.Family) (*Model, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, ModelFile)
-	}
+	path = modelPath(path)
 	a, err := train.ReadArchive(path)
 	if err != nil {
 		return nil, err
@@ -39,6 +41,13 @@ func LoadWith(path string, own ...models.Family) (*Model, error) {
 		return nil, fmt.Errorf("%s is not a model that can be used: %w", path, err)
 	}
 	return m, nil
+}
+
+func modelPath(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return filepath.Join(path, ModelFile)
+	}
+	return path
 }
 
 func modelOf(a train.Archive, own ...models.Family) (m *Model, err error) {
@@ -51,13 +60,16 @@ func modelOf(a train.Archive, own ...models.Family) (m *Model, err error) {
 		return nil, fmt.Errorf("%w (a program opens one of its own with job.LoadWith)", err)
 	}
 	var weights train.Archive
-	if m.scheme, weights, err = task.SchemeFrom(m.config.Design().Layout, a); err != nil {
+	if m.scheme, weights, err = problem.SchemeFrom(m.config.Design().Layout, a, m.config.origin()); err != nil {
 		return nil, err
 	}
-	if m.model, err = family.New(m.config.Design()); err != nil {
+	if m.model, err = m.config.newModel(family, m.config.Design()); err != nil {
 		return nil, err
 	}
-	return m, m.model.Assign(weights)
+	if err := m.model.Assign(weights); err != nil {
+		return nil, err
+	}
+	return m, checkProbe(m.model, m.config, a)
 }
 
 func (m *Model) orEmpty() *Model {
@@ -97,27 +109,37 @@ func (m *Model) Predictor() task.Predictor {
 }
 
 // Predict takes coefficients (samples, channels, BandLimit, BandLimit, 2) in the data's own units, or values on the grid if the model
-// works on that, and returns the same. For classes it returns (samples, classes): the softmax of the model's scores. See [task.Scheme.Predict].
+// works on that, and returns the same. For classes it returns (samples, classes): the softmax of the model's scores. See [problem.Scheme.Predict].
 func (m *Model) Predict(samples graph.Array[float64]) (graph.Array[float64], error) {
 	return m.orEmpty().scheme.Predict(m.Predictor(), samples)
 }
 
-// PredictFile writes a prediction for every sample of the input, whole or not at all, and returns notes for the user. See [task.Scheme.PredictFile].
-func (m *Model) PredictFile(ctx context.Context, in Input, output string) (notes []string, err error) {
-	return m.ForecastFile(ctx, in, 1, output)
+// PredictFile writes a prediction for every sample of the input, whole or not at all, and returns notes for the user.
+func (m *Model) PredictFile(ctx context.Context, in task.Input, output string) (notes []string, err error) {
+	return m.ForecastFile(ctx, task.Request{Input: in}, output)
 }
 
-// ForecastFile is [Model.PredictFile] for several steps, each from the output of the one before.
-func (m *Model) ForecastFile(ctx context.Context, in Input, steps int, output string) (notes []string, err error) {
-	return m.orEmpty().scheme.PredictFile(ctx, m.Predictor(), m.request(in, steps), output)
+// ForecastFile is [Model.PredictFile] for several steps or members, or with forcings. See [problem.Scheme.PredictFile].
+func (m *Model) ForecastFile(ctx context.Context, request task.Request, output string) (notes []string, err error) {
+	return m.orEmpty().scheme.PredictFile(ctx, m.runner(), request, output)
 }
 
-// Evaluate judges forecasts of up to some steps from every sample of the input, beside persistence and the climatology. See [task.Scheme.Evaluate].
-func (m *Model) Evaluate(ctx context.Context, in Input, steps int, unseen bool) (Evaluation, error) {
-	e, err := m.orEmpty().scheme.Evaluate(ctx, m.Predictor(), m.request(in, steps), m.orEmpty().config.Model, unseen)
-	return Evaluation(e), err
+// Evaluate judges forecasts from the samples of a file, beside the baselines. See [problem.Scheme.Evaluate].
+func (m *Model) Evaluate(ctx context.Context, e task.Evaluation) (score.Result, error) {
+	return m.orEmpty().scheme.Evaluate(ctx, m.runner(), e)
 }
 
-func (m *Model) request(in Input, steps int) task.Request {
-	return task.Request{Input: task.Input(in), Steps: steps, BatchSize: min(m.orEmpty().config.BatchSize, 32)}
+// runner takes the largest batch that fits in half the memory, up to that of training.
+func (m *Model) runner() problem.Runner {
+	const mostTogether = 32
+	c := m.orEmpty().config
+	r := problem.Runner{Name: c.Model, Predict: m.Predictor(), BatchSize: min(cmp.Or(c.BatchSize, mostTogether), mostTogether)}
+	sized, knows := m.orEmpty().model.(interface{ PredictionMemory(int) (int64, error) })
+	for ; knows; r.BatchSize /= 2 {
+		r.Memory, _ = sized.PredictionMemory(r.BatchSize) // a model that cannot be built says so when it is run
+		if r.BatchSize == 1 || memory.Require(2*r.Memory, "") == nil {
+			break
+		}
+	}
+	return r
 }

@@ -55,7 +55,15 @@ func TestOwnTasksAndFamiliesGetEverything(t *testing.T) {
 	})
 	var largest atomic.Int64
 	family := pointwise(&largest)
-	s := job.Settings{Input: only(path), OwnTask: negate, OwnFamily: family, BandLimit: 2, BatchSize: 5, Epochs: 10, Rate: 0.05, Dtype: "float64", Folder: t.TempDir()}
+	s := job.Settings{
+		OwnTask:   negate,
+		OwnFamily: family,
+		Epochs:    10,
+		Folder:    t.TempDir(),
+		Source:    task.Source{Input: only(path), BandLimit: 2},
+		Options:   models.Options{Dtype: "float64"},
+		Training:  job.Training{BatchSize: 5, Rate: 0.05},
+	}
 	want := must(job.Train(t.Context(), s))
 	require.Less(t, validated(t, s)[0].Metrics["worst"], 0.05)
 	require.Equal(t, "mean", want.Results[1].Model)
@@ -92,7 +100,15 @@ func TestATaskCanAskForNumbers(t *testing.T) {
 		return p, nil
 	})
 	for _, family := range []models.Family{must(models.Named("static")), pointwise(new(atomic.Int64))} {
-		s := job.Settings{Input: in, OwnTask: heights, OwnFamily: family, Width: 4, Depth: 1, Epochs: 40, BatchSize: 84, Rate: 0.2, Folder: t.TempDir()}
+		s := job.Settings{
+			OwnTask:   heights,
+			OwnFamily: family,
+			Epochs:    40,
+			Folder:    t.TempDir(),
+			Source:    task.Source{Input: in},
+			Options:   models.Options{Width: 4, Depth: 1},
+			Training:  job.Training{BatchSize: 84, Rate: 0.2},
+		}
 		report := must(job.Train(t.Context(), s))
 		must(must(job.LoadWith(s.Folder, family)).PredictFile(t.Context(), in, filepath.Join(s.Folder, "out.csv")))
 		rows := must(csv.NewReader(strings.NewReader(contents(s, "out.csv"))).ReadAll())
@@ -112,6 +128,12 @@ func TestALinearFilterIsTrainedToConvergence(t *testing.T) {
 	const count = 600
 	linear := models.Network{About: models.About{Name: "linear"}, Fields: func(s *graph.Scope, x *graph.Node, _ models.Design) *graph.Node { return s.DegreeMix("filter", x, 1) }}
 	fields := saveFields(t, must(sphere.RandomCoefficients[float64](1, count, band, []float64{100, 10, 1, 0.1})), band.Grid(), count)
-	results := validated(t, job.Settings{Input: only(fields), Task: job.Denoise, OwnFamily: linear, Equivariant: true, Noise: [2]float64{1, 1}, Rate: 0.02})
+	results := validated(t, job.Settings{
+		Task:      "denoise",
+		OwnFamily: linear,
+		Source:    task.Source{Input: only(fields), Noise: [2]float64{1, 1}},
+		Options:   models.Options{Equivariant: true},
+		Training:  job.Training{Rate: 0.02},
+	})
 	require.InEpsilon(t, results[1].Metrics["mse"], results[0].Metrics["mse"], 0.005, results[1].Model)
 }

@@ -11,7 +11,10 @@ import (
 
 	"github.com/sphaera/sphaera/internal/codec/table"
 	"github.com/sphaera/sphaera/internal/figure"
+	"github.com/sphaera/sphaera/train/internal/drawn"
 	"github.com/sphaera/sphaera/train/internal/page"
+	"github.com/sphaera/sphaera/train/internal/problem"
+	"github.com/sphaera/sphaera/train/task"
 )
 
 // An Epoch is one row of a job's log.
@@ -41,7 +44,7 @@ type Result struct {
 type Report struct {
 	Config     Config `json:"config"`
 	Parameters int    `json:"parameters"`
-	// Split is "order" or "random", and the three counts are of its examples.
+	// Split is that of [task.Source], and the three counts are of its examples.
 	Split      string `json:"split"`
 	Training   int    `json:"training"`
 	Validation int    `json:"validation"`
@@ -73,9 +76,9 @@ func (r Report) table() (rows [][]string, notes []string) {
 	if len(r.Results) > 0 {
 		metrics = slices.Sorted(maps.Keys(r.Results[0].Metrics))
 	}
-	heading := []string{string(r.Config.Task)}
+	heading := []string{r.Config.Task}
 	for _, metric := range metrics {
-		if i := slices.IndexFunc(r.Config.Outputs, func(v Variable) bool { return "rmse "+v.Name == metric && v.Units != "" }); i >= 0 {
+		if i := slices.IndexFunc(r.Config.Outputs, func(v task.Variable) bool { return "rmse "+v.Name == metric && v.Units != "" }); i >= 0 {
 			metric += " (" + r.Config.Outputs[i].Units + ")"
 		}
 		heading = append(heading, metric)
@@ -98,11 +101,14 @@ func (r Report) table() (rows [][]string, notes []string) {
 	if r.StoppedEarly {
 		ending = ", when validation had stopped improving."
 	}
-	return rows, append(notes, fmt.Sprintf("On %d held-out examples, with %d parameters from epoch %d of %d%s", r.Test, r.Parameters, r.BestEpoch, r.Epochs, ending))
+	return rows, append(notes, fmt.Sprintf("On %d held-out examples, %s, with %d parameters from epoch %d of %d%s",
+		r.Test, problem.DescribeSplit(r.Split), r.Parameters, r.BestEpoch, r.Epochs, ending))
 }
 
+const pageTitle = "Sphaera run"
+
 func (t *trainer) writePage(w io.Writer, model *Model, r Report) (err error) {
-	section := page.Section{Title: string(r.Config.Task)}
+	section := page.Section{Title: r.Config.Task}
 	section.Rows, section.Notes = r.table()
 	validation := figure.Chart{Title: "Validation", X: "epoch", Series: []figure.Series{{Name: r.Config.Model}}}
 	for _, e := range t.History {
@@ -112,16 +118,15 @@ func (t *trainer) writePage(w io.Writer, model *Model, r Report) (err error) {
 		}
 	}
 	section.Charts = []figure.Chart{page.LossChart(page.LossLine(r.Config.Model, r.Losses)), validation}
-	if section.Maps, err = page.MapsOf(t.examples, model.Predictor(), r.Config.Model); err != nil {
+	if section.Maps, err = drawn.Maps(t.examples, model.Predictor(), r.Config.Model); err != nil {
 		return err
 	}
-	p := page.Page{Title: "Sphaera run", Introduction: "The model and its baselines are scored on the same held-out examples.", Sections: []page.Section{section}}
+	p := page.Page{Title: pageTitle, Introduction: "The model and its baselines are scored on the same held-out examples.", Sections: []page.Section{section}}
 	p.Facts = [][2]string{{"Files", strings.Join(append([]string{t.settings.Input.File}, t.settings.Input.More...), " ")}}
-	var settings []string
-	for _, name := range slices.Sorted(maps.Keys(t.Job)) {
-		settings = append(settings, name+": "+t.Job[name])
+	if t.settings.Command != "" {
+		p.Facts = append([][2]string{{"Command", t.settings.Command}}, p.Facts...)
 	}
-	p.Facts = append(p.Facts, [2]string{"Settings", strings.Join(settings, "; ")})
+	p.Facts = append(p.Facts, [2]string{"Settings", t.describeInWords()})
 	return p.Write(w)
 }
 

@@ -13,7 +13,7 @@ import (
 
 func TestATimeLimitPacesTheRateAndOutlastsAnInterruption(t *testing.T) {
 	const pause = 10 * time.Millisecond
-	s := small(t, job.Forecast)
+	s := small(t, "forecast")
 	s.Epochs, s.TimeLimit = 0, 40*pause
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

@@ -29,14 +29,16 @@ func Train(ctx context.Context, s Settings) (report Report, err error) {
 		return report, errors.New("a job needs an input file and a folder")
 	}
 	chosen, err := s.task()
+	if err == nil {
+		err = t.loadParent()
+	}
 	if err = cmp.Or(err, t.check()); err != nil {
 		return report, err
 	}
-	source, err := t.source()
-	if err != nil {
-		return report, err
+	if t.began.Config.Format == 1 {
+		s.notef("The run began under format 1, so it goes on taking samples, channels and labels by position.")
 	}
-	if t.examples, err = task.Open(chosen, source); err != nil {
+	if t.examples, err = t.began.open(chosen, t.settings.Source, t.parent); err != nil {
 		return report, err
 	}
 	defer func() { err = errors.Join(err, t.examples.Close()) }()
@@ -53,8 +55,12 @@ func Fit(ctx context.Context, examples *task.Prepared, s Settings) (_ *Model, _ 
 		return nil, Report{}, err
 	}
 	defer func() { err = t.ranks.Meet("the end of the job", err) }()
-	if t.examples = examples; examples.Scheme() == nil {
-		return nil, Report{}, errors.New("job: the examples must come from task.Open")
+	if s.From != "" {
+		return nil, Report{}, errors.New("job: only Train can start from another run, since that decides how the examples are read")
+	}
+	t.examples = examples
+	if examples.Layout().Inputs == nil {
+		return nil, Report{}, errNoExamples
 	}
 	if err := t.check(); err != nil {
 		return nil, Report{}, err
@@ -62,12 +68,39 @@ func Fit(ctx context.Context, examples *task.Prepared, s Settings) (_ *Model, _ 
 	return t.run(ctx)
 }
 
+// Check returns the error with which [Fit] would refuse to start, and changes nothing in the folder.
+// It reads the examples only if the folder has a run that they must match.
+func Check(ctx context.Context, examples *task.Prepared, s Settings) error {
+	s.OnNote = nil
+	t, err := newTrainer(s)
+	if err != nil {
+		return err
+	}
+	t.examples = examples
+	if examples.Layout().Inputs == nil {
+		return errNoExamples
+	}
+	if err := t.check(); err != nil {
+		return err
+	}
+	if !t.resumes() {
+		_, err = t.plan()
+		return err
+	}
+	if _, err := t.prepare(ctx); err != nil {
+		return err
+	}
+	return t.restore()
+}
+
+var errNoExamples = errors.New("job: the examples must come from task.Open")
+
 // A trainer is a job that is under way.
 type trainer struct {
 	settings   Settings
 	ranks      *team.Team
 	folder     folder
-	ofFormat1  bool
+	began      beginning
 	writesPage bool
 
 	examples *task.Prepared
@@ -75,13 +108,18 @@ type trainer struct {
 	config   Config
 	model    models.Model
 	learning models.Run
-	patience int
+	parent   *Model
+	stage    stage
+	referee  train.Referee
+	// scores are those of the last validation.
+	scores map[string]float64
 	// watch is nil without a time limit.
 	watch *stopwatch
 
 	record
-	best  train.Archive
-	saved time.Time
+	best       train.Archive
+	saved      time.Time
+	savingTook time.Duration
 }
 
 func newTrainer(s Settings) (t *trainer, err error) {
@@ -94,42 +132,46 @@ func newTrainer(s Settings) (t *trainer, err error) {
 // writes reports whether this rank has a folder to keep.
 func (t *trainer) writes() bool { return t.ranks.Leads() && t.folder.dir != "" }
 
+func (t *trainer) ofFormat1() bool { return t.began.Config.Format == 1 }
+
+func (t *trainer) resumes() bool {
+	return t.writes() && t.settings.Resume && t.folder.has(CheckpointFile)
+}
+
 func (t *trainer) check() error {
 	err := t.settings.validate()
 	if err == nil && t.writes() {
 		err = t.folder.check(t.settings)
 	}
-	t.family, _ = t.settings.family()
-	return t.ranks.Meet("the start of a job", err)
-}
-
-func (t *trainer) source() (source task.Source, err error) {
-	var old format1
-	if t.writes() && t.settings.Resume {
-		old = t.folder.format1()
+	if err := t.ranks.Meet("the start of a job", err); err != nil {
+		return err
 	}
-	old, err = team.Tell(t.ranks, "the format", old, 0)
-	if source, t.ofFormat1 = t.settings.Source(), old.Split != ""; t.ofFormat1 {
-		source.Format1, source.Split = new(old.Config.Design().Layout), cmp.Or(source.Split, old.Split)
-		t.settings.notef("The run began under format 1, so it goes on taking samples, channels and labels by position.")
+	if t.resumes() {
+		t.began = beginningIn(t.folder.dir)
 	}
-	return source, err
+	t.began, err = team.Tell(t.ranks, "the format", t.began, 0)
+	// The default family may have been another then.
+	if t.began.isEarlier() && t.settings.OwnFamily == nil {
+		t.settings.Model = cmp.Or(t.settings.Model, t.began.Config.Model)
+	}
+	return err
 }
-
-// ErrTooLarge marks a job that would run out of memory.
-var ErrTooLarge = errors.New("lower the batch size, the band limit, the width or the depth")
 
 // design makes the model for the examples as they now are, and refuses it if it would not fit in memory.
 func (t *trainer) design(batchSize int) (err error) {
 	if t.config, err = t.settings.Config(t.examples); err != nil {
 		return err
 	}
-	if t.ofFormat1 {
-		t.config.Format, t.config.Equivariant = 1, true
+	if t.began.isEarlier() {
+		t.config.Format = t.began.Config.Format
+	}
+	if t.ofFormat1() {
+		t.config.Equivariant = true
 	}
 	design := t.config.Design()
 	design.Seed, design.BFloat16, design.Recompute = t.settings.Seed, t.settings.BFloat16, t.settings.Recompute
-	if t.model, err = t.family.New(design); err != nil {
+	design.Statistics = t.examples.Statistics()
+	if t.model, err = t.config.newModel(t.family, design); err != nil {
 		return err
 	}
 	share := (batchSize + t.ranks.Size() - 1) / t.ranks.Size()
@@ -139,10 +181,26 @@ func (t *trainer) design(batchSize int) (err error) {
 	}); knows {
 		needed, err = sized.Memory(t.examples, share)
 	}
-	if needed, limit := needed+t.examples.Memory(share), memory.Lowest(); err == nil && uint64(needed) > limit.Bytes {
-		return fmt.Errorf("training would take about %.1f GB of memory, and %s has room for %.1f: %w", float64(needed)/1e9, limit.Of, float64(limit.Bytes)/1e9, ErrTooLarge)
+	return cmp.Or(err, memory.Require(needed+t.examples.Memory(share), "training"))
+}
+
+// plan does what needs no values of the data.
+func (t *trainer) plan() (settings train.Settings, err error) {
+	if t.family, err = t.settings.family(t.examples.About()); err != nil {
+		return settings, err
 	}
-	return err
+	if t.family.Describe().OnGrid {
+		t.examples.UseGrid()
+	}
+	if t.lengthens() {
+		t.examples = t.examples.Lengthening(t.stage.isLong)
+	}
+	settings, t.referee.Patience = t.training()
+	if t.settings.TimeLimit > 0 {
+		t.watch = &stopwatch{limit: t.settings.TimeLimit, spent: &t.Seconds}
+		settings = t.watch.pace(settings)
+	}
+	return settings, t.design(settings.BatchSize)
 }
 
 // prepare does all that can fail before the folder is touched.
@@ -150,16 +208,8 @@ func (t *trainer) prepare(ctx context.Context) (settings train.Settings, err err
 	if t.settings.BFloat16 && !kernel.Active[float32]().HasBFloat16() {
 		t.settings.notef("This processor has no bfloat16 products, so training is in float32.")
 	}
-	if t.family.Describe().OnGrid {
-		t.examples.UseGrid()
-	}
 	// Reading may take long, and may show that points are missing, so the design is checked both before and after it.
-	settings, t.patience = t.settings.training(t.examples, t.family.Describe(), t.ofFormat1)
-	if t.settings.TimeLimit > 0 {
-		t.watch = &stopwatch{limit: t.settings.TimeLimit, spent: &t.Seconds}
-		settings = t.watch.pace(settings)
-	}
-	if err := t.design(settings.BatchSize); err != nil {
+	if settings, err = t.plan(); err != nil {
 		return settings, err
 	}
 	if err := t.examples.Read(ctx, t.ranks); err != nil {
@@ -168,11 +218,18 @@ func (t *trainer) prepare(ctx context.Context) (settings train.Settings, err err
 	if err := t.design(settings.BatchSize); err != nil {
 		return settings, err
 	}
+	if t.parent != nil {
+		if err := t.model.Assign(t.parent.model.Weights()); err != nil {
+			return settings, err
+		}
+	}
+	t.appointReferee()
 	t.Job, settings.Hooks, settings.Group = t.describe(settings), []train.Hook{t.afterStep}, t.ranks
+	t.TaskProbe = repeatable(func() probe { return probeTask(t.examples) })
 	if t.learning, err = t.model.Learn(t.examples, settings); err != nil {
 		return settings, err
 	}
-	return settings, t.ranks.Meet(fmt.Sprint("the job ", t.Job), nil)
+	return settings, t.ranks.Meet("the job with "+t.describeInWords(), nil)
 }
 
 func (t *trainer) run(ctx context.Context) (_ *Model, _ Report, err error) {
@@ -195,7 +252,7 @@ func (t *trainer) run(ctx context.Context) (_ *Model, _ Report, err error) {
 	}
 	if t.Report != nil {
 		t.settings.notef("The run in %s is complete.", t.folder.dir)
-		return t.finish(summary)
+		return t.finish(ctx, summary)
 	}
 	_, count, _, _ := t.examples.Counts()
 	length := fmt.Sprintf("up to %d epochs", settings.Epochs)
@@ -203,20 +260,24 @@ func (t *trainer) run(ctx context.Context) (_ *Model, _ Report, err error) {
 		length, t.watch.last = t.watch.limit.String(), time.Now()
 	}
 	t.settings.notef("Training %s with %d parameters on %d examples, at band limit %d, for %s.", t.config.Model, summary.Parameters, count, t.config.BandLimit, length)
-	if !t.stalled() && (t.watch == nil || t.watch.share() < 1) {
+	if !t.referee.OutOfPatience() && (t.watch == nil || t.watch.share() < 1) {
 		if err := t.learning.Continue(ctx); err != nil {
 			return nil, Report{}, t.stop(err)
 		}
 	}
-	return t.finish(summary)
+	return t.finish(ctx, summary)
 }
 
 func (t *trainer) begin() error {
-	switch holder, err := t.ranks.Vote("a checkpoint", t.writes() && t.settings.Resume && t.folder.has(CheckpointFile), nil); {
-	case holder >= 0:
-		return t.restore()
-	case err != nil || !t.writes():
+	holder, err := t.ranks.Vote("a checkpoint", t.resumes(), nil)
+	if holder >= 0 {
+		err = t.restore()
+	}
+	switch {
+	case err != nil || !t.writes() || t.Report != nil:
 		return err
+	case holder >= 0:
+		return t.folder.remove(PageFile, ReportFile) // those of a shorter run would pass for this one's
 	}
 	if err := t.folder.empty(); err != nil {
 		return err

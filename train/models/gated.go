@@ -17,11 +17,17 @@ var gated = Network{
 		// A product squares the size of its input, so each layer must start by adding little.
 		const knots, damping = 8, 0.3
 		layer := attention.Gated{Scalars: d.Width, Vectors: d.Width, Knots: knots}
+		bounded := func(h *graph.Node) *graph.Node {
+			if !d.Damped {
+				return h
+			}
+			return softlyBounded(h)
+		}
 		hidden := smoothFilter(s.In("lift"), x, d.Width, knots)
 		for i := range d.Depth {
-			hidden = hidden.Add(layer.Apply(s.In(fmt.Sprint("block", i)), hidden).Scale(damping))
+			hidden = hidden.Add(layer.Apply(s.In(fmt.Sprint("block", i)), bounded(hidden)).Scale(damping))
 		}
-		y := smoothFilter(s.In("project"), hidden, d.OutputChannels(), knots)
+		y := smoothFilter(s.In("project"), bounded(hidden), d.OutputChannels(), knots)
 		if !d.Equivariant && d.Alike {
 			// The mean field that normalisation takes away is not steady, and a filter cannot undo that.
 			y = y.Add(s.Param("offset", graph.Constant(0), y.Shape()[1:]...).Scale(1 / float64(10*d.Band.LMax)))

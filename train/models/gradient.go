@@ -2,6 +2,8 @@ package models
 
 import (
 	"cmp"
+	"math"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -21,8 +23,8 @@ type gradientModel[T sphere.Float] struct {
 	build func() error
 }
 
-func newGradientModel[T sphere.Float](d Design, layer graph.Layer, note string) (Model, error) {
-	m := &gradientModel[T]{design: d, note: note, graph: graph.NewModel[T](d.Seed, layer)}
+func newGradientModel[T sphere.Float](d Design, network graph.Network, note string) (Model, error) {
+	m := &gradientModel[T]{design: d, note: note, graph: graph.NewNamedModel[T](d.Seed, network)}
 	if d.BFloat16 {
 		m.graph.Parameters().TrainInBFloat16()
 	}
@@ -56,17 +58,24 @@ func (m *gradientModel[T]) Summary() (s Summary, err error) {
 func (m *gradientModel[T]) Memory(examples *task.Prepared, batchSize int) (int64, error) {
 	// The optimiser's moments, the last good weights and the best, and a checkpoint in float64 on its way to the disk.
 	const copiesOfParameters = 24
-	// Large arrays are padded to whole pages, ops borrow working memory, and batches wait in float64.
-	const margin = 1.5
 	_, _, validation, _ := examples.Counts()
 	inputs, targets := examples.Shapes(batchSize)
 	training, parameters, err := m.graph.Memory(graph.Training, examples.Loss(), inputs, targets)
 	if err != nil {
 		return 0, err
 	}
+	prediction, err := m.PredictionMemory(min(batchSize, max(validation, 1)))
+	return max(int64(memoryMargin*float64(training)), prediction) + copiesOfParameters*parameters, err
+}
+
+// memoryMargin is there because large arrays are padded to whole pages, ops borrow working memory, and batches wait in float64.
+const memoryMargin = 1.5
+
+// PredictionMemory returns the bytes that a batch of that size takes.
+func (m *gradientModel[T]) PredictionMemory(batchSize int) (int64, error) {
 	anyLoss := func(outputs, _ graph.Named) *graph.Node { return outputs.Get("output").Sum() }
-	prediction, _, err := m.graph.Memory(graph.Evaluation, anyLoss, graph.Shapes{"input": m.design.InputShape(min(batchSize, max(validation, 1)))}, nil)
-	return int64(margin*float64(max(training, prediction))) + copiesOfParameters*parameters, err
+	bytes, _, err := m.graph.Memory(graph.Evaluation, anyLoss, graph.Shapes{"input": m.design.InputShape(batchSize)}, nil)
+	return int64(memoryMargin * float64(bytes)), err
 }
 
 func (m *gradientModel[T]) Learn(examples *task.Prepared, settings train.Settings) (Run, error) {
@@ -79,6 +88,10 @@ func (m *gradientModel[T]) Learn(examples *task.Prepared, settings train.Setting
 	return train.NewRun(m.graph, train.NamedData(count, func(inputs, targets graph.Arrays[T], samples []train.Sample) error {
 		err := examples.Load(&b, samples)
 		inputs["input"], targets["target"] = convert(inputs["input"].Data, b.Inputs), convert(targets["target"].Data, b.Targets)
+		delete(inputs, "steps")
+		if b.Steps.Data != nil {
+			inputs["steps"] = convert[T](nil, b.Steps)
+		}
 		if b.Valid.Data != nil {
 			targets["valid"] = convert(targets["valid"].Data, b.Valid)
 		}
@@ -87,8 +100,19 @@ func (m *gradientModel[T]) Learn(examples *task.Prepared, settings train.Setting
 }
 
 func (m *gradientModel[T]) Predict(b task.Batch) (graph.Array[float64], error) {
-	outputs, err := m.graph.Predict(convert[T](nil, b.Inputs))
+	outputs, err := m.graph.Seeded(m.noiseSeed(b.Inputs)).Predict(convert[T](nil, b.Inputs))
 	return convert[float64](nil, outputs), err
+}
+
+// noiseSeed makes a prediction's noise follow from its inputs. So each step of a rollout has its own, while
+// validation gives the same however often the run has been resumed.
+func (m *gradientModel[T]) noiseSeed(inputs graph.Array[float64]) uint64 {
+	const multiplier, turn = 0x9e3779b97f4a7c15, 31
+	seed := m.design.Seed
+	for _, v := range inputs.Data {
+		seed = bits.RotateLeft64((seed^math.Float64bits(v))*multiplier, turn)
+	}
+	return seed
 }
 
 func (m *gradientModel[T]) Weights() train.Archive { return train.Weights(m.graph.Parameters()) }

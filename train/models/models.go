@@ -27,7 +27,7 @@ func All() []Family {
 	return []Family{smha, smhaEquivariant, mha, static, quaternionConsume, quaternionTransport, gated, spinNetwork, sfno, localUNet, neighbourhood}
 }
 
-// Default returns the family of a job that names none.
+// Default returns the family of a job that names none, unless its task has another.
 func Default() Family { return smhaEquivariant }
 
 // Named returns one of your own families, or else one of [All].
@@ -69,6 +69,8 @@ type About struct {
 	Invariant bool
 	// Augmented says that it has no symmetry, so a comparison also trains it on the variant of a task, such as rotated images.
 	Augmented bool
+	// Unrolls says that it trains through [task.Layout.Unrolled], as a [Network] does. Only then can it lengthen its rollouts, or be an ensemble.
+	Unrolls bool
 	// Loss names what its training reports, if that is not the task's loss.
 	Loss string
 }
@@ -76,27 +78,38 @@ type About struct {
 // Suits reports whether the family can give what a layout asks for.
 func (a About) Suits(l task.Layout) bool { return !a.OnlyClasses || l.Gives == task.Class }
 
+// Options are the user's choices for a model. The tags make them the command's flags, and a part of a saved configuration.
+type Options struct {
+	// Width and Depth are by default the family's own, or else the task's. There are 4 Heads by default.
+	Width int `json:"width" placeholder:"N" positive:"" help:"Channels. The default is the family's own, or else 16, or 32 for classify."`
+	Depth int `json:"depth" placeholder:"N" positive:"" help:"Blocks. The default is the family's own, or else 2, or 3 for classify."`
+	Heads int `json:"heads" placeholder:"N" positive:"" help:"Attention heads. The default is 4."`
+	// Vectors gives a spherical model's blocks a layer of tangent vector fields.
+	Vectors bool `json:"vectors,omitempty" help:"Give each spherical block a layer of tangent vector fields: slower, and better on images."`
+	// Equivariant leaves out the channels that tell a model of fields where it is: see [Network].
+	Equivariant bool `json:"equivariant,omitempty" help:"Do not tell a model of fields where it is. It then has no latitude, no map and no east."`
+	// Dtype is "float32", the default, or "float64".
+	Dtype string `json:"dtype" placeholder:"float32|float64" help:"The precision. The default is float32."`
+	// BFloat16 asks for [graph.Parameters.TrainInBFloat16]. Recompute makes each unrolled step a [graph.Scope.Recompute].
+	BFloat16  bool `json:"-" name:"bfloat16" help:"Round the factors of dense matrix products to bfloat16 in training. It is faster on processors with AVX512_BF16, and elsewhere changes nothing."`
+	Recompute bool `json:"-" help:"Compute each step of a rollout again for its gradients: far less memory, a third more time, and the same result."`
+}
+
 // A Design is all that a model is built from. A saved model is built from it again, so
 // a family must go on building the same parameters for the same design.
 type Design struct {
 	task.Layout
-	Width, Depth, Heads int
-	// Vectors gives a spherical model's blocks a layer of tangent vector fields.
-	Vectors bool
-	// Equivariant leaves out the channels that tell a model of fields where it is: see [Network].
-	Equivariant bool
-	// Dtype is "float32" or "float64".
-	Dtype string
-	// Format is the version of the stored format that the model was first built under.
-	Format int
+	Options
 
 	// The rest are not saved.
 
-	Seed uint64
-	// BFloat16 asks for [graph.Parameters.TrainInBFloat16]. Recompute makes each unrolled step a [graph.Scope.Recompute].
-	BFloat16, Recompute bool
+	Seed       uint64
+	Statistics task.Statistics
 	// BatchSize is the most samples that a prediction runs at once: 32 by default.
 	BatchSize int
+
+	// passedRound says that the input reaches the output by another way than the family's.
+	passedRound bool
 }
 
 // The limits of a design.
@@ -112,6 +125,8 @@ func (a About) Check(d Design) error {
 		return errors.New("a family of models needs a name")
 	case !a.Suits(d.Layout):
 		return fmt.Errorf("the model %s only classifies", a.Name)
+	case d.Ensemble && !a.Unrolls:
+		return fmt.Errorf("the model %s cannot be trained as an ensemble", a.Name)
 	case d.Vectors && !a.TakesVectors:
 		return fmt.Errorf("vector fields are for the spherical models, not for %s", a.Name)
 	case d.Dtype != "float32" && d.Dtype != "float64":

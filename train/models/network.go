@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/graph/spin"
@@ -33,11 +32,14 @@ type Network struct {
 }
 
 // Describe implements [Family].
-func (n Network) Describe() About { return n.About }
+func (n Network) Describe() About {
+	n.Unrolls = true
+	return n.About
+}
 
 // New implements [Family].
 func (n Network) New(d Design) (Model, error) {
-	if err := n.Check(d); err != nil {
+	if err := n.Describe().Check(d); err != nil {
 		return nil, err
 	}
 	if n.Fields == nil && (d.GivesFields() || n.Numbers == nil) {
@@ -45,9 +47,9 @@ func (n Network) New(d Design) (Model, error) {
 	}
 	layer := d.Unrolled(func(s *graph.Scope, x *graph.Node) (y *graph.Node) {
 		if !d.Recompute {
-			return n.inDataSpace(s, x, d)
+			return n.step(s, x, d)
 		}
-		s.Recompute(func() { y = n.inDataSpace(s, x, d) })
+		s.Recompute(func() { y = n.step(s, x, d) })
 		return y
 	})
 	note := ""
@@ -63,26 +65,53 @@ func (n Network) New(d Design) (Model, error) {
 // inputShare is how much of its input a model starts by passing on, if it gives the same variables: half way between that and the mean.
 const inputShare = 0.5
 
+// step keeps back the noise that an ensemble adds to its outputs.
+func (n Network) step(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
+	if !d.Ensemble {
+		return n.inDataSpace(s, withChanges(x, d), d)
+	}
+	own := x.Dim(1) - d.OutputChannels()
+	y := n.inDataSpace(s, withChanges(x.Slice(1, 0, own), d), d)
+	return y.Add(shapedNoise(s.In("noise"), x.Slice(1, own, x.Dim(1)), d))
+}
+
 func (n Network) inDataSpace(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 	if n.OnGrid || !d.OnGrid() {
 		return n.build(s, x, d)
 	}
-	grid, coeffs := d.Grid, x.SHT(d.Grid, d.Band)
-	d.Points, d.Masked = "", false
-	y := n.build(s, coeffs, d)
-	if !d.GivesFields() {
+	inBand := d
+	inBand.Points, inBand.Masked, inBand.passedRound = "", false, d.Steady
+	coeffs := x.SHT(d.Grid, d.Band)
+	y := n.build(s, coeffs, inBand)
+	switch {
+	case !d.GivesFields():
 		return y
-	}
-	if !d.Alike {
-		return y.InverseSHT(grid)
+	case d.Steady:
+		// The model starts as damped persistence at each point, and learns the rest within its band.
+		kept := s.State("persistence", startingAt(d.Statistics.Persistence, 0), append([]int{d.StateChannels()}, d.Grid.Shape()...)...)
+		passed := x.Slice(1, 0, d.StateChannels()).Mul(kept)
+		return y.InverseSHT(d.Grid).Add(passed.Pad(1, 0, d.OutputChannels()-d.StateChannels(), ops.PadZeros))
+	case d.passesOn() == 0:
+		return y.InverseSHT(d.Grid)
 	}
 	// The output is y + gain·(what the band lacks of x), with a single synthesis.
 	channels := d.OutputChannels()
-	gain := s.Param("above_band", graph.Constant(inputShare), channels)
-	byChannel := func(like *graph.Node) *graph.Node {
-		return gain.Reshape(append([]int{channels}, slices.Repeat([]int{1}, len(like.Shape())-2)...)...)
+	gain := s.Param("above_band", graph.Constant(d.passesOn()), channels)
+	inside := coeffs.Slice(1, 0, channels).Mul(byChannel(gain, y))
+	return y.Sub(inside).InverseSHT(d.Grid).Add(x.Slice(1, 0, channels).Mul(byChannel(gain, x)))
+}
+
+// passesOn returns the share of its input that a model starts by giving.
+func (d Design) passesOn() float64 {
+	switch {
+	case d.passedRound:
+		return 0
+	case d.Coarse != "" && d.StateChannels() == d.OutputChannels():
+		return 1
+	case d.Alike:
+		return inputShare
 	}
-	return y.Sub(coeffs.Slice(1, 0, channels).Mul(byChannel(y))).InverseSHT(grid).Add(x.Slice(1, 0, channels).Mul(byChannel(x)))
+	return 0
 }
 
 func (n Network) build(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
@@ -142,8 +171,8 @@ const networkShare = 0.1
 func passingOn(in int, d Design) graph.Init {
 	out := d.OutputChannels()
 	return func(_ *rand.Rand, i int) float64 {
-		if d.Alike && i%in == i/in%out {
-			return inputShare
+		if channel := i % in; channel == i/in%out && channel < d.StateChannels() {
+			return d.passesOn()
 		}
 		return 0
 	}
@@ -164,8 +193,5 @@ func smoothFilter(s *graph.Scope, x *graph.Node, out, knots int) *graph.Node {
 func besideFilter(s *graph.Scope, x, network *graph.Node, d Design) *graph.Node {
 	in, out := x.Dim(1), d.OutputChannels()
 	filtered := s.Must(ops.DegreeMix(x.Raw(), s.Param("static.filter", passingOn(in, d), d.Band.LMax, out, in).Raw()))
-	if network == nil {
-		return filtered
-	}
 	return filtered.Add(network.Scale(networkShare))
 }

@@ -2,6 +2,7 @@ package task
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/num/quat"
 )
@@ -17,15 +18,20 @@ func (Classify) Describe() About {
 	return About{Name: "classify", Help: "predict a label", Needs: []Option{LabelsOption}, Width: 32, Depth: 3}
 }
 
-// Pose holds samples out at random, unless they have times.
+// Pose leaves out the samples that are [Source.Unlabelled].
 func (c Classify) Pose(data *Data) (Problem, error) {
 	labels, err := data.Labels()
 	if err != nil {
 		return Problem{}, err
 	}
-	p := Problem{Gives: Class, Unordered: !data.Input.IsTimed()}
+	p := Problem{Gives: Class, Examples: []Example{}}
 	for sample, label := range labels {
-		p.Examples = append(p.Examples, Example{Inputs: []int{sample}, Label: label})
+		if !slices.Contains(data.Source.Unlabelled, label) {
+			p.Examples = append(p.Examples, Example{Inputs: []int{sample}, Label: label})
+		}
+	}
+	if left := len(labels) - len(p.Examples); left > 0 {
+		data.Notef("Left out %d samples that have no label.", left)
 	}
 	if c.Rotated {
 		p.Variant = Variant{Name: "rotated", Alter: rotateAtRandom}

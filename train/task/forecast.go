@@ -1,7 +1,10 @@
 package task
 
 import (
+	"cmp"
 	"slices"
+
+	"github.com/sphaera/sphaera/train/internal/problem"
 )
 
 // Forecast predicts the fields one step later, from those of the last [Source.History] steps.
@@ -9,7 +12,7 @@ type Forecast struct{}
 
 // Describe implements [Task].
 func (Forecast) Describe() About {
-	return About{Name: "forecast", Help: "predict the next field in time", Takes: []Option{StepsOption}}
+	return About{Name: "forecast", Help: "predict the next field in time", Takes: []Option{StepsOption, ForecastOption}, Model: "gated"}
 }
 
 // Pose makes examples within the input's [Series.Sequences]. Its baseline is "persistence".
@@ -18,8 +21,8 @@ func (Forecast) Pose(data *Data) (Problem, error) {
 		return Problem{}, errNoData
 	}
 	sequences, step, err := data.Input.Sequences()
-	p := Problem{Forecasts: true, Step: step, Baselines: []Baseline{{Name: "persistence", Fit: Unchanged}}}
-	history, unroll := max(data.Source.History, 1), max(data.Source.Unroll, 1)
+	p := Problem{Forecasts: true, Anomalies: true, Step: step, Baselines: []Baseline{{Name: "persistence", Fit: Unchanged}}}
+	history, unroll := max(data.Source.History, 1), cmp.Or(data.Source.Unroll, problem.UsualRollout)
 	for _, samples := range sequences {
 		for next := history; next < len(samples); next++ {
 			past := slices.Clone(samples[next-history : next])

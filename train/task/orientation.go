@@ -10,9 +10,6 @@ import (
 // Orientation turns the input's first sample by 6,000 random rotations of up to 45°, and asks for the sign of the rotation vector's x part.
 type Orientation struct{}
 
-// RotationHint is the [Problem.Hint] of a rotation's unit quaternion, with its real part first.
-const RotationHint = "rotation"
-
 // Describe implements [Task].
 func (Orientation) Describe() About {
 	return About{Name: "orientation", Help: "tell which way one field has been turned", Rate: 0.01}

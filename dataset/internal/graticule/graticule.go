@@ -50,11 +50,18 @@ func (m *Match) notef(format string, args ...any) {
 // twentieth of it, or up to about a quarter if they were rounded to few decimals.
 func tolerance(coordinates []float64, step float64) float64 {
 	for unit := 1.0; unit > step/10; unit /= 10 {
-		if !slices.ContainsFunc(coordinates, func(c float64) bool { return math.Abs(math.Remainder(c, unit)) > 4e-5 }) {
+		if areMultiples(coordinates, unit) {
 			return min(0.51*unit, 0.26*step)
 		}
 	}
 	return step / 20
+}
+
+func areMultiples(coordinates []float64, unit float64) bool {
+	const singlePrecision = 4e-5
+	return !slices.ContainsFunc(coordinates, func(c float64) bool {
+		return math.Abs(math.Remainder(c, unit)) > singlePrecision
+	})
 }
 
 // noteDeviation mentions a misfit that is more than float32 explains.

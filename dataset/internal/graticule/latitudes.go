@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/sphaera/sphaera/internal/permute"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -13,6 +15,8 @@ import (
 type latitudeFit struct {
 	grid       sphere.Grid
 	upsideDown bool
+	// uneven marks a grid whose rings are not evenly spaced.
+	uneven bool
 	// deviation is the largest distance, which the file's latitude worst has from the grid's.
 	deviation, worst float64
 }
@@ -75,21 +79,46 @@ func bestFit(northFirst []float64, nlon int, wanted sphere.Kind, allowed float64
 	// Small grids of different kinds coincide, and then the first of these should win.
 	const rounding = 1e-9
 	best := latitudeFit{deviation: math.Inf(1)}
+	n := len(northFirst)
 	for _, candidate := range []latitudeFit{
-		{grid: sphere.EquiangularPoles(len(northFirst), 1)}, {grid: sphere.EquiangularCentres(len(northFirst), 1)},
-		{grid: sphere.DriscollHealy(len(northFirst), 1)}, {grid: sphere.DriscollHealy(len(northFirst), 1), upsideDown: true},
-		{grid: sphere.Gauss(len(northFirst), 1)}, {grid: sphere.Lobatto(len(northFirst), 1)},
+		{grid: sphere.EquiangularPoles(n, 1)},
+		{grid: sphere.EquiangularCentres(n, 1)},
+		{grid: sphere.DriscollHealy(n, 1)},
+		{grid: sphere.DriscollHealy(n, 1), upsideDown: true},
+		{grid: sphere.Gauss(n, 1), uneven: true},
+		{grid: sphere.Lobatto(n, 1), uneven: true},
+		{grid: sphere.EquiangularInterior(n, 1)},
 	} {
 		fit, valid := candidate.measure(northFirst)
-		fit.grid = fit.grid.Kind().Grid(len(northFirst), nlon)
+		fit.grid = fit.grid.Kind().Grid(n, nlon)
 		if valid && fit.grid.Kind() == wanted && fit.deviation <= allowed {
 			return fit
+		}
+		if fit.uneven && evenlySpaced(northFirst, fit.deviation) {
+			continue
 		}
 		if valid && fit.deviation < best.deviation-rounding {
 			best = fit
 		}
 	}
 	return best
+}
+
+// evenlySpaced reports whether even steps explain the latitudes far better than a grid that they miss by deviation.
+// Gauss's are so nearly even that they lie within the tolerance of many that are.
+func evenlySpaced(latitudes []float64, deviation float64) bool {
+	const alwaysEven, farBetter = 3, 4
+	if len(latitudes) <= alwaysEven {
+		return false
+	}
+	// Rounding alone can make them even, as it does for 128 rings at one decimal.
+	for _, unit := range []float64{0.1, 0.01} {
+		if areMultiples(latitudes, unit) && deviation <= unit/2 {
+			return false
+		}
+	}
+	even := floats.Span(make([]float64, len(latitudes)), latitudes[0], latitudes[len(latitudes)-1])
+	return farBetter*floats.Distance(latitudes, even, math.Inf(1)) < deviation
 }
 
 func (f latitudeFit) measure(northFirst []float64) (fit latitudeFit, valid bool) {

@@ -147,7 +147,7 @@ func longAxes(shape []int) []int {
 }
 
 // alwaysRefused are the ops whose value or gradient is wrong, or that fail, in every use.
-// MaxPool1D is refused only in a program that calls AveragePool1D, as this one does. Package graph tests it in one that does not.
+// MaxPool1D is right, but builds the same node as AveragePool1D.
 var alwaysRefused = []string{"MaxPool1D", "AveragePool1D", "AveragePool2D", "LogSumExp", "YOLOv3", "Set"}
 
 func TestEveryStockOpIsRightOrRefused(t *testing.T) {

@@ -213,7 +213,7 @@ func shapeAudits() map[string]audit {
 		},
 		"Unconcat": func(t *trial) (node, stockCall) {
 			x, y, axis := t.x(), t.x(), t.axis()
-			return y, func() (*G.Node, error) { return must(G.Unconcat(x.Concat(y, axis).Raw(), axis, 2))[1], nil }
+			return y, func() (*G.Node, error) { return must(G.Unconcat(graph.Concat(axis, x, y).Raw(), axis, 2))[1], nil }
 		},
 		"Slice": func(t *trial) (node, stockCall) {
 			x := t.x()

@@ -35,7 +35,8 @@ func fill(dst expr.Buffer, v gorgonia.Value, dtype tensor.Dtype) error {
 // That is how a gorgonia.Op of the user's own runs.
 func (t *Translator) foreign(node *gorgonia.Node, inputs []term) term {
 	given, dtype := slices.Clone(peek.Inputs(node)), t.floatType(node)
-	op := expr.Op{Shape: node.Shape(), Dtype: dtype, Once: true, Compute: func(dst expr.Buffer, in []expr.Buffer) error {
+	op := expr.Op{Shape: node.Shape(), Dtype: dtype, Once: true, Foreign: true}
+	op.Compute = func(dst expr.Buffer, in []expr.Buffer) error {
 		values := make([]gorgonia.Value, len(in))
 		for i, buffer := range in {
 			values[i] = privateCopy(buffer, given[i], inputs[i].Dtype())
@@ -45,7 +46,7 @@ func (t *Translator) foreign(node *gorgonia.Node, inputs []term) term {
 			return err
 		}
 		return fill(dst, result, dtype)
-	}}
+	}
 
 	own, hasGradients := node.Op().(gorgonia.SDOp)
 	if hasGradients && len(inputs) > 0 {

@@ -1,14 +1,10 @@
 package stock
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
-	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"gorgonia.org/gorgonia"
 
@@ -136,15 +132,3 @@ func symbolOf(node *gorgonia.Node) string {
 	symbol, _, _ := strings.Cut(nameOf(node), " ")
 	return symbol
 }
-
-// mayCallAveragePool1D is false if the linker has left that function out of this program. It builds the very node
-// that MaxPool1D does, so nothing in the graph can tell a right use of the one from a wrong use of the other.
-var mayCallAveragePool1D = sync.OnceValue(func() bool {
-	path, err := os.Executable()
-	if err != nil {
-		return true
-	}
-	program, err := os.ReadFile(path)
-	// The name is put together here, so that this line does not find itself.
-	return err != nil || bytes.Contains(program, []byte(reflect.TypeFor[gorgonia.Node]().PkgPath()+".AveragePool1D\x00"))
-})

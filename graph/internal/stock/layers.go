@@ -58,8 +58,10 @@ func (u use) maxPooled() term {
 	}
 	down := window{setting("h"), setting("padNorth"), setting("strideH"), 1, u.node.Shape()[2]}
 	across := window{setting("w"), setting("padWest"), setting("strideW"), 1, u.node.Shape()[3]}
-	if down.size == 1 && down.pad == 0 && down.stride == 1 && mayCallAveragePool1D() {
-		expr.Failf("may come from gorgonia.AveragePool1D, which takes the largest value by mistake%s", advice["avgPoolOp"])
+	// AveragePool1D builds the very node that MaxPool1D does, so the graph cannot tell which was meant.
+	if down.size == 1 && down.pad == 0 && down.stride == 1 {
+		expr.Failf("may come from gorgonia.AveragePool1D, which takes the largest value by mistake%s or Max()",
+			advice["avgPoolOp"])
 	}
 	windows := slid(u.images(), down, across, true)
 	return windows.MaxTo(windows.Kept([]int{3, 5}))

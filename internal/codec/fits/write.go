@@ -34,8 +34,15 @@ func (h *header) text(name, value string) {
 	}
 }
 
+// card leaves out one that a long name makes too long.
 func (h *header) card(name, value string) {
-	_, _ = fmt.Fprintf(h, "%-*s", cardBytes, fmt.Sprintf("%-8s= %s", name, value))
+	const longestKeyword = 8
+	if len(name) > longestKeyword || strings.Contains(name, " ") {
+		name = "HIERARCH " + name + " "
+	}
+	if card := fmt.Sprintf("%-8s= %s", name, value); len(card) <= cardBytes {
+		_, _ = fmt.Fprintf(h, "%-*s", cardBytes, card)
+	}
 }
 
 func (h *header) end() {
@@ -87,7 +94,12 @@ func create(w io.WriterAt, contents *stored.File) (stored.Put, error) {
 		t.starts, convention = append(t.starts, t.starts[len(t.starts)-1]+fields*t.repeat*int64(v.Type.Size)), cmp.Or(convention, v.Text(Convention))
 	}
 	columns.text("POLCCONV", convention)
-	columns.text("COORDSYS", contents.Attributes["COORDSYS"].Text)
+	system, err := systemOf(contents.Attributes, t.variables)
+	if err != nil {
+		return nil, err
+	}
+	columns.text("COORDSYS", system)
+	columns.sharedCards(contents.Attributes, t.variables)
 	text := t.headers(nside, count, columns.String())
 	start, size := int64(len(text)), t.starts[len(t.starts)-1]*t.pixels/t.repeat
 	_, headerErr := w.WriteAt([]byte(text), 0)

@@ -1,19 +1,21 @@
-// Package grib reads GRIB 1 and 2 through the system's ecCodes, and presents the messages as variables with CF's coordinates.
+// Package grib reads GRIB 1 and 2 through the system's ecCodes. It presents the messages of each quantity as one
+// variable that lists them, with CF's coordinates.
 package grib
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
 )
 
 // Format is GRIB, which is only read.
 var Format = stored.Format{Holds: func(s stored.Source) bool { return nextMessage(s, 0) >= 0 }, Open: open}
+
+// RelativeToGrid names the attribute that is 1 if the parts of a vector follow a rotated grid, and 0 if the earth.
+// cfgrib has the same.
+const RelativeToGrid = "GRIB_uvRelativeToGrid"
 
 type file struct {
 	stored.File
@@ -22,22 +24,19 @@ type file struct {
 	axes   int
 }
 
-// A quantity is what the messages of one variable share.
-type quantity struct {
-	name, levelType, stepType string
-	grid                      *grid
-}
-
-// A place is a message's start, member, lead and level, in the order of a variable's axes.
-type place [4]float64
-
-// A series is the messages of one quantity.
+// A series is the fields of one variable.
 type series struct {
 	quantity
+	// span tells sums or means over one length of time from those over another. It is empty if all are alike.
+	span       string
 	attributes map[string]stored.Attribute
-	records    map[place]record
-	hasMembers bool
-	unreadable error
+	fields     []field
+}
+
+// A field is one message.
+type field struct {
+	record
+	place
 }
 
 func open(s stored.Source) (*stored.File, error) {
@@ -47,52 +46,26 @@ func open(s stored.Source) (*stored.File, error) {
 	known := map[quantity]*series{}
 	for i := 0; i < len(records) && err == nil; i++ {
 		err = records[i].use(s, func(m message) error {
-			q := quantity{nameOf(m), m.text("typeOfLevel"), m.text("stepType"), f.gridOf(m)}
+			q := quantityOf(m, f.gridOf(m))
 			if known[q] == nil {
-				attributes := stored.Texts("units", m.text("units"), "long_name", m.text("name"), "standard_name", m.text("cfName"))
-				known[q] = &series{quantity: q, attributes: attributes, records: map[place]record{}, unreadable: q.grid.unreadable}
+				known[q] = &series{quantity: q, attributes: attributesOf(m, q)}
 				all = append(all, known[q])
 			}
-			known[q].add(m, records[i])
+			known[q].fields = append(known[q].fields, field{records[i], placeOf(m)})
 			return nil
 		})
 	}
-	for i := 0; i < len(all) && err == nil; i++ {
-		f.addVariable(distinctName(all, i), all[i])
+	if err != nil {
+		return nil, err
 	}
-	return &f.File, err
-}
-
-func nameOf(m message) string {
-	if name := m.text("shortName"); name != "" && name != "~" {
-		return name
+	var split []*series
+	for _, s := range all {
+		split = append(split, s.bySpan()...)
 	}
-	if m.number("edition") == 1 {
-		return fmt.Sprint("parameter_", m.number("table2Version"), "_", m.number("indicatorOfParameter"))
+	for i, name := range namesOf(split) {
+		f.addVariable(name, split[i])
 	}
-	return fmt.Sprint("parameter_", m.number("discipline"), "_", m.number("parameterCategory"), "_", m.number("parameterNumber"))
-}
-
-// distinctName adds to a quantity's name what tells it from its namesakes.
-func distinctName(all []*series, i int) string {
-	name := all[i].name
-	for _, detail := range []func(*series) string{
-		func(s *series) string { return s.levelType }, func(s *series) string { return s.stepType }, func(s *series) string { return path.Dir(s.grid.group) },
-	} {
-		if slices.ContainsFunc(all, func(other *series) bool { return other.name == all[i].name && detail(other) != detail(all[i]) }) {
-			name += "_" + detail(all[i])
-		}
-	}
-	return name
-}
-
-func (s *series) add(m message, r record) {
-	start := m.hours("dataDate", "dataTime")
-	at := place{start, m.number("number"), m.hours("validityDate", "validityTime") - start, m.number("level")}
-	if earlier, twice := s.records[at]; twice && s.unreadable == nil {
-		s.unreadable = fmt.Errorf("the GRIB messages at bytes %d and %d have %q at the same time, lead, level and member", earlier[0].start, r[0].start, s.name)
-	}
-	s.records[at], s.hasMembers = r, s.hasMembers || at[1] != 0 || m.has("numberOfForecastsInEnsemble")
+	return &f.File, nil
 }
 
 func (f *file) newAxis(name string, length int) stored.Axis {
@@ -100,66 +73,68 @@ func (f *file) newAxis(name string, length int) stored.Axis {
 	return stored.Axis{Name: name, ID: f.axes, Len: length}
 }
 
-func coordinate(name string, axes []stored.Axis, values []float64, attributes ...string) *stored.Variable {
-	return &stored.Variable{Name: name, Axes: axes, Type: stored.Float64, Attributes: stored.Texts(attributes...), Read: stored.InMemory(values)}
-}
-
-var levelUnits = map[string]string{"isobaricInhPa": "hPa", "isobaricInPa": "Pa", "heightAboveGround": "m", "heightAboveSea": "m", "theta": "K"}
-
-// addVariable gives an axis to each coordinate that varies. The others are scalars.
 func (f *file) addVariable(name string, s *series) {
-	descriptions := [len(place{})][]string{
-		{"time", "units", "hours since 1970-01-01", "standard_name", "forecast_reference_time"},
-		{"number", "standard_name", "realization"},
-		{"step", "units", "hours", "standard_name", "forecast_period"},
-		{cmp.Or(s.levelType, "level"), "units", levelUnits[s.levelType], "axis", "Z"},
+	v := &stored.Variable{
+		Name: name, Type: stored.Float32, Attributes: s.attributes, Unreadable: s.grid.unreadable, Listed: true,
 	}
-	v := &stored.Variable{Name: name, Type: stored.Float32, Attributes: s.attributes, Unreadable: s.unreadable}
-	var values [len(place{})][]float64
-	var listed []string
-	for k, description := range descriptions {
-		for at := range s.records {
-			values[k] = append(values[k], at[k])
-		}
-		slices.Sort(values[k])
-		values[k] = slices.Compact(values[k])
-		c := coordinate(fmt.Sprint(name, "/", description[0]), nil, values[k], description[1:]...)
-		if len(values[k]) > 1 {
-			c.Axes = []stored.Axis{f.newAxis(description[0], len(values[k]))}
-			v.Axes = append(v.Axes, c.Axes...)
-		} else if description[0] != "number" || s.hasMembers {
-			listed = append(listed, c.Name)
-		}
-		f.Variables = append(f.Variables, c)
+	if v.Unreadable == nil {
+		v.Unreadable = f.dropRepeats(s)
 	}
+	messages := f.newAxis("message", len(s.fields))
+	listed := f.addCoordinates(name+"/", messages, s)
 	for _, c := range s.grid.coordinates {
-		listed = append(listed, c.Name)
+		listed += " " + c.Name
 	}
-	if v.Attributes["coordinates"] = (stored.Attribute{Text: strings.Join(listed, " ")}); s.grid.mapping != nil {
+	v.Attributes["coordinates"] = stored.Attribute{Text: listed}
+	if s.grid.mapping != nil {
 		v.Attributes["grid_mapping"] = stored.Attribute{Text: s.grid.mapping.Name}
 	}
-	v.Axes, v.Read = append(v.Axes, s.grid.axes...), f.readerOf(s, values)
+	v.Axes, v.Read = append([]stored.Axis{messages}, s.grid.axes...), f.readerOf(s)
 	f.Variables = append(f.Variables, v)
 }
 
-// readerOf gives NaN for a combination of coordinates that has no message.
-func (f *file) readerOf(s *series, values [len(place{})][]float64) func(dst []float64, first int64) error {
+// dropRepeats returns an error if two messages are for one place. It allows for models that give both running totals
+// and buckets, whose first are the same.
+func (f *file) dropRepeats(s *series) error {
+	var kept []field
+	known := map[place]field{}
+	for _, own := range s.fields {
+		earlier, twice := known[own.place]
+		if !twice {
+			known[own.place], kept = own, append(kept, own)
+		} else if !own.hasInterval() || own.from != own.start || !f.haveSameValues(s.grid, earlier, own) {
+			return fmt.Errorf("the GRIB messages at bytes %d and %d have %q at the same time, lead, level and member",
+				earlier.record[0].start, own.record[0].start, s.name)
+		}
+	}
+	s.fields = kept
+	return nil
+}
+
+func (f *file) haveSameValues(g *grid, a, b field) bool {
+	first, second := make([]float64, stored.Count(g.axes)), make([]float64, stored.Count(g.axes))
+	isSame := func(x, y float64) bool { return x == y || math.IsNaN(x) && math.IsNaN(y) }
+	return f.decode(first, g, a) == nil && f.decode(second, g, b) == nil && slices.EqualFunc(first, second, isSame)
+}
+
+func (f *file) decode(dst []float64, g *grid, own field) error {
+	err := own.use(f.source, func(m message) error { return m.values(dst) })
+	g.straighten(dst)
+	return err
+}
+
+func (f *file) readerOf(s *series) func(dst []float64, first int64) error {
 	size := stored.Count(s.grid.axes)
 	return func(dst []float64, first int64) error {
 		for len(dst) > 0 {
-			var at place
-			number, skipped := first/size, first%size
-			for k, own := range slices.Backward(values[:]) {
-				at[k], number = own[number%int64(len(own))], number/int64(len(own))
+			skipped, values := first%size, dst
+			if skipped != 0 || int64(len(dst)) < size {
+				values = make([]float64, size)
 			}
-			field := slices.Repeat([]float64{math.NaN()}, int(size))
-			if r, found := s.records[at]; found {
-				if err := r.use(f.source, func(m message) error { return m.values(field) }); err != nil {
-					return err
-				}
-				s.grid.straighten(field)
+			if err := f.decode(values[:size], s.grid, s.fields[first/size]); err != nil {
+				return err
 			}
-			count := copy(dst, field[skipped:])
+			count := copy(dst, values[skipped:size])
 			dst, first = dst[count:], first+int64(count)
 		}
 		return nil

@@ -15,6 +15,7 @@ type functions struct {
 	close     func(handle uintptr) int32
 	text      func(handle uintptr, key string, text *byte, length *uint) int32
 	number    func(handle uintptr, key string, value *float64) int32
+	code      func(handle uintptr, key string, value *int64) int32
 	setNumber func(handle uintptr, key string, value float64) int32
 	size      func(handle uintptr, key string, size *uint) int32
 	numbers   func(handle uintptr, key string, values *float64, length *uint) int32
@@ -28,6 +29,7 @@ var eccodes = library.Library[functions]{
 		library.Bind(b, &f.close, "codes_handle_delete")
 		library.Bind(b, &f.text, "codes_get_string")
 		library.Bind(b, &f.number, "codes_get_double")
+		library.Bind(b, &f.code, "codes_get_long")
 		library.Bind(b, &f.setNumber, "codes_set_double")
 		library.Bind(b, &f.size, "codes_get_size")
 		library.Bind(b, &f.numbers, "codes_get_double_array")
@@ -70,12 +72,31 @@ func (m message) text(key string) string {
 	return library.Text(buffer)
 }
 
-// number is 0 for a key that the message lacks.
-func (m message) number(key string) (value float64) {
+func (m message) lookUp(key string) (value float64, found bool) {
 	if m.codes.number(m.handle, key, &value) != 0 {
+		return 0, false
+	}
+	return value, true
+}
+
+func (m message) defines(key string) bool {
+	var size uint
+	return m.codes.size(m.handle, key, &size) == 0
+}
+
+// number is 0 for a key that the message lacks.
+func (m message) number(key string) float64 {
+	value, _ := m.lookUp(key)
+	return value
+}
+
+// code is like number, for a key whose value is an entry of a table.
+func (m message) code(key string) int64 {
+	var value int64
+	if m.codes.code(m.handle, key, &value) != 0 {
 		return 0
 	}
-	return value
+	return int64(int32(value)) // C's long has only these bits on some systems
 }
 
 func (m message) has(flag string) bool { return m.number(flag) != 0 }
@@ -111,8 +132,10 @@ func (m message) values(dst []float64) error {
 	return err
 }
 
-// hours counts from 1970 to a date and a time of day, which are written as yyyymmdd and hhmm.
-func (m message) hours(dateKey, timeKey string) float64 {
+// moment reads a date and a time of day, which are written as yyyymmdd and hhmm.
+func (m message) moment(dateKey, timeKey string) time.Time {
 	date, clock := int(m.number(dateKey)), int(m.number(timeKey))
-	return float64(time.Date(date/10000, time.Month(date/100%100), date%100, clock/100, clock%100, 0, 0, time.UTC).Unix()) / 3600
+	return time.Date(date/10000, time.Month(date/100%100), date%100, clock/100, clock%100, 0, 0, time.UTC)
 }
+
+func (m message) seconds(dateKey, timeKey string) int64 { return m.moment(dateKey, timeKey).Unix() }

@@ -17,6 +17,8 @@ type file4 struct {
 	*functions
 	id  int32
 	err error // the first failure of a run of calls
+	// axes are by their group and their dimension.
+	axes map[[2]int32]stored.Axis
 }
 
 // superblockOf returns where the HDF5 data starts, or −1. A block of the user's own may come before it.
@@ -40,7 +42,7 @@ func open4(s stored.Source) (*stored.File, error) {
 
 // openInLibrary needs an absolute path, since the library would take some others for network addresses.
 func openInLibrary(path string) (*stored.File, error) {
-	f := &file4{}
+	f := &file4{axes: map[[2]int32]stored.Axis{}}
 	return &f.File, library.OnThread(func() (err error) {
 		if f.functions, err = libnetcdf.Load(); err != nil {
 			return err
@@ -136,9 +138,7 @@ func (f *file4) describeVariable(group, id int32, prefix string) {
 	t.BigEndian = false // the library gives this machine's order, and runs here only on little-endian ones
 	v := variable4{&stored.Variable{Name: prefix + name.String(), Type: t, Unwritten: unwritten(code)}, f, group, id}
 	for _, dimension := range dimensions[:rank] {
-		var length uint
-		f.ok(f.inqDim(group, dimension, &name[0], &length))
-		v.Axes = append(v.Axes, stored.Axis{Name: name.String(), ID: int(dimension), Len: int(min(length, math.MaxInt))})
+		v.Axes = append(v.Axes, f.axis(group, dimension))
 	}
 	if v.Attributes = f.attributes(group, id, attributes); code == charCode || code == stringCode {
 		f.Texts = append(f.Texts, asTexts(v.Variable, code == charCode, func() ([]string, error) { return v.strings(code) }))
@@ -146,6 +146,18 @@ func (f *file4) describeVariable(group, id int32, prefix string) {
 	}
 	v.prepare()
 	f.Variables = append(f.Variables, v.Variable)
+}
+
+// axis asks only once, since for the length of an unlimited dimension the library looks at every variable.
+func (f *file4) axis(group, dimension int32) stored.Axis {
+	key := [2]int32{group, dimension}
+	if _, known := f.axes[key]; !known {
+		var name nameBuffer
+		var length uint
+		f.ok(f.inqDim(group, dimension, &name[0], &length))
+		f.axes[key] = stored.Axis{Name: name.String(), ID: int(dimension), Len: int(min(length, math.MaxInt))}
+	}
+	return f.axes[key]
 }
 
 func (f *file4) attributes(group, id, count int32) map[string]stored.Attribute {

@@ -106,13 +106,11 @@ type headerWriter struct {
 
 func header(version byte, attributes map[string]stored.Attribute, entries []*entry) []byte {
 	var dimensions []stored.Axis
-	numberOf := func(axis stored.Axis) int {
-		return slices.IndexFunc(dimensions, func(known stored.Axis) bool { return known.Name == axis.Name })
-	}
+	numberOf := map[string]int{}
 	for _, e := range entries {
 		for _, axis := range e.Axes {
-			if numberOf(axis) < 0 {
-				dimensions = append(dimensions, axis)
+			if _, known := numberOf[axis.Name]; !known {
+				numberOf[axis.Name], dimensions = len(dimensions), append(dimensions, axis)
 			}
 		}
 	}
@@ -130,7 +128,7 @@ func header(version byte, attributes map[string]stored.Attribute, entries []*ent
 		w.text(e.Name)
 		w.count(len(e.Axes))
 		for _, axis := range e.Axes {
-			w.count(numberOf(axis))
+			w.count(numberOf[axis.Name])
 		}
 		w.attributes(e.Attributes)
 		w.number(4, int64(e.code))

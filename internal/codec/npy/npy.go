@@ -34,6 +34,10 @@ func Open(r io.ReaderAt, size int64) (*stored.Variable, error) {
 }
 
 // readHeader also returns where the values start.
+//
+// Package npyio cannot do this for us. It cuts the header at fixed distances from its keys, so it reads the valid
+// {..., 'shape': (32, 128)} as (32, 1), and panics on keys in another order. It also refuses version 3 and
+// Python 2's (3L, 4L), and allocates whatever length a header claims.
 func readHeader(r io.Reader, size int64) (*stored.Variable, int64, error) {
 	const longestHeader = 1 << 16
 	var lead [12]byte // the shortest header is longer than this

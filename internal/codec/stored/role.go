@@ -21,7 +21,9 @@ var (
 	// A lone s needs something before it, or "degrees" would count as south.
 	reversedPattern = regexp.MustCompile(`(?:^|[^a-z])(?:(?:deg(?:ree)?s?|°)[ _]?(w|west|south)|(?:deg(?:ree)?s?[ _]|° ?)(s))(?:$|[^a-z])`)
 	namePattern     = regexp.MustCompile(`^(?:nav_|grid_|c|g\d_)?(?:(colat(?:itude)?)|(lat(?:itude?)?)|(lon(?:g|gitude?)?|lng))s?(?:[^a-z]|$)`)
-	boundPattern    = regexp.MustCompile(`bnds|bounds|edges|vert|weight`)
+	// meshSuffix is that of MPAS's latCell and its kin.
+	meshSuffix   = regexp.MustCompile(`(?:Cell|Edge|Vertex)$`)
+	boundPattern = regexp.MustCompile(`bnds|bounds|edges|vert|weight`)
 )
 
 // RoleOfUnits knows degrees_north, degreeE and their kin.
@@ -45,7 +47,7 @@ func RunsBackwards(units string) bool { return reversedPattern.MatchString(strin
 
 // RoleOfName knows lat, Longitude (°) and their kin.
 func RoleOfName(name string) Role {
-	name = strings.ToLower(strings.Trim(name, ` "'`))
+	name = strings.ToLower(meshSuffix.ReplaceAllString(strings.Trim(name, ` "'`), ""))
 	switch match := namePattern.FindStringSubmatch(name); {
 	case match == nil || boundPattern.MatchString(name):
 		return NoRole

@@ -28,7 +28,9 @@ type Variable struct {
 	// Axes are in the order of storage: the last one varies fastest.
 	Axes []Axis
 	// Reversed says that the file presents the axes in the opposite order, as Fortran does.
-	Reversed   bool
+	Reversed bool
+	// Listed says that the first axis only lists fields, in any order. Their coordinates make the real axes.
+	Listed     bool
 	Type       Type
 	Attributes map[string]Attribute
 	// Read fills dst with the values from place first on. A complex value takes two places.

@@ -65,12 +65,12 @@ func (c *Column) Encoded() *Column {
 	return coded
 }
 
-var labelName = regexp.MustCompile(`(?i)^(?:(?:valid_?|date)?time|timestamp|date|year|month|day|hour|step|level|lev|plev|member)(?:[^a-z]|$)`)
+var labelName = regexp.MustCompile(`(?i)^(?:(?:valid_?|date)?time|timestamp|date|year|month|day|hour|step|` +
+	`forecast_(?:period|reference_time)|lead_time|level|lev|plev|member)(?:[^a-z]|$)`)
 
 func isDate(cell string) bool {
 	_, isNumber := parseAngle(cell)
-	written, ok := calendar.Parse(cell, calendar.DayFirst)
-	return ok && !isNumber && written.Parts >= 3
+	return !isNumber && calendar.LooksLikeDate(cell, calendar.PartsOfDay)
 }
 
 func newColumn(i int, h header, firstCell string, rowsBefore, rowsExpected int) *Column {

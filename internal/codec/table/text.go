@@ -4,51 +4,22 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
-// A decoder gives a file as UTF-8. Package charset tells the encoding from the first kilobyte that it sees,
-// which in a table is mostly digits. So it is shown the file from the first byte that is not ASCII.
-type decoder struct {
-	raw         *bufio.Reader
-	contentType string
-	decoded     io.Reader
-}
+var notUTF8 = runes.Predicate(func(r rune) bool { return r == utf8.RuneError })
 
-func (d *decoder) Read(p []byte) (n int, err error) {
-	if d.decoded == nil {
-		ahead, err := d.raw.Peek(min(len(p), d.raw.Size()))
-		if len(ahead) == 0 {
-			return 0, err
-		}
-		switch plain := slices.IndexFunc(ahead, func(b byte) bool { return b >= utf8.RuneSelf || d.contentType != "" }); {
-		case plain < 0:
-			return d.raw.Read(p[:len(ahead)])
-		case plain > 0:
-			return d.raw.Read(p[:plain])
-		}
-		// The package ignores a file's last letter, so it is given an invisible one.
-		if d.decoded, err = charset.NewReader(io.MultiReader(d.raw, strings.NewReader("\x00\x00")), d.contentType); err != nil {
-			return 0, err
-		}
-	}
-	return d.decoded.Read(p)
-}
-
-// wideTypes names UTF-16 by which of a file's first two bytes is zero. Package charset knows it only by a byte-order mark,
-// and the first release also read it without one.
-var wideTypes = map[[2]bool]string{{false, true}: "text/plain; charset=utf-16le", {true, false}: "text/plain; charset=utf-16be"}
-
+// asUTF8 reads UTF-8, Windows-1252, and UTF-16 with its byte-order mark.
 func asUTF8(raw io.Reader) io.Reader {
-	d := &decoder{raw: bufio.NewReaderSize(raw, 1<<16)}
-	if first, err := d.raw.Peek(2); err == nil {
-		d.contentType = wideTypes[[2]bool{first[0] == 0, first[1] == 0}]
-	}
-	return d
+	return transform.NewReader(raw, unicode.BOMOverride(runes.If(notUTF8, charmap.Windows1252.NewDecoder(), nil)))
 }
 
 const mostLineBytes = 1 << 20
@@ -57,10 +28,18 @@ const mostLineBytes = 1 << 20
 func linesOf(raw io.Reader) *bufio.Scanner {
 	lines := bufio.NewScanner(asUTF8(raw))
 	lines.Buffer(make([]byte, 1<<16), mostLineBytes)
+	first := true
+	lineOf := func(line []byte, consumed int) (int, []byte, error) {
+		if hasStrayZeros(line, first) {
+			return 0, nil, notTextError{}
+		}
+		first = false
+		return consumed, visible(line), nil
+	}
 	lines.Split(func(text []byte, atEnd bool) (int, []byte, error) {
 		end := bytes.IndexAny(text, "\r\n")
 		if end < 0 && atEnd && len(text) > 0 {
-			return len(text), visible(text), nil
+			return lineOf(text, len(text))
 		}
 		after := text[end+1:]
 		if end < 0 || len(after) == 0 && !atEnd {
@@ -69,9 +48,26 @@ func linesOf(raw io.Reader) *bufio.Scanner {
 		if text[end] == '\r' {
 			after = bytes.TrimPrefix(after, []byte{'\n'})
 		}
-		return len(text) - len(after), visible(text[:end]), nil
+		return lineOf(text[:end], len(text)-len(after))
 	})
 	return lines
+}
+
+// A notTextError is an [ErrNotATable] that names its cause.
+type notTextError struct{}
+
+func (notTextError) Is(target error) bool { return target == ErrNotATable }
+func (notTextError) Error() string {
+	return "it has zero bytes within its text, as UTF-16 without a byte-order mark has: save it as UTF-8"
+}
+
+// innerZero matches a zero byte that is not the padding at the end of a cell.
+var innerZero = regexp.MustCompile(`\x00[^\x00\x1a,;|\t "]`)
+
+// hasStrayZeros reports whether a line would be garbled by dropping its zero bytes. In UTF-16 the first line may have
+// none but that of its line feed, so there even a last one counts.
+func hasStrayZeros(line []byte, first bool) bool {
+	return bytes.IndexByte(line, 0) >= 0 && (innerZero.Match(line) || first && line[len(line)-1] == 0)
 }
 
 func visible(line []byte) []byte {

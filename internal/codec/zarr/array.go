@@ -2,9 +2,7 @@ package zarr
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,6 +26,8 @@ type array struct {
 	reversed bool
 	pipeline
 	fill []byte
+	// gaps is nil unless an absent chunk is missing data.
+	gaps *gaps
 }
 
 func (r *reader) addArray(folder, name string, m metadata) error {
@@ -68,7 +68,7 @@ func (r *reader) addArray(folder, name string, m metadata) error {
 	}
 
 	var numeric bool
-	dtype := string(m.Dtype) + string(m.DataType)
+	dtype := m.dtype()
 	if v.Type, numeric = typeOf(dtype); !numeric {
 		v.Strings = func() ([]string, error) { return a.strings(v, dtype, codecs) }
 		r.file.Texts = append(r.file.Texts, v)
@@ -88,7 +88,14 @@ func allPositive(lengths []int) bool {
 
 var numericType = regexp.MustCompile(`^"(?:([<>|])([iuf])([1248])|(int|uint|float)(8|16|32|64))"$`)
 
+func (m metadata) dtype() string { return string(m.Dtype) + string(m.DataType) }
+
+func isBoolean(dtype string) bool { return dtype == `"bool"` || strings.HasSuffix(dtype, `b1"`) }
+
 func typeOf(name string) (t stored.Type, numeric bool) {
+	if isBoolean(name) {
+		return stored.Type{Kind: stored.Unsigned, Size: 1}, true
+	}
 	parts := numericType.FindStringSubmatch(name)
 	if parts == nil {
 		return t, false
@@ -105,16 +112,9 @@ func (a *array) prepare(v *stored.Variable, m metadata, codecs []codec) (err err
 		return fmt.Errorf("the array %q: %w", v.Name, err)
 	}
 	v.Type.BigEndian, a.reversed = v.Type.BigEndian || a.bigEndian, a.reversed || a.transposed
-	fill, given := numberOf(m.Fill, v.Type)
+	fill, _ := numberOf(m.Fill, v.Type)
 	a.fill = v.Type.Append(nil, []float64{fill})
-	// xarray keeps its _FillValue as the array's own in version 2, and in version 3 as an attribute, in base 64 if it is a float.
-	if raw, err := base64.StdEncoding.DecodeString(v.Text("_FillValue")); m.Version == 3 && err == nil && len(raw) == 8 {
-		mark := make([]float64, 1)
-		stored.Float64.Decode(mark, raw)
-		v.Attributes["_FillValue"] = stored.Attribute{Numbers: mark, Type: v.Type}
-	} else if _, has := v.Attributes["_FillValue"]; m.Version == 2 && given && !has {
-		v.Attributes["_FillValue"] = stored.Attribute{Numbers: []float64{fill}, Type: v.Type}
-	}
+	markMissing(v, m)
 	v.ReadInChunks(stored.Chunks{Shape: a.shape, Unpack: func(place []int, spare []byte) ([]byte, error) {
 		raw, err := a.unpack(place, spare)
 		if err != nil {
@@ -122,19 +122,16 @@ func (a *array) prepare(v *stored.Variable, m metadata, codecs []codec) (err err
 		}
 		return raw, nil
 	}})
-	return nil
-}
-
-// numberOf reads a fill value, which may be a number, a word such as "NaN", or bits in hexadecimal.
-func numberOf(raw json.RawMessage, t stored.Type) (v float64, given bool) {
-	text := strings.Trim(string(raw), `"`)
-	if bits, err := hex.DecodeString(strings.TrimPrefix(text, "0x")); strings.HasPrefix(text, "0x") && err == nil && len(bits) == t.Size {
-		decoded := make([]float64, 1)
-		stored.Type{Kind: t.Kind, Size: t.Size, BigEndian: true}.Decode(decoded, bits)
-		return decoded[0], true
+	if hasGaps(v, m) {
+		read := v.Read
+		a.gaps = &gaps{axes: v.Axes, chunkShape: a.shape, absent: map[int64]bool{}}
+		v.Read = func(dst []float64, first int64) error {
+			err := read(dst, first)
+			a.gaps.blank(dst, first)
+			return err
+		}
 	}
-	v, err := strconv.ParseFloat(text, 64)
-	return v, err == nil
+	return nil
 }
 
 func (a *array) pathOf(place []int) string {
@@ -156,6 +153,9 @@ func (a *array) unpack(place []int, spare []byte) (raw []byte, err error) {
 		raw, err = readFile(a.pathOf(place), stored.MaxChunkBytes)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
+		if a.gaps != nil {
+			a.gaps.add(place)
+		}
 		return slices.Repeat(a.fill, a.size/len(a.fill)), nil
 	}
 	if err == nil {

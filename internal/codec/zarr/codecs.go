@@ -11,6 +11,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -24,15 +25,15 @@ import (
 
 // A codec has an ID in version 2, with its settings beside it. In version 3 it has a Name, with its Settings below.
 type codec struct {
-	ID          string `json:"id"`
-	ElementSize int    `json:"elementsize"`
-	Name        string `json:"name"`
+	ID          string      `json:"id"`
+	ElementSize json.Number `json:"elementsize"`
+	Name        string      `json:"name"`
 	Settings    struct {
 		ChunkShape    []int           `json:"chunk_shape"`
 		Separator     string          `json:"separator"`
 		Endian        string          `json:"endian"`
 		Order         json.RawMessage `json:"order"`
-		ElementSize   int             `json:"elementsize"`
+		ElementSize   json.Number     `json:"elementsize"`
 		Codecs        []codec         `json:"codecs"`
 		IndexCodecs   []codec         `json:"index_codecs"`
 		IndexLocation string          `json:"index_location"`
@@ -40,6 +41,15 @@ type codec struct {
 }
 
 func (c codec) name() string { return strings.TrimPrefix(c.ID+c.Name, "numcodecs.") }
+
+// shuffleWidth is 4 unless it is given, as in numcodecs. libnetcdf writes 0 for the size of a value, at times as text.
+func (c codec) shuffleWidth(valueSize int) int {
+	width, err := strconv.Atoi(string(cmp.Or(c.ElementSize, c.Settings.ElementSize, "4")))
+	if err != nil || width < 1 {
+		return valueSize
+	}
+	return width
+}
 
 // A decoder undoes one codec. It appends to dst, and gives up past most bytes.
 type decoder func(dst, src []byte, most int) ([]byte, error)
@@ -93,7 +103,7 @@ func pipelineOf(codecs []codec, shape []int, valueSize int) (p pipeline, err err
 				return p, fmt.Errorf("the codec \"transpose\" is read only if it reverses the axes, not with the order %s", c.Settings.Order)
 			}
 		case name == "shuffle":
-			width := max(1, cmp.Or(c.ElementSize, c.Settings.ElementSize, 4))
+			width := c.shuffleWidth(valueSize)
 			p.decoders = append(p.decoders, func(dst, src []byte, _ int) ([]byte, error) { return unshuffle(dst, src, width), nil })
 		case decoders[name] != nil:
 			p.decoders = append(p.decoders, decoders[name])

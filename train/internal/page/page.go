@@ -25,18 +25,21 @@ var source string
 // A Page is a report.
 type Page struct {
 	Title, Introduction string
-	Sections            []Section
+	// Notes are what a reader must know before the results.
+	Notes    []string
+	Sections []Section
 	// Facts are the names and values of what a reader needs to repeat the work. Write adds the machine's.
 	Facts [][2]string
 }
 
-// A Section is a table, whose first row is its heading, with pictures below it.
+// A Section is a summary, pictures, and then a table whose first row is its heading. The notes are the table's.
 type Section struct {
-	Title  string
-	Rows   [][]string
-	Notes  []string
-	Charts []figure.Chart
-	Maps   []Picture
+	Title   string
+	Summary []string
+	Rows    [][]string
+	Notes   []string
+	Charts  []figure.Chart
+	Maps    []Picture
 }
 
 // A Picture has been drawn.
@@ -50,7 +53,8 @@ func (p Picture) Source() template.URL {
 	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(p.PNG))
 }
 
-func draw(caption string, drawing func() (figure.Figure, error)) (Picture, error) {
+// Draw turns a figure into a picture.
+func Draw(caption string, drawing func() (figure.Figure, error)) (Picture, error) {
 	var png bytes.Buffer
 	drawn, err := drawing()
 	if err == nil {
@@ -62,15 +66,22 @@ func draw(caption string, drawing func() (figure.Figure, error)) (Picture, error
 // DrawnCharts leaves out those without a line.
 func (s Section) DrawnCharts() (pictures []Picture, err error) {
 	for _, chart := range s.Charts {
-		if chart.Series = slices.DeleteFunc(slices.Clone(chart.Series), func(line figure.Series) bool { return line.Len() == 0 }); len(chart.Series) > 0 {
-			picture, err := draw(chart.Title, chart.Figure)
-			if err != nil {
-				return nil, err
-			}
-			pictures = append(pictures, picture)
+		if !slices.ContainsFunc(chart.Series, func(line figure.Series) bool { return line.Len() > 0 }) {
+			continue
 		}
+		picture, err := Draw(chart.Title, chart.Figure)
+		if err != nil {
+			return nil, err
+		}
+		pictures = append(pictures, picture)
 	}
 	return pictures, nil
+}
+
+// Folded reports whether the table is so long that it would hide the next section, and so starts closed.
+func (s Section) Folded() bool {
+	const mostRows = 40
+	return len(s.Rows) > mostRows
 }
 
 // Write writes the page.

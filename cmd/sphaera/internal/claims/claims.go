@@ -15,6 +15,16 @@ import (
 // An Interval is a mean over independent trials, with its 95% confidence interval.
 type Interval = interval.Mean
 
+const (
+	diversityName = "diversity"
+	headsName     = "heads"
+	trainingName  = "training"
+	weightsName   = "weights"
+)
+
+// Names returns those of the verdicts.
+func Names() []string { return []string{diversityName, headsName, trainingName, weightsName} }
+
 // A Verdict is the outcome of one experiment.
 type Verdict struct {
 	// Name is short, and suits a file.

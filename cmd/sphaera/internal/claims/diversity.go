@@ -43,7 +43,7 @@ func errorAgainstDiversity(l lab) (Verdict, error) {
 	}
 	change := func(of [][]float64) Interval { return interval.Paired(of[levels-1], of[0]) }
 	return Verdict{
-		Name: "diversity", Claim: "The error never rises with the heads' diversity", Held: held && change(mse).High < 0,
+		Name: diversityName, Claim: "The error never rises with the heads' diversity", Held: held && change(mse).High < 0,
 		Finding: fmt.Sprintf("From identical to orthogonal heads the error changes by %v. Of that, %v is squared bias, and %v is variance and covariance.",
 			change(mse), change(bias), change(spreads)),
 		X: "Head Diversity Index", Y: "mean square error",

@@ -19,7 +19,7 @@ func errorAgainstHeads(l lab) (Verdict, error) {
 	const budget = 8
 	counts := []float64{1, 2, 4, 8}
 	v := Verdict{
-		Name: "heads", Claim: "At a fixed budget, the scaling law gives the best number of heads", Held: true,
+		Name: headsName, Claim: "At a fixed budget, the scaling law gives the best number of heads", Held: true,
 		X: "heads", Y: "mean square error", logarithmic: true,
 	}
 	var findings []string

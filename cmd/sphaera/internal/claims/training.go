@@ -50,7 +50,7 @@ func diversityInTraining(l lab) (Verdict, error) {
 	}
 	change := interval.Paired(indices[epochs], indices[0])
 	return Verdict{
-		Name: "training", Claim: "Training drives the heads towards orthogonal subspaces", Held: change.Low > 0,
+		Name: trainingName, Claim: "Training drives the heads towards orthogonal subspaces", Held: change.Low > 0,
 		Finding: fmt.Sprintf("Over %d epochs the index goes from %v to %v, a change of %v.", epochs, interval.Of(indices[0]), interval.Of(indices[epochs]), change),
 		X:       "epochs", Y: "Head Diversity Index", Curves: []Curve{curveOf("", done, indices)},
 	}, nil

@@ -43,7 +43,7 @@ func weightings(l lab) (Verdict, error) {
 		curve.Points = append(curve.Points, Point{X: float64(i), Label: name, Y: changes[i]})
 	}
 	return Verdict{
-		Name: "weights", Claim: "Geometric and Fibonacci weights beat uniform ones on unequal heads", Held: changes[1].High < 0 && changes[2].High < 0,
+		Name: weightsName, Claim: "Geometric and Fibonacci weights beat uniform ones on unequal heads", Held: changes[1].High < 0 && changes[2].High < 0,
 		Finding: fmt.Sprintf("Uniform weights give an error of %v. Geometric ones change it by %v, Fibonacci ones by %v, and minimum-error ones by %v.",
 			interval.Of(errs[0]), changes[1], changes[2], changes[3]),
 		Y: "change in mean square error", Curves: []Curve{curve},

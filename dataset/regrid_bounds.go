@@ -1,0 +1,87 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/sphaera/sphaera/dataset/internal/remap"
+)
+
+// A boundsGuard watches the extremes of a group's results so far.
+type boundsGuard struct {
+	*group
+	least, greatest [2]float64
+}
+
+func newBoundsGuard(g *group) *boundsGuard {
+	inf := math.Inf(1)
+	return &boundsGuard{g, [2]float64{inf, inf}, [2]float64{-inf, -inf}}
+}
+
+func (b *boundsGuard) bounds(part int) (low, high float64) {
+	if b.survey != nil {
+		return b.survey.bounds()
+	}
+	return b.Variables[part].ValidRange()
+}
+
+// breach is empty if the spectral method suits the fields so far. Results may leave their bounds by as much as the
+// rounding of single precision explains.
+func (b *boundsGuard) breach() unfit {
+	const rounding = 1e-6
+	for part := range b.Variables {
+		low, high := b.bounds(part)
+		slack := rounding * max(math.Abs(b.least[part]), math.Abs(b.greatest[part]))
+		if b.least[part] < low-slack {
+			return unfit(fmt.Sprintf("the spectral result would fall below %.6g", low))
+		}
+		if b.greatest[part] > high+slack {
+			return unfit(fmt.Sprintf("the spectral result would rise above %.6g", high))
+		}
+	}
+	if b.restsOnZero() {
+		return "many values lie on the bound of 0"
+	}
+	return ""
+}
+
+// restsOnZero knows fields such as rain, even where the new grid is so coarse that their harmonics stay positive.
+// A smooth field may be zero on whole rings too, but then the band holds it.
+func (b *boundsGuard) restsOnZero() bool {
+	const leastShare = 0.25
+	if b.survey == nil || b.Fit.Residual <= heldByBand {
+		return false
+	}
+	low, high := b.survey.bounds()
+	values := float64(b.survey.surveyed) * float64(b.survey.Grid().Size())
+	return (low == 0 || high == 0) && float64(b.survey.zeros) >= leastShare*values
+}
+
+// admit returns an unfit for a breach, and otherwise takes what rounding put past a bound back to it.
+func (b *boundsGuard) admit(ctx context.Context, fields [][]float64) error {
+	parts := len(b.Variables)
+	for i, field := range fields {
+		low, high, _ := remap.Extremes(field)
+		b.least[i%parts], b.greatest[i%parts] = min(b.least[i%parts], low), max(b.greatest[i%parts], high)
+	}
+	// A later field may have the other sign, and then the variable has no such bound.
+	if b.survey != nil {
+		if err := b.survey.readWhile(ctx, func() bool { return b.breach() != "" && !b.survey.masked }); err != nil {
+			return err
+		}
+		if b.survey.masked {
+			return unfitMasked
+		}
+	}
+	if reason := b.breach(); reason != "" {
+		return reason
+	}
+	for i, field := range fields {
+		low, high := b.bounds(i % parts)
+		for k := 0; k < len(field) && (b.least[i%parts] < low || b.greatest[i%parts] > high); k++ {
+			field[k] = min(max(field[k], low), high)
+		}
+	}
+	return nil
+}

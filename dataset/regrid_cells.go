@@ -1,0 +1,64 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sphaera/sphaera/dataset/internal/remap"
+	"github.com/sphaera/sphaera/internal/codec/fits"
+)
+
+func (r *regridding) cellsOf(f *Fields) *remap.Map {
+	const half = 0.5
+	source := placement{f.Grid(), remap.FrameOf(f.ToGrid)}
+	if r.cells[source] == nil {
+		r.cells[source] = remap.New(source.grid, source.frame, r.target, r.targetFrame, cmp.Or(r.LeastValid, half))
+	}
+	return r.cells[source]
+}
+
+func (r *regridding) moveByCells(ctx context.Context, g *group) error {
+	f := g.Variables[0]
+	cells, size := r.cellsOf(f), f.Grid().Size()
+	method := map[Method]remap.Method{
+		MethodConservative: cells.Conservative, MethodNearest: cells.Nearest, MethodDominant: cells.Dominant,
+	}[g.Method]
+	values, results := grown(&r.values, len(g.Variables)*size), grown(&r.results, len(g.Variables)*r.target.Size())
+	for index := range f.Len() {
+		err := ctx.Err()
+		for part := 0; part < len(g.Variables) && err == nil; part++ {
+			_, _, err = g.Variables[part].ReadMasked(values[part*size:][:size], index, 1)
+		}
+		if err == nil && g.pair == nil {
+			err = method(ctx, results, values)
+		} else if err == nil {
+			err = cells.Both(ctx, method, g.turning(), results, values)
+		}
+		if err == nil {
+			err = r.write(g, index, results)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// turning says how the parts of a pair change with the direction of north.
+func (g *group) turning() remap.Pair {
+	if g.PairedAs == KindStokes {
+		return remap.Pair{Spin: 2, Reversed: g.Variables[1].Attribute(fits.Convention) == "IAU"}
+	}
+	return remap.Pair{Spin: 1, Upright: g.followsEarth}
+}
+
+// write stores fields from number first on. Each has a part for each of the group's variables.
+func (r *regridding) write(g *group, first int, results []float64) error {
+	size, parts := r.target.Size(), len(g.places)
+	for i := range len(results) / size {
+		if err := r.out.WriteValues(g.places[i%parts], first+i/parts, results[i*size:][:size]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package job
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/format1"
+)
+
+// lengthens reports whether training ends with longer rollouts than it starts with.
+func (t *trainer) lengthens() bool {
+	return t.family.Describe().Unrolls && t.examples.Layout().Longest > 0
+}
+
+// training fills in the length and the rate of a run.
+func (t *trainer) training() (settings train.Settings, patience int) {
+	const leastEpochs, mostEpochs = 5, 500
+	// Adam divides by this where a gradient is only rounding, as a bias before a norm has. The usual 1e-8 lets such weights drift.
+	const epsilon = 1e-6
+	// Weights that have been trained need only be nudged.
+	const tuningShare = 0.25
+	s, own, usual := t.settings, t.family.Describe(), t.examples.About()
+	_, count, _, _ := t.examples.Counts()
+	size := min(cmp.Or(s.BatchSize, own.BatchSize, 32), count)
+	steps, rate := float64(cmp.Or(own.Steps, usual.Steps)), cmp.Or(own.Rate, usual.Rate)
+	if t.parent != nil {
+		steps, rate = tuningShare*steps, tuningShare*rate
+	}
+	if t.lengthens() && own.Steps > 0 {
+		steps *= workShare / costOfStep(t.examples.Layout(), true)
+	}
+	rate = cmp.Or(s.Rate, rate)
+	perEpoch := (count + size - 1) / size
+	settings = train.Settings{
+		Epochs: cmp.Or(s.Epochs, min(max(int(steps)/perEpoch, leastEpochs), mostEpochs)), BatchSize: size, Seed: s.Seed, Extend: s.Extend,
+		Optimizer: train.AdamW{WeightDecay: 0.01, Epsilon: epsilon}, Rate: train.OneCycle(rate), ClipNorm: 1,
+	}
+	patience = max(leastEpochs, settings.Epochs/3)
+	switch {
+	case t.ofFormat1():
+		settings.Rate = format1.Schedule(rate)
+	case t.lengthens():
+		// Validation may stall on single steps, and the long rollouts are still to come.
+		settings.Rate, patience = twoCycles(rate), settings.Epochs
+		settings.Optimizer = train.AdamW{WeightDecay: rolloutDecay, Epsilon: epsilon}
+		t.stage.firstLong.Store(int64(singleSteps(settings.Epochs * perEpoch)))
+	}
+	if s.TimeLimit > 0 {
+		patience = timedEpochs
+		t.stage.firstLong.Store(math.MaxInt64)
+	}
+	return settings, cmp.Or(s.Patience, patience)
+}
