@@ -2,7 +2,6 @@ package ops
 
 import (
 	"math"
-	"math/rand/v2"
 
 	"gorgonia.org/gorgonia"
 
@@ -27,9 +26,11 @@ func noise[T sphere.Float](seeds *gorgonia.Node, shape []int) (*gorgonia.Node, e
 	return define(Definition[T]{Name: op, Shape: shape, Forward: func(dst []T, in [][]T) error {
 		size := len(dst) / len(in[0])
 		parallel.Each(len(in[0]), cost*size, func(i int) {
-			rng, sample := rand.New(rand.NewPCG(scramble(math.Float64bits(float64(in[0][i]))), 0)), row(dst, i, size)
+			const step, steps = 0x9e3779b97f4a7c15, 1 << 24
+			key, sample := scramble(math.Float64bits(float64(in[0][i]))), row(dst, i, size)
+			uniform := func(place int) float64 { return float64(scramble(key+uint64(place+1)*step)>>40) / steps }
 			for j := range sample {
-				sample[j] = T(rng.NormFloat64())
+				sample[j] = T(math.Sqrt(-2*math.Log(1-uniform(j))) * math.Cos(2*math.Pi*uniform(size+j)))
 			}
 		})
 		return nil
