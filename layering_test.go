@@ -12,11 +12,16 @@ import (
 const module = "github.com/sphaera/sphaera/"
 
 func TestPackagesImportOnlyEarlierOnes(t *testing.T) {
-	order := []string{"internal", "sphere", "ops", "graph", "attention", "perceptron", "dataset", "train", "cmd", "examples", "api"}
+	order := []string{"internal", "sphere", "internal/local", "internal/ir", "internal/backend", "internal/descent", "ops", "graph", "attention", "perceptron", "dataset", "train", "cmd", "examples", "api"}
 	trainOrder := []string{module + "train", module + "train/score", module + "train/internal/problem", module + "train/task", module + "train/models", module + "train/job", module + "train/experiment"}
 	rank := func(path string) int {
-		if path == module+"internal/gradcases" { // it is shared by the command and the tests
+		if strings.HasPrefix(path, module+"internal/gradcases") { // it is shared by the command and the tests
 			return slices.Index(order, "cmd")
+		}
+		for i, folder := range slices.Backward(order) {
+			if strings.Contains(folder, "/") && strings.HasPrefix(path, module+folder) {
+				return i
+			}
 		}
 		top, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
 		require.Contains(t, order, top)

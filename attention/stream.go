@@ -8,9 +8,10 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -29,7 +30,7 @@ var streams sync.Map // *gorgonia.ExprGraph to *stream
 // streamOf returns the stream that x follows from. It is nil in an ordinary graph, and for the other inputs of a decoder's.
 func streamOf(x *graph.Node) *stream {
 	found, ok := streams.Load(x.Raw().Graph())
-	if !ok || !slices.Contains(expr.Ancestors(nil, x.Raw()), found.(*stream).token.Raw()) {
+	if !ok || !slices.Contains(ir.Ancestors(nil, x.Raw()), found.(*stream).token.Raw()) {
 		return nil
 	}
 	return found.(*stream)
@@ -37,7 +38,7 @@ func streamOf(x *graph.Node) *stream {
 
 // attend is causal self-attention for the newest token (batch, 1, 3·inner), which it adds to a cache of keys and values.
 func (st *stream) attend(s *graph.Scope, qkv *graph.Node, heads int) *graph.Node {
-	return s.Must(expr.ByDtype(qkv.Raw().Dtype(), cachedAttention[float32], cachedAttention[float64])(qkv.Raw(), st.position.Raw(), heads))
+	return s.Must(value.ByDtype(qkv.Raw().Dtype(), cachedAttention[float32], cachedAttention[float64])(qkv.Raw(), st.position.Raw(), heads))
 }
 
 // A headCache has a row for each token so far, for one head of one sequence.

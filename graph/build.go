@@ -10,7 +10,8 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/graph/internal/stock"
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/descent"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -25,18 +26,28 @@ type build[T sphere.Float] struct {
 	own   []usedParameter[T]
 	nodes map[string]*gorgonia.Node
 	// borrowed has those of frozen models.
-	borrowed map[*Parameter[T]]*gorgonia.Node
+	borrowed map[*Parameter[T]]loan[T]
 	inputs   []namedInput[T]
 	drawn    []seedInput[T]
 	leaves   int
-	// constants has the range of each Scope.Constant.
-	constants map[*gorgonia.Node]valueRange
+	// constants has the values of each Scope.Constant, and ranges their range, which a sketch has too.
+	constants map[*gorgonia.Node][]T
+	ranges    map[*gorgonia.Node]valueRange
+	// update, if set, is the rest of a training step.
+	update descent.Update
+}
+
+type loan[T sphere.Float] struct {
+	owner *Parameters[T]
+	node  *gorgonia.Node
 }
 
 // A usedParameter remembers whether the parameter was frozen, since the graph has to be built again if that changes.
 type usedParameter[T sphere.Float] struct {
 	*Parameter[T]
 	node *gorgonia.Node
+	// start is the node as it is before any op has assigned to it.
+	start ir.Term
 	// memory is the start of the Data that the node is bound to.
 	memory        *T
 	layer         string
@@ -52,8 +63,8 @@ type namedInput[T sphere.Float] struct {
 func newBuild[T sphere.Float](parameters *Parameters[T], mode Mode) *build[T] {
 	g := gorgonia.NewGraph()
 	return &build[T]{
-		parameters: parameters, mode: mode, nodes: map[string]*gorgonia.Node{}, borrowed: map[*Parameter[T]]*gorgonia.Node{},
-		constants: map[*gorgonia.Node]valueRange{},
+		parameters: parameters, mode: mode, nodes: map[string]*gorgonia.Node{}, borrowed: map[*Parameter[T]]loan[T]{},
+		constants: map[*gorgonia.Node][]T{}, ranges: map[*gorgonia.Node]valueRange{},
 		notes: notes{
 			graph: g, stock: stock.NewTranslator(g, value.Dtype[T]()),
 			exposed: map[string]func() *Node{}, results: map[*gorgonia.Node]bool{},
@@ -65,11 +76,13 @@ func newBuild[T sphere.Float](parameters *Parameters[T], mode Mode) *build[T] {
 type output struct {
 	name string
 	node *gorgonia.Node
+	// result is its place among those of the executable.
+	result int
 }
 
 // run calls define, and turns its failure into an error. Stock ops fail by panicking too. The outputs are sorted by name.
 func (b *build[T]) run(define func(*Scope) Named) (outputs []output, err error) {
-	defer expr.Recover(&err)
+	defer ir.Recover(&err)
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -88,7 +101,7 @@ func (b *build[T]) run(define func(*Scope) Named) (outputs []output, err error) 
 		if named[name].Raw() == nil {
 			return nil, fmt.Errorf("the model returned nil for %q", name)
 		}
-		outputs = append(outputs, output{name, root.translated(named[name].raw)})
+		outputs = append(outputs, output{name: name, node: root.translated(named[name].raw)})
 	}
 	return outputs, errors.Join(b.stock.Finish(), b.parameters.checkAssigned(false))
 }
@@ -133,6 +146,9 @@ func (b *build[T]) parameter(s *Scope, r request) (_ *gorgonia.Node, frozen bool
 	used.frozen = used.Frozen()
 	if node == nil {
 		used.node = b.bind(r.name, parameter.Data, r.shape)
+		if b.update != nil {
+			used.start = ir.Term{Node: used.node}.Alias()
+		}
 		b.nodes[r.name], b.own = used.node, append(b.own, used)
 	}
 	return used.node, used.frozen, nil
@@ -144,10 +160,11 @@ func (b *build[T]) borrow(owner *nesting, r request) (*gorgonia.Node, error) {
 		return nil, fmt.Errorf("a Frozen model must be %v, like the one that it is used in: Apply converts a copy", value.Dtype[T]())
 	}
 	parameter, err := weights.use(owner.nameOf(r.name), r.init, r.shape, r.state, false)
-	if err == nil && b.borrowed[parameter] == nil {
-		b.borrowed[parameter] = b.bind(b.leafName(r.name), parameter.Data, r.shape)
+	if err == nil && b.borrowed[parameter].node == nil {
+		weights.fetch()
+		b.borrowed[parameter] = loan[T]{weights, b.bind(b.leafName(r.name), parameter.Data, r.shape)}
 	}
-	return b.borrowed[parameter], err
+	return b.borrowed[parameter].node, err
 }
 
 func (b *build[T]) bind(name string, data []T, shape []int) *gorgonia.Node {
@@ -186,10 +203,10 @@ func (b *build[T]) constant(name string, values []float64, shape []int) (*gorgon
 	for i := range data {
 		data[i] = T(values[i])
 	}
-	b.constants[node] = rangeOf(values)
+	b.constants[node], b.ranges[node] = data, rangeOf(values)
 	return node, err
 }
 
 func (b *build[T]) scalar(v float64) *gorgonia.Node {
-	return expr.TableIn(b.graph, value.Dtype[T](), []float64{v}).Node
+	return ir.TableIn(b.graph, value.Dtype[T](), []float64{v}).Node
 }

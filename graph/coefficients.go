@@ -5,7 +5,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 )
 
 // A bias or an activation on each coefficient is no operation on the field, and does not commute with rotations.
@@ -29,8 +29,8 @@ func followsFromCoefficients(x *gorgonia.Node) bool {
 		return false
 	}
 	band, found := x.Shape()[x.Dims()-3:], false
-	expr.Ancestors(func(node *gorgonia.Node) (skip bool) {
-		op := expr.OpOf(node)
+	ir.Ancestors(func(node *gorgonia.Node) (skip bool) {
+		op := ir.OpOf(node)
 		if found || op == nil || len(op.Shape) < 3 || !slices.Equal(op.Shape[len(op.Shape)-3:], band) {
 			return true
 		}

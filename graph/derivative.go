@@ -7,7 +7,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/ops"
 )
 
@@ -27,7 +27,7 @@ func (x *Node) Gradient(wrt *Node) *Node {
 	}
 	cost, target := s.translated(x.raw), s.translated(wrt.raw)
 	gradient, err := ops.Gradient(cost, target)
-	if errors.Is(err, ops.ErrNoGradient) && slices.Contains(expr.Ancestors(nil, s.differentiated...), target) {
+	if errors.Is(err, ops.ErrNoGradient) && slices.Contains(ir.Ancestors(nil, s.differentiated...), target) {
 		// An earlier derivative has lost it, as that of a linear function loses its variable.
 		return s.Scalar(0).BroadcastTo(wrt.Shape()...)
 	}
@@ -40,10 +40,10 @@ func (b *build[T]) trainedGradients(loss *gorgonia.Node) (trained []*Parameter[T
 	if !loss.IsScalar() {
 		return nil, nil, fmt.Errorf("a loss must be a scalar, got shape %v", loss.Shape())
 	}
-	var wrt []expr.Term
+	var wrt []ir.Term
 	for _, p := range b.own {
 		if !p.state && !p.frozen {
-			trained, wrt = append(trained, p.Parameter), append(wrt, expr.Term{Node: p.node})
+			trained, wrt = append(trained, p.Parameter), append(wrt, ir.Term{Node: p.node})
 		}
 	}
 	// Freezing the last parameter in the middle of a run is no mistake.
@@ -51,13 +51,13 @@ func (b *build[T]) trainedGradients(loss *gorgonia.Node) (trained []*Parameter[T
 		return nil, nil, errors.New("the model has no parameter to train")
 	}
 
-	defer expr.Recover(&err)
-	defer expr.Catch("the gradient of the loss", &err)
-	cost := expr.Term{Node: loss}
-	gradients := expr.Gradients(cost, cost.Number(1), wrt...)
+	defer ir.Recover(&err)
+	defer ir.Catch("the gradient of the loss", &err)
+	cost := ir.Term{Node: loss}
+	gradients := ir.Gradients(cost, cost.Number(1), wrt...)
 	// A loss on derivatives alone may rightly have lost a parameter, such as the last bias.
 	lost := map[*gorgonia.Node]bool{}
-	for _, node := range expr.Ancestors(nil, b.differentiated...) {
+	for _, node := range ir.Ancestors(nil, b.differentiated...) {
 		lost[node] = true
 	}
 	for i, gradient := range gradients {
@@ -66,7 +66,7 @@ func (b *build[T]) trainedGradients(loss *gorgonia.Node) (trained []*Parameter[T
 		}
 		gradients[i] = gradient.OrZeros(wrt[i])
 	}
-	return trained, expr.Nodes(gradients...), nil
+	return trained, ir.Nodes(gradients...), nil
 }
 
 // noteTraining reports whether any step, this one included, has had a parameter to train.

@@ -6,7 +6,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
 )
 
@@ -47,10 +47,10 @@ func (s *Step[T]) Graphviz() string {
 				behind = behind.Add(source)
 			}
 		}
-		switch op := expr.OpOf(node); {
+		switch op := ir.OpOf(node); {
 		case leaves[node]:
 			behind = gorgonia.Nodes{node}
-		case op != nil && !op.Constant && s.build.results[node]:
+		case op != nil && !ir.Is[ir.Constant](node) && s.build.results[node]:
 			d.add(op.Scope, node, op.Name, "shape=box")
 			for _, source := range behind {
 				d.edges = append(d.edges, fmt.Sprintf("n%d -> n%d", source.ID(), node.ID()))

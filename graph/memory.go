@@ -6,8 +6,8 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/internal/backend/cpu"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/scratch"
 )
 
@@ -23,29 +23,10 @@ func (s *Scope) Recompute(build func()) {
 	if build == nil {
 		s.Failf("Recompute needs a function")
 	}
-	eachNew := expr.Mark(s.graph)
+	eachNew := ir.Mark(s.graph)
 	build()
 	s.blocks++
-	eachNew(func(op *expr.Op) { op.Block = cmp.Or(op.Block, s.blocks) })
-}
-
-func (b *build[T]) machineOptions() machine.Options {
-	options := machine.Options{Arenas: b.parameters.sharedArenas(), BFloat16: b.training() && b.parameters.trainsInBFloat16()}
-	for _, input := range b.inputs {
-		if !b.training() && b.mode != predicting {
-			options.Changing = append(options.Changing, input.node)
-		}
-	}
-	return options
-}
-
-func (p *Parameters[T]) sharedArenas() *machine.Arenas {
-	p.lock.Lock()
-	defer p.lock.Unlock()
-	if p.arenas == nil {
-		p.arenas = &machine.Arenas{}
-	}
-	return p.arenas
+	eachNew(func(op *ir.Op) { op.Block = cmp.Or(op.Block, s.blocks) })
 }
 
 // Memory returns the bytes that the step of [Model.CompileNamedLoss] would need, and how many of those are the parameters'. Most
@@ -68,7 +49,8 @@ func (m *Model[T]) Memory(mode Mode, loss NamedLoss, inputs, targets Shapes) (st
 	for _, p := range b.own {
 		parameters += int64(p.node.Shape().TotalSize()) * int64(p.node.Dtype().Size())
 	}
-	return b.machineOptions().Bytes(append(roots, outputs[0].node)...), parameters, nil
+	step, err = cpu.Backend{}.Bytes(b.options(), append(roots, outputs[0].node)...)
+	return step, parameters, err
 }
 
 // memory returns zeros for a parameter or an input, and nothing in a sketch.

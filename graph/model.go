@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/sphaera/sphaera/internal/descent"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -126,7 +127,7 @@ func (m *Model[T]) Compile(inputs Shapes) (*Step[T], error) {
 }
 
 func (m *Model[T]) compileOutputs(mode Mode, inputs Shapes) (*Step[T], error) {
-	return m.compile(mode, m.withInputs(inputs))
+	return m.compile(mode, m.withInputs(inputs), nil)
 }
 
 func (m *Model[T]) withInputs(inputs Shapes) func(*Scope) Named {
@@ -142,7 +143,11 @@ func (m *Model[T]) CompileLoss(loss Loss, inputShape, targetShape []int) (*Step[
 
 // CompileNamedLoss returns the step that gives a loss. Its Run takes the inputs and then the targets, each in the order of their names.
 func (m *Model[T]) CompileNamedLoss(mode Mode, loss NamedLoss, inputs, targets Shapes) (*Step[T], error) {
-	step, err := m.compile(mode, m.withLoss(loss, inputs, targets))
+	return m.compileLoss(mode, loss, inputs, targets, nil)
+}
+
+func (m *Model[T]) compileLoss(mode Mode, loss NamedLoss, inputs, targets Shapes, update descent.Update) (*Step[T], error) {
+	step, err := m.compile(mode, m.withLoss(loss, inputs, targets), update)
 	if err != nil {
 		return nil, err
 	}
@@ -177,11 +182,11 @@ func (m *Model[T]) withLoss(loss NamedLoss, inputs, targets Shapes) func(*Scope)
 }
 
 // compile builds the whole model, and so can tell that an assigned parameter or a frozen prefix is not among its own.
-func (m *Model[T]) compile(mode Mode, define func(*Scope) Named) (*Step[T], error) {
+func (m *Model[T]) compile(mode Mode, define func(*Scope) Named, update descent.Update) (*Step[T], error) {
 	if !m.made() {
 		return nil, errNoModel
 	}
-	step, err := compileNamed(m.parameters, mode, define)
+	step, err := compileNamed(m.parameters, mode, define, update)
 	if err != nil {
 		return nil, err
 	}

@@ -3,8 +3,6 @@ package graph
 import (
 	"fmt"
 	"slices"
-
-	"github.com/sphaera/sphaera/internal/expr"
 )
 
 // FirstNonFinite names the first op of the last run whose result held a NaN or an infinity,
@@ -15,23 +13,26 @@ func (s *Step[T]) FirstNonFinite() string {
 	if !s.compiled() {
 		return ""
 	}
+	m, err := s.onCPU()
+	if err != nil || len(s.given) < len(s.build.inputs) {
+		return ""
+	}
 	defer s.holdState()()
 	for _, g := range s.gradients { // which the caller may have changed
 		defer copy(g.Data, slices.Clone(g.Data))
 	}
 	share := &s.build.share
 	share.replayed = append([]float64{}, share.pooled...)
-	node, leaf := s.machine.FirstNonFinite()
-	if share.replayed = nil; node == nil {
+	op, leaf := m.FirstNonFinite()
+	if share.replayed = nil; op == nil {
 		return ""
 	}
-	op := expr.OpOf(node)
 	text := op.Name
 	if op.Scope != "" {
 		text += " of " + op.Scope
 	}
 	if leaf != nil {
-		text += fmt.Sprintf(", which was given such values in %q", leaf.Name())
+		text += fmt.Sprintf(", which was given such values in %q", leaf.Name)
 	}
 	return text
 }

@@ -14,7 +14,7 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/internal/backend"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -49,20 +49,26 @@ type Parameters[T sphere.Float] struct {
 	complete []string
 	// trained is true once a step has had a gradient for one of them.
 	trained bool
-	// arenas are the working memory that the steps on these parameters share.
-	arenas *machine.Arenas
+	// runsOn is nil for the CPU. residence has the weights while a training run keeps them there.
+	runsOn    backend.Backend
+	residence backend.Residence
+	// scratch is the working memory that the steps on these parameters share.
+	scratch *backend.Scratch
 	// bfloat16 is that of TrainInBFloat16.
 	bfloat16 bool
 }
 
 // NewParameters returns an empty set.
-func NewParameters[T sphere.Float](seed uint64) *Parameters[T] { return &Parameters[T]{seed: seed} }
+func NewParameters[T sphere.Float](seed uint64) *Parameters[T] {
+	return &Parameters[T]{seed: seed, runsOn: backend.Chosen()}
+}
 
 // All lists the parameters in the order they were made.
 func (p *Parameters[T]) All() []*Parameter[T] {
 	if p == nil {
 		return nil
 	}
+	p.fetch()
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	return slices.Clone(p.all)
@@ -73,6 +79,7 @@ func (p *Parameters[T]) Get(name string) *Parameter[T] {
 	if p == nil {
 		return nil
 	}
+	p.fetch()
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	return p.byName[name]
@@ -99,6 +106,7 @@ func (p *Parameters[T]) Set(name string, values Array[T]) error {
 	if err := values.Validate(); err != nil {
 		return fmt.Errorf("parameter %q: %w", name, err)
 	}
+	p.fetch()
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	parameter, _, err := p.obtain(name, Constant(0), values.Shape)

@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"gorgonia.org/gorgonia"
-
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 )
 
 // A Profile lists where the time of a run goes, longest first. It prints as two tables: by scope, and by op.
@@ -33,11 +31,15 @@ func (s *Step[T]) Profile(runs int, inputs ...Array[T]) (Profile, error) {
 	if err := s.prepare(inputs); err != nil {
 		return nil, err
 	}
+	m, err := s.onCPU()
+	if err != nil {
+		return nil, err
+	}
 	defer s.holdState()()
 	times := map[Timing]time.Duration{}
-	err := s.machine.Run()
+	err = m.Run()
 	for run := 0; run < runs && err == nil; run++ {
-		err = s.machine.Timed(func(nodes gorgonia.Nodes, took time.Duration) { times[timingOf(nodes)] += took })
+		err = m.Timed(func(nodes []*ir.Value, took time.Duration) { times[timingOf(nodes)] += took })
 	}
 	if _, err := s.finish(err); err != nil {
 		return nil, err
@@ -48,11 +50,10 @@ func (s *Step[T]) Profile(runs int, inputs ...Array[T]) (Profile, error) {
 	return sortedTimings(times), nil
 }
 
-func timingOf(nodes gorgonia.Nodes) Timing {
+func timingOf(nodes []*ir.Value) Timing {
 	var names []string
-	scope := expr.OpOf(nodes[0]).Scope
-	for _, node := range nodes {
-		op := expr.OpOf(node)
+	scope := nodes[0].Scope
+	for _, op := range nodes {
 		if !slices.Contains(names, op.Name) {
 			names = append(names, op.Name)
 		}

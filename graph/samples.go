@@ -8,7 +8,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -24,7 +24,7 @@ type division struct {
 	// apart says that each output keeps the samples apart, if the user's own ops do. foreign says that there are such.
 	apart, foreign bool
 	// total is an op that pools the samples into the first output, if nothing then divides by their number or weight.
-	total *expr.Op
+	total *ir.Op
 	// seedsPerSample has a number for each call of Scope.Seeds. It is 0 for seeds that the batch shares.
 	seedsPerSample []int
 }
@@ -73,32 +73,21 @@ func (m *Model[T]) divide(mode Mode, define definer[T]) (d division) {
 	if d.obstacle == nil && !maps.Equal(small.judgedNumbers(), large.judgedNumbers()) {
 		d.obstacle = errors.New("the model's output depends on the number of samples")
 	}
-	ignoresCount := maps.Equal(small.constantRanges(small.nodes), large.constantRanges(large.nodes))
+	ignoresCount := maps.Equal(small.constantRanges(beforePools(small.outputs)), large.constantRanges(beforePools(large.outputs)))
 	d.apart = ignoresCount
 	for _, s := range sketches {
 		trace := s.trace(d.seedsPerSample)
 		if op := trace.Meeting; op != nil && d.obstacle == nil {
-			d.obstacle = fmt.Errorf("%s works across the samples, or has them out of order", placeOf(op))
+			d.obstacle = fmt.Errorf("%s works across the samples, or has them out of order", op.Place())
 		}
 		shuffled := slices.ContainsFunc(s.outputs, func(output *gorgonia.Node) bool { return !trace.InOrder(output) })
 		d.apart = d.apart && d.obstacle == nil && !trace.Doubtful && !shuffled
 		d.foreign = trace.Foreign
-		if ignoresCount && !slices.ContainsFunc(s.nodes, isDivisor) {
+		if ignoresCount && !slices.ContainsFunc(s.nodes, ir.Is[ir.Divisor]) {
 			d.total = trace.PooledBy(s.outputs[0])
 		}
 	}
 	return d
-}
-
-func isDivisor(node *gorgonia.Node) bool {
-	return expr.OpOf(node) != nil && expr.OpOf(node).Divisor != nil
-}
-
-func placeOf(op *expr.Op) string {
-	if op.Scope == "" {
-		return op.Name
-	}
-	return fmt.Sprintf("%s in %q", op.Name, op.Scope)
 }
 
 func (m *Model[T]) sketch(mode Mode, define definer[T], batch int) (*sketch[T], error) {
@@ -111,12 +100,12 @@ func (m *Model[T]) sketch(mode Mode, define definer[T], batch int) (*sketch[T], 
 	for _, o := range outputs {
 		s.outputs = append(s.outputs, o.node)
 	}
-	s.nodes = expr.Ancestors(nil, s.outputs...)
+	s.nodes = ir.Ancestors(nil, s.outputs...)
 
 	readSizes := map[*gorgonia.Node]int{}
 	for _, node := range s.nodes {
 		for _, input := range peek.Inputs(node) {
-			readSizes[input] += expr.Term{Node: node}.Size()
+			readSizes[input] += ir.Term{Node: node}.Size()
 		}
 	}
 	for _, seeds := range s.drawn {
@@ -141,7 +130,7 @@ func seedsPerSample[T sphere.Float](small, large *sketch[T]) (counts []int, obst
 	return counts, obstacle
 }
 
-func (s *sketch[T]) trace(seedsPerSample []int) *expr.Trace {
+func (s *sketch[T]) trace(seedsPerSample []int) *ir.Trace {
 	var sources gorgonia.Nodes
 	for _, input := range s.inputs {
 		if len(input.Shape) > 0 {
@@ -153,7 +142,7 @@ func (s *sketch[T]) trace(seedsPerSample []int) *expr.Trace {
 			sources = append(sources, seeds.node)
 		}
 	}
-	return expr.TraceSamples(s.nodes, sources, s.batch)
+	return ir.TraceSamples(s.nodes, sources, s.batch)
 }
 
 // A valueRange is the least and the largest of a constant's values, as text so that NaN equals itself.
@@ -167,19 +156,20 @@ func rangeOf[V sphere.Float](values []V) valueRange {
 func (s *sketch[T]) constantRanges(nodes gorgonia.Nodes) map[valueRange]bool {
 	ranges := map[valueRange]bool{}
 	for _, node := range nodes {
-		op := expr.OpOf(node)
-		switch {
-		case op == nil:
-			ranges[s.constants[node]] = true
-		case op.Constant:
-			ranges[rangeOf(op.Values)] = true
+		if constant, ok := ir.KindOf[ir.Constant](node); ok {
+			ranges[rangeOf(constant.Values)] = true
+		} else if node.Op() == nil {
+			ranges[s.ranges[node]] = true
 		}
 	}
 	return ranges
 }
 
+// beforePools lists the roots' ancestors, but not what only goes into a pool, such as the number of a part's samples.
+func beforePools(roots gorgonia.Nodes) gorgonia.Nodes { return ir.Ancestors(ir.Is[ir.Pool], roots...) }
+
 // judgedNumbers is constantRanges for the single numbers in the model, without those of its loss.
 func (s *sketch[T]) judgedNumbers() map[valueRange]bool {
-	isArray := func(node *gorgonia.Node) bool { return expr.Term{Node: node}.Size() > 1 }
-	return s.constantRanges(slices.DeleteFunc(expr.Ancestors(nil, s.judged...), isArray))
+	isArray := func(node *gorgonia.Node) bool { return ir.Term{Node: node}.Size() > 1 }
+	return s.constantRanges(slices.DeleteFunc(beforePools(s.judged), isArray))
 }

@@ -10,7 +10,7 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/graph/internal/stock"
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 )
 
 // A Scope is a place in a model that is being built. It names parameters after
@@ -166,9 +166,9 @@ func (s *Scope) translated(node *gorgonia.Node) *gorgonia.Node {
 	if err != nil {
 		s.Failf("%w", err)
 	}
-	placed := func(n *gorgonia.Node) bool { return expr.OpOf(n) == nil || expr.OpOf(n).Placed }
-	for _, n := range expr.Ancestors(placed, own) {
-		op := expr.OpOf(n)
+	placed := func(n *gorgonia.Node) bool { return ir.OpOf(n) == nil || ir.OpOf(n).Placed }
+	for _, n := range ir.Ancestors(placed, own) {
+		op := ir.OpOf(n)
 		op.Scope, op.Placed = s.path, true
 	}
 	s.results[own] = true

@@ -7,9 +7,9 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/internal/backend"
 	"github.com/sphaera/sphaera/internal/peek"
+	"github.com/sphaera/sphaera/internal/value"
 )
 
 // A Share is the part of a batch that a step is given, when several processes or several runs make up one batch.
@@ -39,7 +39,7 @@ func (s *Step[T]) SetShare(share Share) error {
 		}
 		if d.total != nil {
 			return fmt.Errorf("graph: a batch cannot be run in parts, because its loss is no mean over the samples "+
-				"but their %s: take a mean, as a Weighting does", placeOf(d.total))
+				"but their %s: take a mean, as a Weighting does", d.total.Place())
 		}
 		s.build.share.seedsPerSample = d.seedsPerSample
 	}
@@ -74,18 +74,24 @@ func (s *Step[T]) Weigh(inputs ...Array[T]) (sums []float64, err error) {
 		for _, node := range s.divisors {
 			totals = append(totals, peek.Inputs(node)[0])
 		}
-		if s.weigher, err = machine.Compile(totals...); err != nil {
+		if s.weigher, err = s.build.executable(s.build.parameters.backend(), backend.Options{}, totals...); err != nil {
 			return nil, fmt.Errorf("graph: %w", err)
 		}
 	}
 	if err := s.bindAll(s.weigher, inputs); err != nil {
 		return nil, err
 	}
-	if err := s.weigher.Run(); err != nil {
-		return nil, fmt.Errorf("graph: %w", err)
+	if _, err = s.bindState(s.build.parameters.backend(), s.weigher); err == nil {
+		err = s.weigher.Run()
 	}
-	for i := range s.divisors {
-		sums = append(sums, float64(expr.As[T](s.weigher.Result(i))[0]))
+	sums = make([]float64, len(s.divisors))
+	for i := 0; i < len(sums) && err == nil; i++ {
+		var total value.Buffer
+		total, err = s.weigher.Result(i).Read()
+		copy(sums[i:], total.Doubles())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("graph: %w", err)
 	}
 	return sums, nil
 }

@@ -10,8 +10,10 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/internal/backend"
+	"github.com/sphaera/sphaera/internal/descent"
+	"github.com/sphaera/sphaera/internal/ir"
+	"github.com/sphaera/sphaera/internal/peek"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -39,14 +41,19 @@ type Step[T sphere.Float] struct {
 
 // A program is one build of a step's function.
 type program[T sphere.Float] struct {
-	build     *build[T]
-	machine   *machine.Machine
-	outputs   []output
-	results   Arrays[T]
-	gradients []Gradient[T]
+	build      *build[T]
+	executable backend.Executable
+	outputs    []output
+	results    Arrays[T]
+	gradients  []Gradient[T]
+	// plainRoots are the gradients and the outputs, without any update.
+	plainRoots gorgonia.Nodes
+	bindUpdate descent.Binder
+	// given has the arrays that the inputs were last bound to.
+	given map[*gorgonia.Node][]T
 	// divisors are the ops that the weighted means divide by, and weigher computes their inputs alone.
 	divisors gorgonia.Nodes
-	weigher  *machine.Machine
+	weigher  backend.Executable
 	// complete is true if the last run ended without an error.
 	complete bool
 }
@@ -63,11 +70,13 @@ func Compile[T sphere.Float](parameters *Parameters[T], mode Mode, define func(*
 	if parameters == nil || define == nil {
 		return nil, errors.New("graph: Compile needs parameters and a function")
 	}
-	return compileNamed(parameters, mode, func(s *Scope) Named { return Named{outputName: define(s)} })
+	return compileNamed(parameters, mode, func(s *Scope) Named { return Named{outputName: define(s)} }, nil)
 }
 
-func compileNamed[T sphere.Float](parameters *Parameters[T], mode Mode, define func(*Scope) Named) (*Step[T], error) {
-	p, err := compile(newBuild(parameters, mode), define)
+func compileNamed[T sphere.Float](parameters *Parameters[T], mode Mode, define func(*Scope) Named, update descent.Update) (*Step[T], error) {
+	b := newBuild(parameters, mode)
+	b.update = update
+	p, err := compile(b, define)
 	if err != nil {
 		return nil, fmt.Errorf("graph: %w", err)
 	}
@@ -75,38 +84,52 @@ func compileNamed[T sphere.Float](parameters *Parameters[T], mode Mode, define f
 }
 
 func compile[T sphere.Float](b *build[T], define func(*Scope) Named) (p *program[T], err error) {
-	p = &program[T]{build: b, results: Arrays[T]{}}
+	p = &program[T]{build: b, results: Arrays[T]{}, given: map[*gorgonia.Node][]T{}}
 	if p.outputs, err = b.run(define); err != nil {
 		return nil, err
 	}
 	var trained []*Parameter[T]
-	var roots gorgonia.Nodes
 	if b.training() {
-		if trained, roots, err = b.trainedGradients(p.outputs[0].node); err != nil {
+		if trained, p.plainRoots, err = b.trainedGradients(p.outputs[0].node); err != nil {
 			return nil, err
 		}
 	}
-	for _, o := range p.outputs {
+	gradients := map[*Parameter[T]]*gorgonia.Node{}
+	for i, parameter := range trained {
+		gradients[parameter] = p.plainRoots[i]
+	}
+	for i, o := range p.outputs {
 		if o.node.Dtype() != value.Dtype[T]() {
 			return nil, fmt.Errorf("the output %q is %v, not %v", o.name, o.node.Dtype(), value.Dtype[T]())
 		}
-		roots = append(roots, o.node)
+		p.outputs[i].result, p.plainRoots = len(p.plainRoots), append(p.plainRoots, o.node)
 	}
-	if p.machine, err = b.machineOptions().Compile(roots...); err != nil {
+	p.divisors = slices.DeleteFunc(ir.Ancestors(nil, p.outputs[0].node), func(node *gorgonia.Node) bool {
+		return !ir.Is[ir.Divisor](node)
+	})
+	roots := p.plainRoots
+	if b.update != nil {
+		norm, err := p.withUpdate(gradients)
+		if err != nil {
+			return nil, err
+		}
+		loss := p.outputs[0]
+		roots, trained = gorgonia.Nodes{norm, loss.node}, nil
+		p.outputs = []output{{loss.name, loss.node, 1}, {"norm", norm, 0}}
+	}
+	if p.executable, err = b.executable(b.parameters.backend(), b.options(), roots...); err != nil {
 		return nil, err
 	}
-
-	for i, parameter := range trained {
-		p.gradients = append(p.gradients, Gradient[T]{parameter, expr.As[T](p.machine.Result(i))})
+	for _, parameter := range trained {
+		p.gradients = append(p.gradients, Gradient[T]{Parameter: parameter})
 	}
-	for i, o := range p.outputs {
-		p.results[o.name] = Array[T]{o.node.Shape(), expr.As[T](p.machine.Result(len(trained) + i))}
+	for _, o := range p.outputs {
+		p.results[o.name] = Array[T]{Shape: o.node.Shape()}
 	}
-	p.divisors = slices.DeleteFunc(expr.Ancestors(nil, p.outputs[0].node), func(node *gorgonia.Node) bool {
-		return !isDivisor(node)
-	})
 	return p, nil
 }
+
+func settingOf(divisor *gorgonia.Node) *gorgonia.Node { return peek.Inputs(divisor)[1] }
 
 var errNoStep = errors.New("graph: a Step must come from Compile")
 
@@ -120,8 +143,18 @@ func (s *Step[T]) Run(inputs ...Array[T]) (Array[T], error) {
 	if err := s.prepare(inputs); err != nil {
 		return Array[T]{}, err
 	}
-	s.draw++
-	return s.finish(s.machine.Run())
+	on := s.build.parameters.backend()
+	fetchState, err := s.bindState(on, s.executable)
+	if err == nil && s.bindUpdate != nil {
+		if err := s.bindUpdate(on, s.executable); err != nil {
+			return Array[T]{}, err
+		}
+	}
+	if err == nil {
+		s.draw++
+		err = errors.Join(s.executable.Run(), fetchState())
+	}
+	return s.finish(err)
 }
 
 // Rerun is Run after some of the inputs have changed, which it takes by name. It computes only what depends on
@@ -140,22 +173,28 @@ func (s *Step[T]) Rerun(changed Arrays[T]) (Array[T], error) {
 			return Array[T]{}, fmt.Errorf("graph: the step has no input %q", name)
 		}
 		s.complete = false
-		if err := s.bind(s.machine, s.build.inputs[i], changed[name]); err != nil {
+		if err := s.bind(s.executable, s.build.inputs[i], changed[name]); err != nil {
 			return Array[T]{}, err
 		}
 		leaves = append(leaves, s.build.inputs[i].node)
 	}
-	return s.finish(s.machine.Rerun(leaves...))
+	if partly, ok := s.executable.(backend.Rerunner); ok {
+		return s.finish(partly.Rerun(leaves...))
+	}
+	return s.finish(s.executable.Run())
 }
 
 func (s *Step[T]) finish(err error) (Array[T], error) {
+	if err == nil {
+		err = s.readResults()
+	}
 	if s.complete = err == nil; err != nil {
 		return Array[T]{}, fmt.Errorf("graph: %w", err)
 	}
 	return s.results[s.outputs[0].name], nil
 }
 
-// prepare makes the machine ready to run on the inputs.
+// prepare draws the seeds of a run, and binds its inputs.
 func (s *Step[T]) prepare(inputs []Array[T]) error {
 	if !s.compiled() {
 		return errNoStep
@@ -174,10 +213,7 @@ func (s *Step[T]) prepare(inputs []Array[T]) error {
 			seeds.drawForStep(s.build.parameters.seed, s.draw, s.build.share.seedsBefore(i, len(seeds.data)))
 		}
 	}
-	for i, node := range s.divisors {
-		expr.OpOf(node).Divisor.Fixed = s.build.share.divisor(i)
-	}
-	return s.bindAll(s.machine, inputs)
+	return s.bindAll(s.executable, inputs)
 }
 
 // refresh builds a training step again if the frozen parameters are no longer the same.
@@ -186,27 +222,27 @@ func (s *Step[T]) refresh() error {
 	if !b.training() || !slices.ContainsFunc(b.own, func(p usedParameter[T]) bool { return p.frozen != p.Frozen() }) {
 		return nil
 	}
-	p, err := compile(newBuild(b.parameters, b.mode), s.define)
+	fresh, err := compileNamed(b.parameters, b.mode, s.define, b.update)
 	if err != nil {
-		return fmt.Errorf("graph: %w", err)
+		return err
 	}
-	s.program, p.build.share = p, b.share
+	s.program, fresh.build.share = fresh.program, b.share
 	return nil
 }
 
-func (p *program[T]) bindAll(m *machine.Machine, inputs []Array[T]) error {
+func (p *program[T]) bindAll(e backend.Executable, inputs []Array[T]) error {
 	if len(inputs) != len(p.build.inputs) {
 		return fmt.Errorf("graph: the step takes %d inputs, got %d", len(p.build.inputs), len(inputs))
 	}
 	for i, input := range p.build.inputs {
-		if err := p.bind(m, input, inputs[i]); err != nil {
+		if err := p.bind(e, input, inputs[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *program[T]) bind(m *machine.Machine, input namedInput[T], given Array[T]) error {
+func (p *program[T]) bind(e backend.Executable, input namedInput[T], given Array[T]) error {
 	if err := given.Validate(); err != nil {
 		return fmt.Errorf("graph: input %q: %w", input.name, err)
 	}
@@ -218,8 +254,8 @@ func (p *program[T]) bind(m *machine.Machine, input namedInput[T], given Array[T
 		data = input.Data
 		copy(data, given.Data)
 	}
-	m.Bind(input.node, expr.BufferOf(data))
-	return nil
+	p.given[input.node] = data
+	return backend.Bind(p.build.parameters.backend(), e, input.node, value.BufferOf(data))
 }
 
 // writes reports whether a run overwrites that memory, as when a result is fed back as the next input.
@@ -234,13 +270,14 @@ func (p *program[T]) writes(data []T) bool {
 
 func overlap[T sphere.Float](a, b []T) bool {
 	address := func(v *T) uintptr { return uintptr(unsafe.Pointer(v)) }
-	return address(&a[0]) <= address(&b[len(b)-1]) && address(&b[0]) <= address(&a[len(a)-1])
+	return len(b) > 0 && address(&a[0]) <= address(&b[len(b)-1]) && address(&b[0]) <= address(&a[len(a)-1])
 }
 
 // unbind lets go of the caller's arrays, which an idle step would otherwise keep alive.
 func (p *program[T]) unbind() {
+	clear(p.given)
 	for _, input := range p.build.inputs {
-		p.machine.Bind(input.node, expr.BufferOf(input.Data))
+		p.executable.Bind(input.node, nil)
 	}
 }
 
@@ -257,6 +294,15 @@ func (s *Step[T]) Outputs() Arrays[T] {
 func (s *Step[T]) Gradients() []Gradient[T] {
 	if !s.compiled() {
 		return nil
+	}
+	// The gradients lead to their parameters, so those must be on the host too.
+	s.build.parameters.fetch()
+	for i := range s.gradients {
+		values, err := s.executable.Result(i).Read()
+		if err != nil {
+			return nil
+		}
+		s.gradients[i].Data = value.As[T](values)
 	}
 	return s.gradients
 }

@@ -10,7 +10,7 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
 )
 
@@ -86,7 +86,7 @@ func (p *program[T]) forward() gorgonia.Nodes {
 	for _, o := range p.outputs {
 		roots = append(roots, o.node)
 	}
-	return expr.Ancestors(nil, roots...)
+	return ir.Ancestors(nil, roots...)
 }
 
 func (shapes Shapes) text() string {

@@ -5,8 +5,9 @@ import (
 	"fmt"
 
 	"gorgonia.org/gorgonia"
+	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 )
 
 // Scalar returns a plain number as a node, in the graph and the precision of another. It broadcasts to any shape.
@@ -86,7 +87,7 @@ func NotEqual(x, y *gorgonia.Node) (*gorgonia.Node, error) {
 // Where takes a where the condition is not zero, and b elsewhere. A NaN on the side
 // that is not taken does not reach the result. The condition gets no gradient.
 func Where(condition, a, b *gorgonia.Node) (*gorgonia.Node, error) {
-	return formula("Where", func(in []term) term { return expr.Where(in[0], in[1], in[2]) }, condition, a, b)
+	return formula("Where", func(in []term) term { return ir.Where(in[0], in[1], in[2]) }, condition, a, b)
 }
 
 // Detach returns x, and lets no gradient through.
@@ -95,18 +96,18 @@ func Detach(x *gorgonia.Node) (*gorgonia.Node, error) { return unary("Detach", x
 // Gradient returns the gradient of a scalar cost with respect to x, which may be any node that it depends on.
 //
 // Unlike [gorgonia.Grad] it may be called many times on one graph, and its result can be differentiated in turn.
-// It is an error if a stock op lies between the two, or the gradient of an op that has no second derivative.
+// It is an error if a stock op lies between the two, or the gradient of an op of your own that has no Formula.
 func Gradient(cost, x *gorgonia.Node) (_ *gorgonia.Node, err error) {
 	const op = "Gradient"
 	if err := checkNodes(op, cost, x); err != nil {
 		return nil, err
 	}
-	if cost.Dims() != 0 || cost.Dtype() != byDtype(cost, dtypeOf[float32](), dtypeOf[float64]()) {
+	if cost.Dims() != 0 || cost.Dtype() != byDtype(cost, tensor.Float32, tensor.Float64) {
 		return nil, fmt.Errorf("%s needs a cost that is one float, got %v of shape %v: take its Sum first", op, cost.Dtype(), cost.Shape())
 	}
-	defer expr.Catch(op, &err)
-	terms := expr.Terms(cost, x)
-	gradient := expr.Gradients(terms[0], terms[0].Number(1), terms[1])[0]
+	defer ir.Catch(op, &err)
+	terms := ir.Terms(cost, x)
+	gradient := ir.Gradients(terms[0], terms[0].Number(1), terms[1])[0]
 	if gradient.Node == nil {
 		return nil, ErrNoGradient
 	}

@@ -63,6 +63,11 @@ func replaceLast(x *gorgonia.Node, n int, axes ...int) []int {
 	return slices.Concat([]int(x.Shape()[:x.Dims()-n]), axes)
 }
 
+// withChannels returns x's shape with another length on axis 1.
+func withChannels(x *gorgonia.Node, channels int) []int {
+	return slices.Replace(x.Shape(), 1, 2, channels)
+}
+
 func lastAxis(x *gorgonia.Node) int { return x.Shape()[x.Dims()-1] }
 
 // bandOf reads the band from coefficients (..., LMax, MMax, 2).

@@ -7,10 +7,8 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/layout"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/ir"
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -33,51 +31,9 @@ type Definition[T sphere.Float] struct {
 	Gradients []GradientFunc[T]
 	// JointGradients takes the place of Gradients when the inputs' gradients share work.
 	JointGradients func(dst [][]T, p Pass[T])
-	// Formula, if set, builds the same result from ops that have second derivatives, and so gives this op
-	// one. It is used only where a gradient is differentiated again. Without it, that is an error.
+	// Formula, if set, builds the same result from the ops of this package. It gives this op a second derivative, and
+	// stands for it in an export and on other back ends than the CPU. Without it, those are errors that name the op.
 	Formula func(inputs ...*gorgonia.Node) (*gorgonia.Node, error)
-
-	// constants is the number of last inputs that JointGradients leaves out.
-	constants int
-	// onGradient, if set, is called when a gradient is added to the graph. Until then the op need keep nothing for one.
-	onGradient func()
-	// kept is what Forward leaves for the gradients. readsOutput says that those also read Pass.Output, whose memory is otherwise free to be used again.
-	kept        []kept[T]
-	readsOutput bool
-	// once keeps the op from being computed again, as in a graph.Scope.Recompute.
-	once bool
-	// foreign and along are those of expr.Op.
-	foreign bool
-	along   [][]int
-	// products, if set, is the op's own kernels, which a graph may tell to use bfloat16.
-	products *kernel.Set[T]
-	// sides, if set, lets a graph hand the op its first input or its result with the channels last.
-	sides *layout.Sides
-	// sum, if set, says that Forward can add to its result, and JointGradients to the gradient of the first input.
-	sum *foldedSum[T]
-}
-
-// kept asks for a slice to be pointed at so many values before each pass of an op. The forward pass finds anything there.
-type kept[T sphere.Float] struct {
-	slice *[]T
-	size  int
-}
-
-func (d *Definition[T]) keptMemory() *expr.Kept {
-	if d.kept == nil {
-		return nil
-	}
-	offsets := []int{0}
-	for i, k := range d.kept {
-		offsets = append(offsets, offsets[i]+scratch.Stride[T](k.size))
-	}
-	return &expr.Kept{Size: offsets[len(d.kept)], Lend: func(memory expr.Buffer) {
-		for i, k := range d.kept {
-			if *k.slice = nil; memory.Len() > 0 {
-				*k.slice = expr.As[T](memory.Part(offsets[i], k.size))
-			}
-		}
-	}}
 }
 
 // A GradientFunc sets dst to the gradient of the loss with respect to one input.
@@ -93,36 +49,10 @@ type Pass[T sphere.Float] struct {
 
 // Apply adds the op to its inputs' graph. Each call makes a node of its own.
 func Apply[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (*gorgonia.Node, error) {
-	// Nothing is known of what these functions read, write or remember, so nothing is taken for granted.
-	d.readsOutput, d.once, d.foreign = true, true, true
-	if forward := d.Forward; forward != nil {
-		d.Forward = func(dst []T, inputs [][]T) error {
-			clear(dst)
-			return forward(dst, inputs)
-		}
-	}
-	if joint := d.JointGradients; joint != nil {
-		d.JointGradients = func(dst [][]T, p Pass[T]) {
-			for _, own := range dst {
-				clear(own)
-			}
-			joint(dst, p)
-		}
-	}
-	d.Gradients = slices.Clone(d.Gradients)
-	for i, gradient := range d.Gradients {
-		if gradient != nil {
-			d.Gradients[i] = func(dst []T, p Pass[T]) {
-				clear(dst)
-				gradient(dst, p)
-			}
-		}
-	}
-	return define(d, inputs...)
+	return d.apply(ir.Custom{}, inputs)
 }
 
-// define is Apply for the ops of this package, which fill all of their destinations and keep only what they declare.
-func define[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (_ *gorgonia.Node, err error) {
+func (d Definition[T]) apply(kind ir.Custom, inputs gorgonia.Nodes) (_ *gorgonia.Node, err error) {
 	if err := checkNodes(d.Name, inputs...); err != nil {
 		return nil, err
 	}
@@ -135,24 +65,98 @@ func define[T sphere.Float](d Definition[T], inputs ...*gorgonia.Node) (_ *gorgo
 		return nil, fmt.Errorf("%s has both Gradients and JointGradients", d.Name)
 	}
 	d.Shape = slices.Clone(d.Shape)
-	op := expr.Op{
-		Name: d.Name, Shape: d.Shape, Dtype: dtypeOf[T](), Compute: expr.Typed(d.Forward), Derive: d.derive,
-		Kept: d.keptMemory(), Once: d.once, Sides: d.sides, LendAddend: d.sum.lender(),
-		Foreign: d.foreign, Along: d.along,
-	}
-	if d.products != nil {
-		op.UseBFloat16 = d.products.UseBFloat16
-	}
 	for i, input := range inputs {
-		op.Differentiable = append(op.Differentiable, d.differentiable(i, len(inputs)))
-		if dtype := input.Dtype(); dtype != value.Dtype[T]() && (dtype != tensor.Int || d.differentiable(i, len(inputs))) {
+		differentiable := d.JointGradients != nil || i < len(d.Gradients) && d.Gradients[i] != nil
+		kind.Differentiable = append(kind.Differentiable, differentiable)
+		if dtype := input.Dtype(); dtype != value.Dtype[T]() && (dtype != tensor.Int || differentiable) {
 			return nil, fmt.Errorf("%s needs %v here, but input %d is %v", d.Name, value.Dtype[T](), i, dtype)
 		}
 	}
-	defer expr.Catch(d.Name, &err)
-	return expr.New(op, expr.Terms(inputs...)...).Node, nil
+	defer ir.Catch(d.Name, &err)
+	op := ir.Op{Kind: d.functions(kind), Shape: d.Shape, Dtype: value.Dtype[T](), Origin: ir.Origin{Name: d.Name}}
+	return ir.NewIn(nil, op, ir.Terms(inputs...)...).Node, nil
 }
 
-func (d *Definition[T]) differentiable(input, inputs int) bool {
-	return d.JointGradients != nil && input < inputs-d.constants || input < len(d.Gradients) && d.Gradients[input] != nil
+// functions gives the kind the definition's functions, each of which finds zeros in its destination.
+func (d Definition[T]) functions(kind ir.Custom) ir.Custom {
+	passOf := func(in [][]T) Pass[T] {
+		n := len(in) - 2
+		return Pass[T]{Inputs: in[:n], Output: in[n], Upstream: in[n+1]}
+	}
+	kind.Forward = value.Typed(func(dst []T, in [][]T) error {
+		clear(dst)
+		return d.Forward(dst, in)
+	})
+	for _, gradient := range d.Gradients {
+		kind.Gradients = append(kind.Gradients, value.Typed(func(dst []T, in [][]T) error {
+			clear(dst)
+			gradient(dst, passOf(in))
+			return nil
+		}))
+	}
+	if d.JointGradients != nil {
+		kind.Joint = func(dst, in []value.Buffer) error {
+			for _, own := range dst {
+				clear(value.As[T](own))
+			}
+			d.JointGradients(value.AllAs[T](dst), passOf(value.AllAs[T](in)))
+			return nil
+		}
+	}
+	if d.Formula != nil {
+		kind.Formula = d.checkedFormula
+	}
+	return kind
+}
+
+func (d Definition[T]) checkedFormula(in []term) term {
+	result, err := d.Formula(ir.Nodes(in...)...)
+	switch {
+	case err != nil:
+		ir.Failf("cannot pass through %s, whose Formula failed: %w", d.Name, err)
+	case result == nil || !hasShape(result, d.Shape...):
+		ir.Failf("cannot pass through %s, whose Formula does not give the shape %v", d.Name, tensor.Shape(d.Shape))
+	}
+	return term{Node: result}
+}
+
+// Map applies f to each element of x, in either precision. slope is f's derivative. Both are
+// called from several goroutines at once. The name appears in errors. For any other op of your own, see [Apply].
+func Map(x *gorgonia.Node, name string, f, slope func(float64) float64) (*gorgonia.Node, error) {
+	if f == nil || slope == nil {
+		return nil, fmt.Errorf("the Map %q needs a function and its slope", name)
+	}
+	return byDtype(x, mapEach[float32], mapEach[float64])(x, name, f, slope)
+}
+
+func mapEach[T sphere.Float](x *gorgonia.Node, name string, f, slope func(float64) float64) (*gorgonia.Node, error) {
+	const cost = 8
+	if err := checkNodes(name, x); err != nil {
+		return nil, err
+	}
+	return Definition[T]{
+		Name: name, Shape: x.Shape(),
+		Forward: func(dst []T, in [][]T) error {
+			parallel.Each(len(dst), cost, func(i int) { dst[i] = T(f(float64(in[0][i]))) })
+			return nil
+		},
+		Gradients: []GradientFunc[T]{func(dst []T, p Pass[T]) {
+			parallel.Each(len(dst), cost, func(i int) { dst[i] = p.Upstream[i] * T(slope(float64(p.Inputs[0][i]))) })
+		}},
+	}.apply(ir.Custom{Pointwise: true}, gorgonia.Nodes{x})
+}
+
+// Capture adds a gradient-free node that copies x into the returned slice on
+// every run. Unlike [gorgonia.Read], it can be applied to one node twice.
+func Capture[T sphere.Float](x *gorgonia.Node) (*gorgonia.Node, []T, error) {
+	const op = "Capture"
+	if err := checkNodes(op, x); err != nil {
+		return nil, nil, err
+	}
+	captured := make([]T, product(x.Shape()))
+	node, err := Apply(Definition[T]{Name: op, Forward: func(_ []T, in [][]T) error {
+		copy(captured, in[0])
+		return nil
+	}}, x)
+	return node, captured, err
 }

@@ -5,7 +5,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/ops/internal/einsum"
 )
 
@@ -19,7 +19,7 @@ func Einsum(equation string, operands ...*gorgonia.Node) (*gorgonia.Node, error)
 	const mostOperands = 32
 	return formula("Einsum", func(in []term) term {
 		if len(in) > mostOperands {
-			expr.Failf("takes up to %d operands, got %d", mostOperands, len(in))
+			ir.Failf("takes up to %d operands, got %d", mostOperands, len(in))
 		}
 		e := contraction{einsum.Parse(equation, in)}
 		var pending []labelled
@@ -74,7 +74,7 @@ func (e contraction) diagonal(x labelled, first, second int) labelled {
 	for i := range places {
 		places[i] = i*n + i
 	}
-	squares := transposed(x.term, append(order, first, second)).Reshape(append(e.ShapeOf(labels), n*n)...)
+	squares := x.Transposed(append(order, first, second)...).Reshape(append(e.ShapeOf(labels), n*n)...)
 	return labelled{squares.Pick(len(labels), places), append(labels, x.labels[first])}
 }
 
@@ -87,7 +87,7 @@ func (x labelled) summedTo(needed []einsum.Label) labelled {
 	if axes == nil {
 		return x
 	}
-	return labelled{x.SumTo(x.Kept(axes)).Shaped(x.Dropped(axes)), einsum.Among(x.labels, needed)}
+	return labelled{x.SumOver(axes...), einsum.Among(x.labels, needed)}
 }
 
 func (x labelled) ordered(labels []einsum.Label) term {
@@ -95,7 +95,7 @@ func (x labelled) ordered(labels []einsum.Label) term {
 	for i, l := range labels {
 		order[i] = slices.Index(x.labels, l)
 	}
-	return transposed(x.term, order)
+	return x.Transposed(order...)
 }
 
 // contractCheapest replaces two of the operands by their product.
@@ -134,13 +134,13 @@ func (e contraction) contract(a, b labelled, needed []einsum.Label) labelled {
 	batch, inner := einsum.Among(shared, needed), einsum.Without(shared, needed)
 	rows, cols := einsum.Without(a.labels, shared), einsum.Without(b.labels, shared)
 	labels := slices.Concat(batch, rows, cols)
-	return labelled{multiplied(e.factorOf(a, batch, rows, inner), e.factorOf(b, batch, inner, cols)).Shaped(e.ShapeOf(labels)), labels}
+	return labelled{e.factorOf(a, batch, rows, inner).Times(e.factorOf(b, batch, inner, cols)).Shaped(e.ShapeOf(labels)), labels}
 }
 
-func (e contraction) factorOf(x labelled, batch, rows, cols []einsum.Label) factor {
+func (e contraction) factorOf(x labelled, batch, rows, cols []einsum.Label) ir.Factor {
 	count := func(labels []einsum.Label) int { return product(e.ShapeOf(labels)) }
 	if len(rows) > 0 && len(cols) > 0 && slices.Equal(x.labels, slices.Concat(batch, cols, rows)) {
-		return factor{x.Reshape(count(batch), count(cols), count(rows)), true}
+		return x.Reshape(count(batch), count(cols), count(rows)).T()
 	}
-	return factor{term: x.ordered(slices.Concat(batch, rows, cols)).Reshape(count(batch), count(rows), count(cols))}
+	return x.ordered(slices.Concat(batch, rows, cols)).Reshape(count(batch), count(rows), count(cols)).Plain()
 }

@@ -3,7 +3,7 @@ package ops
 import (
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 )
 
 // The functions of this file act on each element. At a kink, the slope is PyTorch's.
@@ -48,7 +48,7 @@ func ReLU(x *gorgonia.Node) (*gorgonia.Node, error) { return unary("ReLU", x, te
 
 // LeakyReLU returns x where that is positive, and slope·x elsewhere.
 func LeakyReLU(x *gorgonia.Node, slope float64) (*gorgonia.Node, error) {
-	return unary("LeakyReLU", x, func(x term) term { return expr.Where(x.Number(0).Less(x), x, x.Scale(slope)) })
+	return unary("LeakyReLU", x, func(x term) term { return ir.Where(x.Number(0).Less(x), x, x.Scale(slope)) })
 }
 
 // SiLU returns x·Sigmoid(x).
@@ -63,7 +63,7 @@ func GELU(x *gorgonia.Node) (*gorgonia.Node, error) { return unary("GELU", x, te
 func Clamp(x *gorgonia.Node, low, high float64) (*gorgonia.Node, error) {
 	return unary("Clamp", x, func(x term) term {
 		if !(low <= high) {
-			expr.Failf("needs low ≤ high, got %v and %v", low, high)
+			ir.Failf("needs low ≤ high, got %v and %v", low, high)
 		}
 		return x.Clamp(low, high)
 	})

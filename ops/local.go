@@ -3,11 +3,12 @@ package ops
 import (
 	"cmp"
 	"fmt"
-	"math"
+	"slices"
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/ops/internal/local"
+	"github.com/sphaera/sphaera/internal/ir"
+	"github.com/sphaera/sphaera/internal/local"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -18,18 +19,8 @@ type Neighbourhood struct {
 	Radius   float64
 }
 
-func (n Neighbourhood) to() sphere.Grid { return cmp.Or(n.To, n.From) }
-
-// search also refuses patterns that would be too large, with so many values for each pair of points.
-func (n Neighbourhood) search(values int) (local.Search, error) {
-	if err := cmp.Or(n.From.Validate(), n.to().Validate()); err != nil {
-		return local.Search{}, err
-	}
-	if !(n.Radius > 0 && n.Radius <= math.Pi) {
-		return local.Search{}, fmt.Errorf("the radius is in radians, above 0 and up to π, got %v", n.Radius)
-	}
-	s := local.Search{Centres: n.to().Rings(), Points: n.From.Rings(), Radius: n.Radius}
-	return s, s.CheckSize(values)
+func (n Neighbourhood) withDefaults() local.Neighbourhood {
+	return local.Neighbourhood{From: n.From, To: cmp.Or(n.To, n.From), Radius: n.Radius}
 }
 
 // fieldsOn reports whether x is (batch, channels) fields of a grid.
@@ -49,50 +40,66 @@ type Basis struct {
 	Rings, Sectors int
 }
 
-func (b Basis) withDefaults() Basis { return Basis{b.Smooth, cmp.Or(b.Rings, 2), cmp.Or(b.Sectors, 4)} }
-
 // Size returns the number of functions.
-func (b Basis) Size() int {
-	if b = b.withDefaults(); b.Smooth {
-		return (b.Rings + 1) * (b.Rings + 2) / 2
-	}
-	return 1 + b.Rings*b.Sectors
+func (b Basis) Size() int { return local.Basis(b).Size() }
+
+// LocalConvolution is the DISCO convolution of Ocampo, Price and McEwen (2023), from fields x (batch, in, From) to (batch, out, To):
+//
+//	y_o = bias_o + Σ_c,k weight_ock · Σ q·ψ_k·x_c / Σ q·|ψ_k|,
+//
+// where the inner sums are over the neighbours of each point, q is their area, and ψ_k is a function of the basis. A function that meets
+// no point gives 0. The weight is (out, in/groups, basis.Size()): with several groups, each run of outputs sees its own run of inputs. The bias may be nil.
+//
+// Its filters point north. So it commutes exactly with the turns about the polar axis that map both grids onto themselves. It commutes with other
+// rotations only if the filter is round, and then as nearly as the grid's points can sample it.
+func LocalConvolution(x, weight, bias *gorgonia.Node, n Neighbourhood, basis Basis) (*gorgonia.Node, error) {
+	c := local.Convolution{Neighbourhood: n.withDefaults(), Basis: local.Basis(basis)}
+	return localConvolution("LocalConvolution", withOptional(bias, x, weight), c)
 }
 
-func (b Basis) functions() (local.Basis, error) {
-	const most = 32
-	if b.Rings < 0 || b.Sectors < 0 || max(b.Rings, b.Sectors) > most || b.Smooth && b.Sectors != 0 {
-		return local.Basis{}, fmt.Errorf("a basis has up to %d Rings and Sectors, and a smooth one has no Sectors, "+
-			"got %d and %d", most, b.Rings, b.Sectors)
-	}
-	if b = b.withDefaults(); b.Smooth {
-		return local.Basis{Size: b.Size(), Evaluate: b.windowedPolynomials}, nil
-	}
-	return local.Basis{Size: b.Size(), Evaluate: b.hats}, nil
+// TransposedLocalConvolution goes the other way, as from a coarse grid to a fine one: each point of From spreads its value over its neighbours on To.
+// The arguments and the symmetry are those of [LocalConvolution]. With the weight's channels swapped it is the adjoint, under integrals
+// over the sphere, of the convolution from To to From. So the size of its result does not depend on the grids.
+func TransposedLocalConvolution(x, weight, bias *gorgonia.Node, n Neighbourhood, basis Basis) (*gorgonia.Node, error) {
+	c := local.Convolution{Neighbourhood: n.withDefaults(), Basis: local.Basis(basis), Transposed: true}
+	return localConvolution("TransposedLocalConvolution", withOptional(bias, x, weight), c)
 }
 
-func (b Basis) hats(values []float64, distance, direction float64) {
-	hat := func(t float64) float64 { return max(0, 1-math.Abs(t)) }
-	circle, step := distance*float64(b.Rings+1), 2*math.Pi/float64(b.Sectors)
-	values[0] = hat(circle)
-	for i := range values[1:] {
-		// A lone sector is the whole circle.
-		if values[1+i] = hat(circle - float64(1+i/b.Sectors)); b.Sectors > 1 {
-			values[1+i] *= hat(math.Remainder(direction+math.Pi-float64(i%b.Sectors)*step, 2*math.Pi) / step)
-		}
+func localConvolution(op string, inputs gorgonia.Nodes, c local.Convolution) (*gorgonia.Node, error) {
+	if err := checkNodes(op, inputs...); err != nil {
+		return nil, err
 	}
+	x, weight := inputs[0], inputs[1]
+	if !fieldsOn(x, c.From) || weight.Dims() != 3 || lastAxis(weight) != c.Basis.Size() || x.Shape()[1]%weight.Shape()[1] != 0 ||
+		weight.Shape()[0]%(x.Shape()[1]/weight.Shape()[1]) != 0 || len(inputs) > 2 && !hasShape(inputs[2], weight.Shape()[0]) {
+		return nil, shapeError(op, fmt.Sprintf("x (batch, in) on a %v, weight (out, in/groups, %d) with out a multiple of groups, and any bias (out)", c.From, c.Basis.Size()), inputs...)
+	}
+	if err := c.Check(); err != nil {
+		return nil, fmt.Errorf("%s: %w", op, err)
+	}
+	shape := append([]int{x.Shape()[0], weight.Shape()[0]}, c.To.Shape()...)
+	return single(op, ir.LocalConvolution{Convolution: c}, shape, inputs...)
 }
 
-func (b Basis) windowedPolynomials(values []float64, distance, direction float64) {
-	values = values[:0]
-	radial := math.Pow(math.Cos(math.Pi*distance/2), 2)
-	for degree := range b.Rings + 1 {
-		for n := degree; n >= 0; n -= 2 {
-			sin, cos := math.Sincos(float64(n) * direction)
-			if values = append(values, radial*cos); n > 0 {
-				values = append(values, radial*sin)
-			}
-		}
-		radial *= distance
+// NeighbourhoodAttention is scaled dot-product attention in which each query sees only its neighbours, and the logarithm of their area is added to
+// the scores (Bonev et al. 2025). The queries are (batch, channels, To), the keys (batch, channels, From) and the values (batch, out, From),
+// with channels and out multiples of heads. The result is (batch, out, To). It is an error if a query has no neighbour.
+//
+// It stores no score: the backward pass computes them again. It commutes exactly with the turns that map both grids onto themselves,
+// and with every other rotation as nearly as the grid's points can sample a disc.
+func NeighbourhoodAttention(queries, keys, values *gorgonia.Node, heads int, n Neighbourhood) (*gorgonia.Node, error) {
+	q, k, v, near := queries, keys, values, n.withDefaults()
+	const op = "NeighbourhoodAttention"
+	if err := checkNodes(op, q, k, v); err != nil {
+		return nil, err
 	}
+	if !fieldsOn(q, near.To) || !fieldsOn(k, n.From) || !fieldsOn(v, n.From) || !slices.Equal(q.Shape()[:2], k.Shape()[:2]) || v.Shape()[0] != k.Shape()[0] ||
+		heads < 1 || q.Shape()[1]%heads != 0 || v.Shape()[1]%heads != 0 {
+		return nil, shapeError(op, fmt.Sprintf("queries (batch, channels) on a %v, and keys (batch, channels) and values (batch, out) on a %v, in %d heads", near.To, n.From, heads), q, k, v)
+	}
+	if err := near.CheckAttention(); err != nil {
+		return nil, fmt.Errorf("%s: %w", op, err)
+	}
+	shape := slices.Concat([]int(v.Shape()[:2]), near.To.Shape())
+	return single(op, ir.NeighbourhoodAttention{Neighbourhood: near, Heads: heads}, shape, q, k, v)
 }

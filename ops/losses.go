@@ -1,16 +1,12 @@
 package ops
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/internal/ir"
 )
 
 // Mean returns the weighted mean of errors, for a loss of your own. Its mask hides a NaN among them from the result.
@@ -33,7 +29,7 @@ func (w Weighting) L1(output, target *gorgonia.Node) (*gorgonia.Node, error) {
 func (w Weighting) Huber(output, target *gorgonia.Node, delta float64) (*gorgonia.Node, error) {
 	return w.ofDifference("Huber", output, target, func(difference term) term {
 		if !(delta > 0) || math.IsInf(delta, 0) {
-			expr.Failf("needs a delta that is positive and finite, got %v", delta)
+			ir.Failf("needs a delta that is positive and finite, got %v", delta)
 		}
 		near := difference.Clamp(-delta, delta)
 		return near.Mul(difference.Sub(near.Scale(0.5)))
@@ -54,13 +50,13 @@ func (w Weighting) ofDifference(op string, output, target *gorgonia.Node, penalt
 
 func (w Weighting) refuseClasses() {
 	if w.Classes != nil {
-		expr.Failf("has no classes to weigh: use Channels or Weights")
+		ir.Failf("has no classes to weigh: use Channels or Weights")
 	}
 }
 
 func requireOneShape(output, target term) {
 	if !hasShape(target.Node, output.Shape()...) {
-		expr.Failf("needs a prediction and a target of one shape, got %v and %v", output.Shape(), target.Shape())
+		ir.Failf("needs a prediction and a target of one shape, got %v and %v", output.Shape(), target.Shape())
 	}
 }
 
@@ -70,8 +66,7 @@ func (w Weighting) BinaryCrossEntropy(scores, targets *gorgonia.Node) (*gorgonia
 	return weighted("BinaryCrossEntropy", scores, targets, w, func(scores, targets term, all weights) term {
 		requireOneShape(scores, targets)
 		scores = all.masked(scores)
-		yes := checked(all.masked(targets), scores.Dtype(), func(v float64) bool { return v >= 0 && v <= 1 },
-			"a target is %v, where it must be from 0 to 1")
+		yes := all.masked(targets).Checked(scores.Dtype(), ir.UpTo(1), "a target is %[1]v, where it must be from 0 to 1")
 		no := yes.Number(1).Sub(yes)
 		if w.Classes != nil {
 			// The total of the two becomes the element's weight, and they keep their shares of it.
@@ -92,12 +87,12 @@ func (w Weighting) CrossEntropy(scores, labels *gorgonia.Node, axis int) (*gorgo
 	return weighted("CrossEntropy", scores, labels, w, func(scores, labels term, all weights) term {
 		along, classes := scores.Axis(axis), scores.Dim(axis)
 		if !hasShape(labels.Node, scores.Dropped([]int{along})...) {
-			expr.Failf("needs labels in the shape of the scores %v without their axis %d, got %v", scores.Shape(), axis, labels.Shape())
+			ir.Failf("needs labels in the shape of the scores %v without their axis %d, got %v", scores.Shape(), axis, labels.Shape())
 		}
-		labels = checked(all.masked(labels), scores.Dtype(), func(v float64) bool { return isIndex(v, classes) },
-			fmt.Sprintf("a label is %%v, not a whole number from 0 to %d: a Mask leaves out points that have none", classes-1))
+		complaint := fmt.Sprintf("a label is %%[1]v, not a whole number from 0 to %d: a Mask leaves out points that have none", classes-1)
+		labels = all.masked(labels).Checked(scores.Dtype(), ir.Indices(classes), complaint)
 		if w.Classes != nil {
-			all = all.times(taken(weightTable(scores, "Classes", w.Classes, classes), 0, labels))
+			all = all.times(weightTable(scores, "Classes", w.Classes, classes).Taken(0, labels))
 		}
 		return all.mean(surprise(all.withAxis(along, scores.Dims()).masked(scores), labels, along))
 	})
@@ -105,12 +100,8 @@ func (w Weighting) CrossEntropy(scores, labels *gorgonia.Node, axis int) (*gorgo
 
 // surprise returns −ln softmax(scores)[label], in the shape of the labels.
 func surprise(scores, labels term, axis int) term {
-	numbers := make([]float64, scores.Dim(axis))
-	for i := range numbers {
-		numbers[i] = float64(i)
-	}
 	kept := scores.Kept([]int{axis})
-	chosen := alongAxis(scores.Table(numbers, len(numbers)), axis, scores.Dims()).Equal(labels.Reshape(kept...))
+	chosen := scores.Count(scores.Dim(axis)).Along(axis, scores.Dims()).Equal(labels.Reshape(kept...))
 	lowered, _ := scores.Lowered(kept)
 	return lowered.Exp().SumTo(kept).Log().Sub(lowered.Keep(chosen).SumTo(kept)).Reshape(labels.Shape()...)
 }
@@ -125,7 +116,7 @@ func (w Weighting) CRPS(ensemble, target *gorgonia.Node, fair bool) (*gorgonia.N
 	return weighted("CRPS", ensemble, target, w, func(ensemble, target term, all weights) term {
 		w.refuseClasses()
 		if ensemble.Dims() < 2 || !hasShape(target.Node, ensemble.Dropped([]int{1})...) {
-			expr.Failf("needs an ensemble (batch, members, ...) and a target (batch, ...), got %v and %v", ensemble.Shape(), target.Shape())
+			ir.Failf("needs an ensemble (batch, members, ...) and a target (batch, ...), got %v and %v", ensemble.Shape(), target.Shape())
 		}
 		members, kept := float64(ensemble.Dim(1)), ensemble.Kept([]int{1})
 		pairs := members * members
@@ -133,44 +124,11 @@ func (w Weighting) CRPS(ensemble, target *gorgonia.Node, fair bool) (*gorgonia.N
 			pairs -= members
 		}
 		if pairs == 0 {
-			expr.Failf("needs two members or more to be fair, got %v", ensemble.Shape())
+			ir.Failf("needs two members or more to be fair, got %v", ensemble.Shape())
 		}
 		// Σ_ij |x_i − x_j| = 2·Σ_i x_i·(members below x_i − members above it), which needs no array of all pairs.
 		misses := all.withAxis(1, ensemble.Dims()).masked(ensemble.Sub(target.Reshape(kept...)))
-		terms := misses.Abs().Scale(1 / members).Sub(misses.Mul(standings(misses)).Scale(1 / pairs))
+		terms := misses.Abs().Scale(1 / members).Sub(misses.Mul(ir.New(ir.Standings{}, misses.Shape(), misses)).Scale(1 / pairs))
 		return all.mean(terms.SumTo(kept).Reshape(target.Shape()...))
-	})
-}
-
-// standings returns, for each member along axis 1, the number that are below it less the number above. It is gradient-free.
-func standings(x term) term {
-	compute := expr.ByDtype(x.Dtype(), rankMembers[float32], rankMembers[float64])(x.Dim(1), product(x.Shape()[2:]))
-	return expr.New(expr.Op{Shape: x.Shape(), Compute: compute}, x)
-}
-
-func rankMembers[T sphere.Float](members, places int) expr.Compute {
-	return expr.Typed(func(dst []T, in [][]T) error {
-		const costPerMember = 16
-		x := in[0]
-		parallel.Ranges(len(dst)/members, costPerMember*members, func(from, to int) {
-			order := make([]int, members)
-			for i := from; i < to; i++ {
-				for member := range order {
-					order[member] = (i/places*members+member)*places + i%places
-				}
-				slices.SortFunc(order, func(a, b int) int { return cmp.Compare(x[a], x[b]) })
-				for below := 0; below < members; {
-					end := below + 1
-					for end < members && x[order[end]] == x[order[below]] {
-						end++
-					}
-					for _, tied := range order[below:end] {
-						dst[tied] = T(below - (members - end))
-					}
-					below = end
-				}
-			}
-		})
-		return nil
 	})
 }

@@ -1,14 +1,9 @@
 package ops
 
 import (
-	"math"
-
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/internal/layout"
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/internal/ir"
 )
 
 // Over says where a reduction acts. The zero value reduces everything to a scalar.
@@ -63,7 +58,7 @@ func VarianceOver(x *gorgonia.Node, over Over, correction int) (*gorgonia.Node, 
 	return reduction("Variance", x, over, func(x term, kept []int) term {
 		count := x.Size() / product(kept)
 		if correction < 0 || correction >= count {
-			expr.Failf("needs a correction from 0 to below its %d values, got %d", count, correction)
+			ir.Failf("needs a correction from 0 to below its %d values, got %d", count, correction)
 		}
 		return x.Sub(x.MeanTo(kept)).Square().SumTo(kept).Div(x.Number(float64(count - correction)))
 	})
@@ -75,43 +70,4 @@ func LogSumExpOver(x *gorgonia.Node, over Over) (*gorgonia.Node, error) {
 		lowered, largest := x.Lowered(kept)
 		return lowered.Exp().SumTo(kept).Log().Add(largest)
 	})
-}
-
-// SphereMean returns the mean over the sphere of each field, from its
-// coefficients (..., LMax, MMax, 2). No rotation changes it.
-func SphereMean(coeffs *gorgonia.Node) (*gorgonia.Node, error) {
-	return byDtype(coeffs, sphereMean[float32], sphereMean[float64])(coeffs)
-}
-
-func sphereMean[T sphere.Float](coeffs *gorgonia.Node) (*gorgonia.Node, error) {
-	const op, harmonic = "SphereMean", 1 / (2 * math.SqrtPi)
-	band, err := checkCoefficients(op, coeffs)
-	if err != nil {
-		return nil, err
-	}
-	// first returns the place of the first coefficient of field i.
-	first := func(side *layout.Side, i int) int {
-		if side.ChannelsLast {
-			return side.DegreeAt(i/side.Channels, 0) + i%side.Channels
-		}
-		return i * band.Size()
-	}
-	mean := linearFunction[T]{
-		forward: func(dst, src []T, sides *layout.Sides) {
-			for i := range dst {
-				dst[i] = src[first(&sides.Input, i)] * harmonic
-			}
-		},
-		adjoint: func(dst, src []T, sides *layout.Sides) {
-			parallel.Ranges(len(dst), 1, func(from, to int) { clear(dst[from:to]) })
-			for i, slope := range src {
-				dst[first(&sides.Result, i)] = slope * harmonic
-			}
-		},
-	}
-	leading := replaceLast(coeffs, 3)
-	if len(leading) == 2 {
-		mean.from = coefficientsLayout(leading[0], leading[1], band)
-	}
-	return mean.apply(op, coeffs, leading)
 }

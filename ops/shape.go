@@ -6,7 +6,8 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
+	"github.com/sphaera/sphaera/internal/permute"
 	"github.com/sphaera/sphaera/internal/value"
 )
 
@@ -22,9 +23,23 @@ func Reshape(x *gorgonia.Node, shape ...int) (*gorgonia.Node, error) {
 			}
 		}
 		if size, err := value.Size(filled); err != nil || size != x.Size() {
-			expr.Failf("cannot turn %v into %v", x.Shape(), tensor.Shape(shape))
+			ir.Failf("cannot turn %v into %v", x.Shape(), tensor.Shape(shape))
 		}
 		return x.Reshape(filled...)
+	})
+}
+
+// Transpose reorders x's axes: axis i of the result is axis axes[i] of x.
+func Transpose(x *gorgonia.Node, axes ...int) (*gorgonia.Node, error) {
+	return unary("Transpose", x, func(x term) term {
+		order := make([]int, len(axes))
+		for i, axis := range axes {
+			order[i] = x.Axis(axis)
+		}
+		if x.Dims() == 0 || len(order) != x.Dims() || slices.Contains(permute.Inverse(order, x.Dims()), permute.Absent) {
+			ir.Failf("needs each axis of %v once, got %v", x.Shape(), axes)
+		}
+		return x.Transposed(order...)
 	})
 }
 
@@ -36,7 +51,7 @@ func Unsqueeze(x *gorgonia.Node, axis int) (*gorgonia.Node, error) {
 func unsqueezed(x term, axis int) term {
 	rank := x.Dims() + 1
 	if axis < -rank || axis >= rank {
-		expr.Failf("needs a new axis from %d to %d for %v, got %d", -rank, rank-1, x.Shape(), axis)
+		ir.Failf("needs a new axis from %d to %d for %v, got %d", -rank, rank-1, x.Shape(), axis)
 	}
 	return x.Reshape(slices.Insert(x.Shape(), (axis+rank)%rank, 1)...)
 }
@@ -45,7 +60,7 @@ func unsqueezed(x term, axis int) term {
 func BroadcastTo(x *gorgonia.Node, shape ...int) (*gorgonia.Node, error) {
 	return unary("BroadcastTo", x, func(x term) term {
 		if _, err := value.Size(shape); err != nil {
-			expr.Failf("needs a valid shape: %w", err)
+			ir.Failf("needs a valid shape: %w", err)
 		}
 		return x.BroadcastTo(shape)
 	})
@@ -55,7 +70,7 @@ func BroadcastTo(x *gorgonia.Node, shape ...int) (*gorgonia.Node, error) {
 func Slice(x *gorgonia.Node, axis, from, to int) (*gorgonia.Node, error) {
 	return unary("Slice", x, func(x term) term {
 		if from < 0 || from >= to || to > x.Dim(axis) {
-			expr.Failf("cannot take %d to %d along axis %d of %v", from, to, axis, x.Shape())
+			ir.Failf("cannot take %d to %d along axis %d of %v", from, to, axis, x.Shape())
 		}
 		return x.Slice(x.Axis(axis), from, to)
 	})
@@ -72,7 +87,7 @@ func Split(x *gorgonia.Node, axis int, lengths ...int) (parts gorgonia.Nodes, er
 			parts, from = append(parts, x.Slice(x.Axis(axis), from, from+length).Node), from+length
 		}
 		if len(parts) < len(lengths) || from != x.Dim(axis) {
-			expr.Failf("needs positive lengths that add up to axis %d of %v, got %v", axis, x.Shape(), lengths)
+			ir.Failf("needs positive lengths that add up to axis %d of %v, got %v", axis, x.Shape(), lengths)
 		}
 		return term{Node: parts[0]}
 	})
@@ -88,10 +103,10 @@ func ConcatAll(axis int, parts ...*gorgonia.Node) (*gorgonia.Node, error) {
 		first, along := parts[0], parts[0].Axis(axis)
 		for _, part := range parts {
 			if part.Dims() != first.Dims() || !slices.Equal(part.Dropped([]int{along}), first.Dropped([]int{along})) {
-				expr.Failf("needs shapes that differ in axis %d at most, got %v and %v", axis, first.Shape(), part.Shape())
+				ir.Failf("needs shapes that differ in axis %d at most, got %v and %v", axis, first.Shape(), part.Shape())
 			}
 		}
-		return expr.Concat(along, parts...)
+		return ir.Concat(along, parts...)
 	}, parts...)
 }
 
@@ -101,11 +116,11 @@ func Stack(axis int, parts ...*gorgonia.Node) (*gorgonia.Node, error) {
 		raised := make([]term, len(parts))
 		for i, part := range parts {
 			if !hasShape(part.Node, parts[0].Shape()...) {
-				expr.Failf("needs parts of one shape, got %v and %v", parts[0].Shape(), part.Shape())
+				ir.Failf("needs parts of one shape, got %v and %v", parts[0].Shape(), part.Shape())
 			}
 			raised[i] = unsqueezed(part, axis)
 		}
-		return expr.Concat(raised[0].Axis(axis), raised...)
+		return ir.Concat(raised[0].Axis(axis), raised...)
 	}, parts...)
 }
 
@@ -117,7 +132,7 @@ func Roll(x *gorgonia.Node, axis, shift int) (*gorgonia.Node, error) {
 		if moved == 0 {
 			return x
 		}
-		return expr.Arrange(x.Shape(), x.Axis(axis), []expr.Segment{{To: moved, Length: n - moved}, {From: n - moved, Length: moved}}, x)
+		return ir.Arranged(x.Shape(), x.Axis(axis), []ir.Segment{{To: moved, Length: n - moved}, {From: n - moved, Length: moved}}, x)
 	})
 }
 
@@ -150,15 +165,15 @@ func Pad(x *gorgonia.Node, axis, before, after int, padding Padding) (*gorgonia.
 		const mostEdge = 1 << 20
 		most, known := map[Padding]int{PadZeros: value.MaxSize, PadWrap: n, PadEdge: mostEdge, PadReflect: n - 1}[padding]
 		if !known {
-			expr.Failf("has no Padding %d", padding)
+			ir.Failf("has no Padding %d", padding)
 		}
 		if min(before, after) < 0 || max(before, after) > most {
-			expr.Failf("can add 0 to %d places on either side of axis %d of %v, got %d and %d", most, axis, x.Shape(), before, after)
+			ir.Failf("can add 0 to %d places on either side of axis %d of %v, got %d and %d", most, axis, x.Shape(), before, after)
 		}
 		if padding == PadZeros {
 			shape := x.Shape()
 			shape[along] += before + after
-			return expr.Arrange(shape, along, []expr.Segment{{To: before, Length: n}}, x)
+			return ir.Arranged(shape, along, []ir.Segment{{To: before, Length: n}}, x)
 		}
 		places := make([]int, before+n+after)
 		for i := range places {

@@ -6,7 +6,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -37,54 +37,49 @@ func weighted(op string, output, target *gorgonia.Node, w Weighting, loss func(o
 	return indexedFormula(op, len(inputs)-1, func(in []term) term {
 		output, target := in[0], in[1]
 		if target.Dtype() != output.Dtype() {
-			target = checked(target, output.Dtype(), func(float64) bool { return true }, "")
+			target = target.Checked(output.Dtype(), ir.Range{}, "")
 		}
 		var all weights
 		if w.Mask != nil {
 			mask := w.fitted("Mask", in[len(in)-1], target)
-			all.mask = checked(mask, output.Dtype(), func(v float64) bool { return v == 0 || v == 1 },
-				"the mask holds %v, where it must be 1 or 0: other numbers belong in Weights")
+			all.mask = mask.Checked(output.Dtype(), ir.Indices(2),
+				"the mask holds %[1]v, where it must be 1 or 0: other numbers belong in Weights")
 			all.factors = all.mask
 		}
 		if w.Weights != nil {
-			all = all.times(checked(w.fitted("Weights", in[2], target), output.Dtype(), isWeight, "a weight is %v, where it must be finite and not negative"))
+			factors := w.fitted("Weights", in[2], target)
+			all = all.times(factors.Checked(output.Dtype(), weightRange, "a weight is %[1]v, where it must be finite and not negative"))
 		}
 		if w.Grid != (sphere.Grid{}) {
-			all = all.times(areaShares(target, w.Grid, 0))
+			checkOnGrid(target, w.Grid, 0)
+			all = all.times(target.AreaShares(w.Grid))
 		}
 		if w.Channels != nil {
 			if target.Dims() < 2 {
-				expr.Failf("needs a target (batch, channels, ...) for its Channels, got %v", target.Shape())
+				ir.Failf("needs a target (batch, channels, ...) for its Channels, got %v", target.Shape())
 			}
-			all = all.times(alongAxis(weightTable(target, "Channels", w.Channels, target.Dim(1)), 1, target.Dims()))
+			all = all.times(weightTable(target, "Channels", w.Channels, target.Dim(1)).Along(1, target.Dims()))
 		}
 		return loss(output, target, all)
 	}, inputs...)
 }
 
-func isWeight(v float64) bool { return v >= 0 && !math.IsInf(v, 1) }
+var weightRange = ir.UpTo(math.Inf(1))
 
 func (w Weighting) fitted(name string, x, target term) term {
-	common, ok := expr.Broadcast(x.Shape(), target.Shape())
+	common, ok := ir.Broadcast(x.Shape(), target.Shape())
 	onGrid := w.Grid.Validate() == nil && hasShape(x.Node, w.Grid.Shape()...)
 	if !ok || !slices.Equal(common, target.Shape()) || x.Dims() != target.Dims() && !onGrid {
-		expr.Failf("needs its %s in the target's shape %v, with length 1 on any axis that it is the same along, got %v", name, target.Shape(), x.Shape())
+		ir.Failf("needs its %s in the target's shape %v, with length 1 on any axis that it is the same along, got %v", name, target.Shape(), x.Shape())
 	}
 	return x
 }
 
 func weightTable(like term, name string, values []float64, count int) term {
-	if len(values) != count || slices.ContainsFunc(values, func(v float64) bool { return !isWeight(v) }) {
-		expr.Failf("needs %d weights in %s, finite and not negative, got %v", count, name, values)
+	if len(values) != count || slices.ContainsFunc(values, func(v float64) bool { return !weightRange.Has(v) }) {
+		ir.Failf("needs %d weights in %s, finite and not negative, got %v", count, name, values)
 	}
 	return like.Table(slices.Clone(values), count)
-}
-
-// alongAxis turns a vector so that it broadcasts along one axis of an array of the given rank.
-func alongAxis(vector term, axis, rank int) term {
-	shape := slices.Repeat([]int{1}, rank-axis)
-	shape[0] = vector.Size()
-	return vector.Reshape(shape...)
 }
 
 func (w weights) times(factors term) weights {
@@ -120,5 +115,5 @@ func (w weights) mean(errors term) term {
 }
 
 func (w weights) total(errors term) term {
-	return expr.Divide(w.factors.SumTo(nil).Scale(float64(errors.Size() / w.factors.Size())))
+	return ir.Divide(w.factors.SumTo(nil).Scale(float64(errors.Size() / w.factors.Size())))
 }

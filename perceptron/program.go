@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/num/quat"
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/internal/backend/cpu"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/ops"
 )
@@ -23,7 +23,7 @@ type program struct {
 
 // A routine computes some of the graph's nodes.
 type routine struct {
-	machine *machine.Machine
+	machine *cpu.Machine
 	results []float64 // their quaternions, end to end
 }
 
@@ -68,7 +68,7 @@ func (s *stages) routine(nodes ...*gorgonia.Node) (r routine) {
 		return nil
 	}}, nodes...)
 	if s.err == nil {
-		r.machine, s.err = machine.Compile(root)
+		r.machine, s.err = cpu.Backend{}.Machine(root)
 	}
 	return r
 }

@@ -41,8 +41,8 @@ func (r *Run[T]) Checkpoint() (Archive, error) {
 	if r == nil || r.model == nil {
 		return Archive{}, errNoRun
 	}
-	if r.failure != nil {
-		return Archive{}, r.failure
+	if err := cmp.Or(r.failure, r.fetchState()); err != nil {
+		return Archive{}, err
 	}
 	a := NewArchive().With(weightsPrefix, Weights(r.model.Parameters())).With(weightsPrefix, r.trained.archive()).
 		With(averagePrefix, r.average.archive()).With(bestPrefix, r.best.archive())
@@ -142,6 +142,9 @@ func (r *Run[T]) Restore(a Archive) error {
 	}
 
 	parameters := r.model.Parameters()
+	if r.compiled != nil {
+		r.compiled = &compiledUpdate[T]{}
+	}
 	for _, g := range r.groups.all {
 		clear(g.updater.moments)
 	}

@@ -88,16 +88,19 @@ func (r *Run[T]) descend(batch *loaded[T]) (p Progress, err error) {
 	if err != nil {
 		return p, err
 	}
+	draw := r.settings.generator(drawStream, batch.Step).Uint64()
+	if r.compiled != nil {
+		return r.descendCompiled(parts[0], batch.Batch, draw)
+	}
 	r.before.take(r.model.Parameters())
-	s, err := r.slopeOf(parts, r.settings.generator(drawStream, batch.Step).Uint64())
+	s, err := r.slopeOf(parts, draw)
 	if err != nil {
 		r.before.restore()
 		return p, err
 	}
 	p = Progress{Batch: batch.Batch, Loss: float64(s.loss), Rate: r.settings.Rate(batch.Step, batch.Steps)}
 	if p.GradientNorm = ClipNorm(s.gradients, r.settings.ClipNorm); !finite(p.Loss) || !finite(p.GradientNorm) {
-		op, err := r.firstNonFinite(s.culprit())
-		r.failure = errors.Join(fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate", ErrNotFinite, op), err)
+		r.failure = r.notFinite(s.culprit())
 		r.before.restore()
 		r.good.restore()
 		return p, r.failure
@@ -107,7 +110,16 @@ func (r *Run[T]) descend(batch *loaded[T]) (p Progress, err error) {
 		return p, err
 	}
 	r.before, r.good = r.good, r.before
+	if r.settings.Average > 0 {
+		r.average.follow(r.model.Parameters(), r.settings.Average, r.at.done+1)
+	}
 	return p, nil
+}
+
+// notFinite takes the first op on this rank whose result was not finite.
+func (r *Run[T]) notFinite(culprit string) error {
+	op, err := r.firstNonFinite(culprit)
+	return errors.Join(fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate", ErrNotFinite, op), err)
 }
 
 func (r *Run[T]) slopeOf(parts []part[T], draw uint64) (slope[T], error) {

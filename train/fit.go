@@ -37,6 +37,8 @@ type Run[T sphere.Float] struct {
 	restored bool
 	sums     []T
 	at       place
+	// compiled is set if the steps make their own updates. Otherwise the host does, and keeps before and good.
+	compiled *compiledUpdate[T]
 	// before holds the parameters at the start of this step, and good those that last gave a finite loss.
 	before, good snapshot[T]
 	failure      error
@@ -90,6 +92,9 @@ func NewRun[T sphere.Float](model *graph.Model[T], data Data[T], settings Settin
 	if r.team, err = team.Of(settings.Group); err != nil {
 		return nil, fmt.Errorf("train: %w", err)
 	}
+	if r.compilesUpdates() {
+		r.compiled, r.steps.update = &compiledUpdate[T]{}, r.update
+	}
 	if err := r.prepareValidation(); err != nil {
 		return nil, err
 	}
@@ -141,6 +146,11 @@ func (r *Run[T]) Continue(ctx context.Context) error {
 	if !r.referee.OutOfPatience() {
 		err = r.takeSteps(ctx, plan)
 	}
+	// The caller may hold on to parameters, and read them without asking again.
+	r.model.Parameters().All()
+	if fetchErr := r.fetchState(); fetchErr != nil {
+		return errors.Join(err, fetchErr)
+	}
 	// The ranks cannot meet after an error, so then rank 0 reports a failure to save by itself.
 	if err != nil {
 		if saveErr := r.save(); saveErr != nil {
@@ -189,9 +199,6 @@ func (r *Run[T]) take(batch *loaded[T]) error {
 	r.at.epochLoss += progress.Loss * float64(len(batch.Indices))
 	r.at.epochSamples += len(batch.Indices)
 	progress.EpochLoss = r.at.epochLoss / float64(r.at.epochSamples)
-	if r.settings.Average > 0 {
-		r.average.follow(r.model.Parameters(), r.settings.Average, r.at.done)
-	}
 	if batch.EndsEpoch {
 		r.at.epochLoss, r.at.epochSamples = 0, 0
 	}

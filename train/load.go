@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -20,7 +20,7 @@ func (e *examples[T]) load(data named[T], samples []Sample) (err error) {
 			err = fmt.Errorf("train: %w", err)
 		}
 	}()
-	defer expr.Recover(&err)
+	defer ir.Recover(&err)
 	if e.inputs == nil {
 		e.inputs, e.targets = graph.Arrays[T]{}, graph.Arrays[T]{}
 	}

@@ -54,5 +54,5 @@ func methodOf[T sphere.Float](optimizer Optimizer) (_ Method[T], description str
 		return nil, "", fmt.Errorf("train: the Custom optimiser must be for %T, like the model", T(0))
 	}
 	r, err := validRule(optimizer)
-	return builtIn[T]{r}, fmt.Sprint(r.adaptive, r.beta1, r.beta2, r.epsilon, r.coupled, r.decoupled), err
+	return builtIn[T]{r}, fmt.Sprint(r.Adaptive, r.Beta1, r.Beta2, r.Epsilon, r.Coupled, r.Decoupled), err
 }

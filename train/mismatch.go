@@ -49,7 +49,7 @@ func groupInWords(description string) string {
 // optimizerInWords takes a description from methodOf.
 func optimizerInWords(description string) string {
 	var r rule
-	_, err := fmt.Sscan(description, &r.adaptive, &r.beta1, &r.beta2, &r.epsilon, &r.coupled, &r.decoupled)
+	_, err := fmt.Sscan(description, &r.Adaptive, &r.Beta1, &r.Beta2, &r.Epsilon, &r.Coupled, &r.Decoupled)
 	switch {
 	case err != nil:
 		// That of a Custom one is its type, and then its fields as JSON.
@@ -59,13 +59,13 @@ func optimizerInWords(description string) string {
 			return kind
 		}
 		return fmt.Sprintf("%s (%s)", kind, fields)
-	case !r.adaptive:
-		return fmt.Sprintf("SGD (momentum %v, weight decay %v)", r.beta1, r.coupled)
+	case !r.Adaptive:
+		return fmt.Sprintf("SGD (momentum %v, weight decay %v)", r.Beta1, r.Coupled)
 	}
 	kind := "Adam"
-	if r.decoupled > 0 {
+	if r.Decoupled > 0 {
 		kind = "AdamW"
 	}
 	return fmt.Sprintf("%s (betas %v and %v, epsilon %v, weight decay %v)",
-		kind, r.beta1, r.beta2, r.epsilon, r.coupled+r.decoupled)
+		kind, r.Beta1, r.Beta2, r.Epsilon, r.Coupled+r.Decoupled)
 }

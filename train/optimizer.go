@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/sphaera/sphaera/internal/descent"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/scratch"
@@ -49,36 +50,31 @@ type AdamW struct {
 	WeightDecay float64
 }
 
-// A rule is the numbers that all three optimisers come down to.
-type rule struct {
-	adaptive              bool
-	beta1, beta2, epsilon float64
-	coupled, decoupled    float64 // weight decay
-}
+type rule = descent.Rule
 
-func (o SGD) rule() rule { return rule{beta1: o.Momentum, coupled: o.WeightDecay} }
+func (o SGD) rule() rule { return rule{Beta1: o.Momentum, Coupled: o.WeightDecay} }
 
 func (o Adam) rule() rule {
 	return rule{
-		adaptive: true, coupled: o.WeightDecay,
-		beta1: orDefault(o.Beta1, 0.9), beta2: orDefault(o.Beta2, 0.999), epsilon: cmp.Or(o.Epsilon, 1e-8),
+		Adaptive: true, Coupled: o.WeightDecay,
+		Beta1: orDefault(o.Beta1, 0.9), Beta2: orDefault(o.Beta2, 0.999), Epsilon: cmp.Or(o.Epsilon, 1e-8),
 	}
 }
 
 func (o AdamW) rule() rule {
 	r := Adam(o).rule()
-	r.coupled, r.decoupled = 0, o.WeightDecay
+	r.Coupled, r.Decoupled = 0, o.WeightDecay
 	return r
 }
 
 func validRule(o Optimizer) (rule, error) {
 	r := o.rule()
-	if !(r.beta1 >= 0 && r.beta1 < 1 && r.beta2 >= 0 && r.beta2 < 1) {
-		return r, fmt.Errorf("train: momentum and betas must be in [0, 1), got %v and %v", r.beta1, r.beta2)
+	if !(r.Beta1 >= 0 && r.Beta1 < 1 && r.Beta2 >= 0 && r.Beta2 < 1) {
+		return r, fmt.Errorf("train: momentum and betas must be in [0, 1), got %v and %v", r.Beta1, r.Beta2)
 	}
-	if !nonNegative(r.epsilon) || !nonNegative(r.coupled) || !nonNegative(r.decoupled) {
+	if !nonNegative(r.Epsilon) || !nonNegative(r.Coupled) || !nonNegative(r.Decoupled) {
 		return r, fmt.Errorf("train: Epsilon and WeightDecay must be finite and not negative, got %v and %v",
-			r.epsilon, r.coupled+r.decoupled)
+			r.Epsilon, r.Coupled+r.Decoupled)
 	}
 	return r, nil
 }
@@ -86,31 +82,24 @@ func validRule(o Optimizer) (rule, error) {
 func finite(v float64) bool      { return !math.IsNaN(v) && !math.IsInf(v, 0) }
 func nonNegative(v float64) bool { return finite(v) && v >= 0 }
 
-// builtIn is a rule as a Method.
-type builtIn[T sphere.Float] struct{ rule }
-
-func (b builtIn[T]) Moments() int {
-	if b.adaptive {
-		return 2
-	}
-	return 1
-}
+// builtIn is a rule as a Method, for gradients that are on the host. It is the twin of the rule's own Move.
+type builtIn[T sphere.Float] struct{ descent.Rule }
 
 func (b builtIn[T]) Move(m Move[T]) {
 	const cost = 8
 	weights := m.Parameter.Data
 	parallel.Ranges(len(weights), cost, func(from, to int) {
-		if b.adaptive {
-			adam(b.rule, m.Rate, m.Step, weights[from:to], m.Gradient[from:to], m.Moments[0][from:to], m.Moments[1][from:to])
+		if b.Adaptive {
+			adam(b.Rule, m.Rate, m.Step, weights[from:to], m.Gradient[from:to], m.Moments[0][from:to], m.Moments[1][from:to])
 		} else {
-			descend(b.rule, m.Rate, weights[from:to], m.Gradient[from:to], m.Moments[0][from:to])
+			descend(b.Rule, m.Rate, weights[from:to], m.Gradient[from:to], m.Moments[0][from:to])
 		}
 	})
 }
 
 func descend[T sphere.Float](r rule, rate float64, weights, gradient, velocity []T) {
 	for i, w := range weights {
-		velocity[i] = T(r.beta1)*velocity[i] + gradient[i] + T(r.coupled)*w
+		velocity[i] = T(r.Beta1)*velocity[i] + gradient[i] + T(r.Coupled)*w
 		weights[i] = w - T(rate)*velocity[i]
 	}
 }
@@ -120,18 +109,19 @@ func adam[T sphere.Float](r rule, rate float64, steps int, weights, gradient, fi
 	k, work := kernel.Active[T](), scratch.Get[T](2*len(weights))
 	defer work.Release()
 	slope, change := work.Data[:len(weights)], work.Data[len(weights):]
-	k.AddScaled(slope, gradient, weights, T(r.coupled))
+	k.AddScaled(slope, gradient, weights, T(r.Coupled))
 	follow := func(average []T, beta float64) {
 		k.AddScaled(change, slope, average, -1)
 		k.AddScaled(average, average, change, T(1-beta))
 	}
-	follow(first, r.beta1)
+	follow(first, r.Beta1)
 	k.Apply(kernel.Mul, slope, slope, slope)
-	follow(second, r.beta2)
+	follow(second, r.Beta2)
 
 	k.Apply(kernel.Sqrt, change, second, nil)
-	k.Affine(change, change, T(1/math.Sqrt(1-math.Pow(r.beta2, float64(steps)))), T(r.epsilon))
+	factors := r.Factors(rate, steps)
+	k.Affine(change, change, T(factors[descent.Correction]), T(r.Epsilon))
 	k.Apply(kernel.Div, change, first, change)
-	k.Affine(weights, weights, T(1-rate*r.decoupled), 0)
-	k.AddScaled(weights, weights, change, T(-rate/(1-math.Pow(r.beta1, float64(steps)))))
+	k.Affine(weights, weights, T(factors[descent.Shrinking]), 0)
+	k.AddScaled(weights, weights, change, T(-factors[descent.Stride]))
 }

@@ -55,12 +55,16 @@ func (s *snapshot[T]) restore() {
 // the first step on, so the random weights that a model starts with are no part of it.
 func (s *snapshot[T]) follow(parameters *graph.Parameters[T], decay float64, steps int) {
 	s.takeNew(parameters)
-	share := T((1 - decay) / (1 - math.Pow(decay, float64(steps))))
+	share := T(averageShare(decay, steps))
 	s.each(func(p *graph.Parameter[T], average []T) {
 		for i, w := range p.Data {
 			average[i] += share * (w - average[i])
 		}
 	})
+}
+
+func averageShare(decay float64, steps int) float64 {
+	return (1 - decay) / (1 - math.Pow(decay, float64(steps)))
 }
 
 func (s *snapshot[T]) archive() Archive {

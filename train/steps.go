@@ -5,14 +5,17 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/internal/descent"
 	"github.com/sphaera/sphaera/sphere"
 )
 
 // steps keeps the graphs that were used last. Each shape of batch has its own, so a short batch's loss and statistics are exact.
 type steps[T sphere.Float] struct {
-	model  *graph.Model[T]
-	mode   graph.Mode
-	loss   graph.NamedLoss
+	model *graph.Model[T]
+	mode  graph.Mode
+	loss  graph.NamedLoss
+	// update, if set, is part of each training step.
+	update descent.Update
 	recent []keyedStep[T]
 }
 
@@ -31,7 +34,12 @@ func (s *steps[T]) of(e examples[T], weight float64) (*graph.Step[T], error) {
 		s.recent = slices.Delete(s.recent, i, i+1)
 	} else {
 		var err error
-		if found.step, err = s.model.CompileNamedLoss(s.mode, s.weighted(weight), inputs, targets); err != nil {
+		if s.update != nil {
+			found.step, err = s.model.CompileDescent(s.weighted(weight), inputs, targets, s.update)
+		} else {
+			found.step, err = s.model.CompileNamedLoss(s.mode, s.weighted(weight), inputs, targets)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

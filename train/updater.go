@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -48,7 +48,7 @@ func (u *Updater[T]) Update(gradients []graph.Gradient[T], rate float64) (err er
 			return fmt.Errorf("train: the gradient of %q is not finite: check the data, or lower the rate", g.Parameter.Name)
 		}
 	}
-	defer expr.Recover(&err)
+	defer ir.Recover(&err)
 	for _, g := range gradients {
 		m := u.momentsOf(g.Parameter)
 		m.steps++

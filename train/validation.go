@@ -28,6 +28,9 @@ func (r *Run[T]) validate(p *Progress) error {
 	r.loading.Lock()
 	defer r.loading.Unlock()
 	if r.average.taken() {
+		if err := r.fetchState(); err != nil {
+			return err
+		}
 		r.lend(&r.average)
 		defer r.takeBack()
 	}

@@ -6,8 +6,9 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
-	"github.com/sphaera/sphaera/internal/machine"
+	"github.com/sphaera/sphaera/internal/backend/cpu"
+	"github.com/sphaera/sphaera/internal/ir"
+	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -15,22 +16,22 @@ import (
 type fusing[T sphere.Float] struct{}
 
 func (fusing[T]) gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (_ gorgonia.Nodes, err error) {
-	defer expr.Catch("the gradient", &err)
-	output, inputs := expr.Term{Node: cost}, expr.Terms(wrt...)
-	gradients := expr.Gradients(output, output.Number(1), inputs...)
+	defer ir.Catch("the gradient", &err)
+	output, inputs := ir.Term{Node: cost}, ir.Terms(wrt...)
+	gradients := ir.Gradients(output, output.Number(1), inputs...)
 	for i, input := range inputs {
 		gradients[i] = gradients[i].OrZeros(input)
 	}
-	return expr.Nodes(gradients...), nil
+	return ir.Nodes(gradients...), nil
 }
 
 func (fusing[T]) compile(roots gorgonia.Nodes, leaves map[*gorgonia.Node]leaf[T]) (func() error, error) {
-	m, err := machine.Options{Spoil: true}.Compile(roots...)
+	m, err := cpu.Backend{Spoil: true}.Machine(roots...)
 	if err != nil {
 		return nil, err
 	}
 	for node, leaf := range leaves {
-		m.Bind(node, expr.BufferOf(leaf.bound))
+		m.Bind(node, cpu.Buffer{Buffer: value.BufferOf(leaf.bound)})
 	}
 	return m.Run, nil
 }
@@ -48,7 +49,7 @@ var errCollision = errors.New("two nodes of the graph have the same hash")
 func (tape[T]) gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (_ gorgonia.Nodes, err error) {
 	taping.Lock()
 	defer taping.Unlock()
-	defer expr.Recover(&err)
+	defer ir.Recover(&err)
 	return gorgonia.Grad(cost, wrt...)
 }
 
@@ -73,7 +74,7 @@ func (tape[T]) compile(roots gorgonia.Nodes, _ map[*gorgonia.Node]leaf[T]) (func
 
 // withoutRegisters takes an op's own error out of the machine's dump of its state, which has no Unwrap.
 func withoutRegisters(err error) error {
-	var opError *expr.OpError
+	var opError *ir.OpError
 	if outer, ok := err.(interface{ Err() error }); ok && errors.As(outer.Err(), &opError) {
 		return opError
 	}

@@ -19,7 +19,7 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -36,7 +36,7 @@ func Graph(output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings) (Report
 }
 
 func checkGraph(output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings) (_ Report, err error) {
-	defer expr.Recover(&err)
+	defer ir.Recover(&err)
 	if output == nil || len(wrt) == 0 || slices.Contains(wrt, nil) {
 		return Report{}, errors.New("need an output and at least one input, and none may be nil")
 	}
@@ -56,7 +56,7 @@ func checkCopy[T sphere.Float](output *gorgonia.Node, wrt gorgonia.Nodes, settin
 // Op checks the gradient of op with respect to each of its inputs, at the given
 // values. The report calls them "input 0", "input 1" and so on.
 func Op[T sphere.Float](op func(inputs ...*gorgonia.Node) (*gorgonia.Node, error), settings Settings, inputs ...graph.Array[T]) (_ Report, err error) {
-	defer expr.Recover(&err)
+	defer ir.Recover(&err)
 	if op == nil {
 		return Report{}, errors.New("gradcheck: the op is nil")
 	}
@@ -98,9 +98,9 @@ func Layer[T sphere.Float](parameters *graph.Parameters[T], define func(*graph.S
 		return Report{}, errors.New("gradcheck: the layer has no parameter to train")
 	}
 	report, err := check(func(rng *rand.Rand) (s *subject[T], err error) {
-		defer expr.Recover(&err)
+		defer ir.Recover(&err)
 		s = &subject[T]{leaves: map[*gorgonia.Node]leaf[T]{}, wrt: wrt}
-		for _, node := range expr.Ancestors(nil, append(gorgonia.Nodes{output}, wrt...)...) {
+		for _, node := range ir.Ancestors(nil, append(gorgonia.Nodes{output}, wrt...)...) {
 			if node.Op() == nil && err == nil {
 				s.leaves[node], err = leafOf[T](node)
 			}

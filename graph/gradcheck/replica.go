@@ -7,7 +7,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
@@ -60,9 +60,9 @@ func (r *replica[T]) copyOf(node *gorgonia.Node) (duplicate *gorgonia.Node, err 
 			return nil, err
 		}
 	}
-	switch op := expr.OpOf(node); {
+	switch op := ir.OpOf(node); {
 	case op != nil:
-		duplicate = expr.NewIn(r.graph, *op, expr.Terms(inputs...)...).Node
+		duplicate = ir.NewIn(r.graph, *op, ir.Terms(inputs...)...).Node
 	case len(inputs) > 0:
 		duplicate, err = gorgonia.ApplyOp(node.Op(), inputs...)
 	default:

@@ -7,7 +7,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/sphere"
@@ -85,14 +85,14 @@ func (s *subject[T]) prepare(e engine[T], output *gorgonia.Node, settings Settin
 // firstDerivatives returns, end to end, the gradients of a weighted sum of y² + y over the output. Through the
 // squares, the gradient that reaches each op depends on the inputs too, so even a linear op has something to show.
 func (s *subject[T]) firstDerivatives(output *gorgonia.Node, rng *rand.Rand) (_ *gorgonia.Node, err error) {
-	defer expr.Catch("the first derivative", &err)
-	y := expr.Term{Node: output}
+	defer ir.Catch("the first derivative", &err)
+	y := ir.Term{Node: output}
 	cost := y.Square().Add(y).Mul(y.Table(randomWeights[float64](y.Size(), rng), y.Shape()...)).SumTo(nil)
-	gradients := expr.Gradients(cost, cost.Number(1), expr.Terms(s.wrt...)...)
-	for i, x := range expr.Terms(s.wrt...) {
+	gradients := ir.Gradients(cost, cost.Number(1), ir.Terms(s.wrt...)...)
+	for i, x := range ir.Terms(s.wrt...) {
 		gradients[i] = gradients[i].OrZeros(x).Reshape(x.Size())
 	}
-	return expr.Concat(0, gradients...).Node, nil
+	return ir.Concat(0, gradients...).Node, nil
 }
 
 func randomWeights[T sphere.Float](count int, rng *rand.Rand) []T {

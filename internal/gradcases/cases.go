@@ -4,7 +4,6 @@ package gradcases
 
 import (
 	"slices"
-	"strings"
 
 	"gorgonia.org/gorgonia"
 
@@ -23,20 +22,11 @@ var GradientFree = []string{
 	"ops.Equal", "ops.Greater", "ops.GreaterEqual", "ops.Less", "ops.LessEqual", "ops.NotEqual", "the ops of package perceptron",
 }
 
-// OnlyOnce lists the ops that have a gradient but no second derivative.
-var OnlyOnce = []string{
-	"ops.BatchNorm", "ops.DegreeCorrelation", "ops.DegreeScale", "ops.ElementwiseAttention", "ops.EquivariantAttention", "ops.HeadOverlap",
-	"ops.LocalConvolution", "ops.NeighbourhoodAttention", "ops.TransposedLocalConvolution",
-	"ops.Invariants", "ops.Map", "ops.PackedSelfAttention", "ops.ScaledDotProductAttention", "ops.SpectralConvolution", "ops.SpectralCorrelation",
-}
+// OnlyOnce lists the ops that have a gradient but no second derivative, since their slope is a function of the user's own.
+var OnlyOnce = []string{"ops.Map"}
 
-// HasSecondDerivative is false for the ops of OnlyOnce, and for the layers that are made of them.
-func (c Case) HasSecondDerivative() bool {
-	first, _, _ := strings.Cut(c.Name, " ")
-	layer := strings.HasPrefix(first, "attention.") && !strings.Contains(first, "Positions") && first != "attention.Gated" ||
-		slices.Contains([]string{"graph.BatchNorm", "graph.LocalConvolution", "ensemble.WithDiversity"}, first)
-	return !layer && !slices.Contains(OnlyOnce, first)
-}
+// HasSecondDerivative is false for the ops of OnlyOnce.
+func (c Case) HasSecondDerivative() bool { return !slices.Contains(OnlyOnce, c.Name) }
 
 // Ops returns the cases of package ops.
 func Ops() []Case {

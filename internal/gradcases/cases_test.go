@@ -35,7 +35,7 @@ func TestCasesCoverEveryOpAndLayer(t *testing.T) {
 				name := f.Name.Name
 				if f.Recv != nil && (name == "Apply" || name == "Attend") {
 					name = types.ExprString(f.Recv.List[0].Type)
-				} else if f.Recv != nil && file.Name.Name == "ops" {
+				} else if f.Recv != nil && file.Name.Name == "ops" && types.ExprString(f.Recv.List[0].Type) != "Norms" {
 					name = types.ExprString(f.Recv.List[0].Type) + "." + name
 				}
 				require.True(t, covered[file.Name.Name+"."+name], "%s.%s has no gradient check", file.Name.Name, name)

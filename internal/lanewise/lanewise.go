@@ -69,3 +69,19 @@ var (
 	SingleBatch func(plan Plan[float32], samples, channels int) Batch[float32]
 	DoubleBatch func(plan Plan[float64], samples, channels int) Batch[float64]
 )
+
+// NewEngine is NewSingle or NewDouble.
+func NewEngine[T kernel.Float](s Shape) Engine[T] {
+	if newEngine, ok := any(NewSingle).(func(Shape) Engine[T]); ok {
+		return newEngine(s)
+	}
+	return any(NewDouble).(func(Shape) Engine[T])(s)
+}
+
+// NewBatch is SingleBatch or DoubleBatch.
+func NewBatch[T kernel.Float](plan Plan[T], samples, channels int) Batch[T] {
+	if newBatch, ok := any(SingleBatch).(func(Plan[T], int, int) Batch[T]); ok {
+		return newBatch(plan, samples, channels)
+	}
+	return any(DoubleBatch).(func(Plan[T], int, int) Batch[T])(plan, samples, channels)
+}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/mpi"
 )
@@ -42,6 +42,6 @@ func giveUp(group train.Group) error {
 
 // follow shows that Open MPI has left Go its signal handlers.
 func follow(pointer *error) (err error) {
-	defer expr.Recover(&err)
+	defer ir.Recover(&err)
 	return *pointer
 }

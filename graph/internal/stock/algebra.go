@@ -7,8 +7,9 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
+	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/ops"
 )
 
@@ -47,19 +48,19 @@ func (t *Translator) floatType(node *gorgonia.Node) tensor.Dtype {
 }
 
 func valuesOf(node *gorgonia.Node) []float64 {
-	buffer, err := expr.Read(node.Value(), expr.ByDtype(node.Dtype(), tensor.Float32, tensor.Float64))
+	buffer, err := value.Read(node.Value(), value.ByDtype(node.Dtype(), tensor.Float32, tensor.Float64))
 	if err != nil {
-		expr.Failf("cannot be read: %w", err)
+		ir.Failf("cannot be read: %w", err)
 	}
-	values := slices.Clone(expr.As[float64](buffer))
-	for _, v := range expr.As[float32](buffer) {
+	values := slices.Clone(value.As[float64](buffer))
+	for _, v := range value.As[float32](buffer) {
 		values = append(values, float64(v))
 	}
 	return values
 }
 
 func (u use) constant() term {
-	return expr.TableIn(u.graph, u.floatType(u.node), valuesOf(u.node), u.node.Shape()...)
+	return ir.TableIn(u.graph, u.floatType(u.node), valuesOf(u.node), u.node.Shape()...)
 }
 
 func (u use) size() term {
@@ -76,7 +77,7 @@ func (u use) converted() term {
 	case u.node.Dtype() == x.Dtype():
 		return x
 	}
-	expr.Failf("cannot change the precision of a model: choose that in graph.NewModel")
+	ir.Failf("cannot change the precision of a model: choose that in graph.NewModel")
 	return term{}
 }
 
@@ -94,7 +95,7 @@ var unaries = map[string]func(term) term{
 func (u use) unary() term {
 	// gorgonia.LogSumExp adds the largest value inside its logarithm.
 	if symbolOf(u.node) == "ln" && follows(u.node, "+", "sumOp", "exp", "-") && kindOf(peek.Inputs(peek.Inputs(u.node)[0])[1]) == "maxOp" {
-		expr.Failf("is part of gorgonia.LogSumExp, whose formula is wrong: use Node.Over(...).LogSumExp()")
+		ir.Failf("is part of gorgonia.LogSumExp, whose formula is wrong: use Node.Over(...).LogSumExp()")
 	}
 	return unaries[symbolOf(u.node)](u.in[0])
 }
@@ -122,7 +123,7 @@ func (u use) operand(i int) term {
 		return u.in[i].Shaped(nil)
 	}
 	if !slices.Equal(longAxes(u.in[i].Shape()), longAxes(u.node.Shape())) {
-		expr.Failf("needs inputs of one shape, got %v and %v%s", u.in[0].Shape(), u.in[1].Shape(), advice["elemBinOp"])
+		ir.Failf("needs inputs of one shape, got %v and %v%s", u.in[0].Shape(), u.in[1].Shape(), advice["elemBinOp"])
 	}
 	return u.in[i].Shaped(u.node.Shape())
 }
@@ -159,7 +160,7 @@ func (u use) product() term {
 		if !field[bool](u.node, flag) || x.Dims() < 2 {
 			return x
 		}
-		return expr.Must(ops.Einsum("...ij->...ji", x.Node))
+		return ir.Must(ops.Einsum("...ij->...ji", x.Node))
 	}
 	a, b := turned(u.in[0], "transA"), turned(u.in[1], "transB")
 	switch field[byte](u.node, "āBinaryOperator") {
@@ -170,26 +171,26 @@ func (u use) product() term {
 	case outer:
 		a, b = a.Reshape(a.Size(), 1), b.Reshape(1, b.Size())
 	}
-	return expr.Must(ops.MatMul(a.Node, b.Node))
+	return ir.Must(ops.MatMul(a.Node, b.Node))
 }
 
 func (u use) tensordot() term {
 	// Each axis gets a letter of its own, but for those of b that meet one of a.
 	letters := []rune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
 	if u.in[0].Dims()+u.in[1].Dims() > len(letters) {
-		expr.Failf("has more than %d axes", len(letters))
+		ir.Failf("has more than %d axes", len(letters))
 	}
 	a, b := letters[:u.in[0].Dims()], slices.Clone(letters[u.in[0].Dims():][:u.in[1].Dims()])
 	for i, axis := range field[[]int](u.node, "bAxes") {
 		b[u.in[1].Axis(axis)] = a[u.in[0].Axis(field[[]int](u.node, "aAxes")[i])]
 	}
 	free := slices.DeleteFunc(slices.Concat(a, b), func(r rune) bool { return slices.Contains(a, r) && slices.Contains(b, r) })
-	return expr.Must(ops.Einsum(string(a)+","+string(b)+"->"+string(free), u.in[0].Node, u.in[1].Node))
+	return ir.Must(ops.Einsum(string(a)+","+string(b)+"->"+string(free), u.in[0].Node, u.in[1].Node))
 }
 
 func (u use) softmax() term {
 	if isLog(u.node) {
-		return expr.Must(ops.LogSoftmaxOver(u.in[0].Node, field[int](u.node, "axis")))
+		return ir.Must(ops.LogSoftmaxOver(u.in[0].Node, field[int](u.node, "axis")))
 	}
-	return expr.Must(ops.SoftmaxOver(u.in[0].Node, field[int](u.node, "axis")))
+	return ir.Must(ops.SoftmaxOver(u.in[0].Node, field[int](u.node, "axis")))
 }

@@ -19,9 +19,10 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
 	"github.com/sphaera/sphaera/internal/testkit"
+	"github.com/sphaera/sphaera/internal/value"
 )
 
 type node = *graph.Node
@@ -109,7 +110,7 @@ func (a audit) run(t *testing.T, seed uint64) (result outcome, _ error) {
 }
 
 func tryStock(f func()) (err error) {
-	defer expr.Recover(&err)
+	defer ir.Recover(&err)
 	f()
 	return nil
 }
@@ -118,7 +119,7 @@ func tryStock(f func()) (err error) {
 func isRight(stock *G.Node, want node) (right bool) {
 	_ = tryStock(func() {
 		got, wanted := evaluate(stock), evaluate(want.Raw())
-		a, b := expr.As[float64](must(expr.Read(wanted, G.Float64))), expr.As[float64](must(expr.Read(got, G.Float64)))
+		a, b := value.As[float64](must(value.Read(wanted, G.Float64))), value.As[float64](must(value.Read(got, G.Float64)))
 		right = slices.Equal(longAxes(stock.Shape()), longAxes(want.Shape())) && len(a) == len(b) && testkit.Distance(a, b) < 1e-10
 	})
 	return right

@@ -7,23 +7,27 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
+	"github.com/sphaera/sphaera/internal/value"
 )
 
 // load reads a leaf that the user made, on each run, since gorgonia.Let may have given it another value.
 func (t *Translator) load(leaf *gorgonia.Node) term {
 	if requests(leaf) > 1 {
-		expr.Failf("was made twice, and Gorgonia merged the two: give each a name, or use Scope.Constant")
+		ir.Failf("was made twice, and Gorgonia merged the two: give each a name, or use Scope.Constant")
 	}
 	dtype := t.floatType(leaf)
-	return expr.NewIn(t.graph, expr.Op{Shape: leaf.Shape(), Dtype: dtype, Compute: func(dst expr.Buffer, _ []expr.Buffer) error {
-		return fill(dst, leaf.Value(), dtype)
-	}})
+	kind := ir.Custom{
+		Forward: func(dst value.Buffer, _ []value.Buffer) error { return fill(dst, leaf.Value(), dtype) },
+		// Another back end gets the value that it has when the step is compiled.
+		Formula: func([]term) term { return ir.TableIn(t.graph, dtype, valuesOf(leaf), leaf.Shape()...) },
+	}
+	return ir.NewIn(t.graph, ir.Op{Kind: kind, Shape: leaf.Shape(), Dtype: dtype})
 }
 
-func fill(dst expr.Buffer, v gorgonia.Value, dtype tensor.Dtype) error {
-	src, err := expr.Read(v, dtype)
+func fill(dst value.Buffer, v gorgonia.Value, dtype tensor.Dtype) error {
+	src, err := value.Read(v, dtype)
 	if err == nil && src.Len() != dst.Len() {
 		return fmt.Errorf("it has the shape %v, where %d values were declared", v.Shape(), dst.Len())
 	}
@@ -35,8 +39,8 @@ func fill(dst expr.Buffer, v gorgonia.Value, dtype tensor.Dtype) error {
 // That is how a gorgonia.Op of the user's own runs.
 func (t *Translator) foreign(node *gorgonia.Node, inputs []term) term {
 	given, dtype := slices.Clone(peek.Inputs(node)), t.floatType(node)
-	op := expr.Op{Shape: node.Shape(), Dtype: dtype, Once: true, Foreign: true}
-	op.Compute = func(dst expr.Buffer, in []expr.Buffer) error {
+	var op ir.Custom
+	op.Forward = func(dst value.Buffer, in []value.Buffer) error {
 		values := make([]gorgonia.Value, len(in))
 		for i, buffer := range in {
 			values[i] = privateCopy(buffer, given[i], inputs[i].Dtype())
@@ -52,34 +56,35 @@ func (t *Translator) foreign(node *gorgonia.Node, inputs []term) term {
 	if hasGradients && len(inputs) > 0 {
 		op.Differentiable, op.Derive = own.DiffWRT(len(inputs)), t.deriveForeign(own, given)
 	}
+	all := slices.Repeat([]bool{true}, len(inputs))
 	switch {
 	case t.deriving && !slices.Contains(op.Differentiable, true):
-		op.Differentiable, op.Derive = expr.All(len(inputs)), expr.OnlyOnce(nameOf(node))
+		op.Differentiable, op.Derive = all, refusal("the gradient of %s, which has no second derivative: use ops.Apply, with a Formula", nameOf(node))
 	case !hasGradients:
-		op.Differentiable, op.Derive = expr.All(len(inputs)), refusal("%s, which is not a gorgonia.SDOp: use ops.Apply", nameOf(node))
+		op.Differentiable, op.Derive = all, refusal("%s, which is not a gorgonia.SDOp: use ops.Apply", nameOf(node))
 	}
-	return expr.NewIn(t.graph, op, inputs...)
+	return ir.NewIn(t.graph, ir.Op{Kind: op, Shape: node.Shape(), Dtype: dtype}, inputs...)
 }
 
-func refusal(format, op string) func(int, *expr.Pass) term {
-	return func(int, *expr.Pass) term {
-		expr.Failf("cannot pass through "+format, op)
+func refusal(format, op string) func(int, *ir.Pass) term {
+	return func(int, *ir.Pass) term {
+		ir.Failf("cannot pass through "+format, op)
 		return term{}
 	}
 }
 
 // privateCopy returns the value that an op expects for one of its inputs.
-func privateCopy(buffer expr.Buffer, input *gorgonia.Node, dtype tensor.Dtype) gorgonia.Value {
+func privateCopy(buffer value.Buffer, input *gorgonia.Node, dtype tensor.Dtype) gorgonia.Value {
 	if input.Dtype() != tensor.Int {
-		copied := expr.NewBuffer(dtype, buffer.Len())
+		copied := value.NewBuffer(dtype, buffer.Len())
 		copied.CopyFrom(buffer)
 		return copied.Value(input.Shape())
 	}
 	var whole []int
-	for _, v := range expr.As[float32](buffer) {
+	for _, v := range value.As[float32](buffer) {
 		whole = append(whole, int(v))
 	}
-	for _, v := range expr.As[float64](buffer) {
+	for _, v := range value.As[float64](buffer) {
 		whole = append(whole, int(v))
 	}
 	if input.IsScalar() {
@@ -88,10 +93,10 @@ func privateCopy(buffer expr.Buffer, input *gorgonia.Node, dtype tensor.Dtype) g
 	return tensor.New(tensor.WithShape(input.Shape()...), tensor.WithBacking(whole))
 }
 
-func (t *Translator) deriveForeign(op gorgonia.SDOp, given gorgonia.Nodes) func(int, *expr.Pass) term {
-	return func(input int, p *expr.Pass) term {
+func (t *Translator) deriveForeign(op gorgonia.SDOp, given gorgonia.Nodes) func(int, *ir.Pass) term {
+	return func(input int, p *ir.Pass) term {
 		if p.Shared == nil {
-			inputs := expr.Nodes(p.Inputs...)
+			inputs := ir.Nodes(p.Inputs...)
 			for i, original := range given {
 				if original.Dtype() == tensor.Int {
 					inputs[i] = original
@@ -99,18 +104,18 @@ func (t *Translator) deriveForeign(op gorgonia.SDOp, given gorgonia.Nodes) func(
 			}
 			gradients, err := op.SymDiff(inputs, p.Output.Node, p.Upstream.Node)
 			if err != nil {
-				expr.Failf("cannot pass through %v: %w", op, err)
+				ir.Failf("cannot pass through %v: %w", op, err)
 			}
-			p.Shared = expr.Terms(gradients...)
+			p.Shared = ir.Terms(gradients...)
 		}
 		if input >= len(p.Shared) || p.Shared[input].Node == nil {
-			expr.Failf("cannot pass through %v, which gives no gradient for its input %d", op, input)
+			ir.Failf("cannot pass through %v, which gives no gradient for its input %d", op, input)
 		}
 		t.deriving = true
 		defer func() { t.deriving = false }()
 		gradient, err := t.translate(p.Shared[input].Node)
 		if err != nil {
-			expr.Failf("cannot pass through %v: %w", op, err)
+			ir.Failf("cannot pass through %v: %w", op, err)
 		}
 		return gradient.Shaped(p.Inputs[input].Shape())
 	}
@@ -122,7 +127,7 @@ func (u use) asItIs() term { return u.foreign(u.node, u.in) }
 
 func (u use) gradientAsItIs() term {
 	if !u.deriving {
-		expr.Failf("comes from gorgonia.Grad%s", useGradient)
+		ir.Failf("comes from gorgonia.Grad%s", useGradient)
 	}
 	return u.asItIs()
 }
@@ -131,10 +136,10 @@ func (u use) gradientAsItIs() term {
 func (u use) sparsemax() term {
 	x, axis := u.in[0], field[int](u.node, "axis")
 	if x.Dims() == 0 || x.Axis(axis) != x.Dims()-1 {
-		expr.Failf("is right on the last axis alone: use Node.Transpose first")
+		ir.Failf("is right on the last axis alone: use Node.Transpose first")
 	}
-	rows := expr.Must(gorgonia.Sparsemax(x.Reshape(x.Size()/x.Dim(-1), x.Dim(-1)).Node))
-	return u.foreign(rows.Node, expr.Terms(peek.Inputs(rows.Node)...)).Reshape(x.Shape()...)
+	rows := ir.Must(gorgonia.Sparsemax(x.Reshape(x.Size()/x.Dim(-1), x.Dim(-1)).Node))
+	return u.foreign(rows.Node, ir.Terms(peek.Inputs(rows.Node)...)).Reshape(x.Shape()...)
 }
 
 // ctc has a right value. Its gradient is right for the sum alone, and only once it has passed back through a log-softmax.
@@ -147,9 +152,11 @@ func (u use) ctc() term {
 	within := scores.Table(steps, len(steps), 1, 1).Less(u.in[2].Reshape(u.in[2].Size(), 1))
 	loss := u.foreign(u.node, append([]term{scores.Keep(within)}, u.in[1:]...))
 	source := peek.Inputs(u.node)[0]
-	if op := expr.OpOf(source); op != nil && op.Name != "LogSoftmax" || op == nil && !isLog(source) ||
+	if op := ir.OpOf(source); op != nil && op.Name != "LogSoftmax" || op == nil && !isLog(source) ||
 		field[gorgonia.Reduction](u.node, "reduction") != gorgonia.ReductionSum {
-		expr.OpOf(loss.Node).Derive = refusal("%s: its gradient is right only with ReductionSum, on the result of Node.Over(-1).LogSoftmax()", nameOf(u.node))
+		kind, _ := ir.KindOf[ir.Custom](loss.Node)
+		kind.Derive = refusal("%s: its gradient is right only with ReductionSum, on the result of Node.Over(-1).LogSoftmax()", nameOf(u.node))
+		ir.OpOf(loss.Node).Kind = kind
 	}
 	return loss
 }

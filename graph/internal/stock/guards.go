@@ -8,7 +8,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
 )
 
@@ -47,7 +47,7 @@ func (t *Translator) forget(node *gorgonia.Node) {
 
 // checkUnmerged refuses a node that was asked for twice before it was translated, since the second request may have differed.
 func checkUnmerged(node *gorgonia.Node) error {
-	if expr.OpOf(node) != nil || node.Graph() == nil {
+	if ir.OpOf(node) != nil || node.Graph() == nil {
 		return nil
 	}
 	if isLog(node) && len(peek.Readers(node)) > 1 {

@@ -1,13 +1,13 @@
 package stock
 
 import (
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/ops"
 )
 
 func (u use) images() term {
 	if u.in[0].Dims() != 4 {
-		expr.Failf("needs (batch, channels, height, width), got %v", u.in[0].Shape())
+		ir.Failf("needs (batch, channels, height, width), got %v", u.in[0].Shape())
 	}
 	return u.in[0]
 }
@@ -20,7 +20,7 @@ type window struct{ size, pad, stride, dilation, positions int }
 func (w window) windows(x term, axis int, clamped bool) term {
 	length := x.Dim(axis)
 	if w.positions < 1 || clamped && (w.pad >= w.size || (w.positions-1)*w.stride-w.pad >= length) {
-		expr.Failf("has a window that lies outside %v", x.Shape())
+		ir.Failf("has a window that lies outside %v", x.Shape())
 	}
 	var places []int
 	for position := range w.positions {
@@ -48,19 +48,19 @@ func (u use) patches() term {
 	shape := u.node.Shape()
 	down := window{setting("h"), setting("padH"), setting("strideH"), setting("dilationH"), shape[1]}
 	across := window{setting("w"), setting("padW"), setting("strideW"), setting("dilationW"), shape[2]}
-	return expr.Must(ops.Transpose(slid(u.images(), down, across, false).Node, 0, 2, 4, 1, 3, 5)).Reshape(shape...)
+	return ir.Must(ops.Transpose(slid(u.images(), down, across, false).Node, 0, 2, 4, 1, 3, 5)).Reshape(shape...)
 }
 
 func (u use) maxPooled() term {
 	setting := func(name string) int { return field[int](u.node, name) }
 	if setting("padNorth") != setting("padSouth") || setting("padWest") != setting("padEast") {
-		expr.Failf("swaps the sides of an uneven padding%s", advice["maxPoolOp"])
+		ir.Failf("swaps the sides of an uneven padding%s", advice["maxPoolOp"])
 	}
 	down := window{setting("h"), setting("padNorth"), setting("strideH"), 1, u.node.Shape()[2]}
 	across := window{setting("w"), setting("padWest"), setting("strideW"), 1, u.node.Shape()[3]}
 	// AveragePool1D builds the very node that MaxPool1D does, so the graph cannot tell which was meant.
 	if down.size == 1 && down.pad == 0 && down.stride == 1 {
-		expr.Failf("may come from gorgonia.AveragePool1D, which takes the largest value by mistake%s or Max()",
+		ir.Failf("may come from gorgonia.AveragePool1D, which takes the largest value by mistake%s or Max()",
 			advice["avgPoolOp"])
 	}
 	windows := slid(u.images(), down, across, true)
@@ -83,7 +83,7 @@ func (u use) dropped() term {
 	if x.Dims() == 0 {
 		x = x.Reshape(1)
 	}
-	return expr.Must(ops.Dropout(x.Node, u.place.Seeds(x.Dim(0)), field[float64](u.node, "probability")))
+	return ir.Must(ops.Dropout(x.Node, u.place.Seeds(x.Dim(0)), field[float64](u.node, "probability")))
 }
 
 func (u use) standardized(x term, axes ...int) term {
@@ -94,7 +94,7 @@ func (u use) standardized(x term, axes ...int) term {
 
 func (u use) batchNormalized() term {
 	if !u.place.Training() || !field[bool](u.node, "training") {
-		expr.Failf("loses its running statistics between training and evaluation: use Scope.BatchNorm")
+		ir.Failf("loses its running statistics between training and evaluation: use Scope.BatchNorm")
 	}
 	x := u.in[0]
 	return u.standardized(x.Reshape(x.Dim(0), x.Dim(1), x.Size()/x.Dim(0)/x.Dim(1)), 0, 2)
@@ -103,7 +103,7 @@ func (u use) batchNormalized() term {
 func (u use) groupNormalized() term {
 	x, groups := u.in[0], field[int](u.node, "numGroups")
 	if groups < 1 || x.Dim(1)%groups != 0 || x.Dim(1) != field[int](u.node, "numChannels") {
-		expr.Failf("has groups or channels that do not fit %v: use Scope.GroupNorm", x.Shape())
+		ir.Failf("has groups or channels that do not fit %v: use Scope.GroupNorm", x.Shape())
 	}
 	return u.standardized(x.Reshape(x.Dim(0), groups, x.Size()/x.Dim(0)/groups), 2)
 }

@@ -6,17 +6,17 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
 	"github.com/sphaera/sphaera/ops"
 )
 
 func (u use) transposed() term {
-	return expr.Must(ops.Transpose(u.in[0].Node, field[[]int](u.node, "pattern")...))
+	return ir.Must(ops.Transpose(u.in[0].Node, field[[]int](u.node, "pattern")...))
 }
 
 func (u use) concatenated() term {
-	return expr.Must(ops.ConcatAll(field[int](u.node, "axis"), expr.Nodes(u.in...)...))
+	return ir.Must(ops.ConcatAll(field[int](u.node, "axis"), ir.Nodes(u.in...)...))
 }
 
 func (u use) sliced() term {
@@ -33,7 +33,7 @@ func (u use) sliced() term {
 	dropped, countedAsDropped := u.node.Dims() < x.Dims(), slice.End()-slice.Start() == 1
 	slicedAgain := slices.ContainsFunc(peek.Readers(u.node), func(n *gorgonia.Node) bool { return kindOf(n) == "sliceOp" })
 	if len(places) == 0 || slicedAgain && dropped != countedAsDropped && u.node.Shape().TotalSize() > 1 {
-		expr.Failf("loses track of the axes of %v%s", x.Shape(), advice["sliceOp"])
+		ir.Failf("loses track of the axes of %v%s", x.Shape(), advice["sliceOp"])
 	}
 	return x.Pick(axis, places)
 }
@@ -55,20 +55,20 @@ func (u use) repeated() term {
 func (u use) element() term {
 	x := u.in[0]
 	for axis, place := range field[[]int](u.node, "coordinates") {
-		x = expr.Must(ops.Slice(x.Node, axis, place, place+1))
+		x = ir.Must(ops.Slice(x.Node, axis, place, place+1))
 	}
 	return x
 }
 
 func (u use) taken() term {
-	return expr.Must(ops.Take(u.in[0].Node, field[int](u.node, "axis"), u.in[1].Reshape(u.in[1].Size()).Node))
+	return ir.Must(ops.Take(u.in[0].Node, field[int](u.node, "axis"), u.in[1].Reshape(u.in[1].Size()).Node))
 }
 
 func (u use) diagonal() term {
 	n := u.in[0].Size()
-	segments := make([]expr.Segment, n)
+	segments := make([]ir.Segment, n)
 	for i := range segments {
-		segments[i] = expr.Segment{From: i, To: i*n + i, Length: 1}
+		segments[i] = ir.Segment{From: i, To: i*n + i, Length: 1}
 	}
-	return expr.Arrange([]int{n * n}, 0, segments, u.in[0].Reshape(n)).Reshape(n, n)
+	return ir.Arranged([]int{n * n}, 0, segments, u.in[0].Reshape(n)).Reshape(n, n)
 }

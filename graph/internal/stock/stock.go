@@ -13,11 +13,11 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/peek"
 )
 
-type term = expr.Term
+type term = ir.Term
 
 // A Place is the part of a model in which a stock op is used.
 type Place interface {
@@ -89,15 +89,15 @@ func (t *Translator) translate(node *gorgonia.Node) (term, error) {
 	}
 
 	result := term{Node: node}
-	switch op := expr.OpOf(node); {
+	switch op := ir.OpOf(node); {
 	case op == nil:
 		var err error
 		if result, err = t.replace(node, inputs); err != nil {
 			return term{}, err
 		}
 		t.forget(node)
-	case !slices.Equal(expr.Nodes(inputs...), given):
-		result = expr.NewIn(t.graph, *op, inputs...)
+	case !slices.Equal(ir.Nodes(inputs...), given):
+		result = ir.NewIn(t.graph, *op, inputs...)
 	}
 	t.done[node] = translation{result, node.Hashcode(), isLog(node)}
 	return result, nil
@@ -106,24 +106,24 @@ func (t *Translator) translate(node *gorgonia.Node) (term, error) {
 func (t *Translator) replace(node *gorgonia.Node, inputs []term) (result term, err error) {
 	kind := kindOf(node)
 	name := "the stock op " + nameOf(node)
-	defer expr.Catch(name, &err)
-	eachNew := expr.Mark(t.graph)
+	defer ir.Catch(name, &err)
+	eachNew := ir.Mark(t.graph)
 	switch rule := rules[kind]; {
 	case node.Op() == nil:
 		result = t.load(node)
 	case kind == "":
 		result = t.foreign(node, inputs)
 	case rule == nil:
-		expr.Failf("is not run, since it cannot be trusted%s", advice[kind])
+		ir.Failf("is not run, since it cannot be trusted%s", advice[kind])
 	default:
 		result = rule(use{t, node, inputs})
 	}
 	// Gorgonia takes (n) and (n, 1) for one shape, and may put axes of length 1 elsewhere than we would.
 	if !slices.Equal(longAxes(result.Shape()), longAxes(node.Shape())) {
-		expr.Failf("claims the shape %v where %v is right%s", node.Shape(), result.Shape(), advice[kind])
+		ir.Failf("claims the shape %v where %v is right%s", node.Shape(), result.Shape(), advice[kind])
 	}
 	result = result.Shaped(node.Shape())
-	eachNew(func(op *expr.Op) { op.Name = nameOf(node) })
+	eachNew(func(op *ir.Op) { op.Name = nameOf(node) })
 	return result, nil
 }
 

@@ -1,5 +1,5 @@
 // Package einsum reads equations in NumPy's notation, such as "bij,bjk->bik", and checks them against the shapes of their operands.
-// Its errors are those of [expr.Failf].
+// Its errors are those of [ir.Failf].
 package einsum
 
 import (
@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/sphaera/sphaera/internal/expr"
+	"github.com/sphaera/sphaera/internal/ir"
 )
 
 // A Label names an axis. It is a letter, or a negative number that counts the axes of "..." from their end.
@@ -32,7 +32,7 @@ type Equation struct {
 }
 
 func (e *Equation) failf(format string, args ...any) {
-	expr.Failf("%q "+format, append([]any{e.text}, args...)...)
+	ir.Failf("%q "+format, append([]any{e.text}, args...)...)
 }
 
 // ShapeOf returns the length of each label's axis, after broadcasting.
@@ -45,7 +45,7 @@ func (e *Equation) ShapeOf(labels []Label) []int {
 }
 
 // Parse works out the result's labels if the equation has no "->".
-func Parse(equation string, operands []expr.Term) *Equation {
+func Parse(equation string, operands []ir.Term) *Equation {
 	e := &Equation{text: equation, lengths: map[Label]int{}}
 	left, right, explicit := strings.Cut(strings.Join(strings.Fields(equation), ""), "->")
 	subscripts := strings.Split(left, ",")
@@ -76,7 +76,7 @@ func Parse(equation string, operands []expr.Term) *Equation {
 	return e
 }
 
-func (e *Equation) addOperand(subscript string, x expr.Term) {
+func (e *Equation) addOperand(subscript string, x ir.Term) {
 	unnamed := x.Dims() - len(e.labelsOf(subscript, 0))
 	labels := e.labelsOf(subscript, max(unnamed, 0))
 	if len(labels) != x.Dims() {

@@ -1,0 +1,37 @@
+package native
+
+import (
+	"github.com/sphaera/sphaera/internal/ir"
+	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/sphere"
+)
+
+func softmax[T sphere.Float](s ir.Softmax, shape []int) definition[T] {
+	k, size := kernel.Active[T](), product(shape[len(shape)-s.Axes:])
+	return definition[T]{
+		readsResult: true,
+		forward: func(dst []T, in [][]T) error {
+			parallel.Each(len(dst)/size, size, func(i int) { softmaxRow(k, row(dst, i, size), row(in[0], i, size)) })
+			return nil
+		},
+		gradients: []gradientFunc[T]{func(dst []T, p pass[T]) {
+			parallel.Each(len(dst)/size, size, func(i int) {
+				softmaxBackward(k, row(dst, i, size), row(p.Output, i, size), row(p.Upstream, i, size))
+			})
+		}},
+	}
+}
+
+// softmaxRow returns the largest of x, and the sum of exp(x − largest).
+func softmaxRow[T sphere.Float](k *kernel.Set[T], dst, x []T) (largest T, sum float64) {
+	largest = k.Max(x)
+	sum = longSum(len(x), func(from, to int) T { return k.ExpSum(dst[from:to], x[from:to], largest, 1) })
+	k.Affine(dst, dst, T(1/sum), 0)
+	return largest, sum
+}
+
+func softmaxBackward[T sphere.Float](k *kernel.Set[T], dst, weights, upstream []T) {
+	mean := longSum(len(dst), func(from, to int) T { return k.Dot(weights[from:to], upstream[from:to]) })
+	k.MulShifted(dst, weights, upstream, T(mean), 1)
+}
