@@ -41,6 +41,7 @@ func mlp(s *graph.Scope, x *graph.Node, hidden int) *graph.Node {
 // A model with no memory needs only a [TransformerBlock] whose attention is Causal.
 type DecoderBlock struct {
 	// Attention describes both layers. Whatever its Causal says, the first is causal and the second is not.
+	// Only the first has its Rotary positions.
 	Attention MultiHeadAttention
 	// Hidden is the MLP's width, 4·Width by default.
 	Hidden int
@@ -55,7 +56,7 @@ func (b DecoderBlock) Attend(s *graph.Scope, x *graph.Node, c Context) *graph.No
 		s.Failf("DecoderBlock needs a Memory: without one, use a TransformerBlock whose attention is Causal")
 	}
 	self, cross := b.Attention, b.Attention
-	self.Causal, cross.Causal = true, false
+	self.Causal, cross.Causal, cross.Rotary = true, false, Rotary{}
 	x = x.Add(s.Dropout("dropout1", self.Apply(s.In("attention"), s.LayerNorm("norm1", x)), b.Dropout))
 	x = x.Add(s.Dropout("dropout2", cross.Attend(s.In("cross"), s.LayerNorm("norm2", x), c), b.Dropout))
 	return x.Add(s.Dropout("dropout3", mlp(s, s.LayerNorm("norm3", x), b.Hidden), b.Dropout))

@@ -41,7 +41,7 @@ const tokenInput, positionInput = "token", "position"
 // NewDecoder takes a model from tokens (batch, tokens) to the scores of each next one, (batch, tokens, vocabulary).
 //
 // The model must take any number of tokens, and they may meet only in a causal [MultiHeadAttention]. Their places may come
-// only from [Positions], [LearnedPositions] or [SinusoidalPositions]. It is an error if the first few tokens show otherwise.
+// only from [Positions], [LearnedPositions], [SinusoidalPositions] or [Rotary]. It is an error if the first few tokens show otherwise.
 func NewDecoder[T sphere.Float](model *graph.Model[T], decoding Decoding[T]) (*Decoder[T], error) {
 	d, err := newDecoder(model, decoding)
 	if err != nil {

@@ -62,6 +62,24 @@ func decodesLikeTheWhole[T sphere.Float](t *testing.T) {
 	}
 }
 
+func TestGroupedQueriesAndRotaryPositionsAreCached(t *testing.T) {
+	for _, a := range []attention.MultiHeadAttention{
+		{KeyHeads: 2, Rotary: attention.Rotary{Base: 100}}, {KeyHeads: 1}, {Rotary: attention.Rotary{Base: 50, Interleaved: true}},
+	} {
+		a.Width, a.Heads, a.Causal = 24, 6, true
+		model := graph.NewModel[float64](1, func(s *graph.Scope, tokens *graph.Node) *graph.Node {
+			x := attention.TransformerBlock{Attention: a}.Apply(s.WithoutBias(), s.Embedding("embed", tokens, vocabulary, a.Width))
+			return s.Linear("head", x, vocabulary)
+		})
+		tokens := tokensOf[float64](2, 20)
+		whole, err := model.Predict(tokens)
+		require.NoError(t, err)
+		decoder, err := attention.NewDecoder(model, attention.Decoding[float64]{Sequences: 2})
+		require.NoError(t, err)
+		requireSameScores(t, decoder, tokens, whole)
+	}
+}
+
 func TestAnEncoderRunsOnceForAllTokens(t *testing.T) {
 	var encoded atomic.Int64
 	model := graph.NewNamedModel[float64](1, func(s *graph.Scope, in graph.Named) graph.Named {

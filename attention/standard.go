@@ -2,8 +2,8 @@ package attention
 
 import (
 	"cmp"
-	"math"
-	"math/rand/v2"
+
+	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/value"
@@ -15,11 +15,16 @@ import (
 // With inner = Heads·HeadWidth, its parameters have the names, layout and starting
 // distributions of PyTorch's nn.MultiheadAttention: in_proj_weight (3·inner, Width),
 // in_proj_bias (3·inner), out_proj.weight (Width, inner) and out_proj.bias (Width).
+// With KeyHeads they are four linear layers, as in a Llama: q_proj, k_proj, v_proj and o_proj.
 type MultiHeadAttention struct {
 	// Width is the size of a token. It must be a multiple of Heads, unless HeadWidth is set.
 	Width, Heads int
 	// HeadWidth is Width/Heads by default.
 	HeadWidth int
+	// KeyHeads, if set, makes it grouped-query attention: each run of Heads/KeyHeads heads shares its keys and values.
+	KeyHeads int
+	// Rotary positions turn the queries and the keys of self-attention.
+	Rotary Rotary
 	// Causal lets a token see itself and earlier ones only.
 	Causal bool
 	// Dropout is the share of the attention weights that training drops.
@@ -51,46 +56,28 @@ func (a MultiHeadAttention) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 // Attend maps (batch, tokens, Width) to the same shape. It exposes its [Pattern]
 // (batch, Heads, tokens, keys), its [Keys] and its [HeadOutputs].
 func (a MultiHeadAttention) Attend(s *graph.Scope, x *graph.Node, c Context) *graph.Node {
-	inner := a.check(s, x, c.Memory)
-	weight := s.Param("in_proj_weight", a.inputStart(inner), 3*inner, a.Width)
-	bias := s.Param("in_proj_bias", graph.Constant(0), 3*inner)
-	part := func(i int, of *graph.Node) *graph.Node {
-		return s.Must(ops.Linear(of.Raw(), weight.Slice(0, i*inner, (i+1)*inner).Raw(), bias.Slice(0, i*inner, (i+1)*inner).Raw()))
-	}
+	p, source := a.projections(s, a.check(s, x, c.Memory)), cmp.Or(c.Memory, x)
+	shared := func(part int) *gorgonia.Node { return p.forEachHead(p.of(part, source), 2).Raw() }
 	options := ops.AttentionOptions{Causal: a.Causal, Allowed: c.Allowed.Raw(), AllowedKeys: c.AllowedKeys.Raw(), Bias: c.Bias.Raw()}
 	if s.Training() && a.Dropout > 0 {
 		options.Dropout, options.Seeds = a.Dropout, s.Seeds(x.Dim(0)).Raw()
 	}
 
 	var heads *graph.Node
-	if stream := a.checkStream(s, x, c); stream != nil {
-		heads = stream.attend(s, s.Must(ops.Linear(x.Raw(), weight.Raw(), bias.Raw())), a.Heads)
-	} else if c.Memory == nil {
-		heads = s.Must(ops.PackedSelfAttention(s.Must(ops.Linear(x.Raw(), weight.Raw(), bias.Raw())).Raw(), a.Heads, options))
-	} else {
-		heads = s.Must(ops.ScaledDotProductAttention(part(0, x).Raw(), part(1, c.Memory).Raw(), part(2, c.Memory).Raw(), a.Heads, options))
+	switch stream := a.checkStream(s, x, c); {
+	case stream != nil:
+		heads = stream.attend(s, p.of(queries, x), p.of(keys, x), p.of(values, x), a.Heads)
+	case c.Memory == nil && a.KeyHeads == 0 && a.Rotary == (Rotary{}):
+		heads = s.Must(ops.PackedSelfAttention(p.packed.of(s, x).Raw(), a.Heads, options))
+	default:
+		heads = s.Must(ops.ScaledDotProductAttention(p.of(queries, x).Raw(), shared(keys), shared(values), a.Heads, options))
 	}
 	s.Expose(HeadOutputs, func() *graph.Node { return heads })
-	s.Expose(Keys, func() *graph.Node { return weight.Slice(0, inner, 2*inner).Reshape(1, a.Heads, -1, a.Width) })
+	s.Expose(Keys, func() *graph.Node { return p.forEachHead(p.layer(keys).weight, 0).Reshape(1, a.Heads, -1, a.Width) })
 	s.Expose(Pattern, func() *graph.Node {
-		return s.Must(ops.AttentionWeights(part(0, x).Raw(), part(1, cmp.Or(c.Memory, x)).Raw(), a.Heads, options))
+		return s.Must(ops.AttentionWeights(p.of(queries, x).Raw(), shared(keys), a.Heads, options))
 	})
-
-	projection := s.Param("out_proj.weight", graph.Uniform(1/math.Sqrt(float64(inner))), a.Width, inner)
-	return s.Must(ops.Linear(heads.Raw(), weighHeads(s, projection, a.Heads, a.HeadWeights).Raw(), s.Param("out_proj.bias", graph.Constant(0), a.Width).Raw()))
-}
-
-func (a MultiHeadAttention) inputStart(inner int) graph.Init {
-	bound := math.Sqrt(6 / float64(a.Width+3*inner))
-	uniform := graph.Uniform(bound)
-	// The gain gives the keys the same mean square as the rest.
-	orthogonal := graph.Orthogonal(bound*math.Sqrt(float64(max(a.Width, inner))/3), inner, a.Width)
-	return func(rng *rand.Rand, i int) float64 {
-		if a.Orthogonal && i/(inner*a.Width) == 1 {
-			return orthogonal(rng, i)
-		}
-		return uniform(rng, i)
-	}
+	return p.output(heads)
 }
 
 // checkStream returns the stream of a [Decoder] if this is self-attention among its tokens.
@@ -113,6 +100,10 @@ func (a MultiHeadAttention) check(s *graph.Scope, x, memory *graph.Node) int {
 	switch {
 	case a.Width < 1 || a.Heads < 1 || a.HeadWidth == 0 && a.Width%a.Heads != 0:
 		s.Failf("%s needs a HeadWidth, or a Width that is a positive multiple of Heads, got %d and %d", layer, a.Width, a.Heads)
+	case a.KeyHeads < 0 || a.KeyHeads > 0 && a.Heads%a.KeyHeads != 0:
+		s.Failf("%s needs KeyHeads that divide its %d Heads, got %d", layer, a.Heads, a.KeyHeads)
+	case memory != nil && a.Rotary != (Rotary{}):
+		s.Failf("%s has Rotary positions for its own tokens alone, not for a Memory", layer)
 	case !(a.Dropout >= 0 && a.Dropout < 1):
 		s.Failf("%s needs a Dropout from 0 to below 1, got %v", layer, a.Dropout)
 	case x == nil || len(x.Shape()) != 3 || x.Dim(2) != a.Width:

@@ -36,34 +36,37 @@ func streamOf(x *graph.Node) *stream {
 	return found.(*stream)
 }
 
-// attend is causal self-attention for the newest token (batch, 1, 3·inner), which it adds to a cache of keys and values.
-func (st *stream) attend(s *graph.Scope, qkv *graph.Node, heads int) *graph.Node {
-	return s.Must(value.ByDtype(qkv.Raw().Dtype(), cachedAttention[float32], cachedAttention[float64])(qkv.Raw(), st.position.Raw(), heads))
+// attend is causal self-attention for the newest token, whose key and value it adds to a cache. Each is (batch, 1, its heads·width).
+func (st *stream) attend(s *graph.Scope, q, k, v *graph.Node, heads int) *graph.Node {
+	attend := value.ByDtype(q.Raw().Dtype(), cachedAttention[float32], cachedAttention[float64])
+	return s.Must(attend(heads, q.Raw(), k.Raw(), v.Raw(), st.position.Raw()))
 }
 
-// A headCache has a row for each token so far, for one head of one sequence.
+// A headCache has a row for each token so far, for one head of keys of one sequence.
 type headCache[T sphere.Float] struct{ keys, values, scores []T }
 
-func cachedAttention[T sphere.Float](qkv, position *gorgonia.Node, heads int) (*gorgonia.Node, error) {
-	k, batch, inner := kernel.Active[T](), qkv.Shape()[0], qkv.Shape()[2]/3
-	width, caches := inner/heads, make([]headCache[T], batch*heads)
-	scale := T(1 / math.Sqrt(float64(width)))
-	return ops.Apply(ops.Definition[T]{Name: "CachedAttention", Shape: []int{batch, 1, inner}, Forward: func(dst []T, in [][]T) error {
-		earlier := int(in[1][0])
-		parallel.Each(len(caches), 2*(earlier+1)*width, func(i int) {
-			part := func(which int) []T { return in[0][(3*(i/heads)+which)*inner+i%heads*width:][:width] }
+func cachedAttention[T sphere.Float](heads int, inputs ...*gorgonia.Node) (*gorgonia.Node, error) {
+	const position = 3
+	k, shape := kernel.Active[T](), inputs[queries].Shape()
+	width, sharing := shape[2]/heads, shape[2]/inputs[keys].Shape()[2]
+	caches, scale := make([]headCache[T], shape[0]*heads/sharing), T(1/math.Sqrt(float64(width)))
+	return ops.Apply(ops.Definition[T]{Name: "CachedAttention", Shape: shape, Forward: func(dst []T, in [][]T) error {
+		earlier := int(in[position][0])
+		parallel.Each(len(caches), 2*(earlier+1)*width*sharing, func(i int) {
 			c := &caches[i]
-			c.keys = append(c.keys[:earlier*width], part(1)...)
-			c.values = append(c.values[:earlier*width], part(2)...)
+			c.keys = append(c.keys[:earlier*width], in[keys][i*width:][:width]...)
+			c.values = append(c.values[:earlier*width], in[values][i*width:][:width]...)
 			c.scores = append(c.scores[:earlier], 0)
-			for token := range c.scores {
-				c.scores[token] = k.Dot(part(0), c.keys[token*width:])
+			for head := i * sharing; head < (i+1)*sharing; head++ {
+				query, result := in[queries][head*width:][:width], dst[head*width:][:width]
+				for token := range c.scores {
+					c.scores[token] = k.Dot(query, c.keys[token*width:])
+				}
+				total := k.ExpSum(c.scores, c.scores, k.Max(c.scores), scale)
+				k.Product(1, width, len(c.scores), c.scores, len(c.scores), 1, c.values, width, result, width, nil, 0)
+				k.Affine(result, result, 1/total, 0)
 			}
-			total := k.ExpSum(c.scores, c.scores, k.Max(c.scores), scale)
-			result := dst[i*width:][:width]
-			k.Product(1, width, len(c.scores), c.scores, len(c.scores), 1, c.values, width, result, width, nil, 0)
-			k.Affine(result, result, 1/total, 0)
 		})
 		return nil
-	}}, qkv, position)
+	}}, inputs...)
 }

@@ -37,7 +37,7 @@ func (s *Scope) ChannelMLP(name string, x *Node, hidden, out int) *Node {
 
 func (s *Scope) affine(out, in int) (weight, bias *Node) {
 	start := Uniform(1 / math.Sqrt(float64(in)))
-	return s.Param("weight", start, out, in), s.Param("bias", start, out)
+	return s.Param("weight", start, out, in), s.Bias("bias", start, out)
 }
 
 // DegreeMix maps coefficients (batch, in, LMax, MMax, 2) to out channels. It is
@@ -55,7 +55,7 @@ func (s *Scope) LayerNorm(name string, x *Node) *Node {
 	s = s.In(name)
 	s.refuseCoefficients("LayerNorm", x)
 	gain, bias := s.gainAndBias(s.dim(x, -1))
-	return s.Must(ops.LayerNorm(x.raw, gain.raw, bias.raw))
+	return s.Must(s.norms.LayerNorm(x.raw, gain.raw, bias.raw))
 }
 
 // BatchNorm normalises each channel of x (batch, channels, ...): by the batch in
@@ -72,7 +72,7 @@ func (s *Scope) BatchNorm(name string, x *Node) *Node {
 	if options.Training && x.Shape().TotalSize() == channels {
 		s.loneNorm = s
 	}
-	return s.Must(ops.BatchNorm(x.raw, gain.raw, bias.raw, running.raw, options))
+	return s.Must(s.norms.BatchNorm(x.raw, gain.raw, bias.raw, running.raw, options))
 }
 
 // InstanceNorm is [ops.InstanceNorm], on fields of the given grid. Its parameters are weight and bias.
@@ -80,7 +80,7 @@ func (s *Scope) InstanceNorm(name string, x *Node, grid sphere.Grid) *Node {
 	s = s.In(name)
 	s.refuseCoefficients("InstanceNorm", x)
 	gain, bias := s.gainAndBias(s.dim(x, 1))
-	return s.Must(ops.InstanceNorm(x.raw, gain.raw, bias.raw, grid))
+	return s.Must(s.norms.InstanceNorm(x.raw, gain.raw, bias.raw, grid))
 }
 
 // GroupNorm is [ops.GroupNorm], on fields of the given grid. Its parameters are weight and bias.
@@ -88,7 +88,7 @@ func (s *Scope) GroupNorm(name string, x *Node, groups int, grid sphere.Grid) *N
 	s = s.In(name)
 	s.refuseCoefficients("GroupNorm", x)
 	gain, bias := s.gainAndBias(s.dim(x, 1))
-	return s.Must(ops.GroupNorm(x.raw, gain.raw, bias.raw, groups, grid))
+	return s.Must(s.norms.GroupNorm(x.raw, gain.raw, bias.raw, groups, grid))
 }
 
 // RMSNorm divides the last axis of x by its root mean square. Its parameter is weight.
@@ -96,14 +96,14 @@ func (s *Scope) RMSNorm(name string, x *Node) *Node {
 	s = s.In(name)
 	s.refuseCoefficients("RMSNorm", x)
 	gain := s.Param("weight", Constant(1), s.dim(x, -1))
-	return s.Must(ops.RMSNorm(x.raw, gain.raw))
+	return s.Must(s.norms.RMSNorm(x.raw, gain.raw))
 }
 
 // SphereNorm is [ops.SphereNorm], the norm for coefficients that commutes with rotations. Its parameter is weight.
 func (s *Scope) SphereNorm(name string, x *Node) *Node {
 	s = s.In(name)
 	gain := s.Param("weight", Constant(1), s.dim(x, 1))
-	return s.Must(ops.SphereNorm(x.raw, gain.raw))
+	return s.Must(s.norms.SphereNorm(x.raw, gain.raw))
 }
 
 // Embedding maps tokens (...), whole numbers below vocabulary, to (..., width). Its parameter is weight (vocabulary, width).
@@ -123,7 +123,7 @@ func (s *Scope) Dropout(name string, x *Node, share float64) *Node {
 }
 
 func (s *Scope) gainAndBias(n int) (gain, bias *Node) {
-	return s.Param("weight", Constant(1), n), s.Param("bias", Constant(0), n)
+	return s.Param("weight", Constant(1), n), s.Bias("bias", Constant(0), n)
 }
 
 // dim is x.Dim, with errors in the layer's name.

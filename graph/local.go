@@ -29,5 +29,5 @@ func (c LocalConvolution) Apply(s *Scope, x *Node) *Node {
 	if c.Transposed {
 		op = ops.TransposedLocalConvolution
 	}
-	return s.Must(op(x.raw, weight.raw, s.Param("bias", Constant(0), out).raw, c.Neighbourhood, c.Basis))
+	return s.Must(op(x.raw, weight.raw, s.Bias("bias", Constant(0), out).raw, c.Neighbourhood, c.Basis))
 }

@@ -70,6 +70,8 @@ func (m *Model[T]) ApplyNamed(s *Scope, inputs Named) Named {
 	if !m.made() {
 		s.Failf("%w", errNoModel)
 	}
+	// The model is the same function wherever it is applied.
+	s = &Scope{builder: s.builder, notes: s.notes, path: s.path, shared: s.shared, nesting: s.nesting}
 	isItself := s.weights() == store(m.parameters) && s.path == ""
 	if !m.frozen && (isItself || len(m.parameters.All()) == 0) {
 		outputs := m.forward(s, inputs)

@@ -20,6 +20,7 @@ type Scope struct {
 	*notes
 	path   string
 	shared bool
+	style
 	// nesting is set inside a model that has weights of its own, and is applied in another.
 	nesting *nesting
 }

@@ -144,12 +144,13 @@ func (s *Step[T]) Run(inputs ...Array[T]) (Array[T], error) {
 		return Array[T]{}, err
 	}
 	on := s.build.parameters.backend()
-	fetchState, err := s.bindState(on, s.executable)
-	if err == nil && s.bindUpdate != nil {
+	// The update goes first, since it may ask for the weights, and that ends their stay on the back end.
+	if s.bindUpdate != nil {
 		if err := s.bindUpdate(on, s.executable); err != nil {
 			return Array[T]{}, err
 		}
 	}
+	fetchState, err := s.bindState(on, s.executable)
 	if err == nil {
 		s.draw++
 		err = errors.Join(s.executable.Run(), fetchState())

@@ -21,7 +21,7 @@ func TestCasesCoverEveryOpAndLayer(t *testing.T) {
 		covered[name] = true
 	}
 	found := map[string]bool{}
-	for _, pattern := range []string{"ops/*.go", "graph/layers.go", "graph/filters.go", "graph/local.go", "graph/spin/block.go", "graph/spin/layers.go", "attention/*.go"} {
+	for _, pattern := range []string{"ops/*.go", "graph/layers.go", "graph/filters.go", "graph/local.go", "graph/images.go", "graph/spin/block.go", "graph/spin/layers.go", "attention/*.go"} {
 		files, err := filepath.Glob("../../" + pattern)
 		require.NoError(t, err)
 		for _, path := range files {
@@ -33,6 +33,9 @@ func TestCasesCoverEveryOpAndLayer(t *testing.T) {
 					continue
 				}
 				name := f.Name.Name
+				if f.Recv != nil && types.ExprString(f.Recv.List[0].Type) == "*Node" {
+					continue // it is the op of that name
+				}
 				if f.Recv != nil && (name == "Apply" || name == "Attend") {
 					name = types.ExprString(f.Recv.List[0].Type)
 				} else if f.Recv != nil && file.Name.Name == "ops" && types.ExprString(f.Recv.List[0].Type) != "Norms" {

@@ -64,6 +64,13 @@ func Layers() []Case {
 		layer("attention.DecoderBlock", func(s *graph.Scope, x *graph.Node) *graph.Node {
 			return attention.DecoderBlock{Attention: standard, Hidden: 5}.Attend(s, x, attention.Context{Memory: s.Param("memory", graph.Normal(1), 2, 3, 6)})
 		}, 2, 4, 6),
+		layer("attention.MultiHeadAttention with grouped queries", attention.MultiHeadAttention{
+			Width: 3, Heads: 4, KeyHeads: 2, HeadWidth: 2, Rotary: attention.Rotary{Base: 100},
+		}.Apply, 2, 4, 3),
+		layer("attention.Turn", func(s *graph.Scope, x *graph.Node) *graph.Node {
+			return attention.Rotary{Base: 100, Interleaved: true}.Turn(s, x, 2)
+		}, 2, 3, 8),
+		layer("graph.Conv2D", graph.Conv2D{Window: ops.Window{Size: [2]int{2, 3}}, OutChannels: 4, Groups: 2}.Apply, 2, 2, 3, 4),
 		layer("attention.Positions", attention.Positions{Most: 6}.Apply, 2, 4, 3),
 		layer("attention.LearnedPositions", attention.LearnedPositions, 2, 4, 3),
 		layer("attention.SinusoidalPositions", attention.SinusoidalPositions, 2, 4, 3),

@@ -94,7 +94,7 @@ func gatedCase(name string, grid sphere.Grid) Case {
 }
 
 func tensorCases() []Case {
-	tokens := shape{2, 3, 6}
+	tokens, window := shape{2, 3, 6}, ops.Window{Size: [2]int{3, 2}, Stride: [2]int{2, 1}, Padding: [2]int{1, 0}}
 	batchNorm := func(name string, training bool) Case {
 		return Case{name, func(s *graph.Scope) *graph.Node {
 			x, gain, bias := s.Param("x", graph.Normal(1), tokens...), s.Param("gain", graph.Normal(1), 3), s.Param("bias", graph.Normal(1), 3)
@@ -111,6 +111,10 @@ func tensorCases() []Case {
 		ternary("LayerNorm", ops.LayerNorm, tokens, shape{6}, shape{6}),
 		batchNorm("ops.BatchNorm in training", true),
 		batchNorm("ops.BatchNorm in evaluation", false),
+		ternary("Conv2D", func(x, weight, bias node) (node, error) { return ops.Conv2D(x, weight, bias, window) },
+			shape{2, 4, 4, 5}, shape{2, 2, 3, 2}, shape{2}),
+		unary("AveragePool2D", func(x node) (node, error) { return ops.AveragePool2D(x, window) }, shape{2, 2, 4, 5}),
+		{"ops.MaxPool2D", func(s *graph.Scope) *graph.Node { return s.Must(ops.MaxPool2D(spaced(s, "a", -2, 1, 2, 4, 5), window)) }},
 		unary("Softmax", ops.Softmax, tokens),
 		unary("Slice", func(x node) (node, error) { return ops.Slice(x, 1, 1, 3) }, tokens),
 		unary("Map", func(x node) (node, error) { return ops.Map(x, "Sine", math.Sin, math.Cos) }, tokens),

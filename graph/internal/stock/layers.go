@@ -1,6 +1,8 @@
 package stock
 
 import (
+	"math"
+
 	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/ops"
 )
@@ -12,43 +14,12 @@ func (u use) images() term {
 	return u.in[0]
 }
 
-// A window slides along one axis of an image.
-type window struct{ size, pad, stride, dilation, positions int }
-
-// windows splits an axis into the windows' positions and the places in each. Beyond the
-// image they hold zeros or, if they are clamped, the nearest value.
-func (w window) windows(x term, axis int, clamped bool) term {
-	length := x.Dim(axis)
-	if w.positions < 1 || clamped && (w.pad >= w.size || (w.positions-1)*w.stride-w.pad >= length) {
-		ir.Failf("has a window that lies outside %v", x.Shape())
-	}
-	var places []int
-	for position := range w.positions {
-		for i := range w.size {
-			place := position*w.stride - w.pad + i*w.dilation
-			if clamped {
-				place = min(max(place, 0), length-1)
-			} else if place >= length {
-				place = -1
-			}
-			places = append(places, place)
-		}
-	}
-	return x.Pick(axis, places)
-}
-
-// slid returns (batch, channels, rows of windows, window's rows, columns of windows, window's columns).
-func slid(x term, down, across window, clamped bool) term {
-	windows := down.windows(across.windows(x, 3, clamped), 2, clamped)
-	return windows.Reshape(x.Dim(0), x.Dim(1), down.positions, down.size, across.positions, across.size)
-}
-
 func (u use) patches() term {
 	setting := func(name string) int { return field[int](u.node, name) }
 	shape := u.node.Shape()
-	down := window{setting("h"), setting("padH"), setting("strideH"), setting("dilationH"), shape[1]}
-	across := window{setting("w"), setting("padW"), setting("strideW"), setting("dilationW"), shape[2]}
-	return ir.Must(ops.Transpose(slid(u.images(), down, across, false).Node, 0, 2, 4, 1, 3, 5)).Reshape(shape...)
+	down := ir.Window{Size: setting("h"), Pad: setting("padH"), Stride: setting("strideH"), Dilation: setting("dilationH"), Positions: shape[1]}
+	across := ir.Window{Size: setting("w"), Pad: setting("padW"), Stride: setting("strideW"), Dilation: setting("dilationW"), Positions: shape[2]}
+	return u.images().Windows(down, across).Transposed(0, 3, 4, 1, 2).Reshape(shape...)
 }
 
 func (u use) maxPooled() term {
@@ -56,15 +27,21 @@ func (u use) maxPooled() term {
 	if setting("padNorth") != setting("padSouth") || setting("padWest") != setting("padEast") {
 		ir.Failf("swaps the sides of an uneven padding%s", advice["maxPoolOp"])
 	}
-	down := window{setting("h"), setting("padNorth"), setting("strideH"), 1, u.node.Shape()[2]}
-	across := window{setting("w"), setting("padWest"), setting("strideW"), 1, u.node.Shape()[3]}
+	along := func(axis int, size, pad, stride string) ir.Window {
+		w := ir.Window{Size: setting(size), Pad: setting(pad), Stride: setting(stride), Dilation: 1, Positions: u.node.Shape()[axis]}
+		if w.Positions < 1 || w.Pad >= w.Size || (w.Positions-1)*w.Stride-w.Pad >= u.images().Dim(axis) {
+			ir.Failf("has a window that lies outside %v", u.in[0].Shape())
+		}
+		return w
+	}
+	down, across := along(2, "h", "padNorth", "strideH"), along(3, "w", "padWest", "strideW")
 	// AveragePool1D builds the very node that MaxPool1D does, so the graph cannot tell which was meant.
-	if down.size == 1 && down.pad == 0 && down.stride == 1 {
+	if down.Size == 1 && down.Pad == 0 && down.Stride == 1 {
 		ir.Failf("may come from gorgonia.AveragePool1D, which takes the largest value by mistake%s or Max()",
 			advice["avgPoolOp"])
 	}
-	windows := slid(u.images(), down, across, true)
-	return windows.MaxTo(windows.Kept([]int{3, 5}))
+	windows := u.images().WindowsOr(math.Inf(-1), down, across)
+	return windows.MaxTo(windows.Kept([]int{2}))
 }
 
 func (u use) averaged() term { return u.images().MeanTo(u.in[0].Kept([]int{2, 3})) }
