@@ -63,7 +63,7 @@ func (r *Run[T]) update(all []descent.Weights) (ir.Term, descent.Binder) {
 			gradients = append(gradients, w.Gradient)
 		}
 	}
-	norm, clipping := descent.Norm(gradients, r.settings.ClipNorm)
+	norm, clip := descent.Clipped(gradients, r.settings.ClipNorm)
 	// The numbers are each parameter's factors, and then the share of the average.
 	numbers := leaf("numbers", []int{len(all)*descent.FactorCount + 1})
 	share := numbers.Slice(0, numbers.Size()-1, numbers.Size()).Reshape()
@@ -81,7 +81,7 @@ func (r *Run[T]) update(all []descent.Weights) (ir.Term, descent.Binder) {
 					u.moments = append(u.moments, leaf(fmt.Sprintf("moment %d of %s", k, w.Name), w.Leaf.Shape()))
 				}
 				factors := numbers.Slice(0, i*descent.FactorCount, (i+1)*descent.FactorCount)
-				after, moments := rule.Move(before, w.Gradient.Mul(clipping), factors, u.moments)
+				after, moments := rule.Move(before, clip(w.Gradient), factors, u.moments)
 				for k, moment := range moments {
 					norm = norm.Assigning(u.moments[k], moment)
 				}

@@ -162,3 +162,17 @@ func TestABackEndGivesBackTheLastWeightsWithAFiniteLoss(t *testing.T) {
 		require.Equal(t, history[2].Tensors, train.Weights(model.Parameters()).Tensors)
 	}
 }
+
+func TestGradientsWhoseSquaresOverflowAreClipped(t *testing.T) {
+	model := graph.NewModel[float32](1, func(s *graph.Scope, x *graph.Node) *graph.Node {
+		return x.Mul(s.Param("weight", graph.Constant(0), 2))
+	})
+	x := graph.NewArray([]float32{3e25, 4e25}, 1, 2)
+	var norm float64
+	require.NoError(t, train.Fit(t.Context(), model, train.InMemory(x, x), train.Settings{
+		Loss: func(output, _ *graph.Node) *graph.Node { return output.Sum() }, Optimizer: train.SGD{}, Rate: train.Constant(1), ClipNorm: 10,
+		Hooks: []train.Hook{func(p train.Progress) error { norm = p.GradientNorm; return nil }},
+	}))
+	require.InEpsilon(t, 5e25, norm, 1e-6)
+	testkit.Close(t, []float64{-6, -8}, model.Parameters().Get("weight").Data, 1e-6)
+}

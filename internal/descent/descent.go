@@ -80,20 +80,25 @@ func (r Rule) Move(weights, gradient, factors ir.Term, moments []ir.Term) (moved
 // Follow moves a running average a share of the way towards a value.
 func Follow(average, value, share ir.Term) ir.Term { return average.Add(value.Sub(average).Mul(share)) }
 
-// Norm returns the Euclidean norm of all the gradients together, and the factor that clips it to a limit.
-func Norm(gradients []ir.Term, limit float64) (norm, clipping ir.Term) {
-	// The gradients that most need clipping have squares too large for float32, so there is a second sum at a smaller
+// Clipped returns the Euclidean norm of all the gradients together, and a function that scales one so that the norm is at most a limit. Zero is no limit.
+func Clipped(gradients []ir.Term, limit float64) (norm ir.Term, clip func(gradient ir.Term) ir.Term) {
+	normOf := func(f func(g ir.Term) ir.Term) ir.Term {
+		sums := make([]ir.Term, len(gradients))
+		for i, g := range gradients {
+			sums[i] = f(g).Square().SumTo(nil).Reshape(1)
+		}
+		return ir.Concat(0, sums...).SumTo(nil).Sqrt()
+	}
+	unchanged := func(g ir.Term) ir.Term { return g }
+	norm = normOf(unchanged)
+	if limit == 0 {
+		return norm, unchanged
+	}
+	// The gradients that most need clipping have squares too large for float32, so there is a second norm at a smaller
 	// scale. Its floor is negligible beside those, and keeps ordinary values from becoming slow subnormal numbers.
 	const scale, floor = 0x1p-66, 0x1p40
-	var plain, scaled []ir.Term
-	for _, g := range gradients {
-		plain = append(plain, g.Square().SumTo(nil).Reshape(1))
-		scaled = append(scaled, g.Abs().Maximum(g.Number(floor)).Scale(scale).Square().SumTo(nil).Reshape(1))
-	}
-	norm = ir.Concat(0, plain...).SumTo(nil).Sqrt()
-	norm = ir.Where(norm.IsFinite(), norm, ir.Concat(0, scaled...).SumTo(nil).Sqrt().Scale(1/scale))
-	if limit == 0 {
-		return norm, norm.Number(1)
-	}
-	return norm, norm.Number(limit).Div(norm).Minimum(norm.Number(1))
+	huge := normOf(func(g ir.Term) ir.Term { return g.Abs().Maximum(g.Number(floor)).Scale(scale) }).Scale(1 / scale)
+	norm = ir.Where(norm.IsFinite(), norm, huge)
+	factor := norm.Number(limit).Div(norm).Minimum(norm.Number(1))
+	return norm, func(g ir.Term) ir.Term { return g.Mul(factor) }
 }
