@@ -24,6 +24,9 @@ type PlainSeries struct {
 	Values      []float64
 }
 
+// ErrNoPlainSeries marks a file or a variable of another kind, such as fields, and not a plain series with a fault.
+var ErrNoPlainSeries = errors.New("it has no variable with one number for each time")
+
 // ReadPlainSeries reads an array with one axis, or a column of a table with dates. Times whose value is missing are left out.
 // Of the options it takes the Variable, the Dates, and the values that are Missing or Genuine.
 func ReadPlainSeries(path string, options Options) (PlainSeries, error) {
@@ -80,8 +83,9 @@ func columnOfArrays(contents *stored.File, options Options) (c column, err error
 		isLine := len(v.Axes) > 0 && int64(slices.Max(v.Shape())) == v.Len() && v.Len() <= axis.MaxLen
 		return isAxis || !isLine || cf.RoleOf(v) != stored.NoRole || v.Type.Kind == stored.Complex
 	})
-	if len(candidates) == 0 {
-		return c, errors.New("it has no variable with one number for each time")
+	named, _ := choice.Among(contents.Variables, cf.NameOf).Choose(options.Variable)
+	if len(candidates) == 0 || named != nil && !slices.Contains(candidates, named) {
+		return c, ErrNoPlainSeries
 	}
 	v, err := choice.Among(candidates, cf.NameOf).Choose(options.Variable)
 	if err != nil {
@@ -97,20 +101,30 @@ func columnOfArrays(contents *stored.File, options Options) (c column, err error
 	return c, err
 }
 
+var errNoDates = errors.New("its times are no dates: write them as year-month-day, " +
+	`or name the column "date" if they are a spreadsheet's numbers of days`)
+
 func columnOfTable(source *file, options Options) (c column, err error) {
 	stream, err := source.stream()
 	if err != nil {
 		return c, err
 	}
 	all, err := table.ParseSeries(&textLimit{stream: stream, known: source.Size})
+	if errors.Is(err, table.ErrHasPlaces) {
+		return c, fmt.Errorf("%w: %w", ErrNoPlainSeries, err)
+	}
 	if err != nil {
 		return c, err
 	}
 	var labels, numbers []*table.Column
 	for _, own := range all {
-		if own.Label {
+		isWanted := options.Variable != "" && strings.EqualFold(tabular.WithoutUnits(own.Name), options.Variable)
+		switch {
+		case own.Label:
 			labels = append(labels, own)
-		} else if own.Numbers > 0 && !tabular.NamesIndex(own.Name) {
+		case isWanted && own.Numbers == 0:
+			return c, cmp.Or(own.Err, fmt.Errorf("the column %q is empty", own.Name))
+		case own.Numbers > 0 && !tabular.NamesIndex(own.Name):
 			numbers = append(numbers, own)
 		}
 	}
@@ -127,7 +141,7 @@ func columnOfTable(source *file, options Options) (c column, err error) {
 	}
 	dated := slices.IndexFunc(times, func(own axis.Column) bool { return own.Dates != nil })
 	if dated < 0 {
-		return c, errors.New("its times are no dates: write them as year-month-day")
+		return c, errNoDates
 	}
 	c = column{name: tabular.WithoutUnits(chosen.Name), times: times[dated].Axis, values: chosen.Values}
 	c.units = strings.Trim(strings.TrimPrefix(chosen.Name, c.name), " ()[]")

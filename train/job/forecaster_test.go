@@ -122,6 +122,22 @@ func TestForcingsAreGivenAndDiagnosticsArePredicted(t *testing.T) {
 	require.ErrorContains(t, refused(t, job.Settings{Task: "forecast", Source: leaking}), "its own answer")
 }
 
+func TestAFaultyForcingIsRefusedWithOneCause(t *testing.T) {
+	in := seriesOf(t, 12, wave)
+	for table, want := range map[string]string{
+		"date,co2\n2000-01-01,\n2000-01-02,\n":                                                       `the column "co2" is empty`,
+		"date,co2,n2o\n2000-01-01,,1\n2000-01-02,,2\n":                                               `the column "co2" is empty`,
+		"date,n2o\n2000-01-01,1\n2000-01-02,2\n":                                                     `no single variable "co2"`,
+		"time,co2\n36526,1\n36527,2\n":                                                               "a spreadsheet's numbers of days",
+		"date,lat,lon,co2\n2000-01-01,1,1,3\n2000-01-01,1,2,3\n2000-01-01,2,1,3\n2000-01-01,2,2,3\n": "regional",
+	} {
+		source := task.Source{Input: in, Forcing: only(saveText(t, table), "co2")}
+		err := refused(t, job.Settings{Task: "forecast", Source: source})
+		require.ErrorContains(t, err, want)
+		require.NotContains(t, err.Error(), "NetCDF")
+	}
+}
+
 func TestARunGoesOnFromAnotherAndKnowsWhatThatHasSeen(t *testing.T) {
 	whole := seriesOf(t, 80, chaos(80))
 	parent := job.Settings{Task: "forecast", Model: "static", Folder: t.TempDir(), Epochs: 20, Options: models.Options{Width: 4, Depth: 1}}

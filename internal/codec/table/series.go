@@ -13,17 +13,25 @@ var timeName = regexp.MustCompile(`(?i)^(?:(?:valid_?|date)?time|timestamp|date|
 // ErrNoSeries marks a table whose header names no time.
 var ErrNoSeries = errors.New("a table of a plain series needs a header with a column such as time, date or year")
 
-// seriesHeader takes the last row that names a time and something else, before the first that has a number.
+// ErrHasPlaces marks a table whose header names a latitude and a longitude.
+var ErrHasPlaces = errors.New("its rows have a latitude and a longitude")
+
+// seriesHeader takes the last row that names a time and something else, before the first that has a number or a date.
 func seriesHeader(opening []row) (names row, found bool) {
 	for _, r := range opening {
 		switch {
 		case len(r.cells) > 1 && slices.ContainsFunc(r.cells, timeName.MatchString):
 			names, found = r, true
-		case found && !r.comment && len(r.numericColumns()) > 0:
+		case found && !r.comment && r.hasData():
 			return names, true
 		}
 	}
 	return names, false
+}
+
+// hasData tells the rows of a series from titles and closing notes.
+func (r row) hasData() bool {
+	return len(r.numericColumns()) > 0 || slices.ContainsFunc(r.cells, isDate)
 }
 
 // ParseSeries reads a table with a row for each time and no places. The columns of the time are labels.
@@ -43,6 +51,9 @@ func ParseSeries(raw io.Reader) ([]*Column, error) {
 	if !found {
 		return nil, errors.Join(ErrNoSeries, err)
 	}
+	if _, hasPlaces := headerOf(names, roleOf); hasPlaces {
+		return nil, ErrHasPlaces
+	}
 	var columns []*Column
 	for _, name := range names.cells[:min(len(names.cells), MaxColumns)] {
 		c := &Column{Name: name, Label: timeName.MatchString(name)}
@@ -52,8 +63,7 @@ func ParseSeries(raw io.Reader) ([]*Column, error) {
 		columns = append(columns, c)
 	}
 	err = d.eachRow(delimiter, func(r row) error {
-		// Titles and closing notes have no number.
-		if r.line <= names.line || r.comment || r.isSummary() || len(r.numericColumns()) == 0 && !slices.ContainsFunc(r.cells, isDate) {
+		if r.line <= names.line || r.comment || r.isSummary() || !r.hasData() {
 			return nil
 		}
 		if len(r.cells) > len(columns) {

@@ -252,16 +252,25 @@ func openForcing(in Input, notef func(string, ...any)) (*Series, error) {
 		if err == nil {
 			return plainSeries(path, plain, notef), nil
 		}
-		plainErr = cmp.Or(plainErr, err)
+		if plainErr == nil || lacksSeries(plainErr) && !errors.Is(err, dataset.ErrNoPlainSeries) {
+			plainErr = err
+		}
 		in.File, in.More = path, nil
 		if series, err := openSeries(in, notef, byCoordinates); err == nil {
 			return series, nil
 		}
 	}
-	if errors.Is(fieldsErr, dataset.ErrWhichVariable) || errors.Is(fieldsErr, dataset.ErrWhichGrid) {
+	// Of the two readings, only the one that the file is meant for has a remedy to offer.
+	hasFields := errors.Is(fieldsErr, dataset.ErrWhichVariable) || errors.Is(fieldsErr, dataset.ErrWhichGrid)
+	if errors.Is(plainErr, dataset.ErrNoPlainSeries) || hasFields && lacksSeries(plainErr) {
 		return nil, fieldsErr
 	}
-	return nil, fmt.Errorf("it is neither fields (%v) nor a plain series: %w", fieldsErr, plainErr) //nolint:errorlint // Only one remedy can be offered.
+	return nil, plainErr
+}
+
+// lacksSeries reports whether a plain series was not found, as opposed to found with a fault.
+func lacksSeries(err error) bool {
+	return errors.Is(err, dataset.ErrNoPlainSeries) || errors.Is(err, dataset.ErrWhichVariable)
 }
 
 // plainSeries makes a constant field of each number.
