@@ -27,7 +27,7 @@ type trainCommand struct {
 
 	Training        job.Training  `group:"The run" embed:""`
 	Epochs          int           `group:"The run" placeholder:"N" positive:"" help:"The default gives the family's or the task's usual number of steps, in 5 to 500 epochs."`
-	Patience        int           `group:"The run" placeholder:"N" positive:"" help:"Stop after N epochs without a better validation score. The default is a third of the epochs and at least 5, or all of them while rollouts are to lengthen."`
+	Patience        int           `group:"The run" placeholder:"N" positive:"" help:"Stop after N epochs without a better validation score. The default is a third of the epochs and at least 5, but a forecast goes on to its long rollouts unless single steps have only made it worse."`
 	Resume          bool          `group:"The run" help:"Go on from the folder's checkpoint. It starts afresh if there is none, and does nothing if the run is complete."`
 	Extend          bool          `group:"The run" help:"Go on from the folder's checkpoint for more --epochs than the run had, even if it is complete."`
 	Overwrite       bool          `group:"The run" help:"Replace the run in the folder."`

@@ -225,6 +225,7 @@ func (t *trainer) restore() (err error) {
 		t.best = a.Within(bestPrefix)
 		waited := len(saved.History) - max(saved.BestEpoch, saved.ExtendedAt)
 		t.referee.Standing = train.Standing{BestEpoch: saved.BestEpoch, BestLoss: saved.BestLoss, Waited: waited}
+		t.giveUpIfHopeless()
 	}
 	if saved.Report == nil {
 		t.settings.notef("Resuming after %d whole epochs.", len(saved.History))

@@ -82,6 +82,7 @@ func (t *trainer) validate(progress train.Progress) error {
 	e.Best = t.BestEpoch == e.Epoch
 	// A run that could not keep its state has started again.
 	t.History = append(t.History[:min(len(t.History), progress.Epoch)], e)
+	t.giveUpIfHopeless()
 	if t.settings.OnEpoch != nil {
 		t.settings.OnEpoch(e)
 	}

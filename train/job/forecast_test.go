@@ -3,12 +3,14 @@ package job_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/codec/netcdf"
@@ -222,4 +224,37 @@ func TestTheClimatologyIsTheCalendarMonthsMeanAndTheClockTellsTheTime(t *testing
 		}
 		check(t, validated(t, s)[0].Metrics["mse"], map[bool]float64{true: 0.01, false: 0.5}[clock])
 	}
+}
+
+func TestAClockHasSeasonsOnlyIfTrainingHasThemAll(t *testing.T) {
+	for months, seasonless := range map[int]bool{12: true, 30: false} {
+		axes := []axis{{"time", steps(0, months), []string{"units", "months since 2000-01-01"}}, lat, lon}
+		source := task.Source{Input: only(saveNetCDF(t, variable{"w", axes, wave})), Clock: true, Unroll: 1}
+		examples := must(task.Open(task.Forecast{}, source))
+		require.NoError(t, examples.Read(t.Context(), nil))
+		var b task.Batch
+		require.NoError(t, examples.Load(&b, []train.Sample{{Index: 1, Rand: rand.New(rand.NewPCG(1, 1))}}))
+		size := examples.Layout().Band.Size()
+		year, day := b.Inputs.Data[size:3*size], b.Inputs.Data[3*size:]
+		require.Equal(t, seasonless, floats.Norm(year, 2) == 0, months)
+		require.Positive(t, floats.Norm(day, 2))
+		require.NoError(t, examples.Close())
+	}
+}
+
+func TestAForecastOfAnomaliesStartsAsDampedPersistenceAtEachPoint(t *testing.T) {
+	// An anomaly lasts in the north, and is gone after a step in the south.
+	const count, memory = 300, 0.9
+	north, south := testkit.Normal[float64](1, count), testkit.Normal[float64](2, count)
+	for i := 1; i < count; i++ {
+		north[i] += memory * north[i-1]
+	}
+	in := seriesOf(t, count, func(at map[string]float64) float64 {
+		z, i := math.Sin(at["lat"]*degree), int(at["time"]/6)
+		return north[i]*math.Pow(1+z, 3) + 2*south[i]*math.Pow(1-z, 3)
+	})
+	s := job.Settings{Epochs: 1, Source: task.Source{Input: in, Clock: true, Unroll: 1}, Training: job.Training{Rate: 1e-9}}
+	_, report, _ := quickly(t, s)
+	damped := slices.IndexFunc(report.Results, func(r job.Result) bool { return r.Model == "damped persistence" })
+	require.InEpsilon(t, report.Results[damped].Metrics["rmse w"], report.Results[0].Metrics["rmse w"], 0.02)
 }

@@ -18,7 +18,7 @@ import (
 // Training says how a model is trained. The tags make its settings the command's flags.
 type Training struct {
 	// BatchSize and Rate, the peak of the schedule, are by default the family's own, or else the task's.
-	BatchSize int     `name:"batch" placeholder:"N" positive:"" help:"Samples in a step. The default is the family's own, or else 32."`
+	BatchSize int     `name:"batch" placeholder:"N" positive:"" help:"Samples in a step. The default is the family's own, or else 32, and fewer for a forecast's rollouts."`
 	Rate      float64 `placeholder:"R" positive:"" help:"The peak learning rate. The default is the family's own, or else the task's."`
 	// Seed sets the starting weights, the batches and the noise.
 	Seed uint64 `default:"1" help:"Seed of the weights, batches, noise and rotations."`

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"math"
 	"sync/atomic"
 
 	"github.com/sphaera/sphaera/train"
@@ -14,9 +15,17 @@ const (
 	longRateShare = 0.25
 	// workShare is the part of a family's usual work that such a run does. More only fits the weather of the training span.
 	workShare = 0.75
-	// rolloutDecay is the decay of the weights, which keeps long rollouts calm.
-	rolloutDecay = 0.1
 )
+
+// rolloutDecay is the decay of the weights, which keeps long rollouts calm. A model of anomalies bears more of it,
+// since without weights it is still damped persistence.
+func rolloutDecay(l task.Layout) float64 {
+	const usual, ofAnomalies = 0.1, 0.2
+	if l.Anomalies {
+		return ofAnomalies
+	}
+	return usual
+}
 
 func twoCycles(peak float64) train.Schedule {
 	first, second := train.OneCycle(peak), train.OneCycle(peak*longRateShare)
@@ -31,16 +40,19 @@ func twoCycles(peak float64) train.Schedule {
 
 func singleSteps(steps int) int { return int(singleShare * float64(steps)) }
 
-// costOfStep is how many forecasts of one step an example takes in a step of training, on average.
-func costOfStep(l task.Layout, lengthens bool) float64 {
-	cost := 1.0
-	if lengthens {
-		cost = singleShare + (1-singleShare)*float64(l.Longest)
+// costOfStep is how many forecasts of one step a member takes in a step of training, on average.
+// An ensemble needs as many steps as a single forecast, so its two members double its work.
+func costOfStep(l task.Layout) float64 { return singleShare + (1-singleShare)*float64(l.Longest) }
+
+// onlyMemorised reports whether the first cycle has ended worse than it began, on single steps and on rollouts alike.
+// The long rollouts mend a model that is unstable, but not one that has learnt its examples by heart.
+func onlyMemorised(history []Epoch, epochs int) bool {
+	cycle := max(int(math.Ceil(singleShare*float64(epochs))), leastEpochs)
+	if len(history) < cycle || cycle >= epochs {
+		return false
 	}
-	if l.Ensemble {
-		cost *= 2
-	}
-	return cost
+	first, last := history[0].Validation, history[cycle-1].Validation
+	return first != nil && last["mse"] > first["mse"] && last["rollout loss"] > first["rollout loss"]
 }
 
 // A stage says which steps of a run take long rollouts. Batches are loaded on another goroutine.

@@ -1,7 +1,9 @@
 package job_test
 
 import (
+	"context"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -96,11 +98,50 @@ func TestTrainingLengthensItsRolloutsAndValidatesOnThem(t *testing.T) {
 	require.Contains(t, last.Validation, "rollout loss")
 }
 
+func TestAForecastThatOnlyMemorisesSkipsItsLongRollouts(t *testing.T) {
+	testkit.TakesSeconds(t)
+	rng := rand.New(rand.NewPCG(1, 1))
+	noise := seriesOf(t, 40, func(map[string]float64) float64 { return rng.NormFloat64() })
+	s := job.Settings{Task: "forecast", Folder: t.TempDir(), Epochs: 20, Options: models.Options{Width: 8, Depth: 1}}
+	s.Source = task.Source{Input: noise, Clock: true}
+	report := must(job.Train(t.Context(), s))
+	require.True(t, report.StoppedEarly)
+	require.Equal(t, 12, report.Epochs)
+
+	// A run that is interrupted just then does not go on either.
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	s.Folder, s.Resume = t.TempDir(), true
+	s.OnEpoch = func(e job.Epoch) {
+		if e.Epoch == report.Epochs {
+			cancel()
+		}
+	}
+	_, err := job.Train(ctx, s)
+	require.ErrorIs(t, err, context.Canceled)
+	require.Equal(t, report, must(job.Train(t.Context(), s)))
+
+	s.Folder, s.OnEpoch, s.Patience = t.TempDir(), nil, s.Epochs
+	require.Equal(t, s.Epochs, must(job.Train(t.Context(), s)).Epochs)
+}
+
+func TestRolloutsAddNothingToTheWorkOfARun(t *testing.T) {
+	in := seriesOf(t, 60, chaos(60))
+	for unroll, want := range map[int]int{0: 8, 1: 32} {
+		var largest int
+		s := job.Settings{Epochs: 1, Source: task.Source{Input: in, BandLimit: 3, Unroll: unroll}}
+		s.OnStep = func(p train.Progress) { largest = max(largest, len(p.Indices)) }
+		quickly(t, s)
+		require.Equal(t, want, largest)
+	}
+}
+
 func TestRainIsNeverNegative(t *testing.T) {
 	weather := drifting(1)
 	in := seriesOf(t, 40, func(at map[string]float64) float64 { return max(weather(at), 0) })
 	for _, name := range []string{"static", "local"} {
-		model, _, _ := quickly(t, job.Settings{Model: name, Epochs: 12, Source: task.Source{Input: in, BandLimit: 3}})
+		s := job.Settings{Model: name, Epochs: 12, Source: task.Source{Input: in, BandLimit: 3}, Training: job.Training{BatchSize: 32}}
+		model, _, _ := quickly(t, s)
 		require.Zero(t, floats.Min(valuesIn(t, predicted(t, model, in, 4), dataset.Options{})), name)
 	}
 }

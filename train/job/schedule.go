@@ -8,27 +8,49 @@ import (
 	"github.com/sphaera/sphaera/train/internal/format1"
 )
 
+const leastEpochs, mostEpochs = 5, 500
+
 // lengthens reports whether training ends with longer rollouts than it starts with.
 func (t *trainer) lengthens() bool {
 	return t.family.Describe().Unrolls && t.examples.Layout().Longest > 0
 }
 
+// giveUpIfHopeless uses up the patience of a run whose long rollouts would be wasted, unless the user has said how long to go on.
+func (t *trainer) giveUpIfHopeless() {
+	s := t.settings
+	if !t.lengthens() || s.Patience > 0 || s.TimeLimit > 0 || t.ExtendedAt > 0 {
+		return
+	}
+	// Such a run has patience for all its epochs.
+	if epochs := t.referee.Patience; onlyMemorised(t.History, epochs) {
+		t.referee.Waited = epochs
+	}
+}
+
+// usualBatchSize is smaller where examples cost more, so that rollouts add nothing to the work of a run.
+func (t *trainer) usualBatchSize() int {
+	const ofSingleSteps = 32
+	if !t.lengthens() {
+		return ofSingleSteps
+	}
+	return max(int(ofSingleSteps/costOfStep(t.examples.Layout())), 1)
+}
+
 // training fills in the length and the rate of a run.
 func (t *trainer) training() (settings train.Settings, patience int) {
-	const leastEpochs, mostEpochs = 5, 500
 	// Adam divides by this where a gradient is only rounding, as a bias before a norm has. The usual 1e-8 lets such weights drift.
 	const epsilon = 1e-6
 	// Weights that have been trained need only be nudged.
 	const tuningShare = 0.25
 	s, own, usual := t.settings, t.family.Describe(), t.examples.About()
 	_, count, _, _ := t.examples.Counts()
-	size := min(cmp.Or(s.BatchSize, own.BatchSize, 32), count)
+	size := min(cmp.Or(s.BatchSize, own.BatchSize, t.usualBatchSize()), count)
 	steps, rate := float64(cmp.Or(own.Steps, usual.Steps)), cmp.Or(own.Rate, usual.Rate)
 	if t.parent != nil {
 		steps, rate = tuningShare*steps, tuningShare*rate
 	}
 	if t.lengthens() && own.Steps > 0 {
-		steps *= workShare / costOfStep(t.examples.Layout(), true)
+		steps *= workShare / costOfStep(t.examples.Layout())
 	}
 	rate = cmp.Or(s.Rate, rate)
 	perEpoch := (count + size - 1) / size
@@ -43,7 +65,7 @@ func (t *trainer) training() (settings train.Settings, patience int) {
 	case t.lengthens():
 		// Validation may stall on single steps, and the long rollouts are still to come.
 		settings.Rate, patience = twoCycles(rate), settings.Epochs
-		settings.Optimizer = train.AdamW{WeightDecay: rolloutDecay, Epsilon: epsilon}
+		settings.Optimizer = train.AdamW{WeightDecay: rolloutDecay(t.examples.Layout()), Epsilon: epsilon}
 		t.stage.firstLong.Store(int64(singleSteps(settings.Epochs * perEpoch)))
 	}
 	if s.TimeLimit > 0 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -39,6 +40,19 @@ func startingAt(values []float64, otherwise float64) graph.Init {
 // byChannel gives a value for each channel a shape that broadcasts to some fields.
 func byChannel(values, fields *graph.Node) *graph.Node {
 	return values.Reshape(append([]int{-1}, slices.Repeat([]int{1}, len(fields.Shape())-2)...)...)
+}
+
+// persistence is what is left of a state's values after a step, by the shares that training had at each point. Diagnostics get 0.
+func persistence(s *graph.Scope, state *graph.Node, d Design) *graph.Node {
+	shares := s.State("persistence", startingAt(d.Statistics.Persistence, 0), state.Shape()[1:]...)
+	return state.Mul(shares).Pad(1, 0, d.OutputChannels()-d.StateChannels(), ops.PadZeros)
+}
+
+// persistenceInBand is the same for the coefficients of an input. The decay of the weights then draws a model towards
+// a sound forecast, and not towards 0.
+func persistenceInBand(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
+	grid := d.Band.Grid()
+	return persistence(s, x.Slice(1, 0, d.StateChannels()).InverseSHT(grid), d).SHT(grid, d.Band)
 }
 
 // shapedNoise turns an ensemble's white noise, a field for each output, into noise with a learnt size for each degree and latitude.

@@ -76,6 +76,10 @@ func (n Network) step(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 }
 
 func (n Network) inDataSpace(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
+	if !n.OnGrid && !d.OnGrid() && d.StartsFromPersistence() && !d.Equivariant {
+		d.passedRound = true
+		return n.build(s, x, d).Add(persistenceInBand(s, x, d))
+	}
 	if n.OnGrid || !d.OnGrid() {
 		return n.build(s, x, d)
 	}
@@ -86,11 +90,9 @@ func (n Network) inDataSpace(s *graph.Scope, x *graph.Node, d Design) *graph.Nod
 	switch {
 	case !d.GivesFields():
 		return y
-	case d.Steady:
+	case d.StartsFromPersistence():
 		// The model starts as damped persistence at each point, and learns the rest within its band.
-		kept := s.State("persistence", startingAt(d.Statistics.Persistence, 0), append([]int{d.StateChannels()}, d.Grid.Shape()...)...)
-		passed := x.Slice(1, 0, d.StateChannels()).Mul(kept)
-		return y.InverseSHT(d.Grid).Add(passed.Pad(1, 0, d.OutputChannels()-d.StateChannels(), ops.PadZeros))
+		return y.InverseSHT(d.Grid).Add(persistence(s, x.Slice(1, 0, d.StateChannels()), d))
 	case d.passesOn() == 0:
 		return y.InverseSHT(d.Grid)
 	}
@@ -193,5 +195,11 @@ func smoothFilter(s *graph.Scope, x *graph.Node, out, knots int) *graph.Node {
 func besideFilter(s *graph.Scope, x, network *graph.Node, d Design) *graph.Node {
 	in, out := x.Dim(1), d.OutputChannels()
 	filtered := s.Must(ops.DegreeMix(x.Raw(), s.Param("static.filter", passingOn(in, d), d.Band.LMax, out, in).Raw()))
+	if d.passedRound && d.Anomalies {
+		// Damped persistence is hard to beat, so the model starts as just that. The filter then has little to add,
+		// and at the full rate its steps would be mostly noise.
+		share := s.Param("network_share", graph.Constant(0), 1)
+		return filtered.Add(network.Mul(share)).Scale(networkShare)
+	}
 	return filtered.Add(network.Scale(networkShare))
 }

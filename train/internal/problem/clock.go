@@ -26,6 +26,23 @@ func (l Layout) dailyWaves() int {
 	return 1
 }
 
+// trainsOnPartOfAYear reports whether each time of year comes only once. It would then only tell the training samples apart,
+// and every later date would be one that the model has never met.
+func (p *Prepared) trainsOnPartOfAYear() bool {
+	const twelveMonthlyMeans = 330 * 86400 // from the first to the last
+	input := p.data.Input
+	if input.times().Dates == nil {
+		return false
+	}
+	kind := calendar.Calendar(input.times().Calendar)
+	var seconds []float64
+	for _, sample := range p.samplesOf(p.training, inputsOf) {
+		date, _ := input.Date(sample)
+		seconds = append(seconds, kind.Between(input.times().Dates[0], date))
+	}
+	return floats.Max(seconds)-floats.Min(seconds) < twelveMonthlyMeans
+}
+
 // A clock has the times of a series's samples, and of the steps after them.
 type clock struct {
 	series *Series
@@ -74,6 +91,9 @@ func (c *clock) fill(dst []float64, sample, steps int) {
 	seconds, size := kind.Between(newYear, now), len(c.one)
 
 	yearSine, yearCosine := math.Sincos(2 * math.Pi * seconds / kind.Between(newYear, nextYear))
+	if c.layout.Seasonless {
+		yearSine, yearCosine = 0, 0
+	}
 	floats.ScaleTo(dst[:size], yearCosine, c.one)
 	floats.ScaleTo(dst[size:2*size], yearSine, c.one)
 	for i, wave := range c.waves {

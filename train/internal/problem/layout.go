@@ -63,6 +63,8 @@ type Traits struct {
 	Longest int `json:"longest,omitempty"`
 	// Anomalies says that its fields are normalised by the climatology of their date, and not by their mean.
 	Anomalies bool `json:"anomalies,omitempty"`
+	// Seasonless says that training spanned less than a year, so that the Clock's time of year is always 0.
+	Seasonless bool `json:"seasonless,omitempty"`
 	// Ensemble says that it takes noise, and gives one member.
 	Ensemble bool       `json:"ensemble,omitempty"`
 	Forcings []Variable `json:"forcings,omitempty"`
@@ -72,6 +74,10 @@ type Traits struct {
 
 // OnGrid reports whether fields are values on the Grid. Otherwise they are coefficients in the Band.
 func (l Layout) OnGrid() bool { return l.Points != "" }
+
+// StartsFromPersistence reports whether a model on coefficients has damped persistence at each point beside it.
+// Anomalies from a climatology fade at a rate that depends on the place.
+func (l Layout) StartsFromPersistence() bool { return l.Steady && (l.OnGrid() || l.Anomalies) }
 
 // GivesFields reports whether a model's output is (batch, OutputChannels) fields. Otherwise it is that many numbers.
 func (l Layout) GivesFields() bool { return l.Gives.isFields() }

@@ -59,7 +59,7 @@ func (p *Prepared) layAsParent() error {
 		return nil
 	}
 	l, then := &p.scheme.layout, parent.layout
-	l.Damped = then.Damped
+	l.Damped, l.Seasonless = then.Damped, then.Seasonless
 	l.Steady, l.Anomalies, l.Static, l.Points, l.Masked = then.Steady, then.Anomalies, then.Static, then.Points, then.Masked
 	switch {
 	case l.Gives != then.Gives || l.Alike != then.Alike || l.History != then.History || l.Coarse != then.Coarse:

@@ -131,6 +131,7 @@ func (p *Prepared) lay() (err error) {
 		Gives: problem.Gives, Alike: problem.Gives == Fields && problem.Target == input || problem.Forecasts,
 		InputLevels: input.levels(), Static: p.static.Variables(), Clock: source.Clock, Hint: problem.Hint,
 	}
+	l.Seasonless = l.Clock && !p.origin.Earlier && p.trainsOnPartOfAYear()
 	if problem.Forecasts {
 		l.History, l.Unroll, l.Step = len(problem.Examples[0].Inputs), max(source.Unroll, 1), problem.Step
 		l.Ensemble, l.Forcings = source.Ensemble, p.forcings.variables()

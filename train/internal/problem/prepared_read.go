@@ -98,6 +98,9 @@ func (p *Prepared) normalize(context.Context) (err error) {
 			return err
 		}
 	}
+	if s.layout.Seasonless {
+		p.data.Notef("The model's training spans less than a year, so its clock has only the time of day.")
+	}
 	fit := p.fitNormalizations
 	if p.origin.Parent != nil {
 		fit = p.normalizeAsParent
