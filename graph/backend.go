@@ -2,7 +2,6 @@ package graph
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"gorgonia.org/gorgonia"
@@ -14,8 +13,8 @@ import (
 	"github.com/sphaera/sphaera/internal/value"
 )
 
-// This file has all that passes between a step and its back end. The weights are on the host, and each run hands them
-// over, which on the CPU costs nothing. But a step that updates them leaves them with the back end, until someone asks.
+// This file has all that passes between a step and its back end. A step leaves the weights with the back end,
+// until someone asks for them. On the CPU the two have the same memory, and none of this costs anything.
 
 // CompileDescent is for package train. It is [Model.CompileNamedLoss] for a step that also moves the parameters.
 // Its outputs are "loss" and "norm", which is that of the gradients. It does not hand those out.
@@ -29,7 +28,11 @@ func (p *Parameters[T]) backend() backend.Backend {
 
 func (b *build[T]) options() backend.Options {
 	options := backend.Options{Scratch: b.parameters.sharedScratch(), BFloat16: b.training() && b.parameters.trainsInBFloat16()}
+	for _, seeds := range b.drawn {
+		options.Batched = append(options.Batched, seeds.node)
+	}
 	for _, input := range b.inputs {
+		options.Batched = append(options.Batched, input.node)
 		if !b.training() && b.mode != predicting {
 			options.Changing = append(options.Changing, input.node)
 		}
@@ -77,45 +80,42 @@ func (p *program[T]) withUpdate(gradients map[*Parameter[T]]*gorgonia.Node) (nor
 	return root.Node, nil
 }
 
-// bindState binds all but the inputs. It returns a function that fetches the running statistics, for after the run.
-func (p *program[T]) bindState(on backend.Backend, e backend.Executable) (fetch func() error, err error) {
+// bindState binds all but the inputs.
+func (p *program[T]) bindState(on backend.Backend, e backend.Executable) (err error) {
 	b := p.build
-	bind := func(owner *Parameters[T], node *gorgonia.Node, data []T, stays bool) (uploaded backend.Buffer) {
-		find := owner.residence.Find
-		if stays {
-			find = func(host value.Buffer) (backend.Buffer, error) { return owner.residence.Keep(on, host) }
+	bind := func(owner *Parameters[T], node *gorgonia.Node, data []T, stay backend.Stay) {
+		if err == nil {
+			err = owner.residence.Bind(on, e, node, value.BufferOf(data), stay)
 		}
-		buffer, failure := find(value.BufferOf(data))
-		if buffer == nil && failure == nil {
-			buffer, failure = on.Upload(value.BufferOf(data))
-			uploaded = buffer
-		}
-		if err = errors.Join(err, failure); err == nil {
-			e.Bind(node, buffer)
-		}
-		return uploaded
 	}
-	moving := map[*Parameter[T]]backend.Buffer{}
+	// In a loop of the user's own, the host changes the weights after each training step.
+	unchanged := backend.Rest
+	if b.training() && b.update == nil {
+		unchanged = backend.Visit
+	}
 	for _, own := range b.own {
-		if uploaded := bind(b.parameters, own.node, own.Data, b.update != nil); uploaded != nil && own.state && b.training() {
-			moving[own.Parameter] = uploaded
+		if b.training() && !own.frozen && (own.state || b.update != nil) {
+			bind(b.parameters, own.node, own.Data, backend.Work)
+		} else {
+			bind(b.parameters, own.node, own.Data, unchanged)
 		}
 	}
 	for parameter, lent := range b.borrowed {
-		bind(lent.owner, lent.node, parameter.Data, false)
+		// The lender may be on another back end.
+		if lent.owner.backend() == on {
+			bind(lent.owner, lent.node, parameter.Data, backend.Rest)
+		} else {
+			lent.owner.fetch()
+			bind(lent.owner, lent.node, parameter.Data, backend.Visit)
+		}
 	}
 	for _, seeds := range b.drawn {
-		bind(b.parameters, seeds.node, seeds.data, false)
+		bind(b.parameters, seeds.node, seeds.data, backend.Visit)
 	}
 	for i, divisor := range p.divisors {
-		bind(b.parameters, settingOf(divisor), []T{T(b.share.divisor(i))}, false)
+		bind(b.parameters, settingOf(divisor), []T{T(b.share.divisor(i))}, backend.Visit)
 	}
-	return func() (err error) {
-		for parameter, buffer := range moving {
-			err = errors.Join(err, backend.ReadInto(value.BufferOf(parameter.Data), buffer))
-		}
-		return err
-	}, err
+	return err
 }
 
 // readResults points the results at the values of the last run.
@@ -133,9 +133,9 @@ func (p *program[T]) readResults() error {
 // onCPU returns a machine for the step with the same bindings, for looking inside a run. Other back ends cannot be looked into.
 func (p *program[T]) onCPU() (*cpu.Machine, error) {
 	if m, ok := p.executable.(*cpu.Machine); ok {
-		_, err := p.bindState(m.Backend, m)
-		return m, err
+		return m, p.bindState(p.build.parameters.backend(), m)
 	}
+	// A leaf starts with the memory of its value, which for all but the inputs and the divisors is the right one.
 	p.build.parameters.fetch()
 	m, err := cpu.Backend{}.Machine(p.plainRoots...)
 	if err != nil {
@@ -144,8 +144,10 @@ func (p *program[T]) onCPU() (*cpu.Machine, error) {
 	for node, data := range p.given {
 		m.Bind(node, cpu.Buffer{Buffer: value.BufferOf(data)})
 	}
-	_, err = p.bindState(m.Backend, m)
-	return m, err
+	for i, divisor := range p.divisors {
+		m.Bind(settingOf(divisor), cpu.Buffer{Buffer: value.BufferOf([]T{T(p.build.share.divisor(i))})})
+	}
+	return m, nil
 }
 
 // fetch brings the weights to the host. If that fails, the next run of any step says so.

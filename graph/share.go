@@ -81,7 +81,7 @@ func (s *Step[T]) Weigh(inputs ...Array[T]) (sums []float64, err error) {
 	if err := s.bindAll(s.weigher, inputs); err != nil {
 		return nil, err
 	}
-	if _, err = s.bindState(s.build.parameters.backend(), s.weigher); err == nil {
+	if err = s.bindState(s.build.parameters.backend(), s.weigher); err == nil {
 		err = s.weigher.Run()
 	}
 	sums = make([]float64, len(s.divisors))

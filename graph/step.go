@@ -150,10 +150,10 @@ func (s *Step[T]) Run(inputs ...Array[T]) (Array[T], error) {
 			return Array[T]{}, err
 		}
 	}
-	fetchState, err := s.bindState(on, s.executable)
+	err := s.bindState(on, s.executable)
 	if err == nil {
 		s.draw++
-		err = errors.Join(s.executable.Run(), fetchState())
+		err = s.executable.Run()
 	}
 	return s.finish(err)
 }

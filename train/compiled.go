@@ -100,9 +100,8 @@ func (r *Run[T]) update(all []descent.Weights) (ir.Term, descent.Binder) {
 func (r *Run[T]) bindUpdate(b backend.Backend, e backend.Executable, all []updatedParameter[T], numbersLeaf ir.Term) (err error) {
 	c, numbers := r.compiled, make([]T, numbersLeaf.Size())
 	keep := func(in *backend.Residence, leaf ir.Term, host []T) {
-		buffer, failure := in.Keep(b, value.BufferOf(host))
-		if err = errors.Join(err, failure); err == nil {
-			e.Bind(leaf.Node, buffer)
+		if err == nil {
+			err = in.Bind(b, e, leaf.Node, value.BufferOf(host), backend.Work)
 		}
 	}
 	c.moved, c.spare.written = c.moved[:0], c.spare.written[:0]

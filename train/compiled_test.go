@@ -39,6 +39,8 @@ func (b remoteBuffer) Read() (value.Buffer, error) {
 	return copyOf(b.values), nil
 }
 
+func (remoteBuffer) Release() {}
+
 func (r remote) Upload(host value.Buffer) (backend.Buffer, error) {
 	*r.sent += host.Len()
 	return remoteBuffer{copyOf(host), r.read}, nil

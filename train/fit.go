@@ -166,10 +166,21 @@ func (r *Run[T]) Continue(ctx context.Context) error {
 }
 
 func (r *Run[T]) takeSteps(ctx context.Context, plan plan) error {
+	ahead := courier[T]{map[*examples[T]][]func(){}}
+	defer func() {
+		for slot := range ahead.withdrawals {
+			ahead.withdraw(slot)
+		}
+	}()
 	load := func(into *examples[T], batch Batch) error {
 		r.loading.Lock()
 		defer r.loading.Unlock()
-		return into.load(r.data, r.samplesOf(batch))
+		ahead.withdraw(into)
+		err := into.load(r.data, r.samplesOf(batch))
+		if err == nil && r.settings.MicroBatchSize == 0 {
+			ahead.send(into)
+		}
+		return err
 	}
 	for batch := range loadAhead(load, plan.from(r.at.done)) {
 		if err := ctx.Err(); err != nil {

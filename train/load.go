@@ -6,7 +6,9 @@ import (
 	"math/rand/v2"
 
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/internal/backend"
 	"github.com/sphaera/sphaera/internal/ir"
+	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -69,6 +71,32 @@ func (r *Run[T]) samplesOf(batch Batch) (samples []Sample) {
 		}
 	}
 	return samples
+}
+
+// A courier sends each batch to a device as soon as it is loaded, while the step before it runs.
+type courier[T sphere.Float] struct {
+	// withdrawals has those of the last batch in each of the loader's slots.
+	withdrawals map[*examples[T]][]func()
+}
+
+func (c *courier[T]) send(e *examples[T]) {
+	to, ok := backend.Chosen().(backend.Forwarder)
+	if !ok {
+		return
+	}
+	for _, array := range e.arrays() {
+		if len(array.Data) > 0 {
+			c.withdrawals[e] = append(c.withdrawals[e], to.SendAhead(value.BufferOf(array.Data)))
+		}
+	}
+}
+
+// withdraw must come before a slot's arrays are filled again.
+func (c *courier[T]) withdraw(e *examples[T]) {
+	for _, withdraw := range c.withdrawals[e] {
+		withdraw()
+	}
+	delete(c.withdrawals, e)
 }
 
 // loadAhead loads each batch while the one before it is in use. No Load is under way once it has ended.

@@ -11,6 +11,7 @@ import (
 
 // A snapshot is a copy of the parameters' values.
 type snapshot[T sphere.Float] struct {
+	owner      *graph.Parameters[T]
 	parameters []*graph.Parameter[T]
 	values     []T
 }
@@ -35,7 +36,7 @@ func (s *snapshot[T]) takeNew(parameters *graph.Parameters[T]) {
 		parallel.Ranges(len(p.Data), 1, func(from, to int) { copy(copied[from:to], p.Data[from:to]) })
 		first += len(p.Data)
 	}
-	s.parameters = all
+	s.owner, s.parameters = parameters, all
 }
 
 // each visits the parameters with their copies.
@@ -48,6 +49,9 @@ func (s *snapshot[T]) each(visit func(p *graph.Parameter[T], copied []T)) {
 }
 
 func (s *snapshot[T]) restore() {
+	if s.taken() {
+		s.owner.All() // the back end must let go of the weights that are replaced
+	}
 	s.each(func(p *graph.Parameter[T], copied []T) { copy(p.Data, copied) })
 }
 

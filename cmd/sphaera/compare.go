@@ -31,12 +31,13 @@ type compareCommand struct {
 	Options         models.Options `group:"The models" embed:""`
 	MatchParameters bool           `group:"The models" help:"Size the models to the parameter count of ${default_model}."`
 
-	Training  job.Training `group:"The runs" embed:""`
-	Seeds     int          `group:"The runs" default:"1" placeholder:"N" positive:"" help:"Repeat with N seeds, for confidence intervals and paired differences."`
-	Epochs    int          `group:"The runs" placeholder:"N" positive:"" xor:"length" help:"Epochs for every task, in place of its own number."`
-	Seconds   float64      `group:"The runs" placeholder:"N" positive:"" xor:"length" help:"Train each model for this long, in place of the same number of steps."`
-	Resume    bool         `group:"The runs" xor:"runs" help:"Go on from the runs in --out, as a comparison does by default. One that had other settings or data is refused."`
-	Overwrite bool         `group:"The runs" xor:"runs" help:"Replace the runs and the tables in --out."`
+	Training    job.Training `group:"The runs" embed:""`
+	Seeds       int          `group:"The runs" default:"1" placeholder:"N" positive:"" help:"Repeat with N seeds, for confidence intervals and paired differences."`
+	Epochs      int          `group:"The runs" placeholder:"N" positive:"" xor:"length" help:"Epochs for every task, in place of its own number."`
+	Seconds     float64      `group:"The runs" placeholder:"N" positive:"" xor:"length" help:"Train each model for this long, in place of the same number of steps."`
+	Resume      bool         `group:"The runs" xor:"runs" help:"Go on from the runs in --out, as a comparison does by default. One that had other settings or data is refused."`
+	Overwrite   bool         `group:"The runs" xor:"runs" help:"Replace the runs and the tables in --out."`
+	deviceFlags `embed:""`
 }
 
 func (cmd compareCommand) Run(ctx context.Context, c console) error {

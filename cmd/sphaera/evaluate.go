@@ -10,6 +10,7 @@ type evaluateCommand struct {
 	modelInput   `embed:""`
 	Unseen       bool `default:"true" negatable:"" help:"Leave out the fields that training or validation used, as is the default."`
 	scoringFlags `embed:""`
+	deviceFlags  `embed:""`
 }
 
 func (cmd evaluateCommand) Run(ctx context.Context, c console) error {

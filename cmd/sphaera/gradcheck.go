@@ -9,12 +9,15 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/sphaera/sphaera/internal/backend"
 	"github.com/sphaera/sphaera/internal/gradcases"
 	"github.com/sphaera/sphaera/sphere"
 )
 
 type gradcheckCommand struct {
 	JSON bool `help:"Print JSON in place of the table."`
+
+	deviceFlags `embed:""`
 }
 
 // A verdict is one case at one precision.
@@ -42,11 +45,7 @@ func (cmd gradcheckCommand) check(ctx context.Context, c console, cases []gradca
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		own := []verdict{judge[float32](each, 1), judge[float64](each, 1)}
-		if each.HasSecondDerivative() {
-			own = append(own, judge[float64](each, 2))
-		}
-		for _, v := range own {
+		for _, v := range verdictsOf(each) {
 			if verdicts = append(verdicts, v); !v.Passed {
 				failures = append(failures, v.label()+" in "+v.Dtype)
 			}
@@ -61,6 +60,34 @@ func (cmd gradcheckCommand) check(ctx context.Context, c console, cases []gradca
 		err = errors.Join(err, fmt.Errorf("the gradient check failed for %s: the output names each worst element", strings.Join(failures, ", ")))
 	}
 	return err
+}
+
+// verdictsOf holds a device against the CPU, whose own gradients are held against central differences.
+func verdictsOf(c gradcases.Case) []verdict {
+	device := backend.Chosen()
+	switch {
+	case device != nil && c.HasSecondDerivative():
+		return []verdict{judgeOn[float32](device, c), judgeOn[float64](device, c)}
+	case device != nil: // it is made of Go functions
+		return nil
+	case c.HasSecondDerivative():
+		return []verdict{judge[float32](c, 1), judge[float64](c, 1), judge[float64](c, 2)}
+	}
+	return []verdict{judge[float32](c, 1), judge[float64](c, 1)}
+}
+
+func judgeOn[T sphere.Float](device backend.Backend, c gradcases.Case) verdict {
+	agreement, err := gradcases.OnBackend[T](c, device)
+	v := verdict{Name: c.Name, Dtype: fmt.Sprintf("%T", T(0)), Order: 1, Elements: agreement.Compared, Tolerance: agreement.Tolerance}
+	if err != nil {
+		v.Worst = oneLine(err, nil)
+		return v
+	}
+	v.Passed, v.Worst = agreement.Passed(), agreement.Worst+", against the CPU's"
+	if !math.IsInf(agreement.Error, 0) && !math.IsNaN(agreement.Error) {
+		v.Error = &agreement.Error
+	}
+	return v
 }
 
 func (v verdict) label() string {
@@ -93,7 +120,7 @@ func writeVerdictsJSON(w io.Writer, verdicts []verdict) error {
 
 func writeVerdicts(w io.Writer, verdicts []verdict) error {
 	var text strings.Builder
-	text.WriteString("op or layer\tdtype\tresult\telements\terror\tworst element, against its central difference\n")
+	text.WriteString("op or layer\tdtype\tresult\telements\terror\tworst, against central differences or the CPU\n")
 	for _, v := range verdicts {
 		result, size := "FAILED", "-"
 		if v.Passed {

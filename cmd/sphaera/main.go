@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -87,7 +88,7 @@ func run(ctx context.Context, args []string, c console) int {
 		c.logf("sphaera: %s (see %s)", oneLine(err, args), helpFor(command, err))
 		return misused
 	}
-	if err = kernel.CheckEnvironment(); err == nil {
+	if err = cmp.Or(kernel.CheckEnvironment(), useDevice(command)); err == nil {
 		err = c.stopper.run(ctx, func() error { return command.Run(c) })
 	}
 	switch {

@@ -40,6 +40,7 @@ type predictCommand struct {
 	Output     string `short:"o" required:"" placeholder:"FILE" help:"Fields as .nc or .npy, or .csv for a table. Classes as .csv or .npy. Masks and pictures as .png, or as a folder for several."`
 
 	overwriteFlag `embed:""`
+	deviceFlags   `embed:""`
 }
 
 func (cmd predictCommand) Run(ctx context.Context, c console) error {

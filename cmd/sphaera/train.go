@@ -33,6 +33,7 @@ type trainCommand struct {
 	Overwrite       bool          `group:"The run" help:"Replace the run in the folder."`
 	CheckpointEvery time.Duration `group:"The run" default:"1m" positive:"" help:"The longest time between checkpoints."`
 	JSON            bool          `group:"The run" help:"Print JSON in place of the table."`
+	deviceFlags     `embed:""`
 }
 
 func (cmd trainCommand) settings() (job.Settings, error) {

@@ -23,6 +23,8 @@ type Backend interface {
 type Options struct {
 	// BFloat16 rounds the factors of the products for which [ir.RoundsFactors] holds.
 	BFloat16 bool
+	// Batched are the inputs whose first axis has the samples, which several devices may share.
+	Batched gorgonia.Nodes
 	// Changing are the inputs that a [Rerunner] may be told of.
 	Changing gorgonia.Nodes
 	// Scratch, if set, is shared by programs that mostly take turns, so that they can share their working memory.
@@ -33,6 +35,8 @@ type Options struct {
 type Buffer interface {
 	// Read returns them in the host's memory. They stay valid until a run changes the buffer.
 	Read() (value.Buffer, error)
+	// Release says that whoever uploaded it has done with it. It lasts for as long as it is bound.
+	Release()
 }
 
 // An Executable is a compiled program. It serves one run at a time.
@@ -51,6 +55,12 @@ type Rerunner interface {
 	Rerun(changed ...*gorgonia.Node) error
 }
 
+// A Forwarder is a [Backend] that gains by getting an array while it is still busy with an earlier run.
+type Forwarder interface {
+	// SendAhead makes the next Upload of that very array cost nothing. The array must not change until that, or until withdraw is called.
+	SendAhead(host value.Buffer) (withdraw func())
+}
+
 // Compile lowers the roots for a back end, and compiles them.
 func Compile(b Backend, o Options, roots ...*gorgonia.Node) (Executable, error) {
 	p, err := ir.Lower(roots, b.Runs)
@@ -65,6 +75,7 @@ func Bind(b Backend, e Executable, leaf *gorgonia.Node, host value.Buffer) error
 	buffer, err := b.Upload(host)
 	if err == nil {
 		e.Bind(leaf, buffer)
+		buffer.Release()
 	}
 	return err
 }

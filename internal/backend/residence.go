@@ -5,6 +5,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"gorgonia.org/gorgonia"
+
 	"github.com/sphaera/sphaera/internal/value"
 )
 
@@ -12,39 +14,53 @@ import (
 // may be out of date. The zero value is ready, and is safe for concurrent use.
 type Residence struct {
 	lock   sync.Mutex
-	guests map[unsafe.Pointer]guest
+	guests map[unsafe.Pointer]*guest
 	// lost is the error of a Fetch, after which the host's values cannot be trusted.
 	lost error
 }
 
 type guest struct {
-	host   value.Buffer
-	buffer Buffer
+	host    value.Buffer
+	buffer  Buffer
+	changed bool
 }
 
-// Keep returns an array's buffer, which it uploads unless it is there already.
-func (r *Residence) Keep(b Backend, host value.Buffer) (Buffer, error) {
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	if own, ok := r.guests[host.Start()]; ok || r.lost != nil {
-		return own.buffer, r.lost
-	}
-	buffer, err := b.Upload(host)
-	if err != nil {
-		return nil, err
-	}
-	if r.guests == nil {
-		r.guests = map[unsafe.Pointer]guest{}
-	}
-	r.guests[host.Start()] = guest{host, buffer}
-	return buffer, nil
-}
+// A Stay says how long an array stays on the back end, and what may become of it there.
+type Stay int
 
-// Find returns an array's buffer, or nil if the array is at home.
-func (r *Residence) Find(host value.Buffer) (Buffer, error) {
+const (
+	// Visit is for one run, unless the array is there already.
+	Visit Stay = iota
+	// Rest is until the next Fetch, and unchanged.
+	Rest
+	// Work is until the next Fetch, which brings its new values home.
+	Work
+)
+
+// Bind binds an array to a leaf. It uploads it unless it is there already.
+func (r *Residence) Bind(b Backend, e Executable, leaf *gorgonia.Node, host value.Buffer, stay Stay) error {
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	return r.guests[host.Start()].buffer, r.lost
+	own := r.guests[host.Start()]
+	switch {
+	case r.lost != nil:
+		return r.lost
+	case own == nil && stay == Visit:
+		return Bind(b, e, leaf, host)
+	case own == nil:
+		buffer, err := b.Upload(host)
+		if err != nil {
+			return err
+		}
+		if r.guests == nil {
+			r.guests = map[unsafe.Pointer]*guest{}
+		}
+		own = &guest{host: host, buffer: buffer}
+		r.guests[host.Start()] = own
+	}
+	own.changed = own.changed || stay == Work
+	e.Bind(leaf, own.buffer)
+	return nil
 }
 
 // Fetch brings all arrays home. The host may then change them, so the back end forgets them.
@@ -52,17 +68,15 @@ func (r *Residence) Fetch() error {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	for _, own := range r.guests {
-		r.lost = errors.Join(r.lost, ReadInto(own.host, own.buffer))
+		if own.changed {
+			values, err := own.buffer.Read()
+			if err == nil && values.Start() != own.host.Start() {
+				own.host.CopyFrom(values)
+			}
+			r.lost = errors.Join(r.lost, err)
+		}
+		own.buffer.Release()
 	}
 	clear(r.guests)
 	return r.lost
-}
-
-// ReadInto copies a buffer's values to the host, unless it is that very memory.
-func ReadInto(host value.Buffer, from Buffer) error {
-	values, err := from.Read()
-	if err == nil && values.Start() != host.Start() {
-		host.CopyFrom(values)
-	}
-	return err
 }

@@ -90,7 +90,14 @@ func (o Origin) ofGradient(name string) Origin {
 // claimNew returns a function that gives this origin to the ops which have been added to g since.
 func (o Origin) claimNew(g *gorgonia.ExprGraph) func() {
 	eachNew := Mark(g)
-	return func() { eachNew(func(made *Op) { made.Origin = o }) }
+	return func() {
+		eachNew(func(made *Op) {
+			// A decomposition may have blocks of its own.
+			block := cmp.Or(made.Block, o.Block)
+			made.Origin = o
+			made.Block = block
+		})
+	}
 }
 
 // addPart adds up a gradient as its parts arrive, so that they need not all be kept. The gradients of

@@ -48,7 +48,9 @@ func (d Dropout) derive(_ int, p *Pass) Term {
 func (Dropout) trace(a inputAxis) int { return a.leading(0) }
 
 func (d Dropout) decompose(in []Term, shape []int) Term {
-	x := in[0]
-	dropped := x.sibling(Uniform{}, shape, in[1]).Less(x.Number(d.Threshold()))
-	return x.Drop(dropped).Scale(1 / (1 - d.Share))
+	return d.by(in[0].sibling(Uniform{}, shape, in[1]), in[0])
+}
+
+func (d Dropout) by(draws, x Term) Term {
+	return x.Drop(draws.Less(x.Number(d.Threshold()))).Scale(1 / (1 - d.Share))
 }

@@ -1,9 +1,6 @@
 package ir
 
 import (
-	"math"
-	"slices"
-
 	"github.com/sphaera/sphaera/internal/shared"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -71,79 +68,6 @@ func (t Transform) decompose(in []Term, shape []int) Term {
 	}
 	fields := x.Reshape(x.Size()/t.Grid.Size(), t.Grid.Size())
 	return t.legendreStep(t.fourierStep(fields)).Reshape(shape...).WithoutIgnored()
-}
-
-// fourierStep turns fields (count, points) into the spectra of their rings (count, rings, MMax, 2).
-// Rings of one length go together, by a gather.
-func (t Transform) fourierStep(fields Term) Term {
-	rings, count := t.Grid.Rings(), fields.Dim(0)
-	var spectra []Term
-	places, done := slices.Repeat([]int{-1}, len(rings)), 0
-	for first, model := range rings {
-		if places[first] >= 0 {
-			continue
-		}
-		var segments []Segment
-		for j, ring := range rings {
-			if ring.Points == model.Points {
-				segments = append(segments, Segment{From: ring.Start, To: len(segments) * ring.Points, Length: ring.Points})
-				places[j] = done
-				done++
-			}
-		}
-		alike := fields
-		if len(segments) < len(rings) {
-			alike = Arranged([]int{count, len(segments) * model.Points}, 1, segments, fields)
-		}
-		shape := []int{count, len(segments), t.Band.MMax, 2}
-		spectra = append(spectra, New(Fourier{}, shape, alike.Reshape(count, len(segments), model.Points)))
-	}
-	all := spectra[0]
-	if len(spectra) > 1 {
-		all = Concat(1, spectra...).Pick(1, places)
-	}
-	return turnedWest(all, rings)
-}
-
-// turnedWest refers the spectra of rings that start east of longitude 0 to that longitude.
-func turnedWest(spectra Term, rings []sphere.Ring) Term {
-	if !slices.ContainsFunc(rings, func(ring sphere.Ring) bool { return ring.Longitude != 0 }) {
-		return spectra
-	}
-	orders := spectra.Dim(2)
-	table := func(f func(float64) float64) Term {
-		at := func(i int) float64 { return f(float64(i%orders) * rings[i/orders].Longitude) }
-		return spectra.Tabulate(len(rings)*orders, at).Reshape(len(rings), orders, 1)
-	}
-	return spectra.Mul(table(math.Cos)).Add(spectra.timesI(-1).Mul(table(math.Sin)))
-}
-
-// A Fourier op turns rings (..., points) into spectra (..., orders, 2), with Σ_k x_k·exp(−2πi·mk/points) at order m,
-// or is the adjoint of that. There may be more orders than the points can tell apart.
-type Fourier struct {
-	allInputs
-	Adjoint bool
-}
-
-func (f Fourier) derive(_ int, p *Pass) Term {
-	return New(Fourier{Adjoint: !f.Adjoint}, p.Inputs[0].Shape(), p.Upstream)
-}
-
-func (f Fourier) decompose(in []Term, shape []int) Term {
-	x, rings, spectra := in[0], []int(in[0].Shape()), shape
-	if f.Adjoint {
-		rings, spectra = spectra, rings
-		x = x.Reshape(x.ShapeWith(2, x.Dim(-2)*2)...)
-	}
-	points, orders := rings[len(rings)-1], spectra[len(spectra)-2]
-	table := make([]float64, 0, points*orders*2)
-	for k := range points {
-		for m := range orders {
-			sin, cos := math.Sincos(2 * math.Pi * float64(m*k%points) / float64(points))
-			table = append(table, cos, -sin)
-		}
-	}
-	return x.timesTable(Factor{x.Table(table, points, orders*2), f.Adjoint}).Reshape(shape...)
 }
 
 // An Evaluate op gives the values (..., points) of coefficients at fixed points, or is the adjoint of that.

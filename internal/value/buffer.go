@@ -94,6 +94,14 @@ func (b Buffer) Start() unsafe.Pointer {
 	return unsafe.Pointer(unsafe.SliceData(b.double))
 }
 
+// Dtype returns the precision.
+func (b Buffer) Dtype() tensor.Dtype {
+	if b.single != nil {
+		return tensor.Float32
+	}
+	return tensor.Float64
+}
+
 // Len returns the number of values.
 func (b Buffer) Len() int { return len(b.single) + len(b.double) }
 

@@ -34,6 +34,9 @@ type Buffer struct{ value.Buffer }
 // Read copies nothing.
 func (b Buffer) Read() (value.Buffer, error) { return b.Buffer, nil }
 
+// Release leaves the memory to the collector.
+func (Buffer) Release() {}
+
 // Upload copies nothing.
 func (Backend) Upload(host value.Buffer) (backend.Buffer, error) { return Buffer{host}, nil }
 

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -163,8 +162,3 @@ func (g *graph) cast(x string, to int) string {
 }
 
 func (g *graph) reshape(x string, shape ...int) string { return g.node("Reshape", x, g.ints(shape...)) }
-
-// zeros has a shape but for the length of one axis.
-func (g *graph) zeros(shape []int, axis, length int) string {
-	return g.node("Expand", g.number(0), g.ints(slices.Replace(slices.Clone(shape), axis, axis+1, length)...))
-}

@@ -21,7 +21,7 @@ const opset, formatVersion = 18, 8
 
 // A Model says what a program's leaves and results are called.
 type Model struct {
-	// Inputs are in the order that the file lists them. Those that are not Required are left out if nothing reads them.
+	// Inputs are in the order that the file lists them.
 	Inputs []Input
 	// Fixed has the other leaves, with the values that are stored in the file.
 	Fixed map[*gorgonia.Node]value.Buffer
@@ -32,9 +32,8 @@ type Model struct {
 
 // An Input is a leaf that the caller of the model gives.
 type Input struct {
-	Name     string
-	Node     *gorgonia.Node
-	Required bool
+	Name string
+	Node *gorgonia.Node
 }
 
 // Runs is that of a back end.
@@ -44,10 +43,7 @@ func Runs(*ir.Value) bool { return false }
 func Write(w io.Writer, p *ir.Program, m Model) (err error) {
 	defer ir.Recover(&err)
 	g := &graph{names: map[*ir.Value]string{}, stored: map[[32]byte]string{}}
-	inputs, read := map[*gorgonia.Node]string{}, map[*gorgonia.Node]bool{}
-	for _, v := range p.Values {
-		read[v.Node] = true
-	}
+	inputs := map[*gorgonia.Node]string{}
 	taken := map[string]bool{}
 	declare := func(field fieldNumber, name string, shape []int) {
 		if taken[name] || name == "" || name[0] == innerMark {
@@ -57,10 +53,8 @@ func Write(w io.Writer, p *ir.Program, m Model) (err error) {
 		g.message.addMessage(field, valueInfo(name, shape))
 	}
 	for _, input := range m.Inputs {
-		if input.Required || read[input.Node] {
-			inputs[input.Node] = input.Name
-			declare(graphInput, input.Name, input.Node.Shape())
-		}
+		inputs[input.Node] = input.Name
+		declare(graphInput, input.Name, input.Node.Shape())
 	}
 	for _, v := range p.Values {
 		_, isLeaf := v.Kind.(ir.Input)

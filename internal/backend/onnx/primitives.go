@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"github.com/sphaera/sphaera/internal/backend"
 	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/permute"
@@ -32,7 +33,7 @@ func (g *graph) emit(v *ir.Value) string {
 	case ir.MatMul:
 		return g.node("MatMul", g.factor(v, 0, kind), g.factor(v, 1, kind))
 	case ir.Arrange:
-		return g.arrange(kind, v)
+		return backend.Arrange[string](g, v, in)
 	case ir.Gather:
 		return g.reshape(g.gather(kind.Lookup, in[0], in[1]), v.Shape...)
 	case ir.Scatter:
@@ -100,6 +101,6 @@ func (g *graph) scatter(l ir.Lookup, picked, indices string) string {
 	if l.Shared {
 		indices = g.node("Expand", g.reshape(indices, l.Picks, 1), g.ints(shape...))
 	}
-	inputs := []string{g.zeros(shape, 1, l.Length), g.reshape(indices, shape...), g.reshape(picked, shape...)}
+	inputs := []string{g.Zeros([]int{l.Outer, l.Length, l.Inner}), g.reshape(indices, shape...), g.reshape(picked, shape...)}
 	return g.nodeWith("ScatterElements", inputs, intAttribute("axis", 1), textAttribute("reduction", "add"))
 }

@@ -92,6 +92,18 @@ func edgeCases() []gradcases.Case {
 			mixed, weights := s.Must(ops.ScaledDotProductAttention(x, x, x, 2, options)), s.Must(ops.AttentionWeights(x, x, 2, options))
 			return graph.Concat(0, mixed.Reshape(-1), weights.Reshape(-1))
 		}},
+		{Name: "attention over many tokens", Define: func(s *graph.Scope) *graph.Node {
+			const tokens = 1100
+			options := ops.AttentionOptions{Causal: true, Bias: random(s, "bias", tokens).Raw(), Dropout: 0.25, Seeds: s.Seeds(1).Raw()}
+			return s.Must(ops.PackedSelfAttention(random(s, "x", 1, tokens, 6).Raw(), 1, options))
+		}},
+		{Name: "blocks that are computed again", Define: func(s *graph.Scope) *graph.Node {
+			x := random(s, "x", 3, 4)
+			for range 3 {
+				s.Recompute(func() { x = x.Add(s.Dropout("dropout", s.Shared().Linear("step", x.Tanh(), 4), 0.25).Sin()) })
+			}
+			return x
+		}},
 		{Name: "a long flip and pads", Define: func(s *graph.Scope) *graph.Node {
 			return random(s, "x", 2, 40).Flip(1).Pad(1, 20, 3, ops.PadEdge).Pad(1, 2, 30, ops.PadReflect)
 		}},
