@@ -91,6 +91,7 @@ func variableOfImages(images Images) (*variable, error) {
 	}
 	v := &variable{Variable: &cf.Variable{}, layout: &geometry.Layout{Grid: p.grid}}
 	v.Stack.Axes, v.band = axis.Unnamed(images.Len()), sphere.BandLimit(p.grid.NLat()/oversampling)
+	v.layout.ImageHeight, v.layout.ImageWidth = images.Height, images.Width
 	v.layout.Notef("projected from images of %d × %d", images.Height, images.Width)
 	v.Read = func(dst []float64, index int) error {
 		p.sample(dst, index)

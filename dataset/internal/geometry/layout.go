@@ -28,6 +28,8 @@ type Layout struct {
 	Rotation sphere.Rotation
 	// Points are set, in place of the grid, if they make none.
 	Points []sphere.Point
+	// ImageHeight and ImageWidth are set if the fields are projected from images of bytes.
+	ImageHeight, ImageWidth int
 	// Notes tell the user what was found.
 	Notes []string
 }
