@@ -24,6 +24,8 @@ type Model struct {
 	config Config
 	scheme *problem.Scheme
 	model  models.Model
+
+	completion completion
 }
 
 // Load opens a job's folder, or the model's own file. It is an error if that is damaged, or comes from a later release.

@@ -62,27 +62,35 @@ func (b *Bicubic) Apply(dst, field []float64) {
 // at uses a polynomial through so many nodes each way. The linear one passes over missing values.
 func (b *Bicubic) at(field []float64, place Place, count int) float64 {
 	skipsMissing := count < nodes
+	var sum, known float64
+	b.eachNode(place, count, func(point int, weight float64) {
+		if value := field[point]; !skipsMissing || !math.IsNaN(value) {
+			sum += weight * value
+			known += weight
+		}
+	})
+	if known < leastKnown {
+		return math.NaN()
+	}
+	return sum / known
+}
+
+// leastKnown is the share of a place's weight that must not be missing.
+const leastKnown = 0.5
+
+func (b *Bicubic) eachNode(place Place, count int, visit func(point int, weight float64)) {
 	count = min(count, len(b.rings))
 	next := sort.Search(len(b.rings), func(j int) bool { return b.rings[j].Colatitude > place.Colatitude })
 	rings := b.rings[min(max(next-count/2, 0), len(b.rings)-count):][:count]
-	var sum, known float64
 	for j, ring := range rings {
 		across := lagrange(j, count, place.Colatitude, func(k int) float64 { return rings[k].Colatitude })
 		position := (place.Longitude - ring.Longitude) / (2 * math.Pi) * float64(ring.Points)
 		first := int(math.Floor(position)) - (count-1)/2
 		for i := range count {
 			weight := across * lagrange(i, count, position, func(k int) float64 { return float64(first + k) })
-			value := field[ring.Start+((first+i)%ring.Points+ring.Points)%ring.Points]
-			if !skipsMissing || !math.IsNaN(value) {
-				sum += weight * value
-				known += weight
-			}
+			visit(ring.Start+((first+i)%ring.Points+ring.Points)%ring.Points, weight)
 		}
 	}
-	if known < 0.5 {
-		return math.NaN()
-	}
-	return sum / known
 }
 
 // lagrange is the polynomial that is 1 at node i and 0 at the others.

@@ -153,6 +153,7 @@ func (p *Prepared) lay() (err error) {
 		l.Grid = l.Band.Grid()
 	}
 	p.scheme = &Scheme{layout: l, origin: Origin{Earlier: p.origin.Earlier, Positions: p.origin.Positions}}
+	p.scheme.files = p.recordFiles(l)
 	p.goal = goals[l.Gives](p)
 	return cmp.Or(p.layAsParent(), p.scheme.layout.Validate())
 }

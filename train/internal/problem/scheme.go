@@ -38,6 +38,8 @@ type Scheme struct {
 	climate   *score.Climatology
 	baselines *score.Baselines
 	target    placement
+	// files says how those of training held their points.
+	files fileRecord
 }
 
 // A Batch is normalised examples. An array that a problem has no use for is empty.

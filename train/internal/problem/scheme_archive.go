@@ -60,6 +60,7 @@ func (s *Scheme) Archive() (train.Archive, error) {
 		a.Tensors[staticName] = train.Tensor{Array: graph.NewArray(s.static, s.layout.shapeOf(1, channelsOf(s.layout.Static))[1:]...)}
 	}
 	s.used.addTo(a)
+	s.files.addTo(a)
 	put(a, boundsName, s.bounds)
 	put(a, spreadName, s.spread)
 	if s.envelope != nil {
@@ -125,7 +126,7 @@ func SchemeFrom(l Layout, a train.Archive, origin Origin) (s *Scheme, rest train
 		return nil, rest, errors.New("its normalisation does not fit its fields")
 	}
 	s = &Scheme{layout: l, origin: origin, space: spaceOf(l)}
-	for _, load := range []func(train.Archive) error{s.loadNormalizations, s.loadLimits, s.loadDetail, s.loadReference} {
+	for _, load := range []func(train.Archive) error{s.loadNormalizations, s.loadLimits, s.loadDetail, s.loadReference, s.loadFiles} {
 		if err := load(a); err != nil {
 			return nil, rest, err
 		}
@@ -139,7 +140,7 @@ func isOwn(name string) bool {
 	const monthPrefix = prefix + "month" // the climatology of format 2
 	startsWith := func(own string) bool { return strings.HasPrefix(name, own) }
 	return slices.Contains([]string{staticName, envelopeName, boundsName, spreadName, sketchesName, timesName, digestsName}, name) ||
-		slices.ContainsFunc([]string{inputPrefix, outputPrefix, forcingPrefix, cyclePrefix, detailPrefix, climatePrefix, baselinesPrefix, monthPrefix}, startsWith)
+		slices.ContainsFunc([]string{inputPrefix, outputPrefix, forcingPrefix, cyclePrefix, detailPrefix, climatePrefix, baselinesPrefix, monthPrefix, filesPrefix}, startsWith)
 }
 
 var errMisfit = errors.New("its stored fields do not fit its channels")
