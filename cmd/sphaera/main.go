@@ -29,6 +29,7 @@ type commands struct {
 
 	Train     trainCommand     `cmd:"" help:"Train a model on a file's fields, and report it beside a baseline."`
 	Predict   predictCommand   `cmd:"" help:"Apply a trained model to a file's fields."`
+	Export    exportCommand    `cmd:"" help:"Write a trained model as ONNX, with all that predict does around it."`
 	Evaluate  evaluateCommand  `cmd:"" help:"Judge a model's forecasts by lead, beside persistence, the climatology and a linear model."`
 	Score     scoreCommand     `cmd:"" help:"Judge any file of forecasts against the truth, in the same way."`
 	Compare   compareCommand   `cmd:"" help:"Train every model on your own fields or on the embedded data, and print a table."`
