@@ -3,7 +3,7 @@ GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The peers' Python: docs/performance.md says how to set one up.
 PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python3)
 
-.PHONY: test test-arm64 test-mpi test-race test-binary test-module test-released cross release lint bench bench-peers generate
+.PHONY: test test-arm64 test-mpi test-xla test-race test-binary test-module test-released cross release lint bench bench-peers generate
 
 test:
 	go test -timeout 30m ./...
@@ -16,11 +16,24 @@ test-arm64:
 test-mpi:
 	go test -tags mpi -run 'MPI|Rank' ./cmd/sphaera ./train/mpi
 
+# Without DEVICE, this builds XLA's plugin for the CPU, which has four devices.
+DEVICE ?= $$(tools/xla/cpu-plugin)
+DEVICES ?= 4
+test-xla:
+	set -e; device=$(DEVICE); export SPHAERA_DEVICE=$$device SPHAERA_DEVICES=$(DEVICES); \
+	go test -tags xla -timeout 30m ./internal/backend/xla; \
+	go test -tags xla -timeout 30m -run Device ./train/models ./cmd/sphaera; \
+	go run -tags xla ./cmd/sphaera gradcheck --device "$$device" >/dev/null
+
+# These are the packages where goroutines share state, or share out work.
+CONCURRENT := ./internal/atomicfile ./internal/library ./internal/parallel ./internal/linalg ./internal/codec/... \
+	./internal/backend/cpu/... ./sphere ./ops ./graph ./graph/gradcheck ./attention ./dataset/... \
+	./train ./train/internal/... ./train/score ./train/job ./cmd/sphaera
 # The plain kernels share work as the others do, and are very slow under the detector. So are the libraries
-# that draw and compress a picture, which no two goroutines share. All of our own code is watched.
+# that draw and compress a picture, which no two goroutines share. All of our own code in those tests is watched.
 UNWATCHED := math compress/... image/... golang.org/x/image/... github.com/golang/freetype/...
 test-race:
-	go test -race $(UNWATCHED:%=-gcflags '%=-race=false -dwarf=false') -short -skip /plain -timeout 30m ./...
+	go test -race $(UNWATCHED:%=-gcflags '%=-race=false -dwarf=false') -short -skip /plain -timeout 30m $(CONCURRENT)
 
 test-binary:
 	tools/outside/binary.sh
@@ -37,16 +50,17 @@ cross:
 		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build ./...; \
 	done
 
-release: lint test test-arm64 test-mpi test-race test-binary test-module test-released cross
+release: lint test test-arm64 test-mpi test-xla test-race test-binary test-module test-released cross
 	CGO_ENABLED=0 go test -short ./...
 
-# It checks the MPI binding too, and so needs its headers.
+# It checks the bindings to MPI and XLA too, and so needs MPI's headers.
+TAGGED := ./train/mpi ./train/models ./internal/backend/xla ./cmd/sphaera
 lint: $(GOLANGCI_LINT)
 	go vet ./...
-	go vet -tags mpi ./train/mpi ./cmd/sphaera
+	go vet -tags mpi,xla $(TAGGED)
 	go -C tools vet ./...
 	$(GOLANGCI_LINT) run ./...
-	$(GOLANGCI_LINT) run --build-tags mpi ./train/mpi ./cmd/sphaera
+	$(GOLANGCI_LINT) run --build-tags mpi,xla $(TAGGED)
 	cd tools && $(GOLANGCI_LINT) run ./...
 
 bench:

@@ -21,6 +21,7 @@ func (p *Parameters[T]) peek(name string) []int {
 }
 
 func (p *Parameters[T]) start(name string, init Init, shape []int, state bool) (Init, bool, error) {
+	p.fetch()
 	parameter, err := p.use(name, init, shape, state, false)
 	if err != nil {
 		return nil, false, err

@@ -9,7 +9,7 @@ import (
 type exportCommand struct {
 	Model  string `arg:"" name:"dir" help:"The folder that train wrote."`
 	Batch  int    `default:"1" placeholder:"N" positive:"" help:"Samples that the model takes at once. The default is 1."`
-	Output string `short:"o" required:"" placeholder:"MODEL.onnx" help:"The file to write."`
+	Output string `short:"o" required:"" placeholder:"MODEL.onnx" help:"The file to write: ONNX, or StableHLO if it ends in .mlir."`
 
 	overwriteFlag `embed:""`
 }

@@ -49,6 +49,8 @@ func TestExportKeepsTheRulesOfSafety(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(log, "\n"), log)
 		assert.Equal(t, "my own notes", textOf(t, path))
 	}
+	succeed(t, "export "+runs+"masked -o "+path+".mlir")
+	require.Contains(t, textOf(t, path+".mlir"), "func.func @main(%v1: tensor<1x1x7x12xf32>)")
 	_, log := succeed(t, "export "+runs+"masked --overwrite --batch 3 -o "+path)
 	require.Contains(t, log, "from north to south")
 	reply, err := onnxtest.Start(t).Run([]byte(textOf(t, path)), nil)

@@ -19,9 +19,10 @@ import (
 // The path must end in .onnx. The file does all that [Model.PredictFile] does between reading and writing, for one
 // step. docs/export.md describes its inputs and outputs. It is an error if the family is not a graph.
 func (m *Model) Export(path string, batchSize int) (notes []string, err error) {
+	extension := strings.ToLower(filepath.Ext(path))
 	switch {
-	case !strings.EqualFold(filepath.Ext(path), ".onnx"):
-		return nil, fmt.Errorf("cannot write %s: the name of an exported model must end in .onnx", path)
+	case extension != ".onnx" && extension != ".mlir":
+		return nil, fmt.Errorf("cannot write %s: the name of an exported model must end in .onnx, or in .mlir for StableHLO", path)
 	case batchSize < 1:
 		return nil, fmt.Errorf("a batch needs at least one sample, got %d", batchSize)
 	}
@@ -42,6 +43,9 @@ func (m *Model) Export(path string, batchSize int) (notes []string, err error) {
 	metadata := c.Metadata()
 	metadata["task"], metadata["model"] = m.config.Task, m.config.Model
 	err = atomicfile.Write(path, func(w io.Writer) error {
+		if extension == ".mlir" {
+			return c.network.ExportStableHLO(w, c.Shapes(batchSize), metadata)
+		}
 		return c.network.ExportONNX(w, c.Shapes(batchSize), metadata)
 	})
 	if err != nil {
@@ -77,6 +81,7 @@ type completeModel struct {
 	// network is in the model's own precision.
 	network interface {
 		ExportONNX(w io.Writer, inputs graph.Shapes, metadata map[string]string) error
+		ExportStableHLO(w io.Writer, inputs graph.Shapes, metadata map[string]string) error
 		predict(graph.Arrays[float64]) (graph.Arrays[float64], error)
 	}
 }

@@ -3,11 +3,13 @@
 package models
 
 import (
+	"math"
 	"os"
 	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 	"gorgonia.org/tensor"
 
 	"github.com/sphaera/sphaera/graph"
@@ -41,24 +43,23 @@ func TestEveryNetworkTrainsAlikeOnADevice(t *testing.T) {
 			random := func(seed uint64) graph.Array[float32] {
 				return graph.NewArray(testkit.Normal[float32](seed, tensor.Shape(shape).TotalSize()), shape...)
 			}
-			// The weights are compared together, since a bias whose gradient is only rounding has no scale of its own.
-			trained := func(device string, count int, rate float64) (weights []float32) {
+			trained := func(device string, count int, rate float64) (weights []float64) {
 				require.NoError(t, graph.UseDevice(device, count))
 				model := graph.NewModel[float32](1, func(s *graph.Scope, x *graph.Node) *graph.Node { return network.inDataSpace(s, x, d) })
 				require.NoError(t, train.Fit(t.Context(), model, train.InMemory(random(1), random(2)), train.Settings{
 					Loss: graph.MeanSquare, Optimizer: train.AdamW{}, Rate: train.Constant(rate), BatchSize: batchSize, Epochs: steps / 2, ClipNorm: 1,
 				}))
 				for _, p := range model.Parameters().All() {
-					weights = append(weights, p.Data...)
+					weights = append(weights, testkit.Convert[float64](p.Data)...)
 				}
 				return weights
 			}
 			want := trained("cpu", 1, 0.01)
-			require.Greater(t, testkit.Distance(want, trained("cpu", 1, 0)), 2e-2, "training must move the weights")
+			require.Greater(t, floats.Distance(want, trained("cpu", 1, 0), math.Inf(1)), 0.05, "training must move the weights")
 			for _, count := range counts {
-				got := trained(os.Getenv("SPHAERA_DEVICE"), count, 0.01)
-				t.Logf("%d devices: %.1e", count, testkit.Distance(want, got))
-				testkit.Close(t, want, got, 1e-3, count)
+				difference := floats.Distance(want, trained(os.Getenv("SPHAERA_DEVICE"), count, 0.01), math.Inf(1))
+				t.Logf("%d devices: %.1e", count, difference)
+				require.Less(t, difference, 1e-3, "%d devices", count)
 			}
 		})
 	}
