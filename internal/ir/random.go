@@ -19,9 +19,11 @@ const (
 
 // The output function is z = (z ^ z>>shift)·factor for the first two shifts, and then z ^ z>>shift for the last.
 const (
-	ScrambleShift1, ScrambleFactor1 = 30, 0xbf58476d1ce4e5b9
-	ScrambleShift2, ScrambleFactor2 = 27, 0x94d049bb133111eb
-	ScrambleShift3                  = 31
+	ScrambleShift1  = 30
+	ScrambleFactor1 = 0xbf58476d1ce4e5b9
+	ScrambleShift2  = 27
+	ScrambleFactor2 = 0x94d049bb133111eb
+	ScrambleShift3  = 31
 )
 
 // Noise returns standard normal values (batch, ...) in x's precision, by the method of Box and Muller.

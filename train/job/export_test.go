@@ -30,8 +30,8 @@ import (
 	"github.com/sphaera/sphaera/train/task"
 )
 
-func latitudes(from, to float64, count int) axis {
-	return axis{"lat", floats.Span(make([]float64, count), from, to), lat.attributes}
+func latitudesUpTo(to float64, count int) axis {
+	return axis{"lat", floats.Span(make([]float64, count), -90, to), lat.attributes}
 }
 
 func longitudes(from, to float64, count int) axis {
@@ -39,7 +39,7 @@ func longitudes(from, to float64, count int) axis {
 }
 
 var (
-	southFirst, fromDateLine = latitudes(-90, 90, 7), longitudes(-180, 150, 12)
+	southFirst, fromDateLine = latitudesUpTo(90, 7), longitudes(-180, 150, 12)
 	sixDays                  = times(steps(0, 24))
 	usualStarts              = []int{3, 8}
 )
@@ -116,7 +116,7 @@ func TestAnExportDoesAllThatPredictDoes(t *testing.T) {
 	runtime, path := onnxtest.Start(t), weatherOn(t, sixDays, southFirst, fromDateLine)
 	msl, sst := only(path, "msl"), only(path, "sst")
 	on := func(grid ...axis) task.Input { return only(weatherOn(t, sixDays, grid...), "msl") }
-	coarse := weatherOn(t, sixDays, latitudes(-90, 90, 4), longitudes(-180, 120, 6))
+	coarse := weatherOn(t, sixDays, latitudesUpTo(90, 4), longitudes(-180, 120, 6))
 	nested := on(axis{"cell", steps(0, 48), nil})
 	nested.Options = dataset.Options{Grid: sphere.KindHEALPix, Nested: true}
 	rings := nested
@@ -160,7 +160,7 @@ func TestAnExportDoesAllThatPredictDoes(t *testing.T) {
 		"repeated longitude": {
 			Model: "local", Source: task.Source{Input: on(lat, longitudes(-170, 190, 13)), Clock: true},
 		},
-		"only the south pole":   {Source: task.Source{Input: on(latitudes(-90, 67.5, 8), lon), Clock: true}},
+		"only the south pole":   {Source: task.Source{Input: on(latitudesUpTo(67.5, 8), lon), Clock: true}},
 		"nested HEALPix":        {Source: task.Source{Input: nested, Clock: true}},
 		"HEALPix in ring order": {Model: "local", Source: task.Source{Input: rings}},
 		"float64":               {Source: task.Source{Input: nested}, Options: models.Options{Dtype: "float64"}},
@@ -186,7 +186,7 @@ func TestAnExportDoesAllThatPredictDoes(t *testing.T) {
 func TestAnExportRefinesIntoTheOrderOfItsTarget(t *testing.T) {
 	runtime := onnxtest.Start(t)
 	coarse := weatherOn(t, sixDays, southFirst, fromDateLine)
-	fine := weatherOn(t, sixDays, latitudes(-90, 90, 13), longitudes(-180, 165, 24))
+	fine := weatherOn(t, sixDays, latitudesUpTo(90, 13), longitudes(-180, 165, 24))
 	for _, name := range []string{"msl", "sst"} {
 		source := task.Source{Input: only(coarse, name), Target: only(fine, name), Clock: true}
 		e := export(t, runtime, stirred(t, job.Settings{Task: "regress", Source: source}, 0.2), 2)
@@ -205,7 +205,7 @@ func TestAnExportFollowsTheSeasonsOfItsCalendar(t *testing.T) {
 	}
 	// The starts lead over the new year, and over the end of February.
 	for _, time := range []axis{every(18, 720, "standard"), every(18, 720, "noleap"), every(720, 90, "360_day")} {
-		seasonal := changed(swinging("t", []axis{time, latitudes(-90, 90, 5), longitudes(0, 315, 8)}, 280, 2),
+		seasonal := changed(swinging("t", []axis{time, latitudesUpTo(90, 5), longitudes(0, 315, 8)}, 280, 2),
 			func(v float64, at map[string]float64) float64 {
 				turn := 2*math.Pi*at["time"]/24 + at["lon"]*degree
 				return float64(float32(v + at["lat"]/9*math.Cos(2*math.Pi*at["time"]/8700) + 3*math.Sin(turn)))
@@ -319,7 +319,7 @@ func TestADamagedRecordOfTheFilesIsRefused(t *testing.T) {
 }
 
 func TestAnExportDescribesItselfAndGivesNaNForWhatPredictRefuses(t *testing.T) {
-	runtime, path := onnxtest.Start(t), weatherOn(t, sixDays, latitudes(-90, 90, 3), longitudes(-180, 90, 4))
+	runtime, path := onnxtest.Start(t), weatherOn(t, sixDays, latitudesUpTo(90, 3), longitudes(-180, 90, 4))
 	source := task.Source{Input: only(path, "u"), Clock: true, Forcing: only(path, "co2"), BandLimit: 2}
 	e := export(t, runtime, stirred(t, job.Settings{Model: "static", Source: source}, 0.2), 3)
 	require.Equal(t, map[string][]int{"input": {3, 2, 3, 4}, "time": {3, 6}, "forcing_co2": {3, 2}}, e.Inputs)

@@ -251,7 +251,7 @@ func TestAForecastOfAnomaliesStartsAsDampedPersistenceAtEachPoint(t *testing.T) 
 	}
 	in := seriesOf(t, count, func(at map[string]float64) float64 {
 		z, i := math.Sin(at["lat"]*degree), int(at["time"]/6)
-		return north[i]*math.Pow(1+z, 3) + 2*south[i]*math.Pow(1-z, 3)
+		return north[i]*(1+z)*(1+z)*(1+z) + 2*south[i]*(1-z)*(1-z)*(1-z)
 	})
 	s := job.Settings{Epochs: 1, Source: task.Source{Input: in, Clock: true, Unroll: 1}, Training: job.Training{Rate: 1e-9}}
 	_, report, _ := quickly(t, s)

@@ -19,11 +19,11 @@ func (b *Bicubic) Layer(mayBeMissing bool) graph.Layer {
 	linear := b.stencilOf(nodes / 2)
 	verdicts := linear.verdicts()
 	return func(s *graph.Scope, fields *graph.Node) *graph.Node {
-		known := fields.Equal(fields)
+		known := isNumber(fields)
 		near := linear.sum(s, graph.Where(known, fields, s.Scalar(0))).Div(linear.sum(s, known))
 		near = graph.Where(linear.isEnough(s, known, verdicts), near, s.Scalar(math.NaN()))
 		smooth := cubic.sum(s, fields)
-		return graph.Where(smooth.Equal(smooth), smooth, near)
+		return graph.Where(isNumber(smooth), smooth, near)
 	}
 }
 
@@ -82,3 +82,6 @@ func (t stencil) isEnough(s *graph.Scope, known *graph.Node, verdicts []float64)
 	floor := func(x *graph.Node) *graph.Node { return s.Must(gorgonia.Floor(x.Raw())) }
 	return floor(shifted).Sub(floor(shifted.Scale(0.5)).Scale(2))
 }
+
+// isNumber is 1 but for a NaN, which no comparison with a number holds for.
+func isNumber(x *graph.Node) *graph.Node { return x.LessEqual(x.Scope().Scalar(math.Inf(1))) }

@@ -77,7 +77,9 @@ func gated[T sphere.Float](g ir.GatedFilter, from, to []int) definition[T] {
 		u := unitSide[T]{spins: spins, first: side.columns, columns: ir.PartsOf(spins...) * f.Lanes}
 		for _, spin := range spins {
 			shape := lanewise.Shape{NLat: g.Grid.NLat(), NLon: g.Grid.NLon(), LMax: side.LMax, MMax: side.MMax, Spin: spin}
-			u.engines = append(u.engines, must(shared.Get(shape, newEngine[T])))
+			u.engines = append(u.engines, must(shared.Get(shape, func(lanewise.Shape) (*lanewise.Engine[T], error) {
+				return new(lanewise.NewEngine[T](shape)), nil
+			})))
 		}
 		for part := range ir.PartsOf(spins...) {
 			side.runs = append(side.runs, setRun{side.sets + part*channels + firstChannel, u.first + part*f.Lanes, min(f.Lanes, channels-firstChannel)})
@@ -96,10 +98,6 @@ func gated[T sphere.Float](g ir.GatedFilter, from, to []int) definition[T] {
 		sides: f.sides, forward: f.forward, joint: f.backward, expectGradients: func() { f.hasGradients = true },
 		kept: []kept[T]{{&f.products, f.batch * f.outer.rowsBelow(f.outer.LMax) * f.outer.columns}},
 	}
-}
-
-func newEngine[T sphere.Float](shape lanewise.Shape) (*lanewise.Engine[T], error) {
-	return new(lanewise.NewEngine[T](shape)), nil
 }
 
 func (s *gatedSide[T]) filterSize() int { return s.LMax * s.channels * s.columns }
