@@ -199,4 +199,10 @@ func TestAFinerTargetIsLearntScoredAndWrittenOnItsOwnGrid(t *testing.T) {
 	}
 	require.InEpsilon(t, math.Sqrt(square), own.Metrics["rmse w"], 0.01)
 	require.ErrorContains(t, predictionError(t, model, fine), "refines only the very points")
+
+	for want, target := range map[string]task.Input{"gated": fine, models.Default().Describe().Name: coarse} {
+		examples := must(task.Open(task.Regress{}, task.Source{Input: coarse, Target: target}))
+		require.Equal(t, want, must(job.Settings{}.Config(examples)).Model)
+		require.NoError(t, examples.Close())
+	}
 }

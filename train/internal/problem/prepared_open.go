@@ -143,6 +143,9 @@ func (p *Prepared) lay() (err error) {
 		p.frame, l.Coarse = p.chooseFrame()
 		l.Grid = p.frame.Grid()
 	}
+	if l.Coarse != "" {
+		p.about.Model = cmp.Or(p.about.DownscalingModel, p.about.Model)
+	}
 	if l.Coarse != "" && placementOf(p.frame).isRotated() {
 		return errors.New("a finer target cannot have a rotated pole: regrid it to an upright grid first")
 	}

@@ -34,6 +34,8 @@ type About struct {
 	Width, Depth int
 	// Model names the family that a job trains unless it is told another. By default it is that of package models.
 	Model string
+	// DownscalingModel, if set, takes its place where the target is on a finer grid than the input.
+	DownscalingModel string
 }
 
 // An Option is a part of a [Source] that only some tasks use. Its value describes it.
