@@ -143,6 +143,7 @@ func scoresOf(results []Result) (scores []string) {
 
 func TestAComparisonResumesAndIsSharedAmongRanks(t *testing.T) {
 	s := Settings{Models: []string{"static", "smha"}, Epochs: 4, Seeds: 2, Options: models.Options{Width: 4, Depth: 1}}
+	s.BatchSize = 32 // so that each epoch is one step
 	want, err := Compare(t.Context(), ownData(), s)
 	require.NoError(t, err)
 	require.Len(t, want, 2*(2+2+2+4), "the baselines stay")
