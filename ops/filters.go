@@ -104,7 +104,7 @@ func Resize(coeffs *gorgonia.Node, to sphere.Band) (*gorgonia.Node, error) {
 		if err := to.Validate(); err != nil {
 			ir.Failf("needs a valid band: %w", err)
 		}
-		return x.WithoutIgnored().Fitted(x.Axis(-3), to.LMax).Fitted(x.Axis(-2), to.MMax)
+		return ir.New(ir.Resize{}, x.ShapeWith(3, to.LMax, to.MMax, 2), x)
 	})
 }
 

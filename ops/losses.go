@@ -94,16 +94,9 @@ func (w Weighting) CrossEntropy(scores, labels *gorgonia.Node, axis int) (*gorgo
 		if w.Classes != nil {
 			all = all.times(weightTable(scores, "Classes", w.Classes, classes).Taken(0, labels))
 		}
-		return all.mean(surprise(all.withAxis(along, scores.Dims()).masked(scores), labels, along))
+		scores = all.withAxis(along, scores.Dims()).masked(scores)
+		return all.mean(ir.New(ir.Surprise{Axis: along}, labels.Shape(), scores, labels))
 	})
-}
-
-// surprise returns −ln softmax(scores)[label], in the shape of the labels.
-func surprise(scores, labels term, axis int) term {
-	kept := scores.Kept([]int{axis})
-	chosen := scores.Count(scores.Dim(axis)).Along(axis, scores.Dims()).Equal(labels.Reshape(kept...))
-	lowered, _ := scores.Lowered(kept)
-	return lowered.Exp().SumTo(kept).Log().Sub(lowered.Keep(chosen).SumTo(kept)).Reshape(labels.Shape()...)
 }
 
 // CRPS returns the weighted mean of the continuous ranked probability score of an ensemble (batch, members, ...)

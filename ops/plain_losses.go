@@ -25,7 +25,8 @@ func SphereMeanSquare(x, target *gorgonia.Node) (*gorgonia.Node, error) {
 	return binary(op, x, target, func(x, target term) term {
 		requireOneShape(x, target)
 		difference, fields := x.Sub(target), x.Size()/band.Size()
-		return difference.DegreeProducts(difference, 1/(4*math.Pi)).SumTo(nil).Scale(1 / float64(fields))
+		samples := x.Shape()[:min(x.Dims()-3, 1)]
+		return difference.DegreeProducts(difference, 1/(4*math.Pi), samples...).SumTo(nil).Scale(1 / float64(fields))
 	})
 }
 
@@ -40,6 +41,6 @@ func CrossEntropy(logits, labels *gorgonia.Node) (*gorgonia.Node, error) {
 		}
 		complaint := fmt.Sprintf("label %%[2]d of the batch is %%[1]v, not a whole number from 0 to %d", logits.Dim(-1)-1)
 		labels = labels.Checked(logits.Dtype(), ir.Indices(logits.Dim(-1)), complaint)
-		return surprise(logits, labels, logits.Axis(-1)).MeanTo(nil)
+		return ir.New(ir.Surprise{Axis: logits.Axis(-1)}, labels.Shape(), logits, labels).MeanTo(nil)
 	}, logits, labels)
 }

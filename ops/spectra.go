@@ -28,7 +28,7 @@ func CrossSpectrum(a, b *gorgonia.Node) (*gorgonia.Node, error) {
 
 func crossSpectrum(a, b term) term {
 	orders := a.Tabulate(a.Dim(-3), func(l int) float64 { return float64(2*l + 1) })
-	return a.DegreeProducts(b, 1).SumOver(-2, -1).Div(orders)
+	return a.DegreeProducts(b, 1, a.ShapeWith(3)...).Div(orders)
 }
 
 // Invariants returns numbers (..., LMax) that no rotation changes, from coefficients
@@ -37,7 +37,7 @@ func crossSpectrum(a, b term) term {
 func Invariants(coeffs *gorgonia.Node) (*gorgonia.Node, error) {
 	return onCoefficients("Invariants", coeffs, func(x term) term {
 		means, lmax := sphereMean(x), x.Dim(-3)
-		roots := x.DegreeProducts(x, 1/(4*math.Pi)).SumOver(-2, -1).Shift(ir.VarianceFloor).Sqrt()
+		roots := x.DegreeProducts(x, 1/(4*math.Pi), x.ShapeWith(3)...).Shift(ir.VarianceFloor).Sqrt()
 		return ir.Where(x.Count(lmax), roots, means.Reshape(means.ShapeWith(0, 1)...))
 	})
 }

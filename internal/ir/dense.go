@@ -64,6 +64,29 @@ func (s Softmax) decompose(in []Term, _ []int) Term {
 	return in[0].SoftmaxTo(in[0].ShapeWith(s.Axes, slices.Repeat([]int{1}, s.Axes)...))
 }
 
+// A Surprise op takes scores with the classes on an axis, and labels that are classes. It gives −ln softmax(scores)[label] for each label.
+type Surprise struct {
+	firstInput
+	Axis int
+}
+
+func (s Surprise) trace(a inputAxis) int {
+	switch {
+	case a.input == 1 || a.axis < s.Axis:
+		return a.axis
+	case a.axis == s.Axis:
+		return mixed
+	}
+	return a.axis - 1
+}
+
+func (s Surprise) decompose(in []Term, shape []int) Term {
+	scores, kept := in[0], in[0].Kept([]int{s.Axis})
+	chosen := scores.Count(scores.Dim(s.Axis)).Along(s.Axis, scores.Dims()).Equal(in[1].Reshape(kept...))
+	lowered, _ := scores.Lowered(kept)
+	return lowered.Exp().SumTo(kept).Log().Sub(lowered.Keep(chosen).SumTo(kept)).Reshape(shape...)
+}
+
 // VarianceFloor is what the norms add to a variance before its root is taken, unless they are told otherwise. It is PyTorch's.
 const VarianceFloor = 1e-5
 

@@ -2,6 +2,7 @@ package ir
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -37,10 +38,72 @@ func (x Term) WithoutIgnored() Term { return x.Keep(x.Entries(1, 1)) }
 // ByDegree returns a gain for each of x's degrees, in a shape that broadcasts to x's.
 func (x Term) ByDegree(gain func(l int) float64) Term { return x.Tabulate(x.Dim(-3), gain).Along(0, 3) }
 
-// DegreeProducts returns terms whose sum over a degree is scale times that degree's share in the integral of the product of two fields.
-func (x Term) DegreeProducts(y Term, scale float64) Term {
-	weights := x.Entries(scale, 2*scale)
-	return x.Keep(weights).Mul(y.Keep(weights)).Mul(weights)
+// OrderWeights are the factors of the entries at m = 0 and at m > 0.
+type OrderWeights struct{ Zeroth, Higher float64 }
+
+// These two kinds split the sets of coefficients into equal runs, each of which has a row of LMax values. Each is the other's gradient.
+type (
+	// A DegreeDot op takes two of one shape, and sums their weighted products over each degree of each run.
+	DegreeDot struct {
+		OrderWeights
+		// squared says that the two are one, whose gradient then takes one pass.
+		squared bool
+	}
+	// A DegreeScale op takes coefficients and gains, and multiplies each entry by its weight and by the gain of its degree and run.
+	DegreeScale struct {
+		allInputs
+		OrderWeights
+	}
+)
+
+// DegreeProducts returns scale times each degree's share in the integral of the product of two fields. The result has
+// the given leading axes, and is summed over the rest of them.
+func (x Term) DegreeProducts(y Term, scale float64, leading ...int) Term {
+	return New(DegreeDot{OrderWeights{scale, 2 * scale}, x == y}, slices.Concat(leading, []int{x.Dim(-3)}), x, y)
+}
+
+// inRuns returns coefficients as (runs, sets, LMax, MMax, 2), without the entries that are ignored.
+func (x Term) inRuns(runs int) Term {
+	band := BandOf(x.Shape())
+	return x.WithoutIgnored().Reshape(runs, x.Size()/runs/band.Size(), band.LMax, band.MMax, 2)
+}
+
+func (d DegreeDot) takesGradient(input int) bool { return input == 0 || !d.squared }
+
+func (d DegreeDot) derive(input int, p *Pass) Term {
+	if d.squared {
+		d.OrderWeights = OrderWeights{2 * d.Zeroth, 2 * d.Higher}
+	}
+	return New(DegreeScale{OrderWeights: d.OrderWeights}, p.Inputs[input].Shape(), p.Inputs[1-input], p.Upstream)
+}
+
+func (d DegreeDot) decompose(in []Term, shape []int) Term {
+	runs := size(shape) / in[0].Dim(-3)
+	return in[0].inRuns(runs).Mul(in[1].inRuns(runs)).Mul(in[0].Entries(d.Zeroth, d.Higher)).SumOver(1, 3, 4).Reshape(shape...)
+}
+
+func (d DegreeScale) derive(input int, p *Pass) Term {
+	if input == 0 {
+		return New(d, p.Inputs[0].Shape(), p.Upstream, p.Inputs[1])
+	}
+	return New(DegreeDot{OrderWeights: d.OrderWeights}, p.Inputs[1].Shape(), p.Upstream, p.Inputs[0])
+}
+
+func (d DegreeScale) decompose(in []Term, shape []int) Term {
+	lmax := in[0].Dim(-3)
+	runs := in[1].Size() / lmax
+	gains := in[1].Reshape(runs, 1, lmax, 1, 1)
+	return in[0].inRuns(runs).Mul(gains).Mul(in[0].Entries(d.Zeroth, d.Higher)).WithoutIgnored().Reshape(shape...)
+}
+
+// A Resize op moves coefficients to the band of its shape. Its adjoint moves them back.
+type Resize struct{ allInputs }
+
+func (Resize) derive(_ int, p *Pass) Term { return New(Resize{}, p.Inputs[0].Shape(), p.Upstream) }
+
+func (Resize) decompose(in []Term, shape []int) Term {
+	x, to := in[0].WithoutIgnored(), BandOf(shape)
+	return x.Fitted(x.Axis(-3), to.LMax).Fitted(x.Axis(-2), to.MMax)
 }
 
 // byHead splits the channels of coefficients (batch, channels, LMax, MMax, 2) into an axis of heads and one within them.
@@ -51,13 +114,12 @@ func (x Term) byHead(heads int) Term {
 // DegreeCorrelation returns that of x and y, as (batch, heads, LMax).
 func (x Term) DegreeCorrelation(y Term, heads int) Term {
 	scale := 1 / (4 * math.Pi * math.Sqrt(float64(x.Dim(1)/heads)))
-	return x.byHead(heads).DegreeProducts(y.byHead(heads), scale).SumOver(2, 4, 5)
+	return x.DegreeProducts(y, scale, x.Dim(0), heads)
 }
 
 // DegreeScale multiplies x by gains (batch, heads, LMax).
 func (x Term) DegreeScale(gains Term) Term {
-	factors := gains.Reshape(gains.Dim(0), gains.Dim(1), 1, gains.Dim(2), 1, 1)
-	return x.byHead(gains.Dim(1)).WithoutIgnored().Mul(factors).WithoutIgnored().Reshape(x.Shape()...)
+	return New(DegreeScale{OrderWeights: OrderWeights{1, 1}}, x.Shape(), x, gains)
 }
 
 // timesI multiplies complex numbers by i, or by −i for a sign of −1.
@@ -115,7 +177,7 @@ type SphereNorm struct {
 
 func (n SphereNorm) decompose(in []Term, shape []int) Term {
 	x := in[0].WithoutIgnored()
-	squares := x.DegreeProducts(x, 1/(4*math.Pi*float64(shape[1]))).SumTo([]int{shape[0], 1, 1, 1, 1})
+	squares := x.DegreeProducts(x, 1/(4*math.Pi*float64(shape[1])), shape[0]).SumOver(1).Along(0, x.Dims())
 	return x.Mul(squares.Shift(n.Epsilon).Power(-0.5)).Mul(in[1].Along(1, x.Dims())).WithoutIgnored()
 }
 

@@ -2,25 +2,9 @@ package native
 
 import (
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
 	"github.com/sphaera/sphaera/sphere"
 )
-
-// A spectrum has the loops over coefficients that the spectral ops share.
-type spectrum[T sphere.Float] struct {
-	*kernel.Set[T]
-	sphere.Band
-	// keep is 1 at the entries that count, and 0 at those that are ignored.
-	keep []T
-}
-
-func newSpectrum[T sphere.Float](band sphere.Band) spectrum[T] {
-	s := spectrum[T]{kernel.Active[T](), band, scratch.Aligned[T](band.Size())}
-	copy(s.keep, ir.Entries[T](band, 1, 1))
-	return s
-}
 
 func complexProduct[T sphere.Float](kind ir.ComplexProduct, shapes [][]int) definition[T] {
 	band, conjugate, byHead := ir.BandOf(shapes[0]), kind.Conjugate, len(shapes[1]) < len(shapes[0])

@@ -81,9 +81,6 @@ func (a *projected[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[
 	}
 }
 
-// orderWeights are the factors of the entries at m = 0 and at m > 0.
-type orderWeights[T sphere.Float] struct{ zeroth, higher T }
-
 // dotHeads sums x·y over each sample's rows and each head's columns, into degree l of byHead (batch, heads, LMax).
 func (a *projected[T]) dotHeads(byHead, sums []T, x, y linalg.Matrix[T], run degreeRun, w orderWeights[T]) {
 	width := a.in / a.heads

@@ -43,6 +43,8 @@ func Offers(v *ir.Value) bool {
 	switch kind := v.Kind.(type) {
 	case ir.Fourier, ir.Divisor:
 		return false
+	case ir.Surprise:
+		return kind.Axis == len(v.Shape)
 	case ir.GatedFilter:
 		return staysInCache(kind.Grid)
 	case ir.GroupNorm:
@@ -142,6 +144,14 @@ func definitionOf[T sphere.Float](v *ir.Value) definition[T] {
 		return transform[T](kind, in[0], v.Shape)
 	case ir.Evaluate:
 		return evaluate[T](kind)
+	case ir.DegreeDot:
+		return degreeDot[T](kind.OrderWeights, in[0])
+	case ir.DegreeScale:
+		return degreeScale[T](kind.OrderWeights, v.Shape)
+	case ir.Resize:
+		return resize[T](in[0], v.Shape)
+	case ir.Surprise:
+		return surprise[T](in[0])
 	case ir.ComplexProduct:
 		return complexProduct[T](kind, in)
 	case ir.DegreeMix:

@@ -1,6 +1,8 @@
 package native
 
 import (
+	"math"
+
 	"github.com/sphaera/sphaera/internal/ir"
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
@@ -21,6 +23,28 @@ func softmax[T sphere.Float](s ir.Softmax, shape []int) definition[T] {
 			})
 		}},
 	}
+}
+
+// surprise is for classes on the last axis.
+func surprise[T sphere.Float](shape []int) definition[T] {
+	k, classes := kernel.Active[T](), last(shape)
+	var probabilities []T
+	d := infallible(func(dst []T, in [][]T) {
+		parallel.Each(len(dst), classes, func(i int) {
+			scores := row(in[0], i, classes)
+			largest, sum := softmaxRow(k, row(probabilities, i, classes), scores)
+			dst[i] = T(math.Log(sum) + float64(largest-scores[int(in[1][i])]))
+		})
+	})
+	d.kept = []kept[T]{{&probabilities, product(shape)}}
+	d.gradients = []gradientFunc[T]{func(dst []T, p pass[T]) {
+		parallel.Each(len(p.Upstream), classes, func(i int) {
+			slopes := row(dst, i, classes)
+			k.Affine(slopes, row(probabilities, i, classes), p.Upstream[i], 0)
+			slopes[int(p.Inputs[1][i])] -= p.Upstream[i]
+		})
+	}}
+	return d
 }
 
 // softmaxRow returns the largest of x, and the sum of exp(x − largest).
