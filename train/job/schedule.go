@@ -49,6 +49,11 @@ func (t *trainer) training() (settings train.Settings, patience int) {
 	if t.parent != nil {
 		steps, rate = tuningShare*steps, tuningShare*rate
 	}
+	// A family's own run is made for dynamics. In that many steps, a downscaler learns its examples' detail by heart.
+	const downscalingShare = 0.25
+	if t.examples.Layout().Coarse != "" && own.Steps > 0 {
+		steps *= downscalingShare
+	}
 	if t.lengthens() && own.Steps > 0 {
 		steps *= workShare / costOfStep(t.examples.Layout())
 	}
