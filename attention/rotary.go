@@ -11,7 +11,8 @@ import (
 type Rotary struct {
 	// Base is usually 10,000.
 	Base float64
-	// Interleaved pairs neighbouring columns. Otherwise a head's first half is paired with its second, as in Llama's published weights for Transformers.
+	// Interleaved pairs neighbouring columns. Otherwise a head's first half is paired with its second, as in Llama's
+	// published weights for Transformers.
 	Interleaved bool
 }
 

@@ -119,7 +119,8 @@ func (r *Run[T]) descend(batch *loaded[T]) (p Progress, err error) {
 // notFinite takes the first op on this rank whose result was not finite.
 func (r *Run[T]) notFinite(culprit string) error {
 	op, err := r.firstNonFinite(culprit)
-	return errors.Join(fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate", ErrNotFinite, op), err)
+	failure := fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate", ErrNotFinite, op)
+	return errors.Join(failure, err)
 }
 
 func (r *Run[T]) slopeOf(parts []part[T], draw uint64) (slope[T], error) {

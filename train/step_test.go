@@ -1,10 +1,13 @@
 package train_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"gorgonia.org/tensor"
@@ -70,7 +73,11 @@ func sfnoModel(outer sphere.Grid, width int) graph.Layer {
 // wholeSteps times the steps of one call of Fit, after two to warm up.
 func wholeSteps(b *testing.B, name string, layer graph.Layer, shape ...int) {
 	b.Run(name, func(b *testing.B) {
-		model := graph.NewModel[float32](1, layer)
+		require.NoError(b, graph.UseDevice(cmp.Or(os.Getenv("SPHAERA_DEVICE"), "cpu"), 1))
+		defer func() { require.NoError(b, graph.UseDevice("cpu", 1)) }()
+		model, start := graph.NewModel[float32](1, layer), time.Now()
+		var toFirstStep time.Duration
+		defer func() { b.ReportMetric(toFirstStep.Seconds(), "s-to-first-step") }()
 		if strings.Contains(name, "bfloat16") && !model.Parameters().TrainInBFloat16() {
 			b.Skip("this processor has no bfloat16 products")
 		}
@@ -81,6 +88,7 @@ func wholeSteps(b *testing.B, name string, layer graph.Layer, shape ...int) {
 			x[i] *= 0.2
 		}
 		goOn := func(p train.Progress) error {
+			toFirstStep = cmp.Or(toFirstStep, time.Since(start))
 			if p.Step >= warmUp-1 && !b.Loop() {
 				return train.ErrStop
 			}

@@ -15,7 +15,8 @@ type Mover[V any] interface {
 	Add(x, y V) V
 }
 
-// Arrange writes an [ir.Arrange] op as a sum of layers of its segments. A layer of a few is slices side by side, and one of many is a gather.
+// Arrange writes an [ir.Arrange] op as a sum of layers of its segments. A layer of a few is slices side by side, and
+// one of many is a gather.
 func Arrange[V any](m Mover[V], v *ir.Value, in []V) (sum V) {
 	const fewSegments = 16
 	kind := v.Kind.(ir.Arrange)

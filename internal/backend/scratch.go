@@ -18,7 +18,8 @@ type Scratch struct {
 	needs []int
 }
 
-// Enrol sees to it that an arena does not outlive the programs that need so much, as a training step's would in a model that goes on to predict.
+// Enrol sees to it that an arena does not outlive the programs that need so much, as a training step's would in a
+// model that goes on to predict.
 func Enrol[Program any](a *Scratch, p *Program, words int) {
 	a.lock.Lock()
 	defer a.lock.Unlock()

@@ -80,7 +80,8 @@ func (r Rule) Move(weights, gradient, factors ir.Term, moments []ir.Term) (moved
 // Follow moves a running average a share of the way towards a value.
 func Follow(average, value, share ir.Term) ir.Term { return average.Add(value.Sub(average).Mul(share)) }
 
-// Clipped returns the Euclidean norm of all the gradients together, and a function that scales one so that the norm is at most a limit. Zero is no limit.
+// Clipped returns the Euclidean norm of all the gradients together, and a function that scales one so that the norm is
+// at most a limit. Zero is no limit.
 func Clipped(gradients []ir.Term, limit float64) (norm ir.Term, clip func(gradient ir.Term) ir.Term) {
 	normOf := func(f func(g ir.Term) ir.Term) ir.Term {
 		sums := make([]ir.Term, len(gradients))

@@ -6,7 +6,8 @@ import (
 	"gorgonia.org/tensor"
 )
 
-// A Lookup maps values (Outer, Length, Inner) to (Outer, Picks, Inner). Its indices are whole numbers. They have the latter shape, or are (Picks) if Shared.
+// A Lookup maps values (Outer, Length, Inner) to (Outer, Picks, Inner). Its indices are whole numbers. They have the
+// latter shape, or are (Picks) if Shared.
 type Lookup struct {
 	firstInput
 	Outer, Length, Picks, Inner int

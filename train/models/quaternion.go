@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/num/quat"
 
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/internal/backend"
 	"github.com/sphaera/sphaera/perceptron"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
@@ -71,11 +72,14 @@ func (m *stackModel) features() (count int) {
 }
 
 func (m *stackModel) Summary() (Summary, error) {
-	weights := len(m.stacks.weights().Data)
-	if m.seesRotation() {
-		return Summary{weights, "sees the rotation's quaternion, not the field" + m.caveat}, nil
+	weights, caveat := len(m.stacks.weights().Data), m.caveat
+	if backend.Chosen() != nil {
+		caveat += ". It has no form for a device, and ran on the CPU"
 	}
-	return Summary{weights + (1+encoderAxes)*m.features(), "sees three numbers of each sample" + m.caveat}, nil
+	if m.seesRotation() {
+		return Summary{weights, "sees the rotation's quaternion, not the field" + caveat}, nil
+	}
+	return Summary{weights + (1+encoderAxes)*m.features(), "sees three numbers of each sample" + caveat}, nil
 }
 
 // rowsOf returns, for each sample, its quaternion or else its log power spectrum.

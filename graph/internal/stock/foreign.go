@@ -59,7 +59,8 @@ func (t *Translator) foreign(node *gorgonia.Node, inputs []term) term {
 	all := slices.Repeat([]bool{true}, len(inputs))
 	switch {
 	case t.deriving && !slices.Contains(op.Differentiable, true):
-		op.Differentiable, op.Derive = all, refusal("the gradient of %s, which has no second derivative: use ops.Apply, with a Formula", nameOf(node))
+		op.Differentiable = all
+		op.Derive = refusal("the gradient of %s, which has no second derivative: use ops.Apply, with a Formula", nameOf(node))
 	case !hasGradients:
 		op.Differentiable, op.Derive = all, refusal("%s, which is not a gorgonia.SDOp: use ops.Apply", nameOf(node))
 	}

@@ -17,8 +17,13 @@ func (u use) images() term {
 func (u use) patches() term {
 	setting := func(name string) int { return field[int](u.node, name) }
 	shape := u.node.Shape()
-	down := ir.Window{Size: setting("h"), Pad: setting("padH"), Stride: setting("strideH"), Dilation: setting("dilationH"), Positions: shape[1]}
-	across := ir.Window{Size: setting("w"), Pad: setting("padW"), Stride: setting("strideW"), Dilation: setting("dilationW"), Positions: shape[2]}
+	along := func(size, side string, positions int) ir.Window {
+		return ir.Window{
+			Size: setting(size), Pad: setting("pad" + side), Stride: setting("stride" + side),
+			Dilation: setting("dilation" + side), Positions: positions,
+		}
+	}
+	down, across := along("h", "H", shape[1]), along("w", "W", shape[2])
 	return u.images().Windows(down, across).Transposed(0, 3, 4, 1, 2).Reshape(shape...)
 }
 

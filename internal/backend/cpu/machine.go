@@ -221,7 +221,8 @@ func (m *Machine) placeOf(v *ir.Value) place {
 	return place{array: m.arrays[own], first: offset, length: v.Size()}
 }
 
-// placeResults gives each root memory that lasts, and that the caller may change. For most that is their own array, and the others get a copy.
+// placeResults gives each root memory that lasts, and that the caller may change. For most that is their own array,
+// and the others get a copy.
 func (m *Machine) placeResults(roots []*ir.Value) {
 	taken := map[*array][]place{}
 	for _, root := range roots {

@@ -38,7 +38,8 @@ func (m *Machine) eachStep(visit func(s *step, arena []float64) error) error {
 // spoilt is a NaN in either precision.
 var spoilt = math.Float64frombits(math.MaxUint64)
 
-// Rerun is Run for the steps that depend on the given leaves, which must be among [backend.Options.Changing]. It needs a complete run before it.
+// Rerun is Run for the steps that depend on the given leaves, which must be among [backend.Options.Changing]. It needs
+// a complete run before it.
 func (m *Machine) Rerun(changed ...*gorgonia.Node) error {
 	stale := map[*array]bool{}
 	for _, leaf := range changed {
@@ -55,7 +56,8 @@ func (m *Machine) Rerun(changed ...*gorgonia.Node) error {
 	})
 }
 
-// keepForReruns makes an array last if a step can need it again without its being made again: if that step depends on more of the changing leaves.
+// keepForReruns makes an array last if a step can need it again without its being made again: if that step depends on
+// more of the changing leaves.
 func (m *Machine) keepForReruns() {
 	if m.Changing == nil {
 		return

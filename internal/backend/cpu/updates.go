@@ -38,7 +38,8 @@ func (m *Machine) placeUpdates(updates []ir.Update) {
 	}
 }
 
-// writeOver makes a leaf the step's output in place of an array, if the step has read each of the leaf's values by the time that it writes there.
+// writeOver makes a leaf the step's output in place of an array, if the step has read each of the leaf's values by the
+// time that it writes there.
 func (s *step) writeOver(leaf, output *array) bool {
 	if s.program == nil {
 		return false

@@ -4,6 +4,7 @@ package xla
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -156,6 +157,9 @@ func (b *Backend) SendAhead(host value.Buffer) (withdraw func()) {
 }
 
 func (b *buffer) Read() (value.Buffer, error) {
+	if b.copies == nil {
+		return value.Buffer{}, errors.New("there is no result before the first run")
+	}
 	if b.host.Len() == 0 {
 		b.host = value.NewBuffer(b.dtype, b.length)
 	}

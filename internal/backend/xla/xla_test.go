@@ -181,3 +181,18 @@ func TestAnExportedModuleRunsByItself(t *testing.T) {
 	require.Equal(t, want.Shape, shape)
 	testkit.Close(t, want.Data, got, 1e-5)
 }
+
+func TestEachRankTakesItsOwnDevices(t *testing.T) {
+	open(t, 4)
+	x, _ := examples(4)
+	want, err := modelOn(nil, network).Predict(x)
+	require.NoError(t, err)
+	t.Setenv("OMPI_COMM_WORLD_LOCAL_RANK", "1")
+	for count, devices := range map[int][]int{1: {1}, 2: {2, 3}} {
+		b := open(t, count)
+		require.Equal(t, devices, b.(*xla.Backend).Devices())
+		got, err := modelOn(b, network).Predict(x)
+		require.NoError(t, err)
+		testkit.Close(t, want.Data, got.Data, 1e-5)
+	}
+}

@@ -52,7 +52,8 @@ func (w *writer) Add(x, y tensor) tensor   { return w.alike("add", x, y) }
 
 func (w *writer) Slice(x tensor, axis, from, to int) tensor {
 	starts, strides := withLength(make([]int, len(x.shape)), axis, from), slices.Repeat([]int{1}, len(x.shape))
-	attributes := array("start_indices", starts...) + ", " + array("limit_indices", withLength(x.shape, axis, to)...) + ", " + array("strides", strides...)
+	limits := withLength(x.shape, axis, to)
+	attributes := array("start_indices", starts...) + ", " + array("limit_indices", limits...) + ", " + array("strides", strides...)
 	return w.op("slice", x.element, withLength(x.shape, axis, to-from), attributes, x)
 }
 
@@ -80,7 +81,8 @@ func otherAxes(rank, axis int) string {
 func (w *writer) take(x tensor, axis int, places tensor) tensor {
 	numbers := fmt.Sprintf("dimension_numbers = #stablehlo.gather<offset_dims = [%s], collapsed_slice_dims = [%d], "+
 		"start_index_map = [%[2]d], index_vector_dim = 1>, ", otherAxes(len(x.shape), axis), axis)
-	return w.op("gather", x.element, withLength(x.shape, axis, places.size()), numbers+array("slice_sizes", withLength(x.shape, axis, 1)...), x, places)
+	sizes := array("slice_sizes", withLength(x.shape, axis, 1)...)
+	return w.op("gather", x.element, withLength(x.shape, axis, places.size()), numbers+sizes, x, places)
 }
 
 // lookup returns a lookup as one along an axis by a vector of places. If each value has a place of its own, all is one axis.
@@ -109,6 +111,7 @@ func (w *writer) scatter(l ir.Lookup, v *ir.Value, in []tensor) tensor {
 	whole, picked, axis, places := w.lookup(l, v, in[1])
 	numbers := fmt.Sprintf("scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [%s], inserted_window_dims = [%d], "+
 		"scatter_dims_to_operand_dims = [%[2]d], index_vector_dim = 1>", otherAxes(len(whole), axis), axis)
-	sums := w.opWith("stablehlo.scatter", combiner("add", w.float), w.float, whole, numbers, w.Zeros(whole), places, w.reshape(in[0], picked...))
+	terms := w.reshape(in[0], picked...)
+	sums := w.opWith("stablehlo.scatter", combiner("add", w.float), w.float, whole, numbers, w.Zeros(whole), places, terms)
 	return w.reshape(sums, v.Shape...)
 }

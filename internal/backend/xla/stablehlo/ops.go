@@ -98,7 +98,8 @@ func (w *writer) reduce(by string, neutral float64, x tensor, shape []int) tenso
 			left = append(left, length)
 		}
 	}
-	reduced := w.opWith("stablehlo.reduce", combiner(by, w.float), w.float, left, array("dimensions", axes...), x, w.literal([]float64{neutral}))
+	start := w.literal([]float64{neutral})
+	reduced := w.opWith("stablehlo.reduce", combiner(by, w.float), w.float, left, array("dimensions", axes...), x, start)
 	return w.reshape(reduced, shape...)
 }
 

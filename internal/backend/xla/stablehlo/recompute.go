@@ -1,35 +1,47 @@
 package stablehlo
 
 import (
-	"fmt"
+	"math"
 
 	"github.com/sphaera/sphaera/internal/ir"
 )
 
-// The gradients of a block read fresh copies of its inner values, so that the first ones can be dropped at once. XLA
-// would merge a copy with its original. So a copy's inputs pass through a barrier, together with the gradient that
-// was written last, which also keeps the copy from being computed early.
+// The gradients of a block read fresh copies of its inner values, so that the first ones can be dropped at once. But
+// XLA would merge a copy with its original, and would run blocks that do not depend on each other in the memory of
+// them all. On the CPU it drops its own barriers too early to prevent either. So a block's inputs pass through a
+// choice that seems to depend on all that has been computed before it.
 
 type recomputation struct {
-	// inner has the values that only their own block and gradients read.
-	inner map[*ir.Value]bool
-	// copies has the copy of each inner value, and held each block's inputs from behind the barrier.
+	// inner has the values that only their own block and gradients read, and copies their copies.
+	inner  map[*ir.Value]bool
 	copies map[*ir.Value]tensor
-	held   map[heldInput]tensor
-	latest *ir.Value
+	// readers counts those that have yet to be written. recent has the values since the last gate, but for inner ones.
+	readers map[*ir.Value]int
+	recent  []*ir.Value
+	gates   map[visit]*gate
 }
 
-type heldInput struct {
-	block int
-	value *ir.Value
+// A visit is the first computation of a block, or its repeat.
+type visit struct {
+	block  int
+	repeat bool
+}
+
+// A gate holds a visit's inputs back. never is false, which XLA cannot know.
+type gate struct {
+	never tensor
+	held  map[*ir.Value]tensor
 }
 
 func recomputationOf(p *ir.Program) recomputation {
-	r := recomputation{inner: map[*ir.Value]bool{}, copies: map[*ir.Value]tensor{}, held: map[heldInput]tensor{}}
+	r := recomputation{
+		inner: map[*ir.Value]bool{}, copies: map[*ir.Value]tensor{}, readers: map[*ir.Value]int{}, gates: map[visit]*gate{},
+	}
 	for _, v := range p.Values {
 		_, isCheck := v.Kind.(ir.Check)
 		r.inner[v] = v.Block != 0 && !v.Derived && len(v.Inputs) > 0 && !isCheck
 		for _, input := range v.Inputs {
+			r.readers[input]++
 			if !v.Derived && input.Block != v.Block {
 				r.inner[input] = false
 			}
@@ -42,13 +54,20 @@ func recomputationOf(p *ir.Program) recomputation {
 func (w *writer) inputsOf(v *ir.Value) []tensor {
 	in := make([]tensor, len(v.Inputs))
 	for i, input := range v.Inputs {
-		in[i] = w.values[input]
-		if v.Derived && w.inner[input] && w.latest != nil {
+		switch {
+		case v.Derived && w.inner[input]:
 			in[i] = w.copyOf(input)
+		case !v.Derived && v.Block != 0 && input.Block != v.Block:
+			in[i] = w.heldBack(input, visit{block: v.Block})
+		default:
+			in[i] = w.values[input]
 		}
 	}
-	if v.Derived && len(v.Inputs) > 0 {
-		w.latest = v
+	for _, input := range v.Inputs {
+		w.readers[input]--
+	}
+	if len(v.Inputs) > 0 && !w.inner[v] && (v.Derived || v.Block != 0) {
+		w.recent = append(w.recent, v)
 	}
 	return in
 }
@@ -62,23 +81,42 @@ func (w *writer) copyOf(v *ir.Value) tensor {
 		if w.inner[input] {
 			in[i] = w.copyOf(input)
 		} else {
-			in[i] = w.behindBarrier(heldInput{v.Block, input})
+			in[i] = w.heldBack(input, visit{v.Block, true})
 		}
 	}
 	w.copies[v] = w.emit(v, in)
 	return w.copies[v]
 }
 
-func (w *writer) behindBarrier(input heldInput) tensor {
-	x := w.values[input.value]
-	if _, fixed := input.value.Kind.(ir.Constant); fixed {
+func (w *writer) heldBack(input *ir.Value, until visit) tensor {
+	if w.gates[until] == nil {
+		w.gates[until] = w.newGate()
+	}
+	g, x := w.gates[until], w.values[input]
+	if _, fixed := input.Kind.(ir.Constant); fixed || g.held == nil {
 		return x
 	}
-	if _, ok := w.held[input]; !ok {
-		both := w.newTensor(x.element, x.shape)
-		names, kinds := namesAndKinds([]tensor{x, w.values[w.latest]})
-		fmt.Fprintf(&w.body, "    %s:2 = \"stablehlo.optimization_barrier\"(%s) : (%s) -> (%[3]s)\n", both.name, names, kinds)
-		w.held[input] = tensor{both.name + "#0", x.element, x.shape}
+	if _, ok := g.held[input]; !ok {
+		w.float = x.element
+		g.held[input] = w.choose(g.never, w.Zeros(x.shape), x)
 	}
-	return w.held[input]
+	return g.held[input]
+}
+
+// newGate looks at the first number of each recent value that is still to be read. With none, it holds nothing back.
+func (w *writer) newGate() *gate {
+	g := &gate{}
+	for _, v := range w.recent {
+		if w.readers[v] == 0 {
+			continue
+		}
+		w.float = w.values[v].element
+		never := w.reshape(w.compare("LT", w.Slice(w.flat(w.values[v]), 0, 0, 1), w.filled(math.Inf(-1), []int{1})))
+		if g.held != nil {
+			never = w.alike("or", never, g.never)
+		}
+		g.never, g.held = never, map[*ir.Value]tensor{}
+	}
+	w.recent = nil
+	return g
 }
