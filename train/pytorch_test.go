@@ -15,7 +15,7 @@ import (
 	"github.com/sphaera/sphaera/train"
 )
 
-// tools/peers/layers.py has the same layers in PyTorch.
+// tools/peers/plain_layers.py has the same layers in PyTorch.
 func TestLayersLoadPyTorchsWeightsAndMatchIt(t *testing.T) {
 	type (
 		scope = *graph.Scope
