@@ -3,7 +3,7 @@ GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The peers' Python: docs/performance.md says how to set one up.
 PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python3)
 
-.PHONY: test test-arm64 test-mpi test-xla test-race test-binary test-module test-released cross release lint bench bench-peers generate
+.PHONY: test test-arm64 test-mpi test-xla test-race test-binary test-module test-released cross release lint bench bench-peers card-programs generate
 
 test:
 	go test -timeout 30m ./...
@@ -68,6 +68,10 @@ bench:
 
 bench-peers:
 	$(PYTHON) -B tools/peers/ratios.py
+
+# What tools/peers/card.py runs, so that the machine with the card needs no Go.
+card-programs:
+	go test -c -tags xla -ldflags '-s -w' -o bin/card/ ./internal/backend/xla ./train/models ./cmd/sphaera ./train
 
 generate:
 	set -e; for target in AVX2/amd64 AVX512/amd64 NEON/arm64; do for bits in 32 64; do \

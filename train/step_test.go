@@ -111,6 +111,7 @@ func BenchmarkStep(b *testing.B) {
 // BenchmarkLargeStep needs several gigabytes.
 func BenchmarkLargeStep(b *testing.B) {
 	wholeSteps(b, "sfno/B=1/C=64/721x1440", sfnoModel(sphere.EquiangularPoles(721, 1440), 64), 1, 20, 721, 1440)
+	wholeSteps(b, "sfno/B=1/C=256/361x720", sfnoModel(sphere.EquiangularPoles(361, 720), 256), 1, 20, 361, 720)
 }
 
 func BenchmarkPredict(b *testing.B) {
