@@ -125,11 +125,7 @@ func (m *Model[T]) Probe(name string) *Model[T] {
 
 // Compile returns the evaluation step that gives the model's outputs. Its Run takes the inputs in the order of their names.
 func (m *Model[T]) Compile(inputs Shapes) (*Step[T], error) {
-	return m.compileOutputs(Evaluation, inputs)
-}
-
-func (m *Model[T]) compileOutputs(mode Mode, inputs Shapes) (*Step[T], error) {
-	return m.compile(mode, m.withInputs(inputs), nil)
+	return m.compile(Evaluation, m.withInputs(inputs), nil)
 }
 
 func (m *Model[T]) withInputs(inputs Shapes) func(*Scope) Named {

@@ -35,6 +35,25 @@ type predictor[T sphere.Float] struct {
 	bySize       map[int]*Step[T]
 	// division is nil until a call has needed several batches.
 	division *division
+	// rollout is nil unless it serves one.
+	rollout *Rollout[T]
+}
+
+func newPredictor[T sphere.Float](sampleShapes Shapes, batchSize int) *predictor[T] {
+	return &predictor[T]{sampleShapes: sampleShapes, batchSize: batchSize, bySize: map[int]*Step[T]{}}
+}
+
+func (p *predictor[T]) serves(sampleShapes Shapes) bool {
+	return maps.EqualFunc(p.sampleShapes, sampleShapes, slices.Equal)
+}
+
+// sampleShapes returns the shapes without their batch axis.
+func (a Arrays[T]) sampleShapes() Shapes {
+	shapes := a.Shapes()
+	for name, shape := range shapes {
+		shapes[name] = shape[1:]
+	}
+	return shapes
 }
 
 // SetBatchSize sets the most samples that Predict runs at once, which is 32 at first. Memory grows in proportion.
@@ -81,7 +100,10 @@ func (m *Model[T]) PredictNamed(inputs Arrays[T]) (Arrays[T], error) {
 	}
 	p := m.predictors.borrow(inputs)
 	defer m.predictors.giveBack(p)
+	return m.predictWith(p, inputs, count)
+}
 
+func (m *Model[T]) predictWith(p *predictor[T], inputs Arrays[T], count int) (Arrays[T], error) {
 	all, call := Arrays[T]{}, m.noise.nextCall()
 	whole := p.sizeFor(count) == count || !m.runsInParts(p, inputs)
 	for done := 0; done < count; {
@@ -142,9 +164,14 @@ func (m *Model[T]) predictBatch(p *predictor[T], batch Arrays[T], call uint64, f
 	size := batch.Sorted()[0].Len()
 	step := p.bySize[size]
 	if step == nil {
-		if step, err = m.compileOutputs(predicting, batch.Shapes()); err != nil {
+		define := m.withInputs(batch.Shapes())
+		if p.rollout != nil {
+			define = p.rollout.withUpdates(batch.Shapes())
+		}
+		if step, err = m.compile(predicting, define, nil); err != nil {
 			return nil, err
 		}
+		step.rollout = p.rollout
 		for _, result := range step.results.Sorted() {
 			if result.Len() != size {
 				return nil, fmt.Errorf("graph: a model must keep the batch axis, but %v became %v",
@@ -173,15 +200,12 @@ func (p *predictors[T]) borrow(inputs Arrays[T]) *predictor[T] {
 	p.start.Do(func() { p.turns = make(chan struct{}, runtime.GOMAXPROCS(0)) })
 	p.turns <- struct{}{}
 
-	shapes := inputs.Shapes()
-	for name, shape := range shapes {
-		shapes[name] = shape[1:]
-	}
+	shapes := inputs.sampleShapes()
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	p.busy++
 	for i, idle := range slices.Backward(p.idle) {
-		if idle.batchSize == p.batchSize && maps.EqualFunc(idle.sampleShapes, shapes, slices.Equal) {
+		if idle.batchSize == p.batchSize && idle.serves(shapes) {
 			p.idle = slices.Delete(p.idle, i, i+1)
 			return idle
 		}
@@ -189,7 +213,13 @@ func (p *predictors[T]) borrow(inputs Arrays[T]) *predictor[T] {
 	if p.busy+len(p.idle) > cap(p.turns) {
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}
-	return &predictor[T]{sampleShapes: shapes, batchSize: p.batchSize, bySize: map[int]*Step[T]{}}
+	return newPredictor[T](shapes, p.batchSize)
+}
+
+func (p *predictors[T]) chosenBatchSize() int {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.batchSize
 }
 
 func (p *predictors[T]) giveBack(lent *predictor[T]) {

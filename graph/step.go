@@ -54,6 +54,8 @@ type program[T sphere.Float] struct {
 	// divisors are the ops that the weighted means divide by, and weigher computes their inputs alone.
 	divisors gorgonia.Nodes
 	weigher  backend.Executable
+	// rollout is nil unless some of the inputs are the state of one.
+	rollout *Rollout[T]
 	// complete is true if the last run ended without an error.
 	complete bool
 }
@@ -251,6 +253,9 @@ func (p *program[T]) bind(e backend.Executable, input namedInput[T], given Array
 		return fmt.Errorf("graph: input %q has shape %v, got %v", input.name, tensor.Shape(input.Shape), tensor.Shape(given.Shape))
 	}
 	data := given.Data
+	if p.rollout.carries(input.name) {
+		return p.rollout.residence.Bind(p.build.parameters.backend(), e, input.node, value.BufferOf(data), backend.Work)
+	}
 	if p.writes(data) {
 		data = input.Data
 		copy(data, given.Data)

@@ -75,8 +75,22 @@ func (r *Residence) Fetch() error {
 			}
 			r.lost = errors.Join(r.lost, err)
 		}
+	}
+	r.forget()
+	return r.lost
+}
+
+// Abandon is Fetch for arrays whose values are of no more use.
+func (r *Residence) Abandon() {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.forget()
+	r.lost = nil
+}
+
+func (r *Residence) forget() {
+	for _, own := range r.guests {
 		own.buffer.Release()
 	}
 	clear(r.guests)
-	return r.lost
 }

@@ -102,20 +102,18 @@ type completion struct {
 }
 
 func (m *Model) newCompleteModel() (c completeModel, err error) {
-	layer, isGraph := m.model.(interface {
-		Apply(*graph.Scope, *graph.Node) *graph.Node
-	})
-	if !isGraph {
+	runner := m.runner()
+	if runner.Layer == nil {
 		return c, fmt.Errorf("the model %s is no graph that learns by gradient, so it can neither be exported nor take "+
 			"plain fields: predict from a file, or train another family", m.config.Model)
 	}
 	if c.Pipeline, err = m.scheme.Pipeline(); err != nil {
 		return c, err
 	}
-	if m.config.Dtype == "float64" {
-		c.network, err = newNetwork[float64](c.Around(layer.Apply), m.runner().BatchSize)
+	if runner.Double {
+		c.network, err = newNetwork[float64](c.Around(runner.Layer), runner.BatchSize)
 	} else {
-		c.network, err = newNetwork[float32](c.Around(layer.Apply), m.runner().BatchSize)
+		c.network, err = newNetwork[float32](c.Around(runner.Layer), runner.BatchSize)
 	}
 	return c, err
 }
@@ -128,21 +126,9 @@ func newNetwork[T sphere.Float](forward graph.Network, batchSize int) (network[T
 }
 
 func (n network[T]) predict(inputs graph.Arrays[float64]) (graph.Arrays[float64], error) {
-	outputs, err := n.PredictNamed(converted[T](inputs))
+	outputs, err := n.PredictNamed(problem.Converted[T](inputs))
 	if err != nil {
 		return nil, err
 	}
-	return converted[float64](outputs), nil
-}
-
-func converted[To, From sphere.Float](arrays graph.Arrays[From]) graph.Arrays[To] {
-	all := graph.Arrays[To]{}
-	for name, array := range arrays {
-		data := make([]To, len(array.Data))
-		for i, v := range array.Data {
-			data[i] = To(v)
-		}
-		all[name] = graph.NewArray(data, array.Shape...)
-	}
-	return all
+	return problem.Converted[float64](outputs), nil
 }

@@ -136,6 +136,11 @@ func (m *Model) runner() problem.Runner {
 	const mostTogether = 32
 	c := m.orEmpty().config
 	r := problem.Runner{Name: c.Model, Predict: m.Predictor(), BatchSize: min(cmp.Or(c.BatchSize, mostTogether), mostTogether)}
+	if layer, isGraph := m.orEmpty().model.(interface {
+		Apply(*graph.Scope, *graph.Node) *graph.Node
+	}); isGraph {
+		r.Layer, r.Double = layer.Apply, c.Dtype == "float64"
+	}
 	sized, knows := m.orEmpty().model.(interface{ PredictionMemory(int) (int64, error) })
 	for ; knows; r.BatchSize /= 2 {
 		r.Memory, _ = sized.PredictionMemory(r.BatchSize) // a model that cannot be built says so when it is run

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/sphaera/sphaera/graph"
 )
 
 // An envelope keeps any model's forecasts bounded. No step may raise the power of a degree above both what it was given
@@ -97,6 +99,28 @@ func (e *envelope) hold(state, input, valid []float64) {
 		}
 	}
 }
+
+// held is hold in a graph, for a state that has been masked.
+func (e *envelope) held(state, input *graph.Node) *graph.Node {
+	s, space := state.Scope(), e.space
+	limits := like(state, s.Constant(e.limits, 1, state.Dim(1), space.measureCount()))
+	lowered := func(limit *graph.Node, measure func(*graph.Node) *graph.Node) *graph.Node {
+		own, most := measure(state), limit.Maximum(measure(input))
+		return state.Mul(graph.Where(own.Greater(most), most.Div(own).Sqrt(), s.Scalar(1)))
+	}
+	if !space.onGrid {
+		return lowered(limits, func(x *graph.Node) *graph.Node { return space.weightedSquares(x).Over(-2, -1).Keep().Sum() })
+	}
+	peak := limits.Slice(2, 1, 2).Maximum(overPoints(input.Square()).Max()).Sqrt()
+	return lowered(limits.Slice(2, 0, 1), space.meanSquares).Minimum(peak).Maximum(peak.Scale(-1))
+}
+
+func (s *Space) weightedSquares(x *graph.Node) *graph.Node {
+	return x.Square().Mul(x.Scope().Constant(s.weights, s.shape...))
+}
+
+// meanSquares keeps the axes of its fields, with a length of 1.
+func (s *Space) meanSquares(x *graph.Node) *graph.Node { return overPoints(s.weightedSquares(x)).Sum() }
 
 func (s *Space) lower(field []float64, which int, measure, limit float64) {
 	switch {

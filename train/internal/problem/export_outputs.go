@@ -11,11 +11,7 @@ import (
 // outputsOf takes the model's output to those of the pipeline, as [rollout.advance] does.
 func (p *pass) outputsOf(y *graph.Node) graph.Named {
 	l := p.layout
-	if y.Shape().TotalSize() != p.batch*p.outputSize() {
-		p.s.Failf("the model gives the shape %v, where %d samples need %d channels each",
-			y.Shape(), p.batch, l.OutputChannels())
-	}
-	y = y.Reshape(append([]int{p.batch, l.OutputChannels()}, p.outputSpace().shape...)...)
+	y = p.inOutputShape(y, p.batch)
 	outputs := graph.Named{}
 	switch l.Gives {
 	case Fields:
@@ -94,11 +90,7 @@ func (p *pass) updatedInput(y, carried *graph.Node) *graph.Node {
 	if l.Masked {
 		state = missingUnless(p.valid, state)
 	}
-	state = p.output.toFile(state)
-	if l.History == 1 {
-		return state
-	}
-	return graph.Concat(1, state, p.given.Get(inputPort).Slice(1, 0, l.pastChannels()-l.StateChannels()))
+	return followedBy(p.output.toFile(state), p.given.Get(inputPort), 0, l.pastChannels()-l.StateChannels())
 }
 
 // onRails holds a forecast within its envelope. Without one it can leave the rails, which is judged against
@@ -110,36 +102,14 @@ func (p *pass) onRails(y *graph.Node) *graph.Node {
 		state = state.Mul(p.valid)
 	}
 	if p.envelope == nil {
-		largest := func(x *graph.Node) *graph.Node { return p.meanSquares(x).Reshape(p.batch, -1).Over(1).Keep().Max() }
+		largest := func(x *graph.Node) *graph.Node {
+			return p.space.meanSquares(x).Reshape(p.batch, -1).Over(1).Keep().Max()
+		}
 		leastReach := p.reachFrom(make([]float64, len(p.in.mean)))
 		p.sound = p.sound.Mul(largest(state).LessEqual(largest(p.latest).Maximum(p.s.Scalar(1)).Scale(leastReach)))
 		return y
 	}
-	state = p.held(state)
-	if channels == y.Dim(1) {
-		return state
-	}
-	return graph.Concat(1, state, y.Slice(1, channels, y.Dim(1)))
-}
-
-func (p *pass) weightedSquares(x *graph.Node) *graph.Node {
-	return x.Square().Mul(p.inSpace(p.space.weights))
-}
-
-func (p *pass) meanSquares(x *graph.Node) *graph.Node { return overPoints(p.weightedSquares(x)).Sum() }
-
-// held is [envelope.hold].
-func (p *pass) held(state *graph.Node) *graph.Node {
-	limits := like(state, p.s.Constant(p.envelope.limits, 1, state.Dim(1), p.space.measureCount()))
-	lowered := func(limit *graph.Node, measure func(*graph.Node) *graph.Node) *graph.Node {
-		own, most := measure(state), limit.Maximum(measure(p.latest))
-		return state.Mul(graph.Where(own.Greater(most), most.Div(own).Sqrt(), p.s.Scalar(1)))
-	}
-	if !p.layout.OnGrid() {
-		return lowered(limits, func(x *graph.Node) *graph.Node { return p.weightedSquares(x).Over(-2, -1).Keep().Sum() })
-	}
-	peak := limits.Slice(2, 1, 2).Maximum(overPoints(p.latest.Square()).Max()).Sqrt()
-	return lowered(limits.Slice(2, 0, 1), p.meanSquares).Minimum(peak).Maximum(peak.Scale(-1))
+	return followedBy(p.envelope.held(state, p.latest), y, channels, y.Dim(1))
 }
 
 // withinBounds is [Scheme.keepWithinBounds].

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/memory"
 	"github.com/sphaera/sphaera/train/internal/team"
 )
@@ -33,6 +34,9 @@ const MaxMembers = 1000
 type Runner struct {
 	Name    string
 	Predict Predictor
+	// Layer, if set, is Predict as a part of a graph. That is in float32, unless it is Double.
+	Layer  graph.Layer
+	Double bool
 	// BatchSize is the most samples that run at once: 32 by default. Memory is the bytes that those take, if that is known.
 	BatchSize int
 	Memory    int64

@@ -70,11 +70,12 @@ func (r *rollout) each(ctx context.Context, starts []start, visit func(outcome) 
 		together = min(together, max(streamingMemory/departure, 1))
 	}
 	var b Batch
+	model := r.newStepper()
 	for some := range slices.Chunk(starts, together) {
 		members, err := r.launch(&b, some)
 		steps := slices.MaxFunc(some, func(a, b start) int { return a.steps - b.steps }).steps
 		for step := 0; step < steps && err == nil; step++ {
-			err = cmp.Or(ctx.Err(), r.takeStep(b, members, step, visit))
+			err = cmp.Or(ctx.Err(), r.takeStep(model, b, members, step, visit))
 		}
 		if err != nil {
 			return err
@@ -138,7 +139,7 @@ func (s *Scheme) reachFrom(input []float64) float64 {
 	return reach
 }
 
-func (r *rollout) takeStep(b Batch, members []*member, step int, visit func(outcome) error) error {
+func (r *rollout) takeStep(model stepper, b Batch, members []*member, step int, visit func(outcome) error) error {
 	for _, m := range members {
 		if step < m.start.steps {
 			if err := r.step(r.stepOf(m.input, 0, 1), m.start.sample(), step, m.rng); err != nil {
@@ -146,7 +147,7 @@ func (r *rollout) takeStep(b Batch, members []*member, step int, visit func(outc
 			}
 		}
 	}
-	outputs, err := r.run(r.model.Predict, b)
+	outputs, err := model(b, step)
 	if err != nil {
 		return err
 	}
@@ -166,11 +167,10 @@ func (r *rollout) takeStep(b Batch, members []*member, step int, visit func(outc
 	return nil
 }
 
-// advance feeds a forecast's output back in, and returns it as the user gets it.
+// advance returns an output as the user gets it.
 func (r *rollout) advance(m *member, output []float64, step int) ([]float64, error) {
 	if r.layout.History > 0 {
-		r.feedBack(m.input, output)
-		m.lost = m.lost || !isFinite(floats.Sum(output)) || r.largestSquare(m.input) > m.reach
+		m.lost = m.lost || !isFinite(floats.Sum(output)) || r.largestSquare(output) > m.reach
 	}
 	if m.lost {
 		clear(r.past(m.input)) // so that it does not overflow beside the others

@@ -67,12 +67,7 @@ func (l Layout) limited(s *graph.Scope, state *graph.Node) *graph.Node {
 	if !l.Steady {
 		return state
 	}
-	space := spaceOf(l)
-	var axes []int
-	for axis := range space.shape {
-		axes = append(axes, 2+axis)
-	}
-	meanSquare := state.Square().Mul(s.Constant(space.weights, space.shape...)).Over(axes...).Keep().Sum()
+	meanSquare := spaceOf(l).meanSquares(state)
 	return state.Mul(meanSquare.Scale(1.0 / mostMeanSquare).Maximum(s.Scalar(1)).InverseSqrt())
 }
 
