@@ -8,18 +8,23 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-func (a SphericalMultiHeadAttention) elementwise(s *graph.Scope, x *graph.Node, band sphere.Band) *graph.Node {
+func (a SphericalMultiHeadAttention) elementwise(s *graph.Scope, x, memory *graph.Node, band sphere.Band) *graph.Node {
 	filter := func(name string) *graph.Node {
 		return s.Param(name, nearIdentity(band), a.Heads, band.LMax, band.MMax, 2)
 	}
 	q, k, v, grid := filter("k_q"), filter("k_k"), filter("k_v"), a.grid(band)
-	s.Expose(Pattern, func() *graph.Node {
-		filtered := func(by *graph.Node) *graph.Node { return s.Must(ops.SpectralConvolution(x.Raw(), by.Raw())) }
-		scores := s.Must(ops.SpectralCorrelation(filtered(q).Raw(), filtered(k).Raw())).InverseSHT(grid)
+	times := func(fields, by *graph.Node) *graph.Node {
+		return s.Must(ops.SpectralConvolution(fields.Raw(), by.Raw()))
+	}
+	pattern := func() *graph.Node {
+		scores := s.Must(ops.SpectralCorrelation(times(x, q).Raw(), times(memory, k).Raw())).InverseSHT(grid)
 		return scores.Reshape(-1, grid.Size()).Softmax().Reshape(scores.Shape()...)
-	})
-	heads := s.Must(ops.ElementwiseAttention(x.Raw(), q.Raw(), k.Raw(), v.Raw(), grid))
-	return s.Must(ops.ChannelMix(heads.Raw(), a.projection(s), nil))
+	}
+	s.Expose(Pattern, pattern)
+	if memory != x {
+		return a.projected(s, times(times(memory, v), pattern().SHT(grid, band)))
+	}
+	return a.projected(s, s.Must(ops.ElementwiseAttention(x.Raw(), q.Raw(), k.Raw(), v.Raw(), grid)))
 }
 
 func (a SphericalMultiHeadAttention) grid(band sphere.Band) sphere.Grid {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gorgonia.org/gorgonia"
+
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/legendre"
 	"github.com/sphaera/sphaera/internal/piecewise"
@@ -12,7 +14,7 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-func (a SphericalMultiHeadAttention) equivariant(s *graph.Scope, x *graph.Node, band sphere.Band) *graph.Node {
+func (a SphericalMultiHeadAttention) equivariant(s *graph.Scope, x, memory *graph.Node, band sphere.Band) *graph.Node {
 	in, rings := a.InChannels, cmp.Or(a.Rings, band.LMax)
 	filter := func(name string, init graph.Init) *graph.Node { return s.Knots(name, init, a.Knots, band.LMax, in, in) }
 	start := graph.Normal(1 / math.Sqrt(float64(in)))
@@ -23,11 +25,18 @@ func (a SphericalMultiHeadAttention) equivariant(s *graph.Scope, x *graph.Node, 
 	q, k, v, bias := filter("k_q", start), filter("k_k", keysStart), filter("k_v", start), a.bias(s, rings, band.LMax)
 
 	s.Expose(Keys, func() *graph.Node { return k.Reshape(band.LMax, a.Heads, -1, in) })
-	s.Expose(Pattern, func() *graph.Node {
-		filtered := func(by *graph.Node) *graph.Node { return s.Must(ops.DegreeMix(x.Raw(), by.Raw())) }
-		correlation := s.Must(ops.DegreeCorrelation(filtered(q).Raw(), filtered(k).Raw(), a.Heads))
+	filtered := func(fields, by *graph.Node) *gorgonia.Node {
+		return s.Must(ops.DegreeMix(fields.Raw(), by.Raw())).Raw()
+	}
+	pattern := func() *graph.Node {
+		correlation := s.Must(ops.DegreeCorrelation(filtered(x, q), filtered(memory, k), a.Heads))
 		return s.Must(ops.AngularScores(correlation.Raw(), rings)).Add(bias).Softmax()
-	})
+	}
+	s.Expose(Pattern, pattern)
+	if memory != x {
+		gains := s.Must(ops.AngularGains(pattern().Raw(), band.LMax))
+		return a.projected(s, s.Must(ops.DegreeScale(filtered(memory, v), gains.Raw())))
+	}
 	return s.Must(ops.EquivariantAttention(x.Raw(), q.Raw(), k.Raw(), v.Raw(), bias.Raw(), a.projection(s)))
 }
 

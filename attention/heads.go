@@ -13,6 +13,8 @@ const (
 	Pattern = "pattern"
 	// Keys is the heads' key matrices, (groups, Heads, head width, input width). A group is a degree, or there is one.
 	Keys = "keys"
+	// Rotation is each head's most likely rotation, which takes the keys to the queries: unit quaternions (batch, Heads, 4), the real part first.
+	Rotation = "rotation"
 	// HeadOutputs is the heads of standard attention side by side, before the output projection.
 	HeadOutputs = "heads"
 )

@@ -32,3 +32,18 @@ func (r Rotation) validate() error {
 	}
 	return nil
 }
+
+// Quaternion returns the unit quaternion q for which r is p ↦ q·p·q⁻¹. Its real part is not negative.
+func (r Rotation) Quaternion() quat.Number {
+	tiltSin, tiltCos := math.Sincos(r.Beta / 2)
+	sumSin, sumCos := math.Sincos((r.Alpha + r.Gamma) / 2)
+	differenceSin, differenceCos := math.Sincos((r.Alpha - r.Gamma) / 2)
+	q := quat.Number{Real: tiltCos * sumCos, Imag: -tiltSin * differenceSin, Jmag: tiltSin * differenceCos, Kmag: tiltCos * sumSin}
+	return quat.Scale(math.Copysign(1, q.Real), q)
+}
+
+// AngleTo returns the angle of the turn that takes r to another rotation, from 0 to π.
+func (r Rotation) AngleTo(other Rotation) float64 {
+	q := quat.Mul(other.Quaternion(), quat.Conj(r.Quaternion()))
+	return 2 * math.Atan2(math.Sqrt(q.Imag*q.Imag+q.Jmag*q.Jmag+q.Kmag*q.Kmag), math.Abs(q.Real))
+}

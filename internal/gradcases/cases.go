@@ -18,7 +18,7 @@ type Case struct {
 
 // GradientFree lists what has no case.
 var GradientFree = []string{
-	"ops.AttentionWeights", "ops.Capture", "ops.Detach", "ops.Noise", "ops.Scalar",
+	"ops.AttentionWeights", "ops.Capture", "ops.Detach", "ops.LikeliestRotation", "ops.Noise", "ops.Scalar",
 	"ops.Equal", "ops.Greater", "ops.GreaterEqual", "ops.Less", "ops.LessEqual", "ops.NotEqual", "the ops of package perceptron",
 }
 

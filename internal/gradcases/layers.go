@@ -20,7 +20,16 @@ func Layers() []Case {
 	knotted := attention.SphericalMultiHeadAttention{InChannels: 4, OutChannels: 4, Heads: 2, Form: attention.Equivariant, Knots: 3, HeadWeights: []float64{0.7, 0.3}}
 	standard := attention.MultiHeadAttention{Width: 6, Heads: 2, HeadWidth: 4, Causal: true, Dropout: 0.25, HeadWeights: []float64{0.7, 0.3}}
 	near := ops.Neighbourhood{From: sphere.HEALPix(1), Radius: 1.3}
+	rotational := attention.SphericalMultiHeadAttention{InChannels: 2, OutChannels: 2, Heads: 2, HeadWidth: 2, Form: attention.Rotational, Knots: 2}
+	withTemplates := func(a attention.SphericalMultiHeadAttention) graph.Layer {
+		a.Templates = true
+		return a.Apply
+	}
 	return []Case{
+		layer("attention.SphericalMultiHeadAttention rotational", rotational.Apply, 2, 2, 3, 3, 2),
+		layer("attention.SphericalMultiHeadAttention rotational with templates", withTemplates(rotational), 2, 2, 3, 3, 2),
+		layer("attention.SphericalMultiHeadAttention equivariant with templates", withTemplates(equivariant), 2, 4, 3, 3, 2),
+		layer("attention.SphericalMultiHeadAttention elementwise with templates", withTemplates(elementwise), 2, 4, 3, 3, 2),
 		layer("graph.SphereNorm", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.SphereNorm("", x) }, 2, 2, 3, 3, 2),
 		layer("graph.Dropout", func(s *graph.Scope, x *graph.Node) *graph.Node { return s.Dropout("", x, 0.5) }, 2, 5),
 		{"graph.Embedding", func(s *graph.Scope) *graph.Node { return s.Embedding("", s.Constant([]float64{2, 0, 2}, 3), 3, 2) }},

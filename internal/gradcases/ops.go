@@ -9,6 +9,9 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
+// The cases over rotations take coefficients with all their orders.
+var rotations, turnable = sphere.RotationGrid{Rings: 3}, shape{2, 4, 3, 3, 2}
+
 func transformCases() (cases []Case) {
 	band, stations := sphere.Band{LMax: 4, MMax: 3}, []sphere.Point{sphere.LatLon(90, 0), sphere.LatLon(10, 200), sphere.LatLon(-70, -20)}
 	cases = append(cases, unary("Evaluate", func(x node) (node, error) { return ops.Evaluate(x, stations) }, shape{2, 4, 3, 2}))
@@ -54,6 +57,15 @@ func sphericalCases() []Case {
 		onRandom("EquivariantAttention", func(in ...node) (node, error) {
 			return ops.EquivariantAttention(in[0], in[1], in[2], in[3], in[4], in[5])
 		}, coeffs, shape{4, 4, 4}, shape{4, 4, 4}, shape{4, 4, 4}, shape{2, 5}, shape{3, 4}),
+		unary("RotationSynthesis", func(x node) (node, error) { return ops.RotationSynthesis(x, rotations) }, shape{2, 3, 6, 6}),
+		unary("MeanRotation", func(x node) (node, error) { return ops.MeanRotation(x, rotations, 3) }, shape{2, 3, 6, 6}),
+		binary("RotationCorrelation", func(a, b node) (node, error) { return ops.RotationCorrelation(a, b, 2, rotations) }, turnable, turnable),
+		onRandom("RotationalAttention", func(in ...node) (node, error) {
+			return ops.RotationalAttention(in[0], in[1], in[2], in[3], rotations)
+		}, turnable, turnable, turnable, shape{2}),
+		onRandom("RotationalPattern", func(in ...node) (node, error) {
+			return ops.RotationalPattern(in[0], in[1], in[2], rotations)
+		}, turnable, turnable, shape{2}),
 		binary("DegreeMix", ops.DegreeMix, coeffs, shape{4, 3, 4}),
 		binary("ComplexDegreeMix", ops.ComplexDegreeMix, coeffs, shape{4, 3, 4, 2}),
 		gatedCase("GatedFilter", sphere.Gauss(6, 8)),

@@ -113,8 +113,7 @@ func (x Term) byHead(heads int) Term {
 
 // DegreeCorrelation returns that of x and y, as (batch, heads, LMax).
 func (x Term) DegreeCorrelation(y Term, heads int) Term {
-	scale := 1 / (4 * math.Pi * math.Sqrt(float64(x.Dim(1)/heads)))
-	return x.DegreeProducts(y, scale, x.Dim(0), heads)
+	return x.DegreeProducts(y, ScoreScale(x.Dim(1)/heads), x.Dim(0), heads)
 }
 
 // DegreeScale multiplies x by gains (batch, heads, LMax).

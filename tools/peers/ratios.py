@@ -22,7 +22,7 @@ ROUNDS = int(os.environ.get("ROUNDS", 5))
 MODES = ["eager", "compiled"]
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = {"RoundTrip": "sphere", "Spin": "sphere", "Rotate": "sphere", "Longitudes": "sphere", "MHA": "attention", "SMHA": "attention", "Algebra": "graph",
-            "LocalConvolution": "graph", "Neighbourhood": "attention", "Step": "train",
+            "LocalConvolution": "graph", "Neighbourhood": "attention", "Rotational": "attention", "Step": "train",
             "Product": "internal/linalg", "Peak": "internal/linalg"}
 VARIANTS = {"Sphaera": {}, "one thread": {"GOMAXPROCS": "1"}, "AVX2": {"SPHAERA_KERNELS": "avx2"}}
 PROCESSOR = Path("/proc/cpuinfo").read_text()

@@ -166,6 +166,10 @@ func definitionOf[T sphere.Float](v *ir.Value) definition[T] {
 		return equivariantAttention[T](in)
 	case ir.GatedFilter:
 		return gated[T](kind, in[0], v.Shape)
+	case ir.RotationTransform:
+		return rotationTransform[T](kind)
+	case ir.RotationalAttention:
+		return rotationalAttention[T](kind, in)
 	case ir.LocalConvolution:
 		return localConvolution[T](kind, in)
 	case ir.NeighbourhoodAttention:
