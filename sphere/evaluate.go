@@ -18,10 +18,11 @@ func LatLon(latitude, longitude float64) Point {
 	return Point{(90 - latitude) / 180 * math.Pi, longitude / 180 * math.Pi}
 }
 
-// Evaluate returns each field's values at any points, exact to rounding, as
-// (fields, points). It takes a batch and a destination as a [Plan] does. Many
-// points cost one synthesis and a few microseconds each. It is an error if there
-// are none, or if one is not on the sphere.
+// Evaluate returns each field's values at any points, as (fields, points). It takes a batch and a destination as a [Plan]
+// does. It is an error if there are no points, or if one is not on the sphere.
+//
+// Many points go through a non-uniform FFT, which costs about two syntheses and a twentieth of a microsecond for each.
+// Up to band limit 512 its error is below 1e-12 of the largest value in float64, and 1e-5 in float32.
 func Evaluate[T Float](dst, coeffs []T, band Band, points []Point) ([]T, error) {
 	if err := checkPoints(points); err != nil {
 		return nil, err
@@ -33,7 +34,7 @@ func Evaluate[T Float](dst, coeffs []T, band Band, points []Point) ([]T, error) 
 	if len(points) <= 8+band.LMax/16 {
 		sumAtPoints(dst, coeffs, band, points)
 	} else {
-		newScattered[T](points, band, false).toFields(dst, coeffs, count, synthesis)
+		newScattered[T](points, band).toFields(dst, coeffs, count, synthesis)
 	}
 	return dst, nil
 }
@@ -56,6 +57,7 @@ type PointPlan[T Float] struct {
 	engine engine[T]
 	band   Band
 	points int
+	fitter *fitter[T]
 }
 
 // NewPointPlan fails where [Evaluate] does.
@@ -63,7 +65,10 @@ func NewPointPlan[T Float](points []Point, band Band) (*PointPlan[T], error) {
 	if err := errors.Join(checkPoints(points), band.Validate()); err != nil {
 		return nil, err
 	}
-	return &PointPlan[T]{newScattered[T](slices.Clone(points), band, true), band, len(points)}, nil
+	count, e := len(points), newScattered[T](points, band)
+	f := &fitter[T]{engine: e, band: band, onGrid: condenser[T](points, band)}
+	f.areas = func() []float64 { return slices.Repeat([]float64{1}, count) }
+	return &PointPlan[T]{e, band, count, f}, nil
 }
 
 var errNoPointPlan = errors.New("sphere: a PointPlan must come from NewPointPlan")
@@ -97,7 +102,7 @@ func (p *PointPlan[T]) FitWeighted(dst, values []T, settings WeightedFit) ([]T, 
 	if p == nil || p.engine == nil {
 		return nil, FitReport{}, errNoPointPlan
 	}
-	return fitWeighted(p.engine, p.band, slices.Repeat([]float64{1}, p.points), dst, values, settings)
+	return p.fitter.fit(dst, values, settings)
 }
 
 // sumAtPoints takes O(L²) for each point.

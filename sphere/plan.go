@@ -7,7 +7,10 @@ package sphere
 // dst is allocated. It is an error if the input is not a whole, positive number
 // of fields or coefficient sets, if dst has another length than the result, or
 // if they overlap. A NaN spoils the result of its own field, and no other.
-type Plan[T Float] struct{ transform[T] }
+type Plan[T Float] struct {
+	transform[T]
+	fitter *fitter[T]
+}
 
 // NewPlan returns an error if the grid or the band is not valid, or if the grid cannot hold the band.
 // On an [Grid.Iterative] grid a plan may go past [Grid.MaxBand], to LMax = 3·nside on HEALPix and NLat on the others, but then Analyze and its adjoint refuse.
@@ -20,7 +23,7 @@ func newPlan[T Float](grid Grid, band Band, least leastTabled) (*Plan[T], error)
 	if err != nil {
 		return nil, err
 	}
-	return &Plan[T]{t}, nil
+	return &Plan[T]{t, &fitter[T]{engine: t.engine, band: band, areas: grid.areas}}, nil
 }
 
 // Grid returns the plan's grid.

@@ -37,7 +37,7 @@ func (p *Plan[T]) FitWeighted(dst, fields []T, settings WeightedFit) ([]T, FitRe
 	if t.engine == nil {
 		return nil, FitReport{}, errNoPlan
 	}
-	return fitWeighted(t.engine, t.band, t.grid.areas(), dst, fields, settings)
+	return p.fitter.fit(dst, fields, settings)
 }
 
 func (g Grid) areas() (areas []float64) {
@@ -59,19 +59,17 @@ func weighBy(areas, weights []float64) error {
 	return nil
 }
 
-// projection is the sum of values times the conjugate harmonics, with no weights of its own.
-var projection = weighting{false, 1}
-
-// A normalSystem is the normal equations of one set of weights. Those sum to 4π, so that for points all over the sphere it is near the identity.
+// A normalSystem is one call's work on the normal equations.
 type normalSystem[T Float] struct {
-	engine   engine[T]
-	band     Band
-	weights  []T
+	*fitter[T]
+	*weighing[T]
 	settings WeightedFit
-	values   []T // working memory
+	// values is working memory for the points, and quickValues for those of the quickest matrix.
+	values, quickValues []T
 }
 
-func fitWeighted[T Float](e engine[T], band Band, areas []float64, dst, fields []T, settings WeightedFit) ([]T, FitReport, error) {
+func (f *fitter[T]) fit(dst, fields []T, settings WeightedFit) ([]T, FitReport, error) {
+	areas, band := f.areas(), f.band
 	dst, count, err := batchOf("FitWeighted", dst, band.Size(), fields, len(areas))
 	if err = cmp.Or(err, weighBy(areas, settings.Weights)); err != nil {
 		return nil, FitReport{}, err
@@ -83,13 +81,13 @@ func fitWeighted[T Float](e engine[T], band Band, areas []float64, dst, fields [
 	if settings.Tolerance = cmp.Or(settings.Tolerance, 1e-12); unsafe.Sizeof(T(0)) == 4 {
 		settings.Tolerance = max(settings.Tolerance, 1e-6)
 	}
-	n, worst := &normalSystem[T]{engine: e, band: band, settings: settings, values: make([]T, len(areas))}, FitReport{Converged: true}
+	n, worst := &normalSystem[T]{fitter: f, settings: settings, values: make([]T, len(areas))}, FitReport{Converged: true}
 	for i := range count {
 		field := item(fields, i, len(areas))
 		if err := n.weigh(areas, field); err != nil {
 			return nil, FitReport{}, err
 		}
-		report := n.fit(item(dst, i, band.Size()), field)
+		report := n.fitField(item(dst, i, band.Size()), field)
 		worst = FitReport{max(worst.Residual, report.Residual), max(worst.Iterations, report.Iterations), worst.Converged && report.Converged}
 	}
 	return dst, worst, nil
@@ -114,12 +112,22 @@ func (n *normalSystem[T]) weigh(areas []float64, field []T) error {
 			weights[i] = T(areas[i] / total * 4 * math.Pi)
 		}
 	}
-	if slices.Equal(weights, n.weights) {
-		return nil
+	n.weighing = n.last.Load()
+	known := n.weighing != nil && n.smoothness == n.settings.Smoothness && slices.Equal(weights, n.atPoints.weights)
+	if !known {
+		atPoints := normalMatrix[T]{n.engine, weights}
+		n.weighing = &weighing[T]{n.settings.Smoothness, atPoints, atPoints}
+		if n.onGrid != nil {
+			n.quickest = n.onGrid(weights)
+		}
 	}
-	if n.weights = weights; !n.isDetermined() {
+	if len(n.quickValues) != len(n.quickest.weights) {
+		n.quickValues = make([]T, len(n.quickest.weights))
+	}
+	if !known && !n.isDetermined() {
 		return fmt.Errorf("sphere: these %d points cannot determine the degrees below %d: %w", valid, n.band.LMax, ErrUndetermined)
 	}
+	n.last.Store(n.weighing)
 	return nil
 }
 
@@ -132,10 +140,10 @@ func (n *normalSystem[T]) isDetermined() bool {
 	return converged
 }
 
-func (n *normalSystem[T]) fit(coeffs, field []T) (report FitReport) {
+func (n *normalSystem[T]) fitField(coeffs, field []T) (report FitReport) {
 	known, right := slices.Clone(field), make([]T, len(coeffs))
 	for i, v := range known {
-		if math.IsNaN(float64(v)) || n.weights[i] == 0 {
+		if math.IsNaN(float64(v)) || n.atPoints.weights[i] == 0 {
 			known[i] = 0
 		}
 	}
@@ -147,11 +155,11 @@ func (n *normalSystem[T]) fit(coeffs, field []T) (report FitReport) {
 	// At a size near 1, the squares neither overflow nor vanish.
 	divide(known, size)
 	copy(n.values, known)
-	n.project(right)
+	n.atPoints.project(right, n.values)
 	report.Iterations, report.Converged = n.solve(coeffs, right, n.settings.FitSettings, math.Inf(1))
 	n.engine.toFields(n.values, coeffs, 1, synthesis)
 	var missed, whole float64
-	for i, w := range n.weights {
+	for i, w := range n.atPoints.weights {
 		missed, whole = missed+float64(w*(known[i]-n.values[i])*(known[i]-n.values[i])), whole+float64(w*known[i]*known[i])
 	}
 	report.Residual = math.Sqrt(missed / whole)
@@ -159,12 +167,6 @@ func (n *normalSystem[T]) fit(coeffs, field []T) (report FitReport) {
 		coeffs[i] *= size
 	}
 	return report
-}
-
-// project weighs the working values, and sums them into coefficients.
-func (n *normalSystem[T]) project(dst []T) {
-	kernel.Active[T]().MulShifted(n.values, n.values, n.weights, 0, 1)
-	n.engine.toCoefficients(dst, n.values, 1, projection)
 }
 
 func (n *normalSystem[T]) penalty(l int) float64 {
@@ -191,8 +193,7 @@ func (n *normalSystem[T]) solve(solution, right []T, settings FitSettings, mostG
 		square := n.dot(residual, damped)
 		k.AddScaled(direction, damped, direction, T(square/last))
 
-		n.engine.toFields(n.values, direction, 1, synthesis)
-		n.project(image)
+		n.quickest.apply(image, direction, n.quickValues)
 		scaleDegrees(damped, direction, n.band, n.penalty)
 		k.AddScaled(image, image, damped, 1)
 		curvature := n.dot(direction, image)

@@ -50,7 +50,7 @@ func (l *Layout) Size() int { return cmp.Or(len(l.Points), l.Grid.Size()) }
 
 // UsualBand leaves about nine scattered points for each coefficient.
 func (l *Layout) UsualBand() sphere.Band {
-	const mostDegrees = 64
+	const mostDegrees = 512
 	if l.Points == nil {
 		return l.Grid.UsualBand()
 	}
