@@ -31,7 +31,7 @@ func (f *Fields) Analyze(
 		if err != nil {
 			return nil, worst, err
 		}
-		_, report, err := f.AnalyzeValues(dst[done*band.Size():][:n*band.Size()], fields, band)
+		_, report, err := f.analyzeValues(dst[done*band.Size():][:n*band.Size()], fields, band, f.fitSettings(first+done))
 		if err != nil {
 			return nil, worst, err
 		}
@@ -43,10 +43,24 @@ func (f *Fields) Analyze(
 // AnalyzeValues is [Fields.Analyze] for values that the caller holds, in the layout of [Fields.Read].
 func (f *Fields) AnalyzeValues(
 	dst, values []float64, band sphere.Band,
+) ([]float64, sphere.FitReport, error) {
+	return f.analyzeValues(dst, values, band, sphere.FitSettings{})
+}
+
+// fitSettings are those of a batch that starts with field number first.
+func (f *Fields) fitSettings(first int) sphere.FitSettings {
+	if f.residualEvery <= 1 {
+		return sphere.FitSettings{}
+	}
+	return sphere.FitSettings{Measures: func(field int) bool { return (first+field)%f.residualEvery == 0 }}
+}
+
+func (f *Fields) analyzeValues(
+	dst, values []float64, band sphere.Band, settings sphere.FitSettings,
 ) (_ []float64, worst sphere.FitReport, err error) {
 	plan, err := f.planFor(band)
 	if err == nil {
-		dst, worst, err = plan.Fit(dst, values, sphere.FitSettings{})
+		dst, worst, err = plan.Fit(dst, values, settings)
 	}
 	if err != nil {
 		return nil, worst, err

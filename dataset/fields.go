@@ -29,11 +29,12 @@ type Fields struct {
 	validRange [2]float64
 	integer    bool
 	// These are the options'.
-	fill       Fill
-	genuine    []float64
-	dates      DateOrder
-	fits       bool
-	smoothness float64
+	fill          Fill
+	genuine       []float64
+	dates         DateOrder
+	fits          bool
+	smoothness    float64
+	residualEvery int
 	// seen counts the values that Read has given, and filled those of them that were missing.
 	seen, filled atomic.Int64
 

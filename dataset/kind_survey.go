@@ -2,13 +2,14 @@ package dataset
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/sphaera/sphaera/dataset/internal/remap"
+	"github.com/sphaera/sphaera/internal/kernel"
 )
 
 // mostUnnamedClasses bounds the classes of a variable whose file does not say that it has any.
@@ -42,16 +43,22 @@ func newSurvey(f *Fields, pairedAs Kind) *survey {
 }
 
 // readWhile surveys further fields for as long as there are any, and they are needed.
-func (s *survey) readWhile(ctx context.Context, needed func() bool) (err error) {
-	var field []float64
-	for s.surveyed < s.Len() && needed() && ctx.Err() == nil {
-		field, _, err = s.ReadMasked(field, s.surveyed, 1)
-		if err != nil {
-			return err
-		}
-		s.add(s.surveyed, field)
+func (s *survey) readWhile(ctx context.Context, needed func() bool) error {
+	if s.surveyed == s.Len() || !needed() {
+		return ctx.Err()
 	}
-	return ctx.Err()
+	enough := errors.New("no more fields are needed")
+	err := eachAhead(ctx, []*Fields{s.Fields}, s.surveyed, func(index int, field []float64) error {
+		s.add(index, field)
+		if !needed() {
+			return enough
+		}
+		return nil
+	})
+	if errors.Is(err, enough) {
+		return ctx.Err()
+	}
+	return err
 }
 
 // add takes in a field, unless it has been already.
@@ -60,7 +67,7 @@ func (s *survey) add(index int, field []float64) {
 		return
 	}
 	s.surveyed++
-	low, high, masked := remap.Extremes(field)
+	low, high, masked := kernel.Extremes(field)
 	s.low, s.high, s.masked = min(s.low, low), max(s.high, high), s.masked || masked
 	if low == 0 || high == 0 {
 		s.zeros += int64(floats.Count(func(v float64) bool { return v == 0 }, field))

@@ -3,9 +3,9 @@ package dataset
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/sphaera/sphaera/internal/areamean"
+	"github.com/sphaera/sphaera/internal/kernel"
 )
 
 // ReadMasked is like Read, but missing points are no error. It also returns a mask that is true at each of them.
@@ -31,6 +31,20 @@ func (f *Fields) ReadMasked(dst []float64, first, count int) (values []float64, 
 	return values, missing, nil
 }
 
+// readWithGaps is ReadMasked for one field, without the mask.
+func (f *Fields) readWithGaps(field []float64, index int) error {
+	if err := f.read(field, index); err != nil {
+		return err
+	}
+	if err := f.checkSentinels(field, index); err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	if f.fill.given {
+		_ = f.fillMissing(field, index) // a field with no mean stays missing
+	}
+	return nil
+}
+
 // Filled returns the share of the values read so far that were missing, and have been filled.
 func (f *Fields) Filled() float64 {
 	return float64(f.orEmpty().filled.Load()) / float64(max(f.orEmpty().seen.Load(), 1))
@@ -38,7 +52,7 @@ func (f *Fields) Filled() float64 {
 
 func (f *Fields) fillMissing(fields []float64, first int) error {
 	f.seen.Add(int64(len(fields)))
-	if !slices.ContainsFunc(fields, math.IsNaN) {
+	if _, _, hasGaps := kernel.Extremes(fields); !hasGaps {
 		return nil
 	}
 	if !f.fill.given {

@@ -79,6 +79,7 @@ func OpenVariables(paths, variables []string, options Options) (_ []*Fields, err
 // take keeps those of the options that bear on reading.
 func (f *Fields) take(options Options, shared *plans) {
 	f.fill, f.dates, f.fits, f.smoothness = options.Fill, options.Dates, options.Fit, options.Smoothness
+	f.residualEvery = options.ResidualEvery
 	f.genuine, f.plans = options.Genuine, shared
 }
 

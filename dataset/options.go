@@ -37,6 +37,8 @@ type Options struct {
 	// Fields have the zero Grid, and can only be read and analysed.
 	Fit        bool
 	Smoothness float64
+	// ResidualEvery, if above 1, makes Analyze measure the residual of only one field in so many, since that costs a synthesis.
+	ResidualEvery int
 	// Select keeps some coordinates of the axes that it names, or whose role it names. Each text is a list such as
 	// "500,850", of values and of ranges such as "2000-03..2000-06" or "100..". A date lasts as long as its last part,
 	// and a range has both its ends.

@@ -169,7 +169,7 @@ func (r *regridding) aimAtPixels() {
 	s, isPictures := r.out.sink.(*pictureSink)
 	if isPictures && r.Grid.Kind() == sphere.KindEquiangularCentres {
 		s.layout = cf.PanoramaOrigin(r.Grid).Layout
-		r.pixels, r.targetFrame = &s.layout, remap.FrameOf(s.layout.ToGrid)
+		r.pixels, r.targetFrame = &s.layout, remap.FrameOf(s.layout.ToGrid).After(r.Rotation)
 	}
 }
 

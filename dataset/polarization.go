@@ -98,7 +98,7 @@ func (p *Polarization) analyzeStokes(
 		return report, err
 	}
 	signOfU(p.u.stack.Attributes, l, *memory)
-	if _, report, err = plan.Fit(coeffs, *memory, sphere.FitSettings{}); err != nil {
+	if _, report, err = plan.Fit(coeffs, *memory, p.q.fitSettings(index)); err != nil {
 		return report, err
 	}
 	l.MirrorPart(coeffs, 1)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/num/quat"
+
 	"github.com/sphaera/sphaera/dataset/internal/geometry"
 	"github.com/sphaera/sphaera/dataset/internal/remap"
 	"github.com/sphaera/sphaera/internal/memory"
@@ -41,6 +43,8 @@ type RegridOptions struct {
 	// maximum of a Gaussian, in radians. Either one implies the spectral method, and so does [Options.Fit].
 	BandLimit int
 	Smoothing float64
+	// Rotation turns the fields on their way, as [sphere.Rotate] does. It needs a Grid.
+	Rotation sphere.Rotation
 	// Pairs are taken as such, beside those that [FindPairs] finds.
 	Pairs []Pair
 	// LeastValid is the share of a cell that valid values must cover, or else it is missing. Zero stands for a half.
@@ -135,6 +139,8 @@ func newRegridding(o RegridOptions, variables []*Fields) (*regridding, error) {
 		return nil, fmt.Errorf("a band limit, smoothing and a fit belong to the spectral method, not to %q", o.Method)
 	case !(o.LeastValid >= 0 && o.LeastValid <= 1):
 		return nil, fmt.Errorf("the share of a cell that must be valid is from 0 to 1, not %v", o.LeastValid)
+	case o.Rotation != sphere.Rotation{} && (o.Grid == sphere.Grid{} || quat.IsNaN(o.Rotation.Quaternion())):
+		return nil, errors.New("a rotation needs finite angles, and a grid to turn the fields onto")
 	case needsSpectral:
 		o.Method = MethodSpectral
 	}
@@ -143,7 +149,7 @@ func newRegridding(o RegridOptions, variables []*Fields) (*regridding, error) {
 		return nil, fmt.Errorf("the %s method would mix the classes of a mask", o.Method)
 	}
 	r := &regridding{RegridOptions: o, variables: variables, cells: map[placement]*remap.Map{}}
-	r.target, r.targetFrame = o.Grid, remap.Upright
+	r.target, r.targetFrame = o.Grid, remap.Upright.After(o.Rotation)
 	if r.onOwnPoints() {
 		r.target, r.targetFrame = variables[0].Grid(), remap.FrameOf(variables[0].ToGrid)
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/sphaera/sphaera/dataset/internal/remap"
+	"github.com/sphaera/sphaera/internal/kernel"
 )
 
 // A boundsGuard watches the extremes of a group's results so far.
@@ -62,7 +62,7 @@ func (b *boundsGuard) restsOnZero() bool {
 func (b *boundsGuard) admit(ctx context.Context, fields [][]float64) error {
 	parts := len(b.Variables)
 	for i, field := range fields {
-		low, high, _ := remap.Extremes(field)
+		low, high, _ := kernel.Extremes(field)
 		b.least[i%parts], b.greatest[i%parts] = min(b.least[i%parts], low), max(b.greatest[i%parts], high)
 	}
 	// A later field may have the other sign, and then the variable has no such bound.

@@ -18,30 +18,22 @@ func (r *regridding) cellsOf(f *Fields) *remap.Map {
 }
 
 func (r *regridding) moveByCells(ctx context.Context, g *group) error {
-	f := g.Variables[0]
-	cells, size := r.cellsOf(f), f.Grid().Size()
+	cells := r.cellsOf(g.Variables[0])
 	method := map[Method]remap.Method{
 		MethodConservative: cells.Conservative, MethodNearest: cells.Nearest, MethodDominant: cells.Dominant,
 	}[g.Method]
-	values, results := grown(&r.values, len(g.Variables)*size), grown(&r.results, len(g.Variables)*r.target.Size())
-	for index := range f.Len() {
-		err := ctx.Err()
-		for part := 0; part < len(g.Variables) && err == nil; part++ {
-			_, _, err = g.Variables[part].ReadMasked(values[part*size:][:size], index, 1)
-		}
-		if err == nil && g.pair == nil {
+	results := grown(&r.results, len(g.Variables)*r.target.Size())
+	return eachAhead(ctx, g.Variables, 0, func(index int, values []float64) (err error) {
+		if g.pair == nil {
 			err = method(ctx, results, values)
-		} else if err == nil {
+		} else {
 			err = cells.Both(ctx, method, g.turning(), results, values)
-		}
-		if err == nil {
-			err = r.write(g, index, results)
 		}
 		if err != nil {
 			return err
 		}
-	}
-	return nil
+		return r.write(g, index, results)
+	})
 }
 
 // turning says how the parts of a pair change with the direction of north.

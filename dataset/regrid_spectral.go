@@ -50,6 +50,9 @@ func (r *regridding) moveSpectrally(ctx context.Context, g *group) error {
 		if err == nil && r.Smoothing != 0 {
 			coeffs, err = sphere.Smooth(nil, coeffs, g.Band, r.Smoothing)
 		}
+		if err == nil && r.Rotation != (sphere.Rotation{}) {
+			coeffs, err = sphere.Rotate(nil, coeffs, g.Band, r.Rotation)
+		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
@@ -98,8 +101,13 @@ func (r *regridding) analyzeScalars(g *group, coeffs []float64, first, count int
 	} else {
 		err = readAndSurvey(g.survey, values, first, count)
 	}
+	settings := f.fitSettings(first)
+	// The method for a field with many zeros depends on the residual.
+	if g.survey != nil && g.survey.zeros > 0 {
+		settings = sphere.FitSettings{}
+	}
 	if err == nil {
-		_, report, err = f.AnalyzeValues(coeffs, values, g.Band)
+		_, report, err = f.analyzeValues(coeffs, values, g.Band, settings)
 	}
 	return report, err
 }
@@ -107,8 +115,8 @@ func (r *regridding) analyzeScalars(g *group, coeffs []float64, first, count int
 func readAndSurvey(s *survey, values []float64, first, count int) error {
 	size := s.Grid().Size()
 	for i := 0; i < count && !s.masked; i++ {
-		field, _, err := s.ReadMasked(values[i*size:][:size], first+i, 1)
-		if err != nil {
+		field := values[i*size:][:size]
+		if err := s.readWithGaps(field, first+i); err != nil {
 			return err
 		}
 		s.add(first+i, field)

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/sphaera/sphaera/internal/kernel"
 )
 
 // ErrSentinel marks a value that seems to stand for a missing one, although the file does not say so.
@@ -42,7 +44,7 @@ func extremes(field []float64, without float64) (lowest, highest float64) {
 // only be further than their whole range, and any other negative whole number must be a hundred times as far.
 func sentinelIn(field, genuine []float64) (sentinel float64, found bool) {
 	const farOff = 100
-	lowest, highest := extremes(field, math.NaN())
+	lowest, highest, _ := kernel.Extremes(field)
 	for _, end := range []float64{lowest, highest} {
 		marker := isMarkerLike(end)
 		isGenuine := func(v float64) bool { return float32(v) == float32(end) }

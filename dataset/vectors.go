@@ -143,7 +143,7 @@ func (v *Vectors) Analyze(
 		}
 		v.compass.ToGrid(both)
 		l.MirrorPart(both, 1)
-		_, report, err := plan.Fit(coeffs, both, sphere.FitSettings{})
+		_, report, err := plan.Fit(coeffs, both, v.east.fitSettings(first+i))
 		if err != nil {
 			return nil, worst, err
 		}

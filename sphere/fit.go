@@ -17,6 +17,8 @@ type FitSettings struct {
 	Tolerance float64
 	// MaxIterations is 1000 by default. Each costs a synthesis and its adjoint.
 	MaxIterations int
+	// Measures, if set, picks the fields of a batch whose residual [Plan.Fit] measures. Each costs a synthesis.
+	Measures func(field int) bool
 }
 
 // A FitReport describes the worst field of a batch.
@@ -31,7 +33,7 @@ type FitReport struct {
 
 func (t *transform[T]) fit(dst, fields []T, settings FitSettings) ([]T, FitReport, error) {
 	if !(settings.Tolerance >= 0) || settings.MaxIterations < 0 {
-		return nil, FitReport{}, fmt.Errorf("sphere: Fit needs settings that are not negative, got %+v", settings)
+		return nil, FitReport{}, fmt.Errorf("sphere: Fit needs settings that are not negative, got %v and %d", settings.Tolerance, settings.MaxIterations)
 	}
 	dst, err := t.toCoefficients("Fit", dst, fields, analysis)
 	if err != nil {
@@ -41,12 +43,20 @@ func (t *transform[T]) fit(dst, fields []T, settings FitSettings) ([]T, FitRepor
 	if t.grid.Iterative() {
 		report = t.solve(dst, settings)
 	}
-	report.Residual = t.residual(dst, fields)
+	if settings.Measures == nil {
+		report.Residual = t.residual(dst, fields)
+		return dst, report, nil
+	}
+	for i := range len(fields) / t.fieldSize() {
+		if settings.Measures(i) {
+			report.Residual = max(report.Residual, t.residual(item(dst, i, t.coeffsSize()), item(fields, i, t.fieldSize())))
+		}
+	}
 	return dst, report, nil
 }
 
 func (t *transform[T]) residual(coeffs, fields []T) (worst float64) {
-	rings, size := t.grid.Rings(), t.fieldSize()
+	k, rings, size := kernel.Active[T](), t.grid.Rings(), t.fieldSize()
 	inChunks(len(fields)/size, size, func(first, count int, fitted []T) {
 		t.engine.toFields(fitted, coeffs[first*t.coeffsSize():], count, synthesis)
 		for i := range count {
@@ -54,10 +64,10 @@ func (t *transform[T]) residual(coeffs, fields []T) (worst float64) {
 			for component := range t.components {
 				for _, ring := range rings {
 					at := i*size + component*t.grid.Size() + ring.Start
-					for k, v := range fields[first*size+at:][:ring.Points] {
-						difference := float64(v - fitted[at+k])
-						missed, whole = missed+ring.Weight*difference*difference, whole+ring.Weight*float64(v)*float64(v)
-					}
+					values, misses := fields[first*size+at:][:ring.Points], fitted[at:][:ring.Points]
+					k.AddScaled(misses, values, misses, -1)
+					missed += ring.Weight * sumOfSquares(misses)
+					whole += ring.Weight * sumOfSquares(values)
 				}
 			}
 			if whole != 0 {
@@ -66,6 +76,17 @@ func (t *transform[T]) residual(coeffs, fields []T) (worst float64) {
 		}
 	})
 	return worst
+}
+
+// sumOfSquares is in float64, where those of float32 neither overflow nor vanish.
+func sumOfSquares[T Float](values []T) (sum float64) {
+	if unsafe.Sizeof(T(0)) == unsafe.Sizeof(sum) {
+		return float64(kernel.Active[T]().Dot(values, values))
+	}
+	for _, v := range values {
+		sum += float64(v) * float64(v)
+	}
+	return sum
 }
 
 // On an iterative grid, quadrature after synthesis is a matrix N near the identity, and
@@ -129,7 +150,7 @@ func (t *transform[T]) solve(coeffs []T, settings FitSettings) FitReport {
 		rounding = 1e-7
 	}
 	// The residual that the iteration carries keeps falling below rounding error, to no use.
-	settings = FitSettings{max(settings.Tolerance, rounding), cmp.Or(settings.MaxIterations, 1000)}
+	settings = FitSettings{Tolerance: max(settings.Tolerance, rounding), MaxIterations: cmp.Or(settings.MaxIterations, 1000)}
 	size, report := t.coeffsSize(), FitReport{Converged: true}
 	inChunks(len(coeffs)/size, 3*size+t.fieldSize(), func(first, count int, work []T) {
 		iterations, converged := t.conjugateGradients(coeffs[first*size:][:count*size], work, settings)

@@ -136,7 +136,7 @@ func (n *normalSystem[T]) isDetermined() bool {
 	// An eigenvalue of 1e-4 would magnify the noise in the values a hundred times.
 	const mostGain, tolerance, mostIterations = 1e4, 1e-4, 2000
 	random, _ := RandomCoefficients[T](1, 1, n.band, slices.Repeat([]float64{1}, n.band.LMax))
-	_, converged := n.solve(make([]T, len(random)), random, FitSettings{tolerance, mostIterations}, mostGain)
+	_, converged := n.solve(make([]T, len(random)), random, FitSettings{Tolerance: tolerance, MaxIterations: mostIterations}, mostGain)
 	return converged
 }
 

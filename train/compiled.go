@@ -47,6 +47,7 @@ type updatedParameter[T sphere.Float] struct {
 	descent.Weights
 	parameter      *graph.Parameter[T]
 	group          *parameterGroup[T]
+	rule           descent.Rule
 	spare, average ir.Term
 	moments        []ir.Term
 }
@@ -76,12 +77,12 @@ func (r *Run[T]) update(all []descent.Weights) (ir.Term, descent.Binder) {
 			u.spare = leaf("spare of "+w.Name, w.Leaf.Shape())
 			norm = norm.Assigning(u.spare, before)
 			if w.Gradient.Node != nil {
-				rule := u.group.updater.method.(builtIn[T]).Rule
-				for k := range rule.Moments() {
+				u.rule = u.group.updater.method.(builtIn[T]).For(w.Name, u.parameter.Shape)
+				for k := range u.rule.Moments() {
 					u.moments = append(u.moments, leaf(fmt.Sprintf("moment %d of %s", k, w.Name), w.Leaf.Shape()))
 				}
 				factors := numbers.Slice(0, i*descent.FactorCount, (i+1)*descent.FactorCount)
-				after, moments := rule.Move(before, clip(w.Gradient), factors, u.moments)
+				after, moments := u.rule.Move(before, clip(w.Gradient), factors, u.moments)
 				for k, moment := range moments {
 					norm = norm.Assigning(u.moments[k], moment)
 				}
@@ -119,7 +120,7 @@ func (r *Run[T]) bindUpdate(b backend.Backend, e backend.Executable, all []updat
 		if err := checkRate(rate); err != nil {
 			return err
 		}
-		for k, factor := range u.group.updater.method.(builtIn[T]).Factors(rate, m.steps+1) {
+		for k, factor := range u.rule.Factors(rate, m.steps+1) {
 			numbers[i*descent.FactorCount+k] = T(factor)
 		}
 		for k, moment := range m.arrays {

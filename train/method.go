@@ -54,5 +54,9 @@ func methodOf[T sphere.Float](optimizer Optimizer) (_ Method[T], description str
 		return nil, "", fmt.Errorf("train: the Custom optimiser must be for %T, like the model", T(0))
 	}
 	r, err := validRule(optimizer)
-	return builtIn[T]{r}, fmt.Sprint(r.Adaptive, r.Beta1, r.Beta2, r.Epsilon, r.Coupled, r.Decoupled), err
+	description = fmt.Sprint(r.Adaptive, r.Beta1, r.Beta2, r.Epsilon, r.Coupled, r.Decoupled)
+	if r.Orthogonal {
+		description += fmt.Sprint(" Muon ", r.Momentum)
+	}
+	return builtIn[T]{r}, description, err
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// An Optimizer is [SGD], [Adam] or [AdamW], which follow PyTorch's definitions, or a [Custom] one.
+// An Optimizer is [SGD], [Adam], [AdamW] or [Muon], which follow PyTorch's definitions, or a [Custom] one.
 // The rate is not theirs: it comes from a [Schedule].
 type Optimizer interface{ rule() rule }
 
@@ -72,6 +72,9 @@ func validRule(o Optimizer) (rule, error) {
 	if !(r.Beta1 >= 0 && r.Beta1 < 1 && r.Beta2 >= 0 && r.Beta2 < 1) {
 		return r, fmt.Errorf("train: momentum and betas must be in [0, 1), got %v and %v", r.Beta1, r.Beta2)
 	}
+	if !(r.Momentum >= 0 && r.Momentum < 1) {
+		return r, fmt.Errorf("train: the momentum must be in [0, 1), got %v", r.Momentum)
+	}
 	if !nonNegative(r.Epsilon) || !nonNegative(r.Coupled) || !nonNegative(r.Decoupled) {
 		return r, fmt.Errorf("train: Epsilon and WeightDecay must be finite and not negative, got %v and %v",
 			r.Epsilon, r.Coupled+r.Decoupled)
@@ -87,6 +90,10 @@ type builtIn[T sphere.Float] struct{ descent.Rule }
 
 func (b builtIn[T]) Move(m Move[T]) {
 	const cost = 8
+	if own := b.For(m.Parameter.Name, m.Parameter.Shape); own.Matrices.Count > 0 {
+		moveMatrices(own, m)
+		return
+	}
 	weights := m.Parameter.Data
 	parallel.Ranges(len(weights), cost, func(from, to int) {
 		if b.Adaptive {

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/codec/table"
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -20,6 +22,7 @@ type analysis struct {
 	parts    []*dataset.Fields
 	analyzer analyzer
 	band     sphere.Band
+	fits     bool
 }
 
 type analyzer interface {
@@ -28,7 +31,7 @@ type analyzer interface {
 }
 
 func newAnalysis(parts []*dataset.Fields, band sphere.Band) (a analysis, err error) {
-	a = analysis{parts[0], parts, parts[0], band}
+	a = analysis{Fields: parts[0], parts: parts, analyzer: parts[0], band: band}
 	if len(parts) == 1 {
 		return a, nil
 	}
@@ -107,7 +110,7 @@ func (in fieldInput) polarizedParts(all []*dataset.Fields) ([]*dataset.Fields, e
 
 // analyzing opens the files for as long as use runs.
 func (in fieldInput) analyzing(use func(analysis) error) error {
-	in.Reading.fit = in.Fitting
+	in.Reading.fit, in.Reading.residualEvery = in.Fitting, residualEvery
 	names, err := in.variables()
 	if err != nil {
 		return err
@@ -130,6 +133,7 @@ func (in fieldInput) analyzing(use func(analysis) error) error {
 		if err != nil {
 			return err
 		}
+		a.fits = in.Fitting.Fit
 		return use(a)
 	})
 }
@@ -151,38 +155,50 @@ func bandFor(asked *int, degrees int, grids ...sphere.Grid) (sphere.Band, error)
 	return sphere.BandLimit(degrees), nil
 }
 
-// each hands on the coefficients batch by batch, and then says what was found.
+// each hands on the coefficients batch by batch, while the next are read and analysed. It then says what was found.
 func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float64) error) error {
+	const batchValues = 1 << 20
 	defer collectEagerly()()
-	analyze, size := a.analyzer.Analyze, len(a.parts)*a.band.Size()
-	batch := min(a.Len(), batchSize(cmp.Or(a.Grid(), a.band.Grid())))
-	coeffs, iterations, residual := make([]float64, batch*size), 0, 0.0
-	for first := 0; first < a.Len(); first += batch {
-		count := min(batch, a.Len()-first)
-		part, report, err := analyze(coeffs[:count*size], first, count, a.band)
-		if err == nil && !report.Converged {
-			err = fmt.Errorf("the fit did not converge in %d iterations: lower --bandlimit", report.Iterations)
+	size, points := len(a.parts)*a.band.Size(), len(a.parts)*cmp.Or(a.Grid().Size(), len(a.Points()))
+	batch := min(a.Len(), max(1, batchValues/max(points, size)))
+	width := parallel.Width(batch * max(points, size))
+	coeffs, reports := make([][]float64, 2*width), make([]sphere.FitReport, 2*width)
+	var worst sphere.FitReport
+	err := parallel.InOrder((a.Len()+batch-1)/batch, width, func(item, slot int) (err error) {
+		count := min(batch, a.Len()-item*batch)
+		coeffs[slot] = slices.Grow(coeffs[slot][:0], count*size)[:count*size]
+		_, reports[slot], err = a.analyzer.Analyze(coeffs[slot], item*batch, count, a.band)
+		if err == nil && !reports[slot].Converged {
+			err = fmt.Errorf("the fit did not converge in %d iterations: lower --bandlimit", reports[slot].Iterations)
 		}
-		if err = errors.Join(err, ctx.Err()); err == nil {
-			err = visit(part)
-		}
-		if err != nil {
-			return err
-		}
-		iterations, residual = max(iterations, report.Iterations), max(residual, report.Residual)
+		return errors.Join(err, ctx.Err())
+	}, func(_, slot int) error {
+		worst.Iterations, worst.Residual = max(worst.Iterations, reports[slot].Iterations), max(worst.Residual, reports[slot].Residual)
+		return visit(coeffs[slot])
+	})
+	if err != nil {
+		return err
 	}
 	for _, part := range a.parts {
 		c.logFound(part)
 	}
-	c.logFit(a.band, sphere.FitReport{Iterations: iterations, Residual: residual})
+	c.logFit(a.band, worst, a.Len() > 1 && !a.fits)
 	return nil
 }
 
-func (c console) logFit(band sphere.Band, worst sphere.FitReport) {
+// residualEvery keeps the remark on the residual from costing as much as the analysis.
+const residualEvery = 16
+
+// logFit says if only some of the fields were sampled.
+func (c console) logFit(band sphere.Band, worst sphere.FitReport, sampled bool) {
 	if worst.Iterations > 1 {
 		c.logf("The fit took %d iterations.", worst.Iterations)
 	}
-	c.logf("Degrees 0 to %d leave a residual of %.2g of the norm, at most.", band.LMax-1, worst.Residual)
+	among := ""
+	if sampled {
+		among = fmt.Sprintf(", in the first field and every %dth", residualEvery)
+	}
+	c.logf("Degrees 0 to %d leave a residual of %.2g of the norm, at most%s.", band.LMax-1, worst.Residual, among)
 }
 
 func (c console) logFound(f *dataset.Fields) {

@@ -18,8 +18,8 @@ import (
 
 type compareCommand struct {
 	Files  []string `arg:"" optional:"" name:"file" help:"Your own fields, as for train. Without them, the tasks use the embedded data."`
-	Task   []string `enum:"${task_names},shallow-water" placeholder:"TASK" help:"Tasks to run. On files, any of: ${tasks}. On the embedded data, ${embedded_tasks}: all but the last by default."`
-	Models []string `placeholder:"MODEL" help:"Keep only these, of the baselines and: ${models}. The last five run only on shallow-water, unless they are named or this is 'all'."`
+	Task   []string `enum:"${task_names},views,tumble,shallow-water" placeholder:"TASK" help:"Tasks to run. On files, any of: ${tasks}. On the embedded data, ${embedded_tasks}: all but the last two by default."`
+	Models []string `placeholder:"MODEL" help:"Keep only these, of the baselines and: ${models}. The last six run only on the tasks that are made for them, unless they are named or this is 'all'."`
 	Out    string   `placeholder:"DIR" help:"Also write results.json, results.csv and report.html there, and keep each run, so that a later comparison need not repeat it."`
 	JSON   bool     `help:"Print JSON in place of the table."`
 
@@ -32,6 +32,7 @@ type compareCommand struct {
 	MatchParameters bool           `group:"The models" help:"Size the models to the parameter count of ${default_model}."`
 
 	Training    job.Training `group:"The runs" embed:""`
+	Rates       []float64    `group:"The runs" placeholder:"R" help:"Search for each model's rate, starting from these. On your own data that is the default, from 0.003,0.01,0.03, unless --rate fixes it."`
 	Seeds       int          `group:"The runs" default:"1" placeholder:"N" positive:"" help:"Repeat with N seeds, for confidence intervals and paired differences."`
 	Epochs      int          `group:"The runs" placeholder:"N" positive:"" xor:"length" help:"Epochs for every task, in place of its own number."`
 	Seconds     float64      `group:"The runs" placeholder:"N" positive:"" xor:"length" help:"Train each model for this long, in place of the same number of steps."`
@@ -55,7 +56,7 @@ func (cmd compareCommand) Run(ctx context.Context, c console) error {
 
 func (cmd compareCommand) settings(group train.Group, watcher *watcher) experiment.Settings {
 	s := experiment.Settings{
-		Models: cmd.Models, Options: cmd.Options, Training: cmd.Training, Seeds: cmd.Seeds, Epochs: cmd.Epochs,
+		Models: cmd.Models, Options: cmd.Options, Training: cmd.Training, Rates: cmd.Rates, Seeds: cmd.Seeds, Epochs: cmd.Epochs,
 		TimeLimit: time.Duration(math.Ceil(cmd.Seconds * float64(time.Second))), BandLimit: cmd.Own.Source.BandLimit,
 		MatchParameters: cmd.MatchParameters, TrainRotated: cmd.TrainRotated, Overwrite: cmd.Overwrite,
 		Group: group, OnStep: watcher.step, OnResult: watcher.result,

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/dataset/samples"
+	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/train/experiment"
 	"github.com/sphaera/sphaera/train/task"
 )
@@ -26,14 +27,21 @@ func (cmd compareCommand) dataName() string {
 // An embeddedTask has data of its own. It may add the facts that identify those.
 type embeddedTask struct {
 	name string
-	make func(compareCommand, *[]experiment.Fact) (experiment.Task, error)
+	make taskMaker
 }
 
+type taskMaker func(compareCommand, *[]experiment.Fact) (experiment.Task, error)
+
 // usualTasks run if none is named.
-var usualTasks = []string{"classify", "denoise", "orientation"}
+var usualTasks = []string{"classify", "denoise", "orientation", "views"}
 
 var embeddedTasks = []embeddedTask{
-	{"classify", compareCommand.imageTask}, {"denoise", compareCommand.windTask}, {"orientation", compareCommand.reliefTask}, {"shallow-water", compareCommand.flowTask},
+	{"classify", compareCommand.imageTask},
+	{"denoise", onWinds(experiment.Denoise)},
+	{"orientation", compareCommand.reliefTask},
+	{"views", onWinds(experiment.Views)},
+	{"tumble", onWinds(experiment.Tumble)},
+	{"shallow-water", compareCommand.flowTask},
 }
 
 func embeddedNames() (names []string) {
@@ -74,9 +82,13 @@ func (cmd compareCommand) tasks(watcher *watcher) (tasks []experiment.Task, fact
 			return nil, nil, fmt.Errorf("there is no embedded data for %s: give it a FILE", name)
 		}
 		t, err := embeddedTasks[i].make(cmd, &facts)
-		if tasks = append(tasks, t); err != nil {
+		if err != nil {
 			return nil, nil, err
 		}
+		if name != "classify" || cmd.Data == "" {
+			t = t.Tuned(tunings[name])
+		}
+		tasks = append(tasks, t)
 	}
 	return tasks, facts, nil
 }
@@ -162,16 +174,18 @@ func readIDX[Contents dataset.Images | []int](folder, part, kind string, facts *
 	return contents, errors.Join(err, file.Close())
 }
 
-// windTask splits by time: the last two years are for testing, and the two before for validation.
-func (cmd compareCommand) windTask(*[]experiment.Fact) (experiment.Task, error) {
-	const held = 24
-	months, err := samples.ZonalWind()
-	if err != nil {
-		return experiment.Task{}, err
+// onWinds splits by time: the last two years are for testing, and the two before for validation.
+func onWinds(pose func(training, test graph.Array[float32]) experiment.Task) taskMaker {
+	return func(cmd compareCommand, _ *[]experiment.Fact) (experiment.Task, error) {
+		const held = 24
+		months, err := samples.ZonalWind()
+		if err != nil {
+			return experiment.Task{}, err
+		}
+		training, test, err := months.Split(months.Len() - held)
+		if err == nil && cmd.Own.Source.OnValidation {
+			training, test, err = training.Split(training.Len() - held)
+		}
+		return pose(training, test), err
 	}
-	training, test, err := months.Split(months.Len() - held)
-	if err == nil && cmd.Own.Source.OnValidation {
-		training, test, err = training.Split(training.Len() - held)
-	}
-	return experiment.Denoise(training, test), err
 }

@@ -25,8 +25,9 @@ type readingFlags struct {
 	Values  valueFlags   `embed:""`
 	Picking pickingFlags `embed:""`
 
-	masked bool
-	fit    fitFlags
+	masked        bool
+	residualEvery int
+	fit           fitFlags
 }
 
 type fitFlags struct {
@@ -106,6 +107,7 @@ func (flag unitsFlag) byName() map[string]string {
 
 func (in readingFlags) options() (options dataset.Options, err error) {
 	options = dataset.Options{Grid: sphere.Kind(in.Grid), Nested: in.Values.Nested, Missing: in.Values.Missing, Dates: in.Picking.dates(), Masked: in.masked}
+	options.ResidualEvery = in.residualEvery
 	options.Genuine, options.Pictures = in.Values.Genuine, in.Values.Pictures.options()
 	options.Fit, options.Smoothness = in.fit.Fit, in.fit.Smoothness*math.Pi/180
 	switch value, err := strconv.ParseFloat(in.Values.Fill, 64); {

@@ -41,6 +41,7 @@ type commands struct {
 	Synthesize synthesizeCommand `cmd:"" help:"Write or draw the fields that have a file's coefficients."`
 	Spectrum   spectrumCommand   `cmd:"" help:"Print the power spectrum of a file's fields or coefficients as CSV."`
 	Regrid     regridCommand     `cmd:"" help:"Write a file's variables on another grid, or with another band limit or smoothness."`
+	Align      alignCommand      `cmd:"" help:"Find the rotation between two fields, and turn the second onto the first."`
 	Plot       plotCommand       `cmd:"" help:"Draw one of a file's fields as a map."`
 }
 

@@ -34,7 +34,7 @@ type regridCommand struct {
 }
 
 func (cmd regridCommand) Run(ctx context.Context, c console) error {
-	reading := readingFlags{Grid: cmd.FromGrid, Values: cmd.Values, Picking: cmd.Picking, fit: cmd.Fitting, masked: true}
+	reading := readingFlags{Grid: cmd.FromGrid, Values: cmd.Values, Picking: cmd.Picking, fit: cmd.Fitting, masked: true, residualEvery: residualEvery}
 	paths := cmd.Files.paths()
 	names, err := cmd.variables(reading)
 	if err = errors.Join(err, cmd.checkOutputs(paths, cmd.Output)); err == nil {
@@ -143,13 +143,13 @@ func (cmd regridCommand) regrid(ctx context.Context, c console, all []*dataset.F
 		return err
 	}
 	for _, r := range done {
-		c.logRegridded(r)
+		c.logRegridded(r, !cmd.Fitting.Fit)
 	}
 	c.logf("Wrote them on a %v.", cmp.Or(options.Grid, all[0].Grid()))
 	return nil
 }
 
-func (c console) logRegridded(r dataset.Regridded) {
+func (c console) logRegridded(r dataset.Regridded, sampled bool) {
 	for _, f := range r.Variables {
 		c.logFound(f)
 	}
@@ -164,6 +164,6 @@ func (c console) logRegridded(r dataset.Regridded) {
 		c.logf("Regridded %s by the %s method, since %s.", what, r.Method, r.Reason)
 	}
 	if r.Method == dataset.MethodSpectral {
-		c.logFit(r.Band, r.Fit)
+		c.logFit(r.Band, r.Fit, sampled && r.Variables[0].Len() > 1)
 	}
 }

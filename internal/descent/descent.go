@@ -24,12 +24,16 @@ type Weights struct {
 	Start, Gradient ir.Term
 }
 
-// A Rule is the numbers that SGD, Adam and AdamW all come down to.
+// A Rule is the numbers that SGD, Adam, AdamW and Muon all come down to.
 type Rule struct {
 	Adaptive              bool
 	Beta1, Beta2, Epsilon float64
 	// Coupled times the weights is added to the gradient, and Decoupled times the rate is the share that they lose.
 	Coupled, Decoupled float64
+	// Orthogonal is Muon, with a Momentum of its own for the parameters that [Rule.For] finds to be Matrices.
+	Orthogonal bool
+	Momentum   float64
+	Matrices   Matrices
 }
 
 // Moments returns how many arrays of state a parameter needs.
@@ -54,11 +58,14 @@ func (r Rule) Factors(rate float64, step int) [FactorCount]float64 {
 	if !r.Adaptive {
 		return [FactorCount]float64{Stride: rate}
 	}
+	if r.Matrices.Count > 0 {
+		return [FactorCount]float64{Stride: rate * r.Matrices.stride(), Shrinking: 1 - rate*r.Decoupled}
+	}
 	unbiased := func(beta float64) float64 { return 1 - math.Pow(beta, float64(step)) }
 	return [FactorCount]float64{rate / unbiased(r.Beta1), 1 / math.Sqrt(unbiased(r.Beta2)), 1 - rate*r.Decoupled}
 }
 
-// Move returns the new weights and the new moments. factors is a vector of those of [Rule.Factors].
+// Move returns the new weights, and as many of the moments as it changes. factors is a vector of those of [Rule.Factors].
 func (r Rule) Move(weights, gradient, factors ir.Term, moments []ir.Term) (moved ir.Term, newMoments []ir.Term) {
 	factor := func(i int) ir.Term { return factors.Slice(0, i, i+1).Reshape() }
 	if r.Coupled != 0 {
@@ -67,6 +74,11 @@ func (r Rule) Move(weights, gradient, factors ir.Term, moments []ir.Term) (moved
 	if !r.Adaptive {
 		velocity := moments[0].Scale(r.Beta1).Add(gradient)
 		return weights.Sub(velocity.Mul(factor(Stride))), []ir.Term{velocity}
+	}
+	if r.Matrices.Count > 0 {
+		momentum := Follow(moments[0], gradient, weights.Number(1-r.Momentum))
+		change := r.Matrices.orthogonalized(Follow(gradient, momentum, weights.Number(r.Momentum)))
+		return weights.Mul(factor(Shrinking)).Sub(change.Mul(factor(Stride))), []ir.Term{momentum}
 	}
 	first := Follow(moments[0], gradient, weights.Number(1-r.Beta1))
 	second := Follow(moments[1], gradient.Square(), weights.Number(1-r.Beta2))

@@ -86,6 +86,9 @@ func dotAVX2Float32(x []float32, y []float32) float32
 func largestAVX2Float32(x []float32) float32
 
 //go:noescape
+func smallestAVX2Float32(x []float32) float32
+
+//go:noescape
 func peakAVX2Float32(rounds int, x float32) float32
 
 //go:noescape
@@ -210,6 +213,7 @@ func newAVX2Float32() *Set[float32] {
 		sum:            sumAVX2Float32,
 		dot:            dotAVX2Float32,
 		largest:        largestAVX2Float32,
+		smallest:       smallestAVX2Float32,
 		peak:           peakAVX2Float32,
 		mulPairs:       mulPairsAVX2Float32,
 		expSum:         expSumAVX2Float32,

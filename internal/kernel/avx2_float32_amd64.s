@@ -3813,6 +3813,73 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func smallestAVX2Float32(x []float32) float32
+// Requires: AVX
+TEXT ·smallestAVX2Float32(SB), NOSPLIT, $0-28
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSS (AX), Y0
+	VBROADCASTSS (AX), Y1
+	VBROADCASTSS (AX), Y2
+	VBROADCASTSS (AX), Y3
+	MOVQ         x_len+8(FP), CX
+	XORQ         DX, DX
+	CMPQ         CX, $0x00000020
+	JL           done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPS  Y4, Y0, Y0
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPS  Y4, Y1, Y1
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPS  Y4, Y2, Y2
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPS  Y4, Y3, Y3
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
+	JGE     loop1
+
+done2:
+	CMPQ CX, $0x00000008
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPS  Y4, Y0, Y0
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), BX
+	IMUL3Q     $0x00000004, CX, CX
+	SUBQ       CX, BX
+	VMOVUPS    (BX), Y4
+	VMASKMOVPS (AX)(DX*1), Y4, Y5
+	VBLENDVPS  Y4, Y5, Y0, Y4
+	VMINPS     Y4, Y0, Y0
+
+skip5:
+	VMINPS       Y1, Y0, Y0
+	VMINPS       Y3, Y2, Y1
+	VMINPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VMINPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VMINPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VMINPS       X1, X0, X0
+	VMOVSS       X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func peakAVX2Float32(rounds int, x float32) float32
 // Requires: AVX, FMA3
 TEXT ·peakAVX2Float32(SB), NOSPLIT, $0-20

@@ -86,6 +86,9 @@ func dotAVX2Float64(x []float64, y []float64) float64
 func largestAVX2Float64(x []float64) float64
 
 //go:noescape
+func smallestAVX2Float64(x []float64) float64
+
+//go:noescape
 func peakAVX2Float64(rounds int, x float64) float64
 
 //go:noescape
@@ -219,6 +222,7 @@ func newAVX2Float64() *Set[float64] {
 		sum:               sumAVX2Float64,
 		dot:               dotAVX2Float64,
 		largest:           largestAVX2Float64,
+		smallest:          smallestAVX2Float64,
 		peak:              peakAVX2Float64,
 		mulPairs:          mulPairsAVX2Float64,
 		expSum:            expSumAVX2Float64,

@@ -3723,6 +3723,71 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func smallestAVX2Float64(x []float64) float64
+// Requires: AVX
+TEXT ·smallestAVX2Float64(SB), NOSPLIT, $0-32
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSD (AX), Y0
+	VBROADCASTSD (AX), Y1
+	VBROADCASTSD (AX), Y2
+	VBROADCASTSD (AX), Y3
+	MOVQ         x_len+8(FP), CX
+	XORQ         DX, DX
+	CMPQ         CX, $0x00000010
+	JL           done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPD  Y4, Y0, Y0
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPD  Y4, Y1, Y1
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPD  Y4, Y2, Y2
+	ADDQ    $0x00000020, DX
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPD  Y4, Y3, Y3
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop1
+
+done2:
+	CMPQ CX, $0x00000004
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Y4
+	VMINPD  Y4, Y0, Y0
+	ADDQ    $0x00000020, DX
+	SUBQ    $0x00000004, CX
+	CMPQ    CX, $0x00000004
+	JGE     loop3
+
+done4:
+	TESTQ      CX, CX
+	JZ         skip5
+	LEAQ       tailMasks<>+32(SB), BX
+	IMUL3Q     $0x00000008, CX, CX
+	SUBQ       CX, BX
+	VMOVUPS    (BX), Y4
+	VMASKMOVPD (AX)(DX*1), Y4, Y5
+	VBLENDVPD  Y4, Y5, Y0, Y4
+	VMINPD     Y4, Y0, Y0
+
+skip5:
+	VMINPD       Y1, Y0, Y0
+	VMINPD       Y3, Y2, Y1
+	VMINPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VMINPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VMINPD       X1, X0, X0
+	VMOVSD       X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func peakAVX2Float64(rounds int, x float64) float64
 // Requires: AVX, FMA3
 TEXT ·peakAVX2Float64(SB), NOSPLIT, $0-24

@@ -86,6 +86,9 @@ func dotAVX512Float32(x []float32, y []float32) float32
 func largestAVX512Float32(x []float32) float32
 
 //go:noescape
+func smallestAVX512Float32(x []float32) float32
+
+//go:noescape
 func peakAVX512Float32(rounds int, x float32) float32
 
 //go:noescape
@@ -219,6 +222,7 @@ func newAVX512Float32() *Set[float32] {
 		sum:            sumAVX512Float32,
 		dot:            dotAVX512Float32,
 		largest:        largestAVX512Float32,
+		smallest:       smallestAVX512Float32,
 		peak:           peakAVX512Float32,
 		mulPairs:       mulPairsAVX512Float32,
 		expSum:         expSumAVX512Float32,

@@ -5048,6 +5048,76 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func smallestAVX512Float32(x []float32) float32
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·smallestAVX512Float32(SB), NOSPLIT, $0-28
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSS (AX), Z0
+	VBROADCASTSS (AX), Z1
+	VBROADCASTSS (AX), Z2
+	VBROADCASTSS (AX), Z3
+	MOVQ         x_len+8(FP), CX
+	XORQ         DX, DX
+	CMPQ         CX, $0x00000040
+	JL           done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPS  Z4, Z0, Z0
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPS  Z4, Z1, Z1
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPS  Z4, Z2, Z2
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPS  Z4, Z3, Z3
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000040, CX
+	CMPQ    CX, $0x00000040
+	JGE     loop1
+
+done2:
+	CMPQ CX, $0x00000010
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPS  Z4, Z0, Z0
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000010, CX
+	CMPQ    CX, $0x00000010
+	JGE     loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), BX
+	IMUL3Q    $0x00000004, CX, CX
+	SUBQ      CX, BX
+	VMOVUPS   (BX), Z4
+	VPTESTMD  Z4, Z4, K1
+	VMOVUPS.Z (AX)(DX*1), K1, Z4
+	VBLENDMPS Z4, Z0, K1, Z5
+	VMINPS    Z5, Z0, Z0
+
+skip5:
+	VMINPS        Z1, Z0, Z0
+	VMINPS        Z3, Z2, Z1
+	VMINPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VMINPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMINPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VMINPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VMINPS        X1, X0, X0
+	VMOVSS        X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func peakAVX512Float32(rounds int, x float32) float32
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL
 TEXT ·peakAVX512Float32(SB), NOSPLIT, $0-20

@@ -86,6 +86,9 @@ func dotAVX512Float64(x []float64, y []float64) float64
 func largestAVX512Float64(x []float64) float64
 
 //go:noescape
+func smallestAVX512Float64(x []float64) float64
+
+//go:noescape
 func peakAVX512Float64(rounds int, x float64) float64
 
 //go:noescape
@@ -219,6 +222,7 @@ func newAVX512Float64() *Set[float64] {
 		sum:               sumAVX512Float64,
 		dot:               dotAVX512Float64,
 		largest:           largestAVX512Float64,
+		smallest:          smallestAVX512Float64,
 		peak:              peakAVX512Float64,
 		mulPairs:          mulPairsAVX512Float64,
 		expSum:            expSumAVX512Float64,

@@ -4858,6 +4858,74 @@ skip5:
 	VZEROUPPER
 	RET
 
+// func smallestAVX512Float64(x []float64) float64
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·smallestAVX512Float64(SB), NOSPLIT, $0-32
+	MOVQ         x_base+0(FP), AX
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD (AX), Z1
+	VBROADCASTSD (AX), Z2
+	VBROADCASTSD (AX), Z3
+	MOVQ         x_len+8(FP), CX
+	XORQ         DX, DX
+	CMPQ         CX, $0x00000020
+	JL           done2
+
+loop1:
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPD  Z4, Z0, Z0
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPD  Z4, Z1, Z1
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPD  Z4, Z2, Z2
+	ADDQ    $0x00000040, DX
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPD  Z4, Z3, Z3
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000020, CX
+	CMPQ    CX, $0x00000020
+	JGE     loop1
+
+done2:
+	CMPQ CX, $0x00000008
+	JL   done4
+
+loop3:
+	VMOVUPS (AX)(DX*1), Z4
+	VMINPD  Z4, Z0, Z0
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x00000008, CX
+	CMPQ    CX, $0x00000008
+	JGE     loop3
+
+done4:
+	TESTQ     CX, CX
+	JZ        skip5
+	LEAQ      tailMasks<>+64(SB), BX
+	IMUL3Q    $0x00000008, CX, CX
+	SUBQ      CX, BX
+	VMOVUPS   (BX), Z4
+	VPTESTMQ  Z4, Z4, K1
+	VMOVUPD.Z (AX)(DX*1), K1, Z4
+	VBLENDMPD Z4, Z0, K1, Z5
+	VMINPD    Z5, Z0, Z0
+
+skip5:
+	VMINPD        Z1, Z0, Z0
+	VMINPD        Z3, Z2, Z1
+	VMINPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VMINPD        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMINPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VMINPD        X1, X0, X0
+	VMOVSD        X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func peakAVX512Float64(rounds int, x float64) float64
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL
 TEXT ·peakAVX512Float64(SB), NOSPLIT, $0-24

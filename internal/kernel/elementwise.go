@@ -81,6 +81,12 @@ func (s *Set[T]) Dot(x, y []T) T {
 	return s.dot(x, y)
 }
 
+// Min is like Max.
+func (s *Set[T]) Min(x []T) T {
+	need(x, 1)
+	return s.smallest(x)
+}
+
 // Max returns the largest value of x. With a NaN among them, it may return any.
 func (s *Set[T]) Max(x []T) T {
 	need(x, 1)

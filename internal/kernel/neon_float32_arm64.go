@@ -86,6 +86,9 @@ func dotNEONFloat32(x []float32, y []float32) float32
 func largestNEONFloat32(x []float32) float32
 
 //go:noescape
+func smallestNEONFloat32(x []float32) float32
+
+//go:noescape
 func peakNEONFloat32(rounds int, x float32) float32
 
 //go:noescape
@@ -210,6 +213,7 @@ func newNEONFloat32() *Set[float32] {
 		sum:            sumNEONFloat32,
 		dot:            dotNEONFloat32,
 		largest:        largestNEONFloat32,
+		smallest:       smallestNEONFloat32,
 		peak:           peakNEONFloat32,
 		mulPairs:       mulPairsNEONFloat32,
 		expSum:         expSumNEONFloat32,

@@ -6415,6 +6415,94 @@ skip5:
 	FMOVS F0, ret+24(FP)
 	RET
 
+// func smallestNEONFloat32(x []float32) float32
+TEXT ·smallestNEONFloat32(SB), NOSPLIT, $0-28
+	MOVD x_base+0(FP), R0
+	VLD1R (R0), [V0.S4]
+	VLD1R (R0), [V1.S4]
+	VLD1R (R0), [V2.S4]
+	VLD1R (R0), [V3.S4]
+	MOVD x_len+8(FP), R1
+	EOR R2, R2
+	CMP $0x00000010, R1
+	BLT done2
+
+loop1:
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ea4f400 // FMIN V4, V0, V0
+	ADD $0x00000010, R2
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ea4f421 // FMIN V4, V1, V1
+	ADD $0x00000010, R2
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ea4f442 // FMIN V4, V2, V2
+	ADD $0x00000010, R2
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ea4f463 // FMIN V4, V3, V3
+	ADD $0x00000010, R2
+	SUBS $0x00000010, R1
+	CMP $0x00000010, R1
+	BGE loop1
+
+done2:
+	CMP $0x00000004, R1
+	BLT done4
+
+loop3:
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ea4f400 // FMIN V4, V0, V0
+	ADD $0x00000010, R2
+	SUBS $0x00000004, R1
+	CMP $0x00000004, R1
+	BGE loop3
+
+done4:
+	TST R1, R1
+	BEQ skip5
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R3
+	MOVD $0x00000004, R20
+	MUL R20, R1, R1
+	SUBS R1, R3
+	FMOVQ (R3), F4
+	VMOVI $0, V31.B16
+	ADD R2<<0, R0, R19
+	MOVD R19, R19
+	VMOV V4.S[0], R20
+	CBZ R20, lanesDone116
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V4.S[1], R20
+	CBZ R20, lanesDone116
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V4.S[2], R20
+	CBZ R20, lanesDone116
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V4.S[3], R20
+	CBZ R20, lanesDone116
+	VLD1.P 4(R19), V31.S[3]
+lanesDone116:
+	VMOV V31.B16, V5.B16
+	VMOV V4.B16, V31.B16
+	VBSL V0.B16, V5.B16, V31.B16
+	VMOV V31.B16, V4.B16
+	WORD $0x4ea4f400 // FMIN V4, V0, V0
+
+skip5:
+	WORD $0x4ea1f400 // FMIN V1, V0, V0
+	WORD $0x4ea3f441 // FMIN V3, V2, V1
+	WORD $0x4ea1f400 // FMIN V1, V0, V0
+	VZIP2 V0.D2, V0.D2, V1.D2
+	WORD $0x4ea1f400 // FMIN V1, V0, V0
+	VTRN2 V0.S4, V0.S4, V1.S4
+	WORD $0x4ea1f400 // FMIN V1, V0, V0
+	FMOVS F0, ret+24(FP)
+	RET
+
 // func peakNEONFloat32(rounds int, x float32) float32
 TEXT ·peakNEONFloat32(SB), NOSPLIT, $0-20
 	FMOVS x+8(FP), F31
@@ -6521,26 +6609,6 @@ done2:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone116
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V2.S[1], R20
-	CBZ R20, lanesDone116
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V2.S[2], R20
-	CBZ R20, lanesDone116
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V2.S[3], R20
-	CBZ R20, lanesDone116
-	VLD1.P 4(R19), V31.S[3]
-lanesDone116:
-	VMOV V31.B16, V3.B16
-	WORD $0x4e21e461 // FCMEQ V1, V3, V1
-	VMOVI $255, V31.B16
-	VEOR V31.B16, V1.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R5<<0, R1, R19
-	MOVD R19, R19
-	VMOV V2.S[0], R20
 	CBZ R20, lanesDone117
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V2.S[1], R20
@@ -6554,9 +6622,11 @@ lanesDone116:
 	VLD1.P 4(R19), V31.S[3]
 lanesDone117:
 	VMOV V31.B16, V3.B16
-	VAND V1.B16, V3.B16, V3.B16
+	WORD $0x4e21e461 // FCMEQ V1, V3, V1
+	VMOVI $255, V31.B16
+	VEOR V31.B16, V1.B16, V1.B16
 	VMOVI $0, V31.B16
-	ADD R5<<0, R2, R19
+	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
 	CBZ R20, lanesDone118
@@ -6571,6 +6641,24 @@ lanesDone117:
 	CBZ R20, lanesDone118
 	VLD1.P 4(R19), V31.S[3]
 lanesDone118:
+	VMOV V31.B16, V3.B16
+	VAND V1.B16, V3.B16, V3.B16
+	VMOVI $0, V31.B16
+	ADD R5<<0, R2, R19
+	MOVD R19, R19
+	VMOV V2.S[0], R20
+	CBZ R20, lanesDone119
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V2.S[1], R20
+	CBZ R20, lanesDone119
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V2.S[2], R20
+	CBZ R20, lanesDone119
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V2.S[3], R20
+	CBZ R20, lanesDone119
+	VLD1.P 4(R19), V31.S[3]
+lanesDone119:
 	VMOV V31.B16, V4.B16
 	VAND V1.B16, V4.B16, V1.B16
 	VREV64 V3.S4, V4.S4
@@ -6585,18 +6673,18 @@ lanesDone118:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.S[0], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone120
 	VST1.P V0.S[0], 4(R19)
 	VMOV V2.S[1], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone120
 	VST1.P V0.S[1], 4(R19)
 	VMOV V2.S[2], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone120
 	VST1.P V0.S[2], 4(R19)
 	VMOV V2.S[3], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone120
 	VST1.P V0.S[3], 4(R19)
-lanesDone119:
+lanesDone120:
 
 skip3:
 	RET
@@ -6915,18 +7003,18 @@ done4:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone121
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone121
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone121
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone121
 	VLD1.P 4(R19), V31.S[3]
-lanesDone120:
+lanesDone121:
 	VMOV V31.B16, V2.B16
 	FMOVS shift+48(FP), F31
 	VDUP V31.S[0], V3.S4
@@ -6993,18 +7081,18 @@ lanesDone120:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone122
 	VST1.P V2.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone122
 	VST1.P V2.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone122
 	VST1.P V2.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone122
 	VST1.P V2.S[3], 4(R19)
-lanesDone121:
+lanesDone122:
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x4e21d400 // FADD V1, V0, V0
 
@@ -7453,18 +7541,18 @@ done4:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone123
 	VLD1.P 4(R19), V31.S[3]
-lanesDone122:
+lanesDone123:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -7553,18 +7641,18 @@ lanesDone122:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone124
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone124
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone124
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone124
 	VLD1.P 4(R19), V31.S[3]
-lanesDone123:
+lanesDone124:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -7579,18 +7667,18 @@ lanesDone123:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone125
 	VST1.P V2.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone125
 	VST1.P V2.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone125
 	VST1.P V2.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone125
 	VST1.P V2.S[3], 4(R19)
-lanesDone124:
+lanesDone125:
 
 skip5:
 	RET
@@ -8245,18 +8333,18 @@ done4:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone126
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone126
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone126
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone126
 	VLD1.P 4(R19), V31.S[3]
-lanesDone125:
+lanesDone126:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8345,18 +8433,18 @@ lanesDone125:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone127
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone127
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone127
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone127
 	VLD1.P 4(R19), V31.S[3]
-lanesDone126:
+lanesDone127:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -8407,18 +8495,18 @@ lanesDone126:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone128
 	VLD1.P 4(R19), V31.S[3]
-lanesDone127:
+lanesDone128:
 	VMOV V31.B16, V4.B16
 	VEOR V5.B16, V5.B16, V5.B16
 	WORD $0x6ea4e4a5 // FCMGT V4, V5, V5
@@ -8432,18 +8520,18 @@ lanesDone127:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone129
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone129
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone129
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone129
 	VLD1.P 4(R19), V31.S[3]
-lanesDone128:
+lanesDone129:
 	VMOV V31.B16, V5.B16
 	WORD $0x6e25dc63 // FMUL V5, V3, V3
 	VEOR V5.B16, V5.B16, V5.B16
@@ -8452,33 +8540,33 @@ lanesDone128:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone130
 	VST1.P V4.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone130
 	VST1.P V4.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone130
 	VST1.P V4.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone130
 	VST1.P V4.S[3], 4(R19)
-lanesDone129:
+lanesDone130:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone131
 	VST1.P V3.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone131
 	VST1.P V3.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone131
 	VST1.P V3.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone131
 	VST1.P V3.S[3], 4(R19)
-lanesDone130:
+lanesDone131:
 
 skip5:
 	RET
@@ -8519,18 +8607,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone132
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone132
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone132
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone132
 	VLD1.P 4(R19), V31.S[3]
-lanesDone131:
+lanesDone132:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8539,18 +8627,18 @@ lanesDone131:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone133
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone133
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone133
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone133
 	VST1.P V1.S[3], 4(R19)
-lanesDone132:
+lanesDone133:
 
 skip3:
 	RET
@@ -8588,35 +8676,35 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone134
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone134
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone134
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone134
 	VLD1.P 4(R19), V31.S[3]
-lanesDone133:
+lanesDone134:
 	VMOV V31.B16, V1.B16
 	WORD $0x6ea1f821 // FSQRT V0, V1, V1
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone135
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone135
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone135
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone135
 	VST1.P V1.S[3], 4(R19)
-lanesDone134:
+lanesDone135:
 
 skip3:
 	RET
@@ -8724,18 +8812,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone136
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone136
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone136
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone136
 	VLD1.P 4(R19), V31.S[3]
-lanesDone135:
+lanesDone136:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+176(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -8811,18 +8899,18 @@ lanesDone135:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone137
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone137
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone137
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone137
 	VST1.P V1.S[3], 4(R19)
-lanesDone136:
+lanesDone137:
 
 skip3:
 	RET
@@ -8954,18 +9042,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone138
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone138
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone138
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone138
 	VLD1.P 4(R19), V31.S[3]
-lanesDone137:
+lanesDone138:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+184(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9065,18 +9153,18 @@ lanesDone137:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone139
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone139
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone139
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone139
 	VST1.P V1.S[3], 4(R19)
-lanesDone138:
+lanesDone139:
 
 skip3:
 	RET
@@ -9225,18 +9313,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone140
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone140
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone140
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone140
 	VLD1.P 4(R19), V31.S[3]
-lanesDone139:
+lanesDone140:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9353,18 +9441,18 @@ lanesDone139:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone141
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone141
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone141
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone141
 	VST1.P V1.S[3], 4(R19)
-lanesDone140:
+lanesDone141:
 
 skip3:
 	RET
@@ -9478,18 +9566,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone142
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone142
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone142
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone142
 	VLD1.P 4(R19), V31.S[3]
-lanesDone141:
+lanesDone142:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+240(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9571,18 +9659,18 @@ lanesDone141:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone143
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone143
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone143
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone143
 	VST1.P V1.S[3], 4(R19)
-lanesDone142:
+lanesDone143:
 
 skip3:
 	RET
@@ -9696,18 +9784,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone144
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone144
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone144
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone144
 	VLD1.P 4(R19), V31.S[3]
-lanesDone143:
+lanesDone144:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+240(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9789,18 +9877,18 @@ lanesDone143:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone145
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone145
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone145
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone145
 	VST1.P V1.S[3], 4(R19)
-lanesDone144:
+lanesDone145:
 
 skip3:
 	RET
@@ -9910,18 +9998,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone146
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone146
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone146
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone146
 	VLD1.P 4(R19), V31.S[3]
-lanesDone145:
+lanesDone146:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -9999,18 +10087,18 @@ lanesDone145:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone147
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone147
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone147
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone147
 	VST1.P V1.S[3], 4(R19)
-lanesDone146:
+lanesDone147:
 
 skip3:
 	RET
@@ -10119,18 +10207,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone148
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone148
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone148
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone147
+	CBZ R20, lanesDone148
 	VLD1.P 4(R19), V31.S[3]
-lanesDone147:
+lanesDone148:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -10207,18 +10295,18 @@ lanesDone147:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone149
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone149
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone149
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone148
+	CBZ R20, lanesDone149
 	VST1.P V1.S[3], 4(R19)
-lanesDone148:
+lanesDone149:
 
 skip3:
 	RET
@@ -10433,18 +10521,18 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone150
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone150
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone150
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone150
 	VLD1.P 4(R19), V31.S[3]
-lanesDone149:
+lanesDone150:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
@@ -10627,18 +10715,18 @@ lanesDone149:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone151
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone151
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone151
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone151
 	VST1.P V1.S[3], 4(R19)
-lanesDone150:
+lanesDone151:
 
 skip3:
 	RET
@@ -10711,35 +10799,35 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone152
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone152
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone152
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone152
 	VLD1.P 4(R19), V31.S[3]
-lanesDone151:
+lanesDone152:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22d400 // FADD V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone153
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone153
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone153
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone153
 	VST1.P V0.S[3], 4(R19)
-lanesDone152:
+lanesDone153:
 
 skip7:
 	B done1
@@ -10808,35 +10896,35 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone154
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone154
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone154
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone154
 	VLD1.P 4(R19), V31.S[3]
-lanesDone153:
+lanesDone154:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20d440 // FADD V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone155
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone155
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone155
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone154
+	CBZ R20, lanesDone155
 	VST1.P V0.S[3], 4(R19)
-lanesDone154:
+lanesDone155:
 
 skip13:
 	B done1
@@ -10911,23 +10999,6 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone155
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone155
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone155
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone155
-	VLD1.P 4(R19), V31.S[3]
-lanesDone155:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone156
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -10940,23 +11011,40 @@ lanesDone155:
 	CBZ R20, lanesDone156
 	VLD1.P 4(R19), V31.S[3]
 lanesDone156:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone157
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone157
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone157
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone157
+	VLD1.P 4(R19), V31.S[3]
+lanesDone157:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22d421 // FADD V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone158
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone158
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone158
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone158
 	VST1.P V1.S[3], 4(R19)
-lanesDone157:
+lanesDone158:
 
 skip18:
 done1:
@@ -11030,35 +11118,35 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone159
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone159
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone159
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone159
 	VLD1.P 4(R19), V31.S[3]
-lanesDone158:
+lanesDone159:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2d400 // FSUB V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone160
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone160
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone160
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone160
 	VST1.P V0.S[3], 4(R19)
-lanesDone159:
+lanesDone160:
 
 skip7:
 	B done1
@@ -11127,35 +11215,35 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone161
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone161
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone161
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone161
 	VLD1.P 4(R19), V31.S[3]
-lanesDone160:
+lanesDone161:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea0d440 // FSUB V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone162
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone162
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone162
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone161
+	CBZ R20, lanesDone162
 	VST1.P V0.S[3], 4(R19)
-lanesDone161:
+lanesDone162:
 
 skip13:
 	B done1
@@ -11230,23 +11318,6 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone162
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone162
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone162
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone162
-	VLD1.P 4(R19), V31.S[3]
-lanesDone162:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone163
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -11259,23 +11330,40 @@ lanesDone162:
 	CBZ R20, lanesDone163
 	VLD1.P 4(R19), V31.S[3]
 lanesDone163:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone164
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone164
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone164
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone164
+	VLD1.P 4(R19), V31.S[3]
+lanesDone164:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2d421 // FSUB V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone165
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone165
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone165
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone165
 	VST1.P V1.S[3], 4(R19)
-lanesDone164:
+lanesDone165:
 
 skip18:
 done1:
@@ -11349,35 +11437,35 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone166
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone166
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone166
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone166
 	VLD1.P 4(R19), V31.S[3]
-lanesDone165:
+lanesDone166:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22dc00 // FMUL V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone167
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone167
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone167
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone167
 	VST1.P V0.S[3], 4(R19)
-lanesDone166:
+lanesDone167:
 
 skip7:
 	B done1
@@ -11446,35 +11534,35 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone168
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone168
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone168
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone168
 	VLD1.P 4(R19), V31.S[3]
-lanesDone167:
+lanesDone168:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e20dc40 // FMUL V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone169
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone169
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone169
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone168
+	CBZ R20, lanesDone169
 	VST1.P V0.S[3], 4(R19)
-lanesDone168:
+lanesDone169:
 
 skip13:
 	B done1
@@ -11549,23 +11637,6 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone169
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone169
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone169
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone169
-	VLD1.P 4(R19), V31.S[3]
-lanesDone169:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone170
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -11578,23 +11649,40 @@ lanesDone169:
 	CBZ R20, lanesDone170
 	VLD1.P 4(R19), V31.S[3]
 lanesDone170:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone171
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone171
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone171
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone171
+	VLD1.P 4(R19), V31.S[3]
+lanesDone171:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22dc21 // FMUL V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone172
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone172
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone172
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone172
 	VST1.P V1.S[3], 4(R19)
-lanesDone171:
+lanesDone172:
 
 skip18:
 done1:
@@ -11638,35 +11726,35 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone173
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone173
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone173
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone173
 	VLD1.P 4(R19), V31.S[3]
-lanesDone172:
+lanesDone173:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22fc00 // FDIV V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone174
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone174
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone174
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone174
 	VST1.P V0.S[3], 4(R19)
-lanesDone173:
+lanesDone174:
 
 skip5:
 	B done1
@@ -11705,35 +11793,35 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone175
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone175
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone175
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone175
 	VLD1.P 4(R19), V31.S[3]
-lanesDone174:
+lanesDone175:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e20fc40 // FDIV V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone176
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone176
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone176
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone175
+	CBZ R20, lanesDone176
 	VST1.P V0.S[3], 4(R19)
-lanesDone175:
+lanesDone176:
 
 skip9:
 	B done1
@@ -11770,23 +11858,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone176
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone176
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone176
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone176
-	VLD1.P 4(R19), V31.S[3]
-lanesDone176:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone177
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -11799,23 +11870,40 @@ lanesDone176:
 	CBZ R20, lanesDone177
 	VLD1.P 4(R19), V31.S[3]
 lanesDone177:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone178
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone178
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone178
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone178
+	VLD1.P 4(R19), V31.S[3]
+lanesDone178:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e22fc21 // FDIV V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone179
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone179
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone179
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone179
 	VST1.P V1.S[3], 4(R19)
-lanesDone178:
+lanesDone179:
 
 skip12:
 done1:
@@ -11865,18 +11953,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone180
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone180
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone180
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone180
 	VLD1.P 4(R19), V31.S[3]
-lanesDone179:
+lanesDone180:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2f402 // FMIN V2, V0, V2
 	WORD $0x4e20e403 // FCMEQ V0, V0, V3
@@ -11888,18 +11976,18 @@ lanesDone179:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone181
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone181
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone181
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone181
 	VST1.P V0.S[3], 4(R19)
-lanesDone180:
+lanesDone181:
 
 skip5:
 	B done1
@@ -11944,18 +12032,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone182
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone182
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone182
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone182
 	VLD1.P 4(R19), V31.S[3]
-lanesDone181:
+lanesDone182:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea0f440 // FMIN V0, V2, V0
 	WORD $0x4e22e443 // FCMEQ V2, V2, V3
@@ -11967,18 +12055,18 @@ lanesDone181:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone183
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone183
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone183
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone182
+	CBZ R20, lanesDone183
 	VST1.P V0.S[3], 4(R19)
-lanesDone182:
+lanesDone183:
 
 skip9:
 	B done1
@@ -12021,23 +12109,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone183
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone183
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone183
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone183
-	VLD1.P 4(R19), V31.S[3]
-lanesDone183:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone184
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -12050,6 +12121,23 @@ lanesDone183:
 	CBZ R20, lanesDone184
 	VLD1.P 4(R19), V31.S[3]
 lanesDone184:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone185
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone185
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone185
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone185
+	VLD1.P 4(R19), V31.S[3]
+lanesDone185:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ea2f422 // FMIN V2, V1, V2
 	WORD $0x4e21e423 // FCMEQ V1, V1, V3
@@ -12061,18 +12149,18 @@ lanesDone184:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone186
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone186
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone186
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone186
 	VST1.P V1.S[3], 4(R19)
-lanesDone185:
+lanesDone186:
 
 skip12:
 done1:
@@ -12122,18 +12210,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone187
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone187
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone187
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone187
 	VLD1.P 4(R19), V31.S[3]
-lanesDone186:
+lanesDone187:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22f402 // FMAX V2, V0, V2
 	WORD $0x4e20e403 // FCMEQ V0, V0, V3
@@ -12145,18 +12233,18 @@ lanesDone186:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone188
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone188
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone188
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone188
 	VST1.P V0.S[3], 4(R19)
-lanesDone187:
+lanesDone188:
 
 skip5:
 	B done1
@@ -12201,18 +12289,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone189
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone189
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone189
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone189
 	VLD1.P 4(R19), V31.S[3]
-lanesDone188:
+lanesDone189:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20f440 // FMAX V0, V2, V0
 	WORD $0x4e22e443 // FCMEQ V2, V2, V3
@@ -12224,18 +12312,18 @@ lanesDone188:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone190
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone190
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone190
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone189
+	CBZ R20, lanesDone190
 	VST1.P V0.S[3], 4(R19)
-lanesDone189:
+lanesDone190:
 
 skip9:
 	B done1
@@ -12278,23 +12366,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone190
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone190
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone190
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone190
-	VLD1.P 4(R19), V31.S[3]
-lanesDone190:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone191
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -12307,6 +12378,23 @@ lanesDone190:
 	CBZ R20, lanesDone191
 	VLD1.P 4(R19), V31.S[3]
 lanesDone191:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone192
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone192
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone192
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone192
+	VLD1.P 4(R19), V31.S[3]
+lanesDone192:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22f422 // FMAX V2, V1, V2
 	WORD $0x4e21e423 // FCMEQ V1, V1, V3
@@ -12318,18 +12406,18 @@ lanesDone191:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone193
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone193
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone193
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone193
 	VST1.P V1.S[3], 4(R19)
-lanesDone192:
+lanesDone193:
 
 skip12:
 done1:
@@ -12376,18 +12464,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone194
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone194
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone194
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone194
 	VLD1.P 4(R19), V31.S[3]
-lanesDone193:
+lanesDone194:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ea0e440 // FCMGT V0, V2, V0
 	MOVD $constants<>+80(SB), R19
@@ -12396,18 +12484,18 @@ lanesDone193:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone195
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone195
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone195
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone195
 	VST1.P V0.S[3], 4(R19)
-lanesDone194:
+lanesDone195:
 
 skip5:
 	B done1
@@ -12449,18 +12537,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone196
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone196
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone196
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone196
 	VLD1.P 4(R19), V31.S[3]
-lanesDone195:
+lanesDone196:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ea2e400 // FCMGT V2, V0, V0
 	MOVD $constants<>+80(SB), R19
@@ -12469,18 +12557,18 @@ lanesDone195:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone197
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone197
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone197
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone196
+	CBZ R20, lanesDone197
 	VST1.P V0.S[3], 4(R19)
-lanesDone196:
+lanesDone197:
 
 skip9:
 	B done1
@@ -12520,23 +12608,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone197
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone197
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone197
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone197
-	VLD1.P 4(R19), V31.S[3]
-lanesDone197:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone198
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -12549,6 +12620,23 @@ lanesDone197:
 	CBZ R20, lanesDone198
 	VLD1.P 4(R19), V31.S[3]
 lanesDone198:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone199
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone199
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone199
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone199
+	VLD1.P 4(R19), V31.S[3]
+lanesDone199:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ea1e441 // FCMGT V1, V2, V1
 	MOVD $constants<>+80(SB), R19
@@ -12557,18 +12645,18 @@ lanesDone198:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone200
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone200
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone200
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone200
 	VST1.P V1.S[3], 4(R19)
-lanesDone199:
+lanesDone200:
 
 skip12:
 done1:
@@ -12623,18 +12711,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone201
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone201
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone201
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone201
 	VLD1.P 4(R19), V31.S[3]
-lanesDone200:
+lanesDone201:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e403 // FCMEQ V2, V0, V3
 	VMOVI $255, V31.B16
@@ -12651,18 +12739,18 @@ lanesDone200:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone202
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone202
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone202
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone202
 	VST1.P V0.S[3], 4(R19)
-lanesDone201:
+lanesDone202:
 
 skip5:
 	B done1
@@ -12712,18 +12800,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone203
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone203
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone203
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone203
 	VLD1.P 4(R19), V31.S[3]
-lanesDone202:
+lanesDone203:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e443 // FCMEQ V0, V2, V3
 	VMOVI $255, V31.B16
@@ -12740,18 +12828,18 @@ lanesDone202:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone204
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone204
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone204
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone203
+	CBZ R20, lanesDone204
 	VST1.P V0.S[3], 4(R19)
-lanesDone203:
+lanesDone204:
 
 skip9:
 	B done1
@@ -12799,23 +12887,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone204
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone204
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone204
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone204
-	VLD1.P 4(R19), V31.S[3]
-lanesDone204:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone205
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -12828,6 +12899,23 @@ lanesDone204:
 	CBZ R20, lanesDone205
 	VLD1.P 4(R19), V31.S[3]
 lanesDone205:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone206
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone206
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone206
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone206
+	VLD1.P 4(R19), V31.S[3]
+lanesDone206:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e423 // FCMEQ V2, V1, V3
 	VMOVI $255, V31.B16
@@ -12844,18 +12932,18 @@ lanesDone205:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone207
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone207
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone207
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone207
 	VST1.P V1.S[3], 4(R19)
-lanesDone206:
+lanesDone207:
 
 skip12:
 done1:
@@ -12907,18 +12995,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone208
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone208
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone208
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone208
 	VLD1.P 4(R19), V31.S[3]
-lanesDone207:
+lanesDone208:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -12932,18 +13020,18 @@ lanesDone207:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone209
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone209
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone209
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone209
 	VST1.P V0.S[3], 4(R19)
-lanesDone208:
+lanesDone209:
 
 skip5:
 	B done1
@@ -12990,18 +13078,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone210
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone210
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone210
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone210
 	VLD1.P 4(R19), V31.S[3]
-lanesDone209:
+lanesDone210:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -13015,18 +13103,18 @@ lanesDone209:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone211
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone211
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone211
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone210
+	CBZ R20, lanesDone211
 	VST1.P V0.S[3], 4(R19)
-lanesDone210:
+lanesDone211:
 
 skip9:
 	B done1
@@ -13071,23 +13159,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone211
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone211
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone211
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone211
-	VLD1.P 4(R19), V31.S[3]
-lanesDone211:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone212
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -13100,6 +13171,23 @@ lanesDone211:
 	CBZ R20, lanesDone212
 	VLD1.P 4(R19), V31.S[3]
 lanesDone212:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone213
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone213
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone213
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone213
+	VLD1.P 4(R19), V31.S[3]
+lanesDone213:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -13113,18 +13201,18 @@ lanesDone212:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone214
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone214
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone214
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone214
 	VST1.P V1.S[3], 4(R19)
-lanesDone213:
+lanesDone214:
 
 skip12:
 done1:
@@ -13173,18 +13261,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone215
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone215
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone215
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone215
 	VLD1.P 4(R19), V31.S[3]
-lanesDone214:
+lanesDone215:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -13195,18 +13283,18 @@ lanesDone214:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone216
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone216
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone216
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone216
 	VST1.P V0.S[3], 4(R19)
-lanesDone215:
+lanesDone216:
 
 skip5:
 	B done1
@@ -13250,18 +13338,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone217
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone217
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone217
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone217
 	VLD1.P 4(R19), V31.S[3]
-lanesDone216:
+lanesDone217:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e20e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -13272,18 +13360,18 @@ lanesDone216:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone218
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone218
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone218
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone217
+	CBZ R20, lanesDone218
 	VST1.P V0.S[3], 4(R19)
-lanesDone217:
+lanesDone218:
 
 skip9:
 	B done1
@@ -13325,23 +13413,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone218
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone218
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone218
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone218
-	VLD1.P 4(R19), V31.S[3]
-lanesDone218:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone219
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -13354,6 +13425,23 @@ lanesDone218:
 	CBZ R20, lanesDone219
 	VLD1.P 4(R19), V31.S[3]
 lanesDone219:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone220
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone220
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone220
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone220
+	VLD1.P 4(R19), V31.S[3]
+lanesDone220:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e22e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -13364,18 +13452,18 @@ lanesDone219:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone221
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone221
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone221
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone221
 	VST1.P V1.S[3], 4(R19)
-lanesDone220:
+lanesDone221:
 
 skip12:
 done1:
@@ -13423,18 +13511,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone222
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone222
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone222
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone222
 	VLD1.P 4(R19), V31.S[3]
-lanesDone221:
+lanesDone222:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -13444,18 +13532,18 @@ lanesDone221:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone223
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone223
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone223
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone223
 	VST1.P V0.S[3], 4(R19)
-lanesDone222:
+lanesDone223:
 
 skip5:
 	B done1
@@ -13498,18 +13586,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone224
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone224
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone224
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone224
 	VLD1.P 4(R19), V31.S[3]
-lanesDone223:
+lanesDone224:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e400 // FCMEQ V3, V0, V0
@@ -13519,18 +13607,18 @@ lanesDone223:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone225
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone225
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone225
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone224
+	CBZ R20, lanesDone225
 	VST1.P V0.S[3], 4(R19)
-lanesDone224:
+lanesDone225:
 
 skip9:
 	B done1
@@ -13571,23 +13659,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone225
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone225
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone225
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone225
-	VLD1.P 4(R19), V31.S[3]
-lanesDone225:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone226
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -13600,6 +13671,23 @@ lanesDone225:
 	CBZ R20, lanesDone226
 	VLD1.P 4(R19), V31.S[3]
 lanesDone226:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone227
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone227
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone227
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone227
+	VLD1.P 4(R19), V31.S[3]
+lanesDone227:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -13609,18 +13697,18 @@ lanesDone226:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone228
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone228
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone228
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone228
 	VST1.P V1.S[3], 4(R19)
-lanesDone227:
+lanesDone228:
 
 skip12:
 done1:
@@ -13670,18 +13758,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone229
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone229
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone229
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone229
 	VLD1.P 4(R19), V31.S[3]
-lanesDone228:
+lanesDone229:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -13693,18 +13781,18 @@ lanesDone228:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone230
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone230
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone230
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone230
 	VST1.P V0.S[3], 4(R19)
-lanesDone229:
+lanesDone230:
 
 skip5:
 	B done1
@@ -13749,18 +13837,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone231
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone231
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone231
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone231
 	VLD1.P 4(R19), V31.S[3]
-lanesDone230:
+lanesDone231:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e400 // FCMEQ V3, V0, V0
@@ -13772,18 +13860,18 @@ lanesDone230:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone232
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone232
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone232
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone231
+	CBZ R20, lanesDone232
 	VST1.P V0.S[3], 4(R19)
-lanesDone231:
+lanesDone232:
 
 skip9:
 	B done1
@@ -13826,23 +13914,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone232
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone232
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone232
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone232
-	VLD1.P 4(R19), V31.S[3]
-lanesDone232:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone233
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -13855,6 +13926,23 @@ lanesDone232:
 	CBZ R20, lanesDone233
 	VLD1.P 4(R19), V31.S[3]
 lanesDone233:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone234
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone234
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone234
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone234
+	VLD1.P 4(R19), V31.S[3]
+lanesDone234:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e23e442 // FCMEQ V3, V2, V2
@@ -13866,18 +13954,18 @@ lanesDone233:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone235
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone235
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone235
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone235
 	VST1.P V1.S[3], 4(R19)
-lanesDone234:
+lanesDone235:
 
 skip12:
 done1:
@@ -13924,18 +14012,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone236
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone236
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone236
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone236
 	VLD1.P 4(R19), V31.S[3]
-lanesDone235:
+lanesDone236:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -13944,18 +14032,18 @@ lanesDone235:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone237
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone237
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone237
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone237
 	VST1.P V0.S[3], 4(R19)
-lanesDone236:
+lanesDone237:
 
 skip5:
 	B done1
@@ -13997,18 +14085,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone238
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone238
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone238
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone238
 	VLD1.P 4(R19), V31.S[3]
-lanesDone237:
+lanesDone238:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14017,18 +14105,18 @@ lanesDone237:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone239
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone239
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone239
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone238
+	CBZ R20, lanesDone239
 	VST1.P V0.S[3], 4(R19)
-lanesDone238:
+lanesDone239:
 
 skip9:
 	B done1
@@ -14068,23 +14156,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone239
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone239
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone239
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone239
-	VLD1.P 4(R19), V31.S[3]
-lanesDone239:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone240
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -14097,6 +14168,23 @@ lanesDone239:
 	CBZ R20, lanesDone240
 	VLD1.P 4(R19), V31.S[3]
 lanesDone240:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone241
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone241
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone241
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone241
+	VLD1.P 4(R19), V31.S[3]
+lanesDone241:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14105,18 +14193,18 @@ lanesDone240:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone242
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone242
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone242
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone242
 	VST1.P V1.S[3], 4(R19)
-lanesDone241:
+lanesDone242:
 
 skip12:
 done1:
@@ -14164,18 +14252,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone243
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone243
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone243
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone243
 	VLD1.P 4(R19), V31.S[3]
-lanesDone242:
+lanesDone243:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14185,18 +14273,18 @@ lanesDone242:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone244
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone244
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone244
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone244
 	VST1.P V0.S[3], 4(R19)
-lanesDone243:
+lanesDone244:
 
 skip5:
 	B done1
@@ -14239,18 +14327,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone245
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone245
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone245
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone245
 	VLD1.P 4(R19), V31.S[3]
-lanesDone244:
+lanesDone245:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14260,18 +14348,18 @@ lanesDone244:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone246
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone246
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone246
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone245
+	CBZ R20, lanesDone246
 	VST1.P V0.S[3], 4(R19)
-lanesDone245:
+lanesDone246:
 
 skip9:
 	B done1
@@ -14312,23 +14400,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone246
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone246
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone246
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone246
-	VLD1.P 4(R19), V31.S[3]
-lanesDone246:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone247
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -14341,6 +14412,23 @@ lanesDone246:
 	CBZ R20, lanesDone247
 	VLD1.P 4(R19), V31.S[3]
 lanesDone247:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone248
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone248
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone248
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone248
+	VLD1.P 4(R19), V31.S[3]
+lanesDone248:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+80(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14350,18 +14438,18 @@ lanesDone247:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone249
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone249
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone249
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone248
+	CBZ R20, lanesDone249
 	VST1.P V1.S[3], 4(R19)
-lanesDone248:
+lanesDone249:
 
 skip12:
 done1:
@@ -14534,18 +14622,18 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone250
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone250
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone250
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone249
+	CBZ R20, lanesDone250
 	VLD1.P 4(R19), V31.S[3]
-lanesDone249:
+lanesDone250:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -14680,18 +14768,18 @@ lanesDone249:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone250
+	CBZ R20, lanesDone251
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone250
+	CBZ R20, lanesDone251
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone250
+	CBZ R20, lanesDone251
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone250
+	CBZ R20, lanesDone251
 	VST1.P V0.S[3], 4(R19)
-lanesDone250:
+lanesDone251:
 
 skip5:
 	B done1
@@ -14859,18 +14947,18 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone252
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone252
 	VLD1.P 4(R19), V31.S[1]
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone252
 	VLD1.P 4(R19), V31.S[2]
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone252
 	VLD1.P 4(R19), V31.S[3]
-lanesDone251:
+lanesDone252:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -15005,18 +15093,18 @@ lanesDone251:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.S[0], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone253
 	VST1.P V0.S[0], 4(R19)
 	VMOV V1.S[1], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone253
 	VST1.P V0.S[1], 4(R19)
 	VMOV V1.S[2], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone253
 	VST1.P V0.S[2], 4(R19)
 	VMOV V1.S[3], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone253
 	VST1.P V0.S[3], 4(R19)
-lanesDone252:
+lanesDone253:
 
 skip9:
 	B done1
@@ -15182,23 +15270,6 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone253
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone253
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone253
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone253
-	VLD1.P 4(R19), V31.S[3]
-lanesDone253:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -15211,6 +15282,23 @@ lanesDone253:
 	CBZ R20, lanesDone254
 	VLD1.P 4(R19), V31.S[3]
 lanesDone254:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone255
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone255
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone255
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone255
+	VLD1.P 4(R19), V31.S[3]
+lanesDone255:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V3.S4]
@@ -15345,18 +15433,18 @@ lanesDone254:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone255
+	CBZ R20, lanesDone256
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone255
+	CBZ R20, lanesDone256
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone255
+	CBZ R20, lanesDone256
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone255
+	CBZ R20, lanesDone256
 	VST1.P V1.S[3], 4(R19)
-lanesDone255:
+lanesDone256:
 
 skip12:
 done1:
@@ -15413,23 +15501,6 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone256
-	VLD1.P 4(R19), V31.S[0]
-	VMOV V0.S[1], R20
-	CBZ R20, lanesDone256
-	VLD1.P 4(R19), V31.S[1]
-	VMOV V0.S[2], R20
-	CBZ R20, lanesDone256
-	VLD1.P 4(R19), V31.S[2]
-	VMOV V0.S[3], R20
-	CBZ R20, lanesDone256
-	VLD1.P 4(R19), V31.S[3]
-lanesDone256:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.S[0], R20
 	CBZ R20, lanesDone257
 	VLD1.P 4(R19), V31.S[0]
 	VMOV V0.S[1], R20
@@ -15442,9 +15513,9 @@ lanesDone256:
 	CBZ R20, lanesDone257
 	VLD1.P 4(R19), V31.S[3]
 lanesDone257:
-	VMOV V31.B16, V2.B16
+	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
-	ADD R4<<0, R1, R19
+	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
 	CBZ R20, lanesDone258
@@ -15459,6 +15530,23 @@ lanesDone257:
 	CBZ R20, lanesDone258
 	VLD1.P 4(R19), V31.S[3]
 lanesDone258:
+	VMOV V31.B16, V2.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R1, R19
+	MOVD R19, R19
+	VMOV V0.S[0], R20
+	CBZ R20, lanesDone259
+	VLD1.P 4(R19), V31.S[0]
+	VMOV V0.S[1], R20
+	CBZ R20, lanesDone259
+	VLD1.P 4(R19), V31.S[1]
+	VMOV V0.S[2], R20
+	CBZ R20, lanesDone259
+	VLD1.P 4(R19), V31.S[2]
+	VMOV V0.S[3], R20
+	CBZ R20, lanesDone259
+	VLD1.P 4(R19), V31.S[3]
+lanesDone259:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ea3d442 // FSUB V3, V2, V2
 	WORD $0x4e22d423 // FADD V2, V1, V3
@@ -15467,18 +15555,18 @@ lanesDone258:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone259
+	CBZ R20, lanesDone260
 	VST1.P V3.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone259
+	CBZ R20, lanesDone260
 	VST1.P V3.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone259
+	CBZ R20, lanesDone260
 	VST1.P V3.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone259
+	CBZ R20, lanesDone260
 	VST1.P V3.S[3], 4(R19)
-lanesDone259:
+lanesDone260:
 	MOVD $constants<>+84(SB), R19
 	VLD1R (R19), [V2.S4]
 	VAND V2.B16, V1.B16, V2.B16
@@ -15490,18 +15578,18 @@ lanesDone259:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.S[0], R20
-	CBZ R20, lanesDone260
+	CBZ R20, lanesDone261
 	VST1.P V1.S[0], 4(R19)
 	VMOV V0.S[1], R20
-	CBZ R20, lanesDone260
+	CBZ R20, lanesDone261
 	VST1.P V1.S[1], 4(R19)
 	VMOV V0.S[2], R20
-	CBZ R20, lanesDone260
+	CBZ R20, lanesDone261
 	VST1.P V1.S[2], 4(R19)
 	VMOV V0.S[3], R20
-	CBZ R20, lanesDone260
+	CBZ R20, lanesDone261
 	VST1.P V1.S[3], 4(R19)
-lanesDone260:
+lanesDone261:
 
 skip3:
 	RET

@@ -86,6 +86,9 @@ func dotNEONFloat64(x []float64, y []float64) float64
 func largestNEONFloat64(x []float64) float64
 
 //go:noescape
+func smallestNEONFloat64(x []float64) float64
+
+//go:noescape
 func peakNEONFloat64(rounds int, x float64) float64
 
 //go:noescape
@@ -219,6 +222,7 @@ func newNEONFloat64() *Set[float64] {
 		sum:               sumNEONFloat64,
 		dot:               dotNEONFloat64,
 		largest:           largestNEONFloat64,
+		smallest:          smallestNEONFloat64,
 		peak:              peakNEONFloat64,
 		mulPairs:          mulPairsNEONFloat64,
 		expSum:            expSumNEONFloat64,

@@ -5667,6 +5667,86 @@ skip5:
 	FMOVD F0, ret+24(FP)
 	RET
 
+// func smallestNEONFloat64(x []float64) float64
+TEXT ·smallestNEONFloat64(SB), NOSPLIT, $0-32
+	MOVD x_base+0(FP), R0
+	VLD1R (R0), [V0.D2]
+	VLD1R (R0), [V1.D2]
+	VLD1R (R0), [V2.D2]
+	VLD1R (R0), [V3.D2]
+	MOVD x_len+8(FP), R1
+	EOR R2, R2
+	CMP $0x00000008, R1
+	BLT done2
+
+loop1:
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ee4f400 // FMIN V4, V0, V0
+	ADD $0x00000010, R2
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ee4f421 // FMIN V4, V1, V1
+	ADD $0x00000010, R2
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ee4f442 // FMIN V4, V2, V2
+	ADD $0x00000010, R2
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ee4f463 // FMIN V4, V3, V3
+	ADD $0x00000010, R2
+	SUBS $0x00000008, R1
+	CMP $0x00000008, R1
+	BGE loop1
+
+done2:
+	CMP $0x00000002, R1
+	BLT done4
+
+loop3:
+	ADD R2<<0, R0, R19
+	FMOVQ (R19), F4
+	WORD $0x4ee4f400 // FMIN V4, V0, V0
+	ADD $0x00000010, R2
+	SUBS $0x00000002, R1
+	CMP $0x00000002, R1
+	BGE loop3
+
+done4:
+	TST R1, R1
+	BEQ skip5
+	MOVD $tailMasks<>+16(SB), R19
+	MOVD R19, R3
+	MOVD $0x00000008, R20
+	MUL R20, R1, R1
+	SUBS R1, R3
+	FMOVQ (R3), F4
+	VMOVI $0, V31.B16
+	ADD R2<<0, R0, R19
+	MOVD R19, R19
+	VMOV V4.D[0], R20
+	CBZ R20, lanesDone111
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V4.D[1], R20
+	CBZ R20, lanesDone111
+	VLD1.P 8(R19), V31.D[1]
+lanesDone111:
+	VMOV V31.B16, V5.B16
+	VMOV V4.B16, V31.B16
+	VBSL V0.B16, V5.B16, V31.B16
+	VMOV V31.B16, V4.B16
+	WORD $0x4ee4f400 // FMIN V4, V0, V0
+
+skip5:
+	WORD $0x4ee1f400 // FMIN V1, V0, V0
+	WORD $0x4ee3f441 // FMIN V3, V2, V1
+	WORD $0x4ee1f400 // FMIN V1, V0, V0
+	VZIP2 V0.D2, V0.D2, V1.D2
+	WORD $0x4ee1f400 // FMIN V1, V0, V0
+	FMOVD F0, ret+24(FP)
+	RET
+
 // func peakNEONFloat64(rounds int, x float64) float64
 TEXT ·peakNEONFloat64(SB), NOSPLIT, $0-24
 	FMOVD x+8(FP), F31
@@ -5770,12 +5850,12 @@ done2:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone112
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone111
+	CBZ R20, lanesDone112
 	VLD1.P 8(R19), V31.D[1]
-lanesDone111:
+lanesDone112:
 	VMOV V31.B16, V3.B16
 	WORD $0x4e61e461 // FCMEQ V1, V3, V1
 	VMOVI $255, V31.B16
@@ -5784,24 +5864,24 @@ lanesDone111:
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone112
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V2.D[1], R20
-	CBZ R20, lanesDone112
-	VLD1.P 8(R19), V31.D[1]
-lanesDone112:
-	VMOV V31.B16, V3.B16
-	VAND V1.B16, V3.B16, V3.B16
-	VMOVI $0, V31.B16
-	ADD R5<<0, R2, R19
-	MOVD R19, R19
-	VMOV V2.D[0], R20
 	CBZ R20, lanesDone113
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V2.D[1], R20
 	CBZ R20, lanesDone113
 	VLD1.P 8(R19), V31.D[1]
 lanesDone113:
+	VMOV V31.B16, V3.B16
+	VAND V1.B16, V3.B16, V3.B16
+	VMOVI $0, V31.B16
+	ADD R5<<0, R2, R19
+	MOVD R19, R19
+	VMOV V2.D[0], R20
+	CBZ R20, lanesDone114
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V2.D[1], R20
+	CBZ R20, lanesDone114
+	VLD1.P 8(R19), V31.D[1]
+lanesDone114:
 	VMOV V31.B16, V4.B16
 	VAND V1.B16, V4.B16, V1.B16
 	VEXT $8, V3.B16, V3.B16, V4.B16
@@ -5815,12 +5895,12 @@ lanesDone113:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V2.D[0], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone115
 	VST1.P V0.D[0], 8(R19)
 	VMOV V2.D[1], R20
-	CBZ R20, lanesDone114
+	CBZ R20, lanesDone115
 	VST1.P V0.D[1], 8(R19)
-lanesDone114:
+lanesDone115:
 
 skip3:
 	RET
@@ -6253,12 +6333,12 @@ done4:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone116
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone115
+	CBZ R20, lanesDone116
 	VLD1.P 8(R19), V31.D[1]
-lanesDone115:
+lanesDone116:
 	VMOV V31.B16, V2.B16
 	FMOVD shift+48(FP), F31
 	VDUP V31.D[0], V3.D2
@@ -6355,12 +6435,12 @@ lanesDone115:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone117
 	VST1.P V2.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone116
+	CBZ R20, lanesDone117
 	VST1.P V2.D[1], 8(R19)
-lanesDone116:
+lanesDone117:
 	VAND V1.B16, V2.B16, V1.B16
 	WORD $0x4e61d400 // FADD V1, V0, V0
 
@@ -6607,12 +6687,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone118
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone117
+	CBZ R20, lanesDone118
 	VLD1.P 8(R19), V31.D[1]
-lanesDone117:
+lanesDone118:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -6822,12 +6902,12 @@ lanesDone117:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone119
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone118
+	CBZ R20, lanesDone119
 	VST1.P V1.D[1], 8(R19)
-lanesDone118:
+lanesDone119:
 
 skip3:
 	RET
@@ -7080,12 +7160,12 @@ done2:
 	ADD R5<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone120
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone119
+	CBZ R20, lanesDone120
 	VLD1.P 8(R19), V31.D[1]
-lanesDone119:
+lanesDone120:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7295,23 +7375,23 @@ lanesDone119:
 	ADD R5<<0, R3, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone121
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone120
+	CBZ R20, lanesDone121
 	VLD1.P 8(R19), V31.D[1]
-lanesDone120:
+lanesDone121:
 	VMOV V31.B16, V3.B16
 	WORD $0x6e61dc45 // FMUL V1, V2, V5
 	ADD R5<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone122
 	VST1.P V5.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone121
+	CBZ R20, lanesDone122
 	VST1.P V5.D[1], 8(R19)
-lanesDone121:
+lanesDone122:
 	MOVD $constants<>+400(SB), R19
 	VLD1R (R19), [V5.D2]
 	WORD $0x6e65dc21 // FMUL V5, V1, V1
@@ -7320,12 +7400,12 @@ lanesDone121:
 	ADD R5<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone123
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone122
+	CBZ R20, lanesDone123
 	VST1.P V1.D[1], 8(R19)
-lanesDone122:
+lanesDone123:
 
 skip3:
 	RET
@@ -7366,12 +7446,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone124
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone123
+	CBZ R20, lanesDone124
 	VLD1.P 8(R19), V31.D[1]
-lanesDone123:
+lanesDone124:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7380,12 +7460,12 @@ lanesDone123:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone125
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone124
+	CBZ R20, lanesDone125
 	VST1.P V1.D[1], 8(R19)
-lanesDone124:
+lanesDone125:
 
 skip3:
 	RET
@@ -7423,23 +7503,23 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone126
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone125
+	CBZ R20, lanesDone126
 	VLD1.P 8(R19), V31.D[1]
-lanesDone125:
+lanesDone126:
 	VMOV V31.B16, V1.B16
 	WORD $0x6ee1f821 // FSQRT V0, V1, V1
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone127
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone126
+	CBZ R20, lanesDone127
 	VST1.P V1.D[1], 8(R19)
-lanesDone126:
+lanesDone127:
 
 skip3:
 	RET
@@ -7577,12 +7657,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone128
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone127
+	CBZ R20, lanesDone128
 	VLD1.P 8(R19), V31.D[1]
-lanesDone127:
+lanesDone128:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+408(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7688,12 +7768,12 @@ lanesDone127:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone129
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone128
+	CBZ R20, lanesDone129
 	VST1.P V1.D[1], 8(R19)
-lanesDone128:
+lanesDone129:
 
 skip3:
 	RET
@@ -7855,12 +7935,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone130
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone129
+	CBZ R20, lanesDone130
 	VLD1.P 8(R19), V31.D[1]
-lanesDone129:
+lanesDone130:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+424(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -7990,12 +8070,12 @@ lanesDone129:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone131
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone130
+	CBZ R20, lanesDone131
 	VST1.P V1.D[1], 8(R19)
-lanesDone130:
+lanesDone131:
 
 skip3:
 	RET
@@ -8174,12 +8254,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone132
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone131
+	CBZ R20, lanesDone132
 	VLD1.P 8(R19), V31.D[1]
-lanesDone131:
+lanesDone132:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8326,12 +8406,12 @@ lanesDone131:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone133
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone132
+	CBZ R20, lanesDone133
 	VST1.P V1.D[1], 8(R19)
-lanesDone132:
+lanesDone133:
 
 skip3:
 	RET
@@ -8465,12 +8545,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone134
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone133
+	CBZ R20, lanesDone134
 	VLD1.P 8(R19), V31.D[1]
-lanesDone133:
+lanesDone134:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+576(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8572,12 +8652,12 @@ lanesDone133:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone135
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone134
+	CBZ R20, lanesDone135
 	VST1.P V1.D[1], 8(R19)
-lanesDone134:
+lanesDone135:
 
 skip3:
 	RET
@@ -8711,12 +8791,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone136
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone135
+	CBZ R20, lanesDone136
 	VLD1.P 8(R19), V31.D[1]
-lanesDone135:
+lanesDone136:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+576(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -8818,12 +8898,12 @@ lanesDone135:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone137
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone136
+	CBZ R20, lanesDone137
 	VST1.P V1.D[1], 8(R19)
-lanesDone136:
+lanesDone137:
 
 skip3:
 	RET
@@ -8963,12 +9043,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone138
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone137
+	CBZ R20, lanesDone138
 	VLD1.P 8(R19), V31.D[1]
-lanesDone137:
+lanesDone138:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -9076,12 +9156,12 @@ lanesDone137:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone139
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone138
+	CBZ R20, lanesDone139
 	VST1.P V1.D[1], 8(R19)
-lanesDone138:
+lanesDone139:
 
 skip3:
 	RET
@@ -9220,12 +9300,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone140
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone139
+	CBZ R20, lanesDone140
 	VLD1.P 8(R19), V31.D[1]
-lanesDone139:
+lanesDone140:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -9332,12 +9412,12 @@ lanesDone139:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone141
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone140
+	CBZ R20, lanesDone141
 	VST1.P V1.D[1], 8(R19)
-lanesDone140:
+lanesDone141:
 
 skip3:
 	RET
@@ -9612,12 +9692,12 @@ done2:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone142
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone141
+	CBZ R20, lanesDone142
 	VLD1.P 8(R19), V31.D[1]
-lanesDone141:
+lanesDone142:
 	VMOV V31.B16, V1.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
@@ -9860,12 +9940,12 @@ lanesDone141:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone143
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone142
+	CBZ R20, lanesDone143
 	VST1.P V1.D[1], 8(R19)
-lanesDone142:
+lanesDone143:
 
 skip3:
 	RET
@@ -9938,23 +10018,23 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone144
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone143
+	CBZ R20, lanesDone144
 	VLD1.P 8(R19), V31.D[1]
-lanesDone143:
+lanesDone144:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62d400 // FADD V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone145
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone144
+	CBZ R20, lanesDone145
 	VST1.P V0.D[1], 8(R19)
-lanesDone144:
+lanesDone145:
 
 skip7:
 	B done1
@@ -10023,23 +10103,23 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone146
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone145
+	CBZ R20, lanesDone146
 	VLD1.P 8(R19), V31.D[1]
-lanesDone145:
+lanesDone146:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60d440 // FADD V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone147
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone146
+	CBZ R20, lanesDone147
 	VST1.P V0.D[1], 8(R19)
-lanesDone146:
+lanesDone147:
 
 skip13:
 	B done1
@@ -10114,34 +10194,34 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone147
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone147
-	VLD1.P 8(R19), V31.D[1]
-lanesDone147:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone148
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone148
 	VLD1.P 8(R19), V31.D[1]
 lanesDone148:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone149
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone149
+	VLD1.P 8(R19), V31.D[1]
+lanesDone149:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62d421 // FADD V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone150
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone149
+	CBZ R20, lanesDone150
 	VST1.P V1.D[1], 8(R19)
-lanesDone149:
+lanesDone150:
 
 skip18:
 done1:
@@ -10215,23 +10295,23 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone151
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone150
+	CBZ R20, lanesDone151
 	VLD1.P 8(R19), V31.D[1]
-lanesDone150:
+lanesDone151:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2d400 // FSUB V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone152
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone151
+	CBZ R20, lanesDone152
 	VST1.P V0.D[1], 8(R19)
-lanesDone151:
+lanesDone152:
 
 skip7:
 	B done1
@@ -10300,23 +10380,23 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone153
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone152
+	CBZ R20, lanesDone153
 	VLD1.P 8(R19), V31.D[1]
-lanesDone152:
+lanesDone153:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee0d440 // FSUB V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone154
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone153
+	CBZ R20, lanesDone154
 	VST1.P V0.D[1], 8(R19)
-lanesDone153:
+lanesDone154:
 
 skip13:
 	B done1
@@ -10391,34 +10471,34 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone154
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone154
-	VLD1.P 8(R19), V31.D[1]
-lanesDone154:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone155
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone155
 	VLD1.P 8(R19), V31.D[1]
 lanesDone155:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone156
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone156
+	VLD1.P 8(R19), V31.D[1]
+lanesDone156:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2d421 // FSUB V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone157
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone156
+	CBZ R20, lanesDone157
 	VST1.P V1.D[1], 8(R19)
-lanesDone156:
+lanesDone157:
 
 skip18:
 done1:
@@ -10492,23 +10572,23 @@ done6:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone158
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone157
+	CBZ R20, lanesDone158
 	VLD1.P 8(R19), V31.D[1]
-lanesDone157:
+lanesDone158:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62dc00 // FMUL V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone159
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone158
+	CBZ R20, lanesDone159
 	VST1.P V0.D[1], 8(R19)
-lanesDone158:
+lanesDone159:
 
 skip7:
 	B done1
@@ -10577,23 +10657,23 @@ done12:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone160
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone159
+	CBZ R20, lanesDone160
 	VLD1.P 8(R19), V31.D[1]
-lanesDone159:
+lanesDone160:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e60dc40 // FMUL V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone161
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone160
+	CBZ R20, lanesDone161
 	VST1.P V0.D[1], 8(R19)
-lanesDone160:
+lanesDone161:
 
 skip13:
 	B done1
@@ -10668,34 +10748,34 @@ done17:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone161
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone161
-	VLD1.P 8(R19), V31.D[1]
-lanesDone161:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone162
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone162
 	VLD1.P 8(R19), V31.D[1]
 lanesDone162:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone163
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone163
+	VLD1.P 8(R19), V31.D[1]
+lanesDone163:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62dc21 // FMUL V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone164
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone163
+	CBZ R20, lanesDone164
 	VST1.P V1.D[1], 8(R19)
-lanesDone163:
+lanesDone164:
 
 skip18:
 done1:
@@ -10739,23 +10819,23 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone165
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone164
+	CBZ R20, lanesDone165
 	VLD1.P 8(R19), V31.D[1]
-lanesDone164:
+lanesDone165:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62fc00 // FDIV V2, V0, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone166
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone165
+	CBZ R20, lanesDone166
 	VST1.P V0.D[1], 8(R19)
-lanesDone165:
+lanesDone166:
 
 skip5:
 	B done1
@@ -10794,23 +10874,23 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone167
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone166
+	CBZ R20, lanesDone167
 	VLD1.P 8(R19), V31.D[1]
-lanesDone166:
+lanesDone167:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e60fc40 // FDIV V0, V2, V0
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone168
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone167
+	CBZ R20, lanesDone168
 	VST1.P V0.D[1], 8(R19)
-lanesDone167:
+lanesDone168:
 
 skip9:
 	B done1
@@ -10847,34 +10927,34 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone168
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone168
-	VLD1.P 8(R19), V31.D[1]
-lanesDone168:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone169
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone169
 	VLD1.P 8(R19), V31.D[1]
 lanesDone169:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone170
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone170
+	VLD1.P 8(R19), V31.D[1]
+lanesDone170:
 	VMOV V31.B16, V2.B16
 	WORD $0x6e62fc21 // FDIV V2, V1, V1
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone171
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone170
+	CBZ R20, lanesDone171
 	VST1.P V1.D[1], 8(R19)
-lanesDone170:
+lanesDone171:
 
 skip12:
 done1:
@@ -10924,12 +11004,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone172
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone171
+	CBZ R20, lanesDone172
 	VLD1.P 8(R19), V31.D[1]
-lanesDone171:
+lanesDone172:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2f402 // FMIN V2, V0, V2
 	WORD $0x4e60e403 // FCMEQ V0, V0, V3
@@ -10941,12 +11021,12 @@ lanesDone171:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone173
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone172
+	CBZ R20, lanesDone173
 	VST1.P V0.D[1], 8(R19)
-lanesDone172:
+lanesDone173:
 
 skip5:
 	B done1
@@ -10991,12 +11071,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone174
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone173
+	CBZ R20, lanesDone174
 	VLD1.P 8(R19), V31.D[1]
-lanesDone173:
+lanesDone174:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee0f440 // FMIN V0, V2, V0
 	WORD $0x4e62e443 // FCMEQ V2, V2, V3
@@ -11008,12 +11088,12 @@ lanesDone173:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone175
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone174
+	CBZ R20, lanesDone175
 	VST1.P V0.D[1], 8(R19)
-lanesDone174:
+lanesDone175:
 
 skip9:
 	B done1
@@ -11056,23 +11136,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone175
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone175
-	VLD1.P 8(R19), V31.D[1]
-lanesDone175:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone176
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone176
 	VLD1.P 8(R19), V31.D[1]
 lanesDone176:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone177
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone177
+	VLD1.P 8(R19), V31.D[1]
+lanesDone177:
 	VMOV V31.B16, V2.B16
 	WORD $0x4ee2f422 // FMIN V2, V1, V2
 	WORD $0x4e61e423 // FCMEQ V1, V1, V3
@@ -11084,12 +11164,12 @@ lanesDone176:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone178
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone177
+	CBZ R20, lanesDone178
 	VST1.P V1.D[1], 8(R19)
-lanesDone177:
+lanesDone178:
 
 skip12:
 done1:
@@ -11139,12 +11219,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone179
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone178
+	CBZ R20, lanesDone179
 	VLD1.P 8(R19), V31.D[1]
-lanesDone178:
+lanesDone179:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62f402 // FMAX V2, V0, V2
 	WORD $0x4e60e403 // FCMEQ V0, V0, V3
@@ -11156,12 +11236,12 @@ lanesDone178:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone180
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone179
+	CBZ R20, lanesDone180
 	VST1.P V0.D[1], 8(R19)
-lanesDone179:
+lanesDone180:
 
 skip5:
 	B done1
@@ -11206,12 +11286,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone181
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone180
+	CBZ R20, lanesDone181
 	VLD1.P 8(R19), V31.D[1]
-lanesDone180:
+lanesDone181:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60f440 // FMAX V0, V2, V0
 	WORD $0x4e62e443 // FCMEQ V2, V2, V3
@@ -11223,12 +11303,12 @@ lanesDone180:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone182
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone181
+	CBZ R20, lanesDone182
 	VST1.P V0.D[1], 8(R19)
-lanesDone181:
+lanesDone182:
 
 skip9:
 	B done1
@@ -11271,23 +11351,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone182
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone182
-	VLD1.P 8(R19), V31.D[1]
-lanesDone182:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone183
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone183
 	VLD1.P 8(R19), V31.D[1]
 lanesDone183:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone184
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone184
+	VLD1.P 8(R19), V31.D[1]
+lanesDone184:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62f422 // FMAX V2, V1, V2
 	WORD $0x4e61e423 // FCMEQ V1, V1, V3
@@ -11299,12 +11379,12 @@ lanesDone183:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone185
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone184
+	CBZ R20, lanesDone185
 	VST1.P V1.D[1], 8(R19)
-lanesDone184:
+lanesDone185:
 
 skip12:
 done1:
@@ -11351,12 +11431,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone186
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone185
+	CBZ R20, lanesDone186
 	VLD1.P 8(R19), V31.D[1]
-lanesDone185:
+lanesDone186:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ee0e440 // FCMGT V0, V2, V0
 	MOVD $constants<>+208(SB), R19
@@ -11365,12 +11445,12 @@ lanesDone185:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone187
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone186
+	CBZ R20, lanesDone187
 	VST1.P V0.D[1], 8(R19)
-lanesDone186:
+lanesDone187:
 
 skip5:
 	B done1
@@ -11412,12 +11492,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone188
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone187
+	CBZ R20, lanesDone188
 	VLD1.P 8(R19), V31.D[1]
-lanesDone187:
+lanesDone188:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ee2e400 // FCMGT V2, V0, V0
 	MOVD $constants<>+208(SB), R19
@@ -11426,12 +11506,12 @@ lanesDone187:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone189
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone188
+	CBZ R20, lanesDone189
 	VST1.P V0.D[1], 8(R19)
-lanesDone188:
+lanesDone189:
 
 skip9:
 	B done1
@@ -11471,23 +11551,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone189
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone189
-	VLD1.P 8(R19), V31.D[1]
-lanesDone189:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone190
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone190
 	VLD1.P 8(R19), V31.D[1]
 lanesDone190:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone191
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone191
+	VLD1.P 8(R19), V31.D[1]
+lanesDone191:
 	VMOV V31.B16, V2.B16
 	WORD $0x6ee1e441 // FCMGT V1, V2, V1
 	MOVD $constants<>+208(SB), R19
@@ -11496,12 +11576,12 @@ lanesDone190:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone192
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone191
+	CBZ R20, lanesDone192
 	VST1.P V1.D[1], 8(R19)
-lanesDone191:
+lanesDone192:
 
 skip12:
 done1:
@@ -11556,12 +11636,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone193
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone192
+	CBZ R20, lanesDone193
 	VLD1.P 8(R19), V31.D[1]
-lanesDone192:
+lanesDone193:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e403 // FCMEQ V2, V0, V3
 	VMOVI $255, V31.B16
@@ -11578,12 +11658,12 @@ lanesDone192:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone194
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone193
+	CBZ R20, lanesDone194
 	VST1.P V0.D[1], 8(R19)
-lanesDone193:
+lanesDone194:
 
 skip5:
 	B done1
@@ -11633,12 +11713,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone195
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone194
+	CBZ R20, lanesDone195
 	VLD1.P 8(R19), V31.D[1]
-lanesDone194:
+lanesDone195:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e443 // FCMEQ V0, V2, V3
 	VMOVI $255, V31.B16
@@ -11655,12 +11735,12 @@ lanesDone194:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone196
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone195
+	CBZ R20, lanesDone196
 	VST1.P V0.D[1], 8(R19)
-lanesDone195:
+lanesDone196:
 
 skip9:
 	B done1
@@ -11708,23 +11788,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone196
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone196
-	VLD1.P 8(R19), V31.D[1]
-lanesDone196:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone197
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone197
 	VLD1.P 8(R19), V31.D[1]
 lanesDone197:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone198
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone198
+	VLD1.P 8(R19), V31.D[1]
+lanesDone198:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e423 // FCMEQ V2, V1, V3
 	VMOVI $255, V31.B16
@@ -11741,12 +11821,12 @@ lanesDone197:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone199
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone198
+	CBZ R20, lanesDone199
 	VST1.P V1.D[1], 8(R19)
-lanesDone198:
+lanesDone199:
 
 skip12:
 done1:
@@ -11798,12 +11878,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone200
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone199
+	CBZ R20, lanesDone200
 	VLD1.P 8(R19), V31.D[1]
-lanesDone199:
+lanesDone200:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -11817,12 +11897,12 @@ lanesDone199:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone201
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone200
+	CBZ R20, lanesDone201
 	VST1.P V0.D[1], 8(R19)
-lanesDone200:
+lanesDone201:
 
 skip5:
 	B done1
@@ -11869,12 +11949,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone202
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone201
+	CBZ R20, lanesDone202
 	VLD1.P 8(R19), V31.D[1]
-lanesDone201:
+lanesDone202:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -11888,12 +11968,12 @@ lanesDone201:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone203
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone202
+	CBZ R20, lanesDone203
 	VST1.P V0.D[1], 8(R19)
-lanesDone202:
+lanesDone203:
 
 skip9:
 	B done1
@@ -11938,23 +12018,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone203
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone203
-	VLD1.P 8(R19), V31.D[1]
-lanesDone203:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone204
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone204
 	VLD1.P 8(R19), V31.D[1]
 lanesDone204:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone205
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone205
+	VLD1.P 8(R19), V31.D[1]
+lanesDone205:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -11968,12 +12048,12 @@ lanesDone204:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone206
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone205
+	CBZ R20, lanesDone206
 	VST1.P V1.D[1], 8(R19)
-lanesDone205:
+lanesDone206:
 
 skip12:
 done1:
@@ -12022,12 +12102,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone207
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone206
+	CBZ R20, lanesDone207
 	VLD1.P 8(R19), V31.D[1]
-lanesDone206:
+lanesDone207:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e400 // FCMEQ V2, V0, V0
 	VMOVI $255, V31.B16
@@ -12038,12 +12118,12 @@ lanesDone206:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone208
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone207
+	CBZ R20, lanesDone208
 	VST1.P V0.D[1], 8(R19)
-lanesDone207:
+lanesDone208:
 
 skip5:
 	B done1
@@ -12087,12 +12167,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone209
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone208
+	CBZ R20, lanesDone209
 	VLD1.P 8(R19), V31.D[1]
-lanesDone208:
+lanesDone209:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e60e440 // FCMEQ V0, V2, V0
 	VMOVI $255, V31.B16
@@ -12103,12 +12183,12 @@ lanesDone208:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone210
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone209
+	CBZ R20, lanesDone210
 	VST1.P V0.D[1], 8(R19)
-lanesDone209:
+lanesDone210:
 
 skip9:
 	B done1
@@ -12150,23 +12230,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone210
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone210
-	VLD1.P 8(R19), V31.D[1]
-lanesDone210:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone211
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone211
 	VLD1.P 8(R19), V31.D[1]
 lanesDone211:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone212
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone212
+	VLD1.P 8(R19), V31.D[1]
+lanesDone212:
 	VMOV V31.B16, V2.B16
 	WORD $0x4e62e421 // FCMEQ V2, V1, V1
 	VMOVI $255, V31.B16
@@ -12177,12 +12257,12 @@ lanesDone211:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone213
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone212
+	CBZ R20, lanesDone213
 	VST1.P V1.D[1], 8(R19)
-lanesDone212:
+lanesDone213:
 
 skip12:
 done1:
@@ -12230,12 +12310,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone214
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone213
+	CBZ R20, lanesDone214
 	VLD1.P 8(R19), V31.D[1]
-lanesDone213:
+lanesDone214:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -12245,12 +12325,12 @@ lanesDone213:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone215
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone214
+	CBZ R20, lanesDone215
 	VST1.P V0.D[1], 8(R19)
-lanesDone214:
+lanesDone215:
 
 skip5:
 	B done1
@@ -12293,12 +12373,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone216
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone215
+	CBZ R20, lanesDone216
 	VLD1.P 8(R19), V31.D[1]
-lanesDone215:
+lanesDone216:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e400 // FCMEQ V3, V0, V0
@@ -12308,12 +12388,12 @@ lanesDone215:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone217
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone216
+	CBZ R20, lanesDone217
 	VST1.P V0.D[1], 8(R19)
-lanesDone216:
+lanesDone217:
 
 skip9:
 	B done1
@@ -12354,23 +12434,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone217
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone217
-	VLD1.P 8(R19), V31.D[1]
-lanesDone217:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone218
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone218
 	VLD1.P 8(R19), V31.D[1]
 lanesDone218:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone219
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone219
+	VLD1.P 8(R19), V31.D[1]
+lanesDone219:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -12380,12 +12460,12 @@ lanesDone218:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone220
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone219
+	CBZ R20, lanesDone220
 	VST1.P V1.D[1], 8(R19)
-lanesDone219:
+lanesDone220:
 
 skip12:
 done1:
@@ -12435,12 +12515,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone221
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone220
+	CBZ R20, lanesDone221
 	VLD1.P 8(R19), V31.D[1]
-lanesDone220:
+lanesDone221:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -12452,12 +12532,12 @@ lanesDone220:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone222
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone221
+	CBZ R20, lanesDone222
 	VST1.P V0.D[1], 8(R19)
-lanesDone221:
+lanesDone222:
 
 skip5:
 	B done1
@@ -12502,12 +12582,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone223
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone222
+	CBZ R20, lanesDone223
 	VLD1.P 8(R19), V31.D[1]
-lanesDone222:
+lanesDone223:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e400 // FCMEQ V3, V0, V0
@@ -12519,12 +12599,12 @@ lanesDone222:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone224
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone223
+	CBZ R20, lanesDone224
 	VST1.P V0.D[1], 8(R19)
-lanesDone223:
+lanesDone224:
 
 skip9:
 	B done1
@@ -12567,23 +12647,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone224
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone224
-	VLD1.P 8(R19), V31.D[1]
-lanesDone224:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone225
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone225
 	VLD1.P 8(R19), V31.D[1]
 lanesDone225:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone226
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone226
+	VLD1.P 8(R19), V31.D[1]
+lanesDone226:
 	VMOV V31.B16, V2.B16
 	VEOR V3.B16, V3.B16, V3.B16
 	WORD $0x4e63e442 // FCMEQ V3, V2, V2
@@ -12595,12 +12675,12 @@ lanesDone225:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone227
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone226
+	CBZ R20, lanesDone227
 	VST1.P V1.D[1], 8(R19)
-lanesDone226:
+lanesDone227:
 
 skip12:
 done1:
@@ -12647,12 +12727,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone228
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone227
+	CBZ R20, lanesDone228
 	VLD1.P 8(R19), V31.D[1]
-lanesDone227:
+lanesDone228:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12661,12 +12741,12 @@ lanesDone227:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone229
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone228
+	CBZ R20, lanesDone229
 	VST1.P V0.D[1], 8(R19)
-lanesDone228:
+lanesDone229:
 
 skip5:
 	B done1
@@ -12708,12 +12788,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone230
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone229
+	CBZ R20, lanesDone230
 	VLD1.P 8(R19), V31.D[1]
-lanesDone229:
+lanesDone230:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12722,12 +12802,12 @@ lanesDone229:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone231
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone230
+	CBZ R20, lanesDone231
 	VST1.P V0.D[1], 8(R19)
-lanesDone230:
+lanesDone231:
 
 skip9:
 	B done1
@@ -12767,23 +12847,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone231
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone231
-	VLD1.P 8(R19), V31.D[1]
-lanesDone231:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone232
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone232
 	VLD1.P 8(R19), V31.D[1]
 lanesDone232:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone233
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone233
+	VLD1.P 8(R19), V31.D[1]
+lanesDone233:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12792,12 +12872,12 @@ lanesDone232:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone234
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone233
+	CBZ R20, lanesDone234
 	VST1.P V1.D[1], 8(R19)
-lanesDone233:
+lanesDone234:
 
 skip12:
 done1:
@@ -12845,12 +12925,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone235
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone234
+	CBZ R20, lanesDone235
 	VLD1.P 8(R19), V31.D[1]
-lanesDone234:
+lanesDone235:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12860,12 +12940,12 @@ lanesDone234:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone236
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone235
+	CBZ R20, lanesDone236
 	VST1.P V0.D[1], 8(R19)
-lanesDone235:
+lanesDone236:
 
 skip5:
 	B done1
@@ -12908,12 +12988,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone237
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone236
+	CBZ R20, lanesDone237
 	VLD1.P 8(R19), V31.D[1]
-lanesDone236:
+lanesDone237:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12923,12 +13003,12 @@ lanesDone236:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone238
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone237
+	CBZ R20, lanesDone238
 	VST1.P V0.D[1], 8(R19)
-lanesDone237:
+lanesDone238:
 
 skip9:
 	B done1
@@ -12969,23 +13049,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone238
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone238
-	VLD1.P 8(R19), V31.D[1]
-lanesDone238:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone239
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone239
 	VLD1.P 8(R19), V31.D[1]
 lanesDone239:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone240
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone240
+	VLD1.P 8(R19), V31.D[1]
+lanesDone240:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+208(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -12995,12 +13075,12 @@ lanesDone239:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone241
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone240
+	CBZ R20, lanesDone241
 	VST1.P V1.D[1], 8(R19)
-lanesDone240:
+lanesDone241:
 
 skip12:
 done1:
@@ -13252,12 +13332,12 @@ done4:
 	ADD R3<<0, R2, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone242
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone241
+	CBZ R20, lanesDone242
 	VLD1.P 8(R19), V31.D[1]
-lanesDone241:
+lanesDone242:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -13471,12 +13551,12 @@ lanesDone241:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone243
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone242
+	CBZ R20, lanesDone243
 	VST1.P V0.D[1], 8(R19)
-lanesDone242:
+lanesDone243:
 
 skip5:
 	B done1
@@ -13723,12 +13803,12 @@ done8:
 	ADD R3<<0, R1, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone244
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone243
+	CBZ R20, lanesDone244
 	VLD1.P 8(R19), V31.D[1]
-lanesDone243:
+lanesDone244:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -13942,12 +14022,12 @@ lanesDone243:
 	ADD R3<<0, R0, R19
 	MOVD R19, R19
 	VMOV V1.D[0], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone245
 	VST1.P V0.D[0], 8(R19)
 	VMOV V1.D[1], R20
-	CBZ R20, lanesDone244
+	CBZ R20, lanesDone245
 	VST1.P V0.D[1], 8(R19)
-lanesDone244:
+lanesDone245:
 
 skip9:
 	B done1
@@ -14192,23 +14272,23 @@ done11:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone245
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone245
-	VLD1.P 8(R19), V31.D[1]
-lanesDone245:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone246
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone246
 	VLD1.P 8(R19), V31.D[1]
 lanesDone246:
+	VMOV V31.B16, V1.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R2, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone247
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone247
+	VLD1.P 8(R19), V31.D[1]
+lanesDone247:
 	VMOV V31.B16, V2.B16
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V3.D2]
@@ -14422,12 +14502,12 @@ lanesDone246:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone248
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone247
+	CBZ R20, lanesDone248
 	VST1.P V1.D[1], 8(R19)
-lanesDone247:
+lanesDone248:
 
 skip12:
 done1:
@@ -14484,26 +14564,15 @@ done2:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone248
-	VLD1.P 8(R19), V31.D[0]
-	VMOV V0.D[1], R20
-	CBZ R20, lanesDone248
-	VLD1.P 8(R19), V31.D[1]
-lanesDone248:
-	VMOV V31.B16, V1.B16
-	VMOVI $0, V31.B16
-	ADD R4<<0, R2, R19
-	MOVD R19, R19
-	VMOV V0.D[0], R20
 	CBZ R20, lanesDone249
 	VLD1.P 8(R19), V31.D[0]
 	VMOV V0.D[1], R20
 	CBZ R20, lanesDone249
 	VLD1.P 8(R19), V31.D[1]
 lanesDone249:
-	VMOV V31.B16, V2.B16
+	VMOV V31.B16, V1.B16
 	VMOVI $0, V31.B16
-	ADD R4<<0, R1, R19
+	ADD R4<<0, R2, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
 	CBZ R20, lanesDone250
@@ -14512,6 +14581,17 @@ lanesDone249:
 	CBZ R20, lanesDone250
 	VLD1.P 8(R19), V31.D[1]
 lanesDone250:
+	VMOV V31.B16, V2.B16
+	VMOVI $0, V31.B16
+	ADD R4<<0, R1, R19
+	MOVD R19, R19
+	VMOV V0.D[0], R20
+	CBZ R20, lanesDone251
+	VLD1.P 8(R19), V31.D[0]
+	VMOV V0.D[1], R20
+	CBZ R20, lanesDone251
+	VLD1.P 8(R19), V31.D[1]
+lanesDone251:
 	VMOV V31.B16, V3.B16
 	WORD $0x4ee3d442 // FSUB V3, V2, V2
 	WORD $0x4e62d423 // FADD V2, V1, V3
@@ -14520,12 +14600,12 @@ lanesDone250:
 	ADD R4<<0, R0, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone252
 	VST1.P V3.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone251
+	CBZ R20, lanesDone252
 	VST1.P V3.D[1], 8(R19)
-lanesDone251:
+lanesDone252:
 	MOVD $constants<>+216(SB), R19
 	VLD1R (R19), [V2.D2]
 	VAND V2.B16, V1.B16, V2.B16
@@ -14537,12 +14617,12 @@ lanesDone251:
 	ADD R4<<0, R1, R19
 	MOVD R19, R19
 	VMOV V0.D[0], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone253
 	VST1.P V1.D[0], 8(R19)
 	VMOV V0.D[1], R20
-	CBZ R20, lanesDone252
+	CBZ R20, lanesDone253
 	VST1.P V1.D[1], 8(R19)
-lanesDone252:
+lanesDone253:
 
 skip3:
 	RET

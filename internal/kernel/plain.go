@@ -1,5 +1,9 @@
 package kernel
 
+import (
+	"slices"
+)
+
 // newPlain returns the pure-Go twins of a level with the given geometry.
 func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
 	p := plainPackets[T]{lanes, chunkVectors}
@@ -36,6 +40,7 @@ func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
 		keepOr:            plainKeepOr[T],
 		mulShifted:        plainMulShifted[T],
 		sum:               plainSum[T],
+		smallest:          slices.Min[[]T],
 		largest:           plainLargest[T],
 		dot:               plainDot[T],
 		mulPairs:          plainMulPairs[T],

@@ -49,6 +49,7 @@ type Set[T Float] struct {
 	keepOr       func(dst, keep []T, other T)
 	mulShifted   func(dst, x, y []T, shift, scale T)
 	sum, largest func(x []T) T
+	smallest     func(x []T) T
 	dot          func(x, y []T) T
 	mulPairs     func(dst, x, y, keep []T, sign T)
 	expSum       func(dst, x []T, shift, scale T) T

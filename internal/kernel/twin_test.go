@@ -182,6 +182,8 @@ func elementwiseTrials[T Float]() map[string]func(*trial[T]) {
 			x := r.buffer(r.size(70))
 			plainAffine(x, x, 1, -10) // so that a zero from a masked lane would win
 			r.record(r.Max(x))
+			plainAffine(x, x, 1, 20)
+			r.record(r.Min(x))
 		},
 		"mulPairs": func(r *trial[T]) {
 			n := 2 * r.IntN(35)

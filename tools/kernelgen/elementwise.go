@@ -76,15 +76,20 @@ func (t *target) reductions() {
 		x, y := sliceParam("x"), sliceParam("y")
 		t.reduction(t.zero, func(sum vector, c cursor) { t.addProduct(sum, c.read(x), c.read(y)) }, VADDPS, VADDPD)
 	})
-	t.kernel("largest", "func(x []T) T", func() {
+	t.extreme("largest", VMAXPS, VMAXPD)
+	t.extreme("smallest", VMINPS, VMINPD)
+}
+
+func (t *target) extreme(name string, single, double instruction) {
+	t.kernel(name, "func(x []T) T", func() {
 		x := sliceParam("x")
 		t.reduction(func() vector { return t.broadcast(Mem{Base: x}) }, func(best vector, c cursor) {
 			v := c.read(x)
 			if c.selected != nil {
 				v = t.choose(c.selected, v, best)
 			}
-			t.pick(VMAXPS, VMAXPD)(v, best, best)
-		}, VMAXPS, VMAXPD)
+			t.pick(single, double)(v, best, best)
+		}, single, double)
 	})
 }
 

@@ -22,10 +22,7 @@ import (
 	"github.com/sphaera/sphaera/train/task"
 )
 
-func (s Settings) heads() int {
-	const usual = 4
-	return cmp.Or(max(s.Heads, 0), usual)
-}
+const usualHeads = 4
 
 // A contest is one task, with the models and baselines that take part.
 type contest struct {
@@ -34,6 +31,8 @@ type contest struct {
 	settings Settings
 	examples *task.Prepared
 	lineup   []entry
+	// found has the search of each model that has had one.
+	found map[string]*search
 
 	// reseeded is the examples for the seed that ran last.
 	reseeded *task.Prepared
@@ -117,6 +116,23 @@ func (c *contest) examplesFor(ctx context.Context, seed uint64) (*task.Prepared,
 	return c.reseeded, nil
 }
 
+// heads gives way to a width that the task's own number does not divide.
+func (c *contest) heads() int {
+	if own := c.usual.Heads; own > 0 && c.settings.Width%own == 0 {
+		return cmp.Or(c.settings.Heads, own)
+	}
+	return cmp.Or(c.settings.Heads, usualHeads)
+}
+
+// ownExamples are those that the entry trains on.
+func (e entry) ownExamples(ctx context.Context) (*task.Prepared, error) {
+	examples, err := e.examplesFor(ctx, e.seed)
+	if err == nil && e.varied {
+		examples, _ = examples.Varied()
+	}
+	return examples, err
+}
+
 func (e entry) run(ctx context.Context) (r Result, err error) {
 	r = Result{Task: e.name, Model: e.model, Seed: e.seed}
 	examples, err := e.examplesFor(ctx, e.seed)
@@ -133,6 +149,12 @@ func (e entry) run(ctx context.Context) (r Result, err error) {
 	if err != nil || e.family == nil {
 		return r, err
 	}
+	if err := e.findRate(ctx); err != nil {
+		return r, err
+	}
+	if found := e.found[e.model]; found != nil {
+		r.Trials = found.Trials
+	}
 	var variant string
 	if e.varied {
 		examples, variant = examples.Varied()
@@ -142,6 +164,7 @@ func (e entry) run(ctx context.Context) (r Result, err error) {
 		return r, err
 	}
 	r.Parameters, r.Steps, r.Metrics, r.Note = report.Parameters, report.Steps, report.Results[0].Metrics, report.Results[0].Note
+	r.Tuning = Tuning{report.Rate, report.BatchSize, report.Optimizer}
 	if e.varied && !e.settings.TrainRotated {
 		r.Note = fmt.Sprintf("is %s, trained on %s samples", e.family.Describe().Name, variant)
 	}
@@ -184,14 +207,24 @@ func (e entry) jobSettings(family models.Family) job.Settings {
 	settings := job.Settings{OwnFamily: withTasksRun{family}, Options: s.Options, TimeLimit: s.TimeLimit, Patience: math.MaxInt32}
 	settings.Vectors = s.Vectors && about.TakesVectors
 	settings.Width, settings.Depth = cmp.Or(about.Width, s.Width, e.usual.Width), cmp.Or(about.Depth, s.Depth, e.usual.Depth)
-	settings.Training = job.Training{BatchSize: e.batchSize(), Rate: cmp.Or(s.Rate, about.Rate, e.usual.Rate), Seed: e.seed}
+	settings.Heads, settings.Equivariant = e.heads(), s.Equivariant || e.usual.Equivariant
+	settings.Training, settings.OnStep = e.training(), e.reporter(e.model)
 	if s.TimeLimit == 0 {
 		settings.Epochs = cmp.Or(s.Epochs, e.usual.Epochs)
 	}
-	if s.OnStep != nil {
-		settings.OnStep = func(p train.Progress) { s.OnStep(e.name, e.model, p) }
-	}
 	return settings
+}
+
+// reporter returns nil if nobody is watching.
+func (e entry) reporter(model string) func(train.Progress) {
+	if e.settings.OnStep == nil {
+		return nil
+	}
+	return func(p train.Progress) { e.settings.OnStep(e.name, model, p) }
+}
+
+func (e entry) folder() string {
+	return filepath.Join(e.settings.Folder, url.QueryEscape(fmt.Sprint(e.name, "_", e.model, "_", e.seed)))
 }
 
 // secondsFile has the time that a run has taken so far, which its checkpoint leaves out so as to be the same on every run.
@@ -204,7 +237,7 @@ func (e entry) settingsFor(examples *task.Prepared) (s job.Settings, err error) 
 		s.Width, err = e.matchedWidth(examples)
 	}
 	if e.settings.Folder != "" {
-		s.Folder = filepath.Join(e.settings.Folder, url.QueryEscape(fmt.Sprint(e.name, "_", e.model, "_", e.seed)))
+		s.Folder = e.folder()
 		s.Resume, s.Overwrite = !e.settings.Overwrite, e.settings.Overwrite
 	}
 	return s, err
@@ -224,12 +257,16 @@ func (e entry) check(ctx context.Context) error {
 	if err != nil || e.settings.Folder == "" {
 		return err
 	}
-	examples, err := e.examplesFor(ctx, e.seed)
+	// A run that is there must have the rate that this comparison would find.
+	if _, absent := os.Stat(filepath.Join(e.folder(), job.CheckpointFile)); absent == nil && !e.settings.Overwrite {
+		err = e.findRate(ctx)
+	}
 	if err != nil {
 		return err
 	}
-	if e.varied {
-		examples, _ = examples.Varied()
+	examples, err := e.ownExamples(ctx)
+	if err != nil {
+		return err
 	}
 	if s, err = e.settingsFor(examples); err != nil {
 		return err
@@ -258,7 +295,7 @@ func (e entry) train(ctx context.Context, examples *task.Prepared, seconds *floa
 	}
 	if firstStep >= 0 {
 		if *seconds += time.Since(start).Seconds(); s.Folder != "" {
-			err = errors.Join(err, os.WriteFile(path, fmt.Appendln(nil, *seconds), 0o666))
+			err = errors.Join(err, os.WriteFile(path, fmt.Appendln(nil, *seconds), 0o666), e.storeSearch())
 		}
 	}
 	return model, report, err
@@ -281,7 +318,7 @@ func (e entry) matchedWidth(examples *task.Prepared) (best int, err error) {
 		return float64(summary.Parameters), err
 	}
 	target, err := count(models.Default(), 0)
-	heads := e.settings.heads()
+	heads := e.heads()
 	for width, distance := heads, math.Inf(1); err == nil && width <= models.MaxWidth; width += heads {
 		var own float64
 		if own, err = count(e.family, width); math.Abs(own-target) >= distance {

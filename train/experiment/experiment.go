@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -33,8 +34,12 @@ type Settings struct {
 	Models []string
 	// Options replace those of any task, but for the size of [Denoise]'s models. A family with a size of its own, such as the transformer, keeps that.
 	models.Options
-	// Training replaces each task's own batch size and rate. Its Seed also sets the test's noise and rotations.
+	// Training replaces each task's own batch size and optimisers. Its Seed also sets the test's noise and rotations.
+	// Without a Rate, each family gets the same short search for one, on validation. A task that is [Task.Tuned] needs none,
+	// unless there are Families or Rates.
 	job.Training
+	// Rates are those that the search starts with: 0.003, 0.01 and 0.03 by default. It goes further if the best is at an end.
+	Rates []float64
 	// Seeds, if above 1, repeats everything with the seeds that follow.
 	Seeds int
 	// Epochs, if positive, replace each task's own.
@@ -73,7 +78,10 @@ type Result struct {
 	// Parameters counts the fitted numbers that act on the output. A baseline has none, and takes no steps.
 	Parameters int `json:"parameters"`
 	Steps      int `json:"steps"`
-	// Seconds is the wall time of training and testing.
+	Tuning
+	// Trials are those of the search for the rate, if there was one.
+	Trials []Trial `json:"trials,omitempty"`
+	// Seconds is the wall time of training and testing, without the search.
 	Seconds float64            `json:"seconds"`
 	Metrics map[string]float64 `json:"metrics"`
 	// EquivarianceError is that of [task.Prepared.EquivarianceError]. It is nil for a baseline, and where that is not known.
@@ -85,6 +93,13 @@ type Result struct {
 	Examples int    `json:"examples,omitempty"`
 
 	details details
+}
+
+// Tuning is how a model was trained. It is zero for a baseline.
+type Tuning struct {
+	Rate      float64 `json:"rate,omitempty"`
+	BatchSize int     `json:"batch,omitempty"`
+	Optimizer string  `json:"optimizer,omitempty"`
 }
 
 // details are what only the page shows.
@@ -192,12 +207,15 @@ func gather(ranks *team.Team, own []placed) (results []Result, err error) {
 }
 
 func (s Settings) validate(ctx context.Context, tasks []Task) error {
-	const mostSeeds = 1000
+	const mostSeeds, mostRates = 1000, 100
+	isNoRate := func(rate float64) bool { return !(rate > 0) || math.IsInf(rate, 0) }
 	switch {
 	case ctx == nil:
 		return errors.New("experiment: the context is nil")
 	case len(tasks) == 0 || slices.ContainsFunc(tasks, func(t Task) bool { return t.open == nil }):
-		return errors.New("experiment: need at least one task, from On, Classify, Denoise, Orientation or ShallowWater")
+		return errors.New("experiment: need at least one task, from On, Classify, Denoise, Orientation, Views, Tumble or ShallowWater")
+	case s.Rates != nil && (s.Rate != 0 || len(s.Rates) == 0 || len(s.Rates) > mostRates || slices.ContainsFunc(s.Rates, isNoRate)):
+		return fmt.Errorf("experiment: a search takes 1 to %d positive rates, and no fixed rate beside them, got %v", mostRates, s.Rates)
 	case s.Epochs < 0:
 		return fmt.Errorf("experiment: the number of epochs cannot be %d", s.Epochs)
 	case s.TimeLimit < 0 || s.TimeLimit > 0 && s.Epochs > 0:
@@ -206,8 +224,8 @@ func (s Settings) validate(ctx context.Context, tasks []Task) error {
 		return fmt.Errorf("experiment: the number of seeds must be from 1 to %d, got %d", mostSeeds, s.Seeds)
 	case s.Depth < 0 || s.Depth > models.MaxDepth:
 		return fmt.Errorf("experiment: the depth goes up to %d, got %d", models.MaxDepth, s.Depth)
-	case s.Width < 0 || s.Width > models.MaxWidth || s.Heads < 0 || s.Width%s.heads() != 0:
-		return fmt.Errorf("experiment: the width goes up to %d in steps of %d, got %d", models.MaxWidth, s.heads(), s.Width)
+	case s.Width < 0 || s.Width > models.MaxWidth || s.Heads < 0 || s.Width%cmp.Or(s.Heads, usualHeads) != 0:
+		return fmt.Errorf("experiment: the width goes up to %d in steps of %d, got %d", models.MaxWidth, cmp.Or(s.Heads, usualHeads), s.Width)
 	case slices.Contains(s.Families, nil):
 		return errors.New("experiment: no family can be nil")
 	}
@@ -225,7 +243,7 @@ func (s Settings) open(ctx context.Context, tasks []Task) (contests []*contest, 
 		if err != nil {
 			return contests, err
 		}
-		c := &contest{Task: t, settings: s, examples: examples, name: examples.About().Name}
+		c := &contest{Task: t, settings: s, examples: examples, name: examples.About().Name, found: map[string]*search{}}
 		// The same task on other data is told apart by a number.
 		for n := 2; slices.ContainsFunc(contests, func(other *contest) bool { return other.name == c.name }); n++ {
 			c.name = fmt.Sprint(examples.About().Name, "-", n)

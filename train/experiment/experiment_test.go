@@ -46,7 +46,7 @@ func TestSameSeedGivesSameNumbersOnAnyThreads(t *testing.T) {
 			OnStep: func(task, model string, p train.Progress) {
 				losses, batches[task][model] = append(losses, p.Loss), append(batches[task][model], p.Indices...)
 			},
-			Training: job.Training{Seed: seed},
+			Training: job.Training{Seed: seed, Rate: 0.01},
 		})
 		require.NoError(t, err)
 		for _, byModel := range batches {
@@ -93,6 +93,7 @@ func TestMatchedModelsHaveSimilarCounts(t *testing.T) {
 		BandLimit:       8,
 		MatchParameters: true,
 		TrainRotated:    true,
+		Training:        job.Training{Rate: 0.01},
 		Options:         models.Options{Depth: 2},
 	})
 	require.NoError(t, err)
@@ -144,6 +145,7 @@ func scoresOf(results []Result) (scores []string) {
 func TestAComparisonResumesAndIsSharedAmongRanks(t *testing.T) {
 	s := Settings{Models: []string{"static", "smha"}, Epochs: 4, Seeds: 2, Options: models.Options{Width: 4, Depth: 1}}
 	s.BatchSize = 32 // so that each epoch is one step
+	s.Rate = 0.01
 	want, err := Compare(t.Context(), ownData(), s)
 	require.NoError(t, err)
 	require.Len(t, want, 2*(2+2+2+4), "the baselines stay")
@@ -206,4 +208,65 @@ func TestOnlyParametersThatActAreCounted(t *testing.T) {
 	require.NoError(t, err)
 	// The filter of 3 degrees between 4 channels gives way to three sets of 9 coefficients for each of 4 heads, and a projection.
 	require.Equal(t, 3*4*9+4*4-3*4*4, results[0].Parameters-results[1].Parameters)
+}
+
+func TestEachFamilyGetsTheSameSearchOnValidationAlone(t *testing.T) {
+	fields := testkit.Normal[float32](1, 30*18)
+	run := func(s Settings) (results []Result, trialSteps int) {
+		s.Models, s.Epochs, s.Seeds, s.Options = []string{"static", "gated"}, 6, 2, models.Options{Width: 4, Depth: 1}
+		s.OnStep = func(_, model string, _ train.Progress) { trialSteps += strings.Count(model, "at a rate of") }
+		results, err := Compare(t.Context(), []Task{On(task.Denoise{}, task.Source{Samples: graph.NewArray(fields, 30, 1, 3, 3, 2)})}, s)
+		require.NoError(t, err)
+		return slices.DeleteFunc(results, func(r Result) bool { return r.Parameters == 0 }), trialSteps
+	}
+	folder := t.TempDir()
+	results, trialSteps := run(Settings{Folder: folder})
+	require.Equal(t, 2*(len(results[0].Trials)+len(results[1].Trials)), trialSteps, "a third of the steps, once for both seeds")
+	for _, r := range results {
+		var rates []float64
+		best := r.Trials[slices.IndexFunc(r.Trials, func(trial Trial) bool { return trial.Rate == r.Rate })]
+		for _, trial := range r.Trials {
+			rates = append(rates, trial.Rate)
+			require.True(t, trial.Loss == nil || *trial.Loss >= *best.Loss)
+		}
+		require.Subset(t, rates, []float64{0.003, 0.01, 0.03})
+		require.Equal(t, 20, r.BatchSize)
+	}
+	again, trialSteps := run(Settings{Folder: folder})
+	require.Zero(t, trialSteps, "the folder has the search")
+	require.Equal(t, results[0].Trials, again[0].Trials)
+
+	for i := 25 * 18; i < len(fields); i++ {
+		fields[i] *= 3
+	}
+	otherTest, _ := run(Settings{})
+	require.Equal(t, results[0].Trials, otherTest[0].Trials)
+	require.NotEqual(t, results[0].Metrics, otherTest[0].Metrics)
+
+	fixed, trialSteps := run(Settings{Training: job.Training{Rate: 0.002}})
+	require.Zero(t, trialSteps)
+	var table strings.Builder
+	fixed[0].Optimizer = "muon"
+	fixed[1].Optimizer = "adamw"
+	require.NoError(t, WriteTable(&table, fixed))
+	require.Regexp(t, `(?s)seconds +optimiser .* muon .* adamw .*All models have rate 0.002, batch 20\.`, table.String())
+}
+
+func TestOnlyAttentionOverRotationsAlignsViews(t *testing.T) {
+	testkit.TakesSeconds(t)
+	months, err := samples.ZonalWind()
+	require.NoError(t, err)
+	training, test, err := months.Split(108)
+	require.NoError(t, err)
+	results, err := Compare(t.Context(), []Task{Tumble(training, test), Views(training, test)}, Settings{
+		Models: []string{"smha-rotational", "static", "static filter", "wiener", "mean"}, BandLimit: 8, Epochs: 20, Training: job.Training{Rate: 0.03},
+	})
+	require.NoError(t, err)
+	mse := map[string]float64{}
+	for _, r := range results {
+		mse[r.Task+" "+r.Model] = r.Metrics["mse"]
+	}
+	require.Less(t, mse["tumble smha-rotational"], 0.2*mse["tumble static"], mse)
+	require.Less(t, mse["views smha-rotational"], 0.8*min(mse["views static"], mse["views static filter"]), mse)
+	require.Less(t, mse["views wiener"], mse["views smha-rotational"], mse)
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/sphaera/sphaera/internal/codec/table"
 	"github.com/sphaera/sphaera/train/internal/page"
@@ -32,12 +33,13 @@ func WriteCSV(w io.Writer, results []Result, data string) error {
 	if w == nil {
 		return errNoWriter
 	}
-	rows := [][]string{{"data", "task", "model", "seed", "parameters", "steps", "seconds", "metric", "value"}}
+	rows := [][]string{{"data", "task", "model", "seed", "parameters", "steps", "seconds", "metric", "value", "rate", "batch", "optimizer"}}
 	for _, r := range results {
 		for _, metric := range slices.Sorted(maps.Keys(r.Metrics)) {
 			rows = append(rows, []string{
 				table.AsText(data), table.AsText(r.Task), table.AsText(r.Model), fmt.Sprint(r.Seed), fmt.Sprint(r.Parameters), fmt.Sprint(r.Steps),
 				fmt.Sprintf("%.2f", r.Seconds), table.AsText(metric), fmt.Sprint(r.Metrics[metric]),
+				fmt.Sprint(r.Rate), fmt.Sprint(r.BatchSize), table.AsText(r.Optimizer),
 			})
 		}
 	}
@@ -75,6 +77,10 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 		}
 	}
 	heading = append(heading, "parameters", "steps", "seconds")
+	differing, common := tuningColumns(task)
+	for _, column := range differing {
+		heading = append(heading, column.name)
+	}
 	if slices.ContainsFunc(task, func(s Summary) bool { return s.EquivarianceError != nil }) {
 		heading = append(heading, "equivariance error")
 	}
@@ -94,6 +100,9 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 			}
 		}
 		row = append(row, fmt.Sprintf("%10d", s.Parameters), fmt.Sprintf("%5d", s.Steps), fmt.Sprintf("%7.1f", s.Seconds))
+		for _, column := range differing {
+			row = append(row, column.cell(s.Tuning))
+		}
 		if s.EquivarianceError != nil {
 			row = append(row, fmt.Sprintf("%.1e", *s.EquivarianceError))
 		}
@@ -102,6 +111,12 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 			notes = append(notes, s.Model+" "+s.Note+".")
 		}
 	}
+	if common != nil {
+		notes = append(notes, "All models have "+strings.Join(common, ", ")+".")
+	}
+	if slices.ContainsFunc(task, func(s Summary) bool { return s.Runs[0].Trials != nil }) {
+		notes = append(notes, "Each rate is the best of a short search, on validation.")
+	}
 	if first := task[0].Runs[0]; first.Examples > 0 {
 		notes = append(notes, heldOut(first))
 	}
@@ -109,6 +124,42 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 		notes = append(notes, fmt.Sprintf("Means over %d seeds, with 95%% confidence intervals. Differences are paired by seed.", seeds))
 	}
 	return rows, notes
+}
+
+// A tuningColumn is one part of how the models were trained. Its cell is empty for a row that has none.
+type tuningColumn struct {
+	name string
+	cell func(Tuning) string
+}
+
+func unlessZero[T comparable](value T) string {
+	var zero T
+	if value == zero {
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+// tuningColumns returns those that differ between the rows, and the others in words.
+func tuningColumns(task []Summary) (differing []tuningColumn, common []string) {
+	for _, column := range []tuningColumn{
+		{"rate", func(t Tuning) string { return unlessZero(t.Rate) }},
+		{"batch", func(t Tuning) string { return unlessZero(t.BatchSize) }},
+		{"optimiser", func(t Tuning) string { return t.Optimizer }},
+	} {
+		var values []string
+		for _, s := range task {
+			if cell := column.cell(s.Tuning); cell != "" && !slices.Contains(values, cell) {
+				values = append(values, cell)
+			}
+		}
+		if len(values) > 1 {
+			differing = append(differing, column)
+		} else if len(values) == 1 {
+			common = append(common, column.name+" "+values[0])
+		}
+	}
+	return differing, common
 }
 
 func heldOut(r Result) string {

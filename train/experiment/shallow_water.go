@@ -24,7 +24,7 @@ const (
 // Its metrics are "error_1h", and "error_10h" after ten steps of the model. Each is the norm of the error over that of the truth, with the
 // geopotential less its mean, averaged over the variables and the samples. A forecast that blows up counts as 100. All families take part by default.
 func ShallowWater(validation bool) Task {
-	usual := Settings{Epochs: 8, Training: job.Training{BatchSize: 8, Rate: 0.01}}
+	usual := Settings{Epochs: 8, Training: job.Training{BatchSize: 8}}
 	return Task{everyFamily: true, keepsBaselines: true, usual: usual, open: func(ctx context.Context, s Settings) (*task.Prepared, error) {
 		const mostDegrees = 128
 		solver := shallowwater.Solver{BandLimit: s.BandLimit}

@@ -19,6 +19,7 @@ type Summary struct {
 	Model      string `json:"model"`
 	Parameters int    `json:"parameters"`
 	Steps      int    `json:"steps"`
+	Tuning
 	// Seconds and Metrics are means.
 	Seconds   float64             `json:"seconds"`
 	Metrics   map[string]float64  `json:"metrics"`
@@ -41,7 +42,10 @@ func Summarize(results []Result) []Summary {
 	for _, r := range results {
 		i := slices.IndexFunc(summaries, func(s Summary) bool { return s.Task == r.Task && s.Model == r.Model })
 		if i < 0 {
-			i, summaries = len(summaries), append(summaries, Summary{Task: r.Task, Model: r.Model, Parameters: r.Parameters, Steps: r.Steps, Note: r.Note})
+			i = len(summaries)
+			summaries = append(summaries, Summary{
+				Task: r.Task, Model: r.Model, Parameters: r.Parameters, Steps: r.Steps, Tuning: r.Tuning, Note: r.Note,
+			})
 		}
 		repeats := func(earlier Result) bool {
 			return earlier.Seed == r.Seed && maps.EqualFunc(earlier.Metrics, r.Metrics, sameNumber)

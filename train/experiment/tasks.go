@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -23,13 +24,22 @@ import (
 // A Task is a [task.Task] with its data. See [On], and for data in memory [Classify], [Denoise] and [Orientation].
 type Task struct {
 	open func(context.Context, Settings) (*task.Prepared, error)
-	// usual has the task's own Epochs, BatchSize, Rate, Width, Depth and MatchParameters, where it has any. With fixed, the settings do not change its size.
+	// usual has the task's own Epochs, BatchSize, Options and MatchParameters, where it has any. With fixed, the settings do not change its size.
 	usual Settings
 	fixed bool
 	// keepsBaselines is true if Settings.Models does not leave those out.
 	keepsBaselines bool
 	// everyFamily is true if the optional families take part by default.
 	everyFamily bool
+	// tuned is nil unless the rates are known.
+	tuned map[string]job.Training
+}
+
+// Tuned returns the task with the Rate and the Optimizer that an earlier search found for each model on its data,
+// so that a comparison of those needs no search. A model that is not named gets its family's own rate, or else the task's.
+func (t Task) Tuned(byModel map[string]job.Training) Task {
+	t.tuned = maps.Clone(byModel)
+	return t
 }
 
 // On poses any task on any data.
@@ -60,7 +70,7 @@ const imageDegrees = 16
 // Classify projects images onto the sphere and trains on them upright, unless the settings say otherwise. Its metrics
 // are "accuracy" on the test images, and "accuracy_rotated" with each turned by a uniformly random rotation.
 func Classify(training, test dataset.LabelledImages) Task {
-	return Task{usual: Settings{Epochs: 4, Training: job.Training{Rate: 0.01}}, open: func(_ context.Context, s Settings) (*task.Prepared, error) {
+	return Task{usual: Settings{Epochs: 4}, open: func(_ context.Context, s Settings) (*task.Prepared, error) {
 		if err := errors.Join(training.Validate(), test.Validate()); err != nil {
 			return nil, err
 		}
@@ -87,7 +97,7 @@ func Classify(training, test dataset.LabelledImages) Task {
 
 // Denoise is [task.Denoise] on coefficients (samples, channels, LMax, MMax, 2), with small models that have about as many parameters each.
 func Denoise(training, test graph.Array[float32]) Task {
-	usual := Settings{Epochs: 150, Training: job.Training{Rate: 0.02}, Options: models.Options{Width: 8, Depth: 1}, MatchParameters: true}
+	usual := Settings{Epochs: 150, Options: models.Options{Width: 8, Depth: 1}, MatchParameters: true}
 	return Task{usual: usual, fixed: true, open: func(_ context.Context, s Settings) (*task.Prepared, error) {
 		source, err := sourceOf(training, test)
 		if err != nil {

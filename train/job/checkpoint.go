@@ -65,15 +65,19 @@ func (c *curve) add(p train.Progress) {
 	}
 }
 
-const epochsKey, patienceKey = "number of epochs", "patience"
+const epochsKey, patienceKey, firstRateKey = "number of epochs", "patience", "first rate"
 
 func (t *trainer) describe(s train.Settings) map[string]string {
 	c, job := t.config, t.examples.Settings()
 	maps.Copy(job, map[string]string{
 		"model": c.Model, "dtype": c.Dtype, "width": fmt.Sprint(c.Width), "depth": fmt.Sprint(c.Depth), "number of heads": fmt.Sprint(c.Heads),
 		"use of vectors": fmt.Sprint(c.Vectors), "full equivariance": fmt.Sprint(c.Equivariant), epochsKey: fmt.Sprint(s.Epochs),
-		"batch size": fmt.Sprint(s.BatchSize), "seed": fmt.Sprint(s.Seed), "first rate": fmt.Sprintf("%.6g", s.Rate(0, 1)), patienceKey: fmt.Sprint(t.referee.Patience),
+		"batch size": fmt.Sprint(s.BatchSize), "seed": fmt.Sprint(s.Seed), firstRateKey: fmt.Sprintf("%.6g", s.Rate(0, 1)), patienceKey: fmt.Sprint(t.referee.Patience),
 	})
+	// Runs of earlier releases name no optimiser.
+	if name := t.optimizerName(); name != adamW {
+		job["optimiser"] = name
+	}
 	if t.parent != nil {
 		job["start"] = t.describeParent()
 	}

@@ -19,13 +19,7 @@ import (
 func (t *trainer) afterStep(progress train.Progress) error {
 	// Epochs of a few steps would otherwise spend their time on the disk.
 	const leastInterval, timesSaving = time.Second, 20
-	outOfTime := false
-	if t.watch != nil {
-		progress, outOfTime = t.watch.after(progress)
-		if t.watch.share() >= singleShare {
-			t.stage.firstLong.Store(0)
-		}
-	}
+	progress, outOfTime := t.paced(progress)
 	if t.Curve.add(progress); t.settings.OnStep != nil {
 		t.settings.OnStep(progress)
 	}
@@ -132,10 +126,18 @@ func (t *trainer) finish(ctx context.Context, summary models.Summary) (*Model, R
 		return nil, Report{}, err
 	}
 	report := *t.Report
+	t.describeTraining(&report) // which the report of an earlier release lacks
 	if report.Losses = t.Curve.Points; t.writesPage && t.writes() && !t.folder.has(PageFile) {
 		t.folder.writeIfPossible(PageFile, func(w io.Writer) error { return t.writePage(w, model, report) })
 	}
 	return model, report, nil
+}
+
+func (t *trainer) describeTraining(r *Report) {
+	r.Rate, r.BatchSize = t.peakRate, t.batchSize
+	if t.family.Describe().Loss == "" {
+		r.Optimizer = t.optimizerName()
+	}
 }
 
 func (t *trainer) bestModel() (*Model, error) {
@@ -165,6 +167,7 @@ func (t *trainer) test(ctx context.Context, model *Model, summary models.Summary
 		Config: t.config, Parameters: summary.Parameters, Epochs: len(t.History), BestEpoch: t.BestEpoch, StoppedEarly: t.referee.OutOfPatience(),
 		Steps: t.History[len(t.History)-1].Steps, Results: []Result{{t.config.Model, own.Metrics, cmp.Or(summary.Note, own.Note)}},
 	}
+	t.describeTraining(r)
 	r.Split, r.Training, r.Validation, r.Test = t.examples.Counts()
 	for _, baseline := range baselines {
 		r.Results = append(r.Results, Result{baseline.Name, baseline.Metrics, baseline.Note})

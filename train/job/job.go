@@ -20,6 +20,8 @@ type Training struct {
 	// BatchSize and Rate, the peak of the schedule, are by default the family's own, or else the task's.
 	BatchSize int     `name:"batch" placeholder:"N" positive:"" help:"Samples in a step. The default is the family's own, or else 32, and fewer for a forecast's rollouts."`
 	Rate      float64 `placeholder:"R" positive:"" help:"The peak learning rate. The default is the family's own, or else the task's."`
+	// Optimizer is "adamw" or "muon". The default is the family's own, or else AdamW.
+	Optimizer string `placeholder:"adamw|muon" help:"The optimiser. The default is the family's own, or else adamw."`
 	// Seed sets the starting weights, the batches and the noise.
 	Seed uint64 `default:"1" help:"Seed of the weights, batches, noise and rotations."`
 }
@@ -87,6 +89,8 @@ func (s Settings) validate() error {
 		return errors.New("a time limit must be positive, and goes with neither epochs, nor an extension, nor several ranks")
 	case !(s.Rate >= 0) || math.IsInf(s.Rate, 0):
 		return fmt.Errorf("the rate must be positive and finite, got %v", s.Rate)
+	case s.Optimizer != "" && s.Optimizer != adamW && s.Optimizer != muon:
+		return fmt.Errorf("the optimiser is %s or %s, not %q", adamW, muon, s.Optimizer)
 	case s.BFloat16 && s.Dtype == "float64":
 		return errors.New("bfloat16 products go with float32, not float64")
 	case s.Recompute && s.Unroll == 1:

@@ -24,8 +24,8 @@ func Open(t task.Task, source task.Source, folders ...string) (*task.Prepared, e
 
 // A beginning is how a run was set up. It is empty if there is no run.
 type beginning struct {
-	Config Config
-	Split  string
+	Config           Config
+	Split, FirstRate string
 }
 
 // beginningIn leaves a checkpoint that cannot be read to be reported when it is restored.
@@ -36,7 +36,7 @@ func beginningIn(dir string) beginning {
 	if err != nil || json.Unmarshal([]byte(a.Texts[recordKey]), &saved) != nil {
 		return beginning{}
 	}
-	return beginning{config, saved.Job["split"]}
+	return beginning{config, saved.Job["split"], saved.Job[firstRateKey]}
 }
 
 func (b beginning) isEarlier() bool { return b.Config.origin().Earlier }

@@ -184,3 +184,37 @@ func TestAnOldModelThatLeavesTheRailsKeepsItsEarlierSteps(t *testing.T) {
 	require.NotEmpty(t, result.Lost)
 	require.Equal(t, 22, result.Results[0].Forecasts)
 }
+
+// onHost hides that a family's models are graphs, so that the host feeds their forecasts back.
+type onHost struct{ models.Family }
+
+func (f onHost) New(d models.Design) (models.Model, error) {
+	model, err := f.Family.New(d)
+	return struct{ models.Model }{model}, err
+}
+
+func TestARolloutInTheGraphIsThatOnTheHost(t *testing.T) {
+	whole := chaos(40)
+	withLand := func(at map[string]float64) float64 {
+		if at["lat"] > 20 && at["lon"] < 100 {
+			return math.NaN()
+		}
+		return whole(at)
+	}
+	// It grows, so that the envelope has to hold it.
+	growing := models.Network{About: models.About{Name: "own"}, Fields: func(s *graph.Scope, x *graph.Node, _ models.Design) *graph.Node {
+		return s.DegreeMix("filter", x, 1).Add(x.Slice(1, 0, 1).Scale(2))
+	}}
+	for _, values := range []func(map[string]float64) float64{whole, withLand} {
+		s := job.Settings{OwnFamily: growing, Task: "forecast", Folder: t.TempDir(), Epochs: 1, Options: models.Options{Dtype: "float64"}}
+		s.Source = task.Source{Input: seriesOf(t, 40, values), BandLimit: 3, Unroll: 1, History: 2, Clock: true, Ensemble: true}
+		must(job.Train(t.Context(), s))
+		forecast := func(family models.Family) []float64 {
+			path := filepath.Join(t.TempDir(), "forecast.nc")
+			request := task.Request{Input: from(s.Input, "2000-01-02"), Steps: 12, Members: 3}
+			must(must(job.LoadWith(s.Folder, family)).ForecastFile(t.Context(), request, path))
+			return slices.DeleteFunc(valuesIn(t, path, dataset.Options{}), math.IsNaN)
+		}
+		testkit.Close(t, forecast(onHost{growing}), forecast(growing), 1e-6)
+	}
+}

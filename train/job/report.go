@@ -54,6 +54,10 @@ type Report struct {
 	BestEpoch    int  `json:"best_epoch"`
 	StoppedEarly bool `json:"stopped_early"`
 	Steps        int  `json:"steps,omitempty"`
+	// Rate is the peak of the schedule. Optimizer is empty for a family that learns by a rule of its own.
+	Rate      float64 `json:"rate,omitempty"`
+	BatchSize int     `json:"batch,omitempty"`
+	Optimizer string  `json:"optimizer,omitempty"`
 	// Losses has about fifty pairs of a step and the mean training loss since the pair before.
 	Losses [][2]float64 `json:"-"`
 	// Results are on the test examples: the model's, then the baselines'.

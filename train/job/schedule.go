@@ -36,10 +36,38 @@ func (t *trainer) usualBatchSize() int {
 	return max(int(ofSingleSteps/costOfStep(t.examples.Layout())), 1)
 }
 
-// training fills in the length and the rate of a run.
-func (t *trainer) training() (settings train.Settings, patience int) {
+// The names of the optimisers.
+const adamW, muon = "adamw", "muon"
+
+const usualDecay = 0.01
+
+func (t *trainer) optimizerName() string {
+	if t.began.isEarlier() {
+		return cmp.Or(t.settings.Optimizer, adamW)
+	}
+	return cmp.Or(t.settings.Optimizer, t.family.Describe().Optimizer, adamW)
+}
+
+func (t *trainer) optimizer(decay float64) train.Optimizer {
 	// Adam divides by this where a gradient is only rounding, as a bias before a norm has. The usual 1e-8 lets such weights drift.
 	const epsilon = 1e-6
+	usual := train.AdamW{WeightDecay: decay, Epsilon: epsilon}
+	if t.optimizerName() == muon {
+		return train.Muon{AdamW: usual}
+	}
+	return usual
+}
+
+// schedule is that of a run on single steps.
+func (b beginning) schedule(peak float64) train.Schedule {
+	if b.Config.Format == 1 {
+		return format1.Schedule(peak)
+	}
+	return train.OneCycle(peak)
+}
+
+// training fills in the length and the rate of a run.
+func (t *trainer) training() (settings train.Settings, patience int) {
 	// Weights that have been trained need only be nudged.
 	const tuningShare = 0.25
 	s, own, usual := t.settings, t.family.Describe(), t.examples.About()
@@ -61,16 +89,14 @@ func (t *trainer) training() (settings train.Settings, patience int) {
 	perEpoch := (count + size - 1) / size
 	settings = train.Settings{
 		Epochs: cmp.Or(s.Epochs, min(max(int(steps)/perEpoch, leastEpochs), mostEpochs)), BatchSize: size, Seed: s.Seed, Extend: s.Extend,
-		Optimizer: train.AdamW{WeightDecay: 0.01, Epsilon: epsilon}, Rate: train.OneCycle(rate), ClipNorm: 1,
+		Optimizer: t.optimizer(usualDecay), Rate: t.began.schedule(rate), ClipNorm: 1,
 	}
+	t.peakRate, t.batchSize = rate, size
 	patience = max(leastEpochs, settings.Epochs/3)
-	switch {
-	case t.ofFormat1():
-		settings.Rate = format1.Schedule(rate)
-	case t.lengthens():
+	if t.lengthens() && !t.ofFormat1() {
 		// Validation may stall on single steps, and the long rollouts are still to come.
 		settings.Rate, patience = twoCycles(rate), settings.Epochs
-		settings.Optimizer = train.AdamW{WeightDecay: rolloutDecay(t.examples.Layout()), Epsilon: epsilon}
+		settings.Optimizer = t.optimizer(rolloutDecay(t.examples.Layout()))
 		t.stage.firstLong.Store(int64(singleSteps(settings.Epochs * perEpoch)))
 	}
 	if s.TimeLimit > 0 {

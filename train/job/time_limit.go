@@ -18,6 +18,25 @@ type stopwatch struct {
 // timedEpochs stands for no limit on the epochs.
 const timedEpochs = 1_000_000
 
+// start does nothing to a nil stopwatch.
+func (w *stopwatch) start() {
+	if w != nil {
+		w.last = time.Now()
+	}
+}
+
+// paced is the stopwatch's own after, if the run has one. It also moves such a run on to its long rollouts.
+func (t *trainer) paced(p train.Progress) (_ train.Progress, over bool) {
+	if t.watch == nil {
+		return p, false
+	}
+	p, over = t.watch.after(p)
+	if t.watch.share() >= singleShare {
+		t.stage.firstLong.Store(0)
+	}
+	return p, over
+}
+
 func (w *stopwatch) share() float64 { return min(*w.spent/w.limit.Seconds(), 1) }
 
 // pace returns the settings of a run that goes on until it is stopped.

@@ -113,6 +113,9 @@ type trainer struct {
 	referee  train.Referee
 	// scores are those of the last validation.
 	scores map[string]float64
+	// peakRate and batchSize are those of the settings, with their defaults.
+	peakRate  float64
+	batchSize int
 	// watch is nil without a time limit.
 	watch *stopwatch
 
@@ -257,8 +260,9 @@ func (t *trainer) run(ctx context.Context) (_ *Model, _ Report, err error) {
 	_, count, _, _ := t.examples.Counts()
 	length := fmt.Sprintf("up to %d epochs", settings.Epochs)
 	if t.watch != nil {
-		length, t.watch.last = t.watch.limit.String(), time.Now()
+		length = t.watch.limit.String()
 	}
+	t.watch.start()
 	t.settings.notef("Training %s with %d parameters on %d examples, at band limit %d, for %s.", t.config.Model, summary.Parameters, count, t.config.BandLimit, length)
 	if !t.referee.OutOfPatience() && (t.watch == nil || t.watch.share() < 1) {
 		if err := t.learning.Continue(ctx); err != nil {

@@ -24,7 +24,7 @@ type Family interface {
 
 // All returns the families of this package.
 func All() []Family {
-	return []Family{smha, smhaEquivariant, mha, static, quaternionConsume, quaternionTransport, gated, spinNetwork, sfno, localUNet, neighbourhood}
+	return []Family{smha, smhaEquivariant, mha, static, quaternionConsume, quaternionTransport, gated, spinNetwork, sfno, localUNet, neighbourhood, smhaRotational}
 }
 
 // Default returns the family of a job that names none, unless its task has another.
@@ -61,6 +61,8 @@ type About struct {
 	Dtype        string
 	// Rate is the peak of its own rate, if the task's does not suit it.
 	Rate float64
+	// Optimizer is "muon" if that suits it better than "adamw".
+	Optimizer string
 	// Steps and BatchSize are those of its own run, likewise. A comparison ignores them, and gives all models the task's.
 	Steps, BatchSize int
 	// Optional says that a comparison leaves it out unless it is asked for.

@@ -47,10 +47,16 @@ func (n noise) meanSquare() float64 {
 	return (n.most*n.most - n.least*n.least) / (2 * math.Log(n.most/n.least))
 }
 
-// add draws one level for all channels. On a grid each point gets that much, and otherwise each coefficient gets an equal share.
+// add draws one level for all channels.
 func (n noise) add(d *Draw) error {
-	level, weights := n.least*math.Pow(n.most/n.least, d.Rand.Float64()), d.Space.Weights()
-	d.Hint[0] = level
+	d.Hint[0] = n.least * math.Pow(n.most/n.least, d.Rand.Float64())
+	addWhiteNoise(d, d.Hint[0])
+	return nil
+}
+
+// addWhiteNoise takes its root mean square. On a grid each point gets that much, and otherwise each coefficient gets an equal share.
+func addWhiteNoise(d *Draw, level float64) {
+	weights := d.Space.Weights()
 	free := float64(len(weights) - floats.Count(func(w float64) bool { return w == 0 }, weights))
 	for field := range slices.Chunk(d.Input, len(weights)) {
 		for i, w := range weights {
@@ -61,7 +67,6 @@ func (n noise) add(d *Draw) error {
 			}
 		}
 	}
-	return nil
 }
 
 // whiteShares returns each degree's share of the mean square of the noise.

@@ -59,31 +59,55 @@ func arranged(
 			"so all %d values must be in memory, above the limit of %d", v.Len(), MaxValuesInMemory)
 	}
 	whole := sync.OnceValues(func() ([]float64, error) { return ReadAll(read, v.Len()) })
+	stretches := stretchesOf(l.Cols)
+	inOrder := span == slab && span == l.Size() && columnStride == 1 && countsUp(l.Rows) && countsUp(l.Cols)
 	return func(dst []float64, index int) error {
 		start := StartOf(v, strides, leading, index)
+		if inOrder {
+			return read(dst[:span], int64(start))
+		}
 		if scattered {
 			held, err := whole()
-			gather(dst, held[start:], l, rowStride, columnStride)
+			gather(dst, held[start:], l, stretches, rowStride, columnStride)
 			return err
 		}
 		run := runs.Get().(*[]float64)
 		defer runs.Put(run)
 		*run = slices.Grow((*run)[:0], span)[:span]
 		err := read(*run, int64(start))
-		gather(dst, *run, l, rowStride, columnStride)
+		gather(dst, *run, l, stretches, rowStride, columnStride)
 		return err
 	}, nil
 }
 
-func gather(field, run []float64, l *geometry.Layout, rowStride, columnStride int) {
+func countsUp(places []int) bool { return slices.Equal(places, permute.Identity(len(places))) }
+
+// stretchesOf cuts the columns where the next is not the neighbour in the file. Most files have one stretch, or two.
+func stretchesOf(columns []int) (stretches [][]int) {
+	first := 0
+	for k := 1; k <= len(columns); k++ {
+		if k == len(columns) || columns[k] != columns[k-1]+1 || columns[k-1] == permute.Absent {
+			stretches, first = append(stretches, columns[first:k]), k
+		}
+	}
+	return stretches
+}
+
+func gather(field, run []float64, l *geometry.Layout, stretches [][]int, rowStride, columnStride int) {
 	for j, row := range l.Rows {
 		ring, source := field[j*len(l.Cols):], run[row*rowStride:]
-		for k, column := range l.Cols {
-			if column == permute.Absent {
-				ring[k] = math.NaN()
-			} else {
-				ring[k] = source[column*columnStride]
+		for _, columns := range stretches {
+			switch {
+			case columns[0] == permute.Absent:
+				ring[0] = math.NaN()
+			case columnStride == 1:
+				copy(ring[:len(columns)], source[columns[0]:])
+			default:
+				for k, column := range columns {
+					ring[k] = source[column*columnStride]
+				}
 			}
+			ring = ring[len(columns):]
 		}
 	}
 }

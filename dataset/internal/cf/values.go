@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
+	"github.com/sphaera/sphaera/internal/kernel"
 )
 
 // A Reader fills dst with values from place first on.
@@ -26,6 +27,9 @@ func WithoutMissing(read Reader, marks []float64) Reader {
 	below, above := ordinaryRange(marks)
 	return func(dst []float64, first int64) error {
 		err := read(dst, first)
+		if low, high, _ := kernel.Extremes(dst); low > below && high < above {
+			return err
+		}
 		for i, v := range dst {
 			if (v <= below || v >= above) && (math.IsInf(v, 0) || slices.Contains(marks, v)) {
 				dst[i] = math.NaN()

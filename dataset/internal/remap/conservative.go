@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/sphaera/sphaera/internal/kernel"
 )
 
 // Conservative gives each cell the mean of the valid values over its area.
@@ -15,7 +17,7 @@ func (m *Map) Conservative(ctx context.Context, dst, field []float64) error {
 		return nil
 	}
 	a := averaging{Map: m, field: field}
-	a.low, a.high, a.masked = Extremes(field)
+	a.low, a.high, a.masked = kernel.Extremes(field)
 	if m.columns != nil {
 		return m.eachRing(ctx, func() func(int) { return a.separably(dst) })
 	}
@@ -24,22 +26,6 @@ func (m *Map) Conservative(ctx context.Context, dst, field []float64) error {
 		m.to.restoreIntegral(dst, m.from.integral(field), a.low, a.high)
 	}
 	return err
-}
-
-// Extremes returns the least and the greatest of the valid values, and whether any is missing.
-func Extremes(values []float64) (low, high float64, masked bool) {
-	low, high = math.Inf(1), math.Inf(-1)
-	for _, v := range values {
-		if v >= low && v <= high {
-			continue
-		}
-		if math.IsNaN(v) {
-			masked = true
-		} else {
-			low, high = min(low, v), max(high, v)
-		}
-	}
-	return low, high, masked
 }
 
 type averaging struct {

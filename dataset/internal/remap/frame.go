@@ -1,6 +1,12 @@
 package remap
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/sphaera/sphaera/sphere"
+)
 
 type vector [3]float64
 
@@ -33,6 +39,16 @@ func FrameOf(toGrid func(latitude, longitude float64) (float64, float64)) Frame 
 	for axis, place := range [3][2]float64{{0, 0}, {0, 90}, {90, 0}} {
 		latitude, longitude := toGrid(place[0], place[1])
 		images[axis] = pointAt(math.Cos(latitude*radian), math.Sin(latitude*radian), longitude*radian)
+	}
+	return images.inverse()
+}
+
+// After returns the frame that a grid has for fields which are first turned by a rotation.
+func (f Frame) After(r sphere.Rotation) Frame {
+	var images Frame
+	for axis, p := range Upright {
+		turned := r3.Rotation(r.Quaternion()).Rotate(r3.Vec{X: p[0], Y: p[1], Z: p[2]})
+		images[axis] = f.apply(vector{turned.X, turned.Y, turned.Z})
 	}
 	return images.inverse()
 }

@@ -136,6 +136,48 @@ func TestNoBufferLeaksAndOnlyTheBatchMoves(t *testing.T) {
 	require.NotZero(t, alive)
 }
 
+func TestARolloutKeepsItsStateOnTheDevice(t *testing.T) {
+	const batch, width, steps = 4, 50, 20
+	sums := func(b backend.Backend) []float32 {
+		backend.Choose(b)
+		defer backend.Choose(nil)
+		rollout := graph.NewNamedModel[float32](1, func(s *graph.Scope, in graph.Named) graph.Named {
+			next := s.Linear("step", in.Get("state"), width).Add(in.Get("push")).Tanh()
+			return graph.Named{"state": next, "sum": next.Over(1).Sum()}
+		}).Rollout()
+		require.NoError(t, rollout.Start(graph.Arrays[float32]{"state": graph.NewArray(testkit.Normal[float32](1, batch*width), batch, width)}))
+		device, _ := b.(*xla.Backend)
+		var all []float32
+		var sent, read int64
+		for step := range steps + 1 {
+			outputs, err := rollout.Step(graph.Arrays[float32]{"push": graph.NewArray(testkit.Normal[float32](uint64(step), batch), batch, 1)})
+			require.NoError(t, err)
+			all = append(all, outputs["sum"].Data...)
+			if step == 0 && device != nil {
+				sent, read = device.Sent.Load(), device.Read.Load()
+			}
+		}
+		if device != nil {
+			require.EqualValues(t, 4*batch*steps, device.Read.Load()-read)
+			require.LessOrEqual(t, device.Sent.Load()-sent, int64(4*4*batch*steps), "each of up to four devices gets the push alone")
+		}
+		return all
+	}
+	want := sums(nil)
+	testkit.Close(t, want, sums(open(t, 1)), 1e-5)
+	testkit.Close(t, want, sums(open(t, 4)), 1e-5)
+}
+
+func TestMuonMovesAlike(t *testing.T) {
+	s := settings()
+	s.Optimizer = train.Muon{AdamW: train.AdamW{WeightDecay: 0.1}}
+	want, got := modelOn(nil, network), modelOn(open(t, 1), network)
+	for _, model := range []*graph.Model[float32]{want, got} {
+		require.NoError(t, train.Fit(t.Context(), model, train.InMemory(examples(16)), s))
+	}
+	requireSameWeights(t, want, got)
+}
+
 func TestBFloat16RoundsDenseProductsAlone(t *testing.T) {
 	loss := func(layer graph.Layer, rounded bool) float64 {
 		model := modelOn(open(t, 1), layer)

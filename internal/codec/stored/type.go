@@ -37,17 +37,9 @@ func (t Type) Integer() bool { return t.Kind == Signed || t.Kind == Unsigned }
 
 // Decode fills dst from raw.
 func (t Type) Decode(dst []float64, raw []byte) {
-	if t == Float32 { // most of what is ever read
-		for i := range dst {
-			dst[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(raw[4*i:])))
-		}
-		return
-	}
-	if t == (Type{Kind: Float, Size: 4, BigEndian: true}) {
-		for i := range dst {
-			dst[i] = float64(math.Float32frombits(binary.BigEndian.Uint32(raw[4*i:])))
-		}
-		return
+	if t.Kind == Float && t.Size == 4 { // most of what is ever read
+		done := decodeSingles(dst, raw, t.BigEndian)
+		dst, raw = dst[done:], raw[4*done:]
 	}
 	spare := 64 - 8*t.Size
 	for i := range dst {
@@ -65,6 +57,21 @@ func (t Type) Decode(dst []float64, raw []byte) {
 			dst[i] = half(uint16(bits))
 		}
 	}
+}
+
+// decodeSingles goes in steps of a fixed size, which need no checks of their bounds. It returns how many values it has done.
+func decodeSingles(dst []float64, raw []byte, bigEndian bool) (done int) {
+	const step = 4
+	single := func(bits uint64) float64 { return float64(math.Float32frombits(uint32(bits))) }
+	for ; done+step <= len(dst); done += step {
+		to, from := (*[step]float64)(dst[done:]), (*[4 * step]byte)(raw[4*done:])
+		first, second := binary.LittleEndian.Uint64(from[:]), binary.LittleEndian.Uint64(from[8:])
+		if bigEndian {
+			first, second = bits.RotateLeft64(bits.ReverseBytes64(first), 32), bits.RotateLeft64(bits.ReverseBytes64(second), 32)
+		}
+		to[0], to[1], to[2], to[3] = single(first), single(first>>32), single(second), single(second>>32)
+	}
+	return done
 }
 
 func (t Type) bits(raw []byte) (all uint64) {
@@ -87,6 +94,12 @@ func (t Type) bits(raw []byte) (all uint64) {
 // Append encodes values, which must be within the type's range. As a float of 2 bytes, all but zero become NaN.
 func (t Type) Append(raw []byte, values []float64) []byte {
 	const halfNaN = 0x7e00
+	if t.Size == 8 && !t.Integer() && !t.BigEndian { // most of what is ever written
+		for _, v := range values {
+			raw = binary.LittleEndian.AppendUint64(raw, math.Float64bits(v))
+		}
+		return raw
+	}
 	for _, v := range values {
 		var all uint64
 		switch {

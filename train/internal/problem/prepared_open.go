@@ -39,12 +39,25 @@ func (p *Prepared) openFiles() (err error) {
 			return fmt.Errorf("%w: %w", ErrInTarget, err)
 		}
 	}
+	if err == nil && source.TargetSamples.Data != nil {
+		p.data.Target, err = targetInMemory(source)
+	}
 	if err == nil && source.Static.given() {
 		if p.static, err = openStatic(source); err != nil {
 			return fmt.Errorf("%w: %w", ErrInStatic, err)
 		}
 	}
 	return err
+}
+
+func targetInMemory(source Source) (*Series, error) {
+	inputs, targets := source.Samples, source.TargetSamples
+	source.Samples = targets
+	series, err := seriesInMemory(source)
+	if err == nil && (source.Target.given() || inputs.Len() != targets.Len() || !slices.Equal(inputs.Shape[2:], targets.Shape[2:])) {
+		return nil, fmt.Errorf("TargetSamples %v need as many Samples of their band, and no other target", targets.Shape)
+	}
+	return series, err
 }
 
 func openStatic(source Source) (*Series, error) {

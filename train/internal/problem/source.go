@@ -42,6 +42,8 @@ type Source struct {
 	// Samples are coefficients (samples, channels, LMax, MMax, 2), in place of the Input. Classes are then their labels.
 	Samples graph.Array[float32] `kong:"-"`
 	Classes []string             `kong:"-"`
+	// TargetSamples are the same for the Target, with one for each of the Samples.
+	TargetSamples graph.Array[float32] `kong:"-"`
 
 	// Target is the fields to predict. Static are fields that never change, such as the relief. Forcing are fields, or plain series
 	// such as CO₂, that a forecast is given for each step. The File of each is the input's by default.
@@ -107,7 +109,7 @@ var (
 
 // Options returns the options that the source sets.
 func (s Source) Options() (set []Option) {
-	if s.Target.given() {
+	if s.Target.given() || s.TargetSamples.Data != nil {
 		set = append(set, TargetOption)
 	}
 	if s.Labels != "" || s.LabelVariable != "" || s.Classes != nil || s.Unlabelled != nil {
@@ -128,7 +130,7 @@ func (s Source) Options() (set []Option) {
 // Keeping returns the source without any other options than the given ones, so that one source can serve several tasks.
 func (s Source) Keeping(options []Option) Source {
 	if !slices.Contains(options, TargetOption) {
-		s.Target.File, s.Target.Variables = "", nil
+		s.Target.File, s.Target.Variables, s.TargetSamples = "", nil, graph.Array[float32]{}
 	}
 	if !slices.Contains(options, LabelsOption) {
 		s.Labels, s.LabelVariable, s.Classes, s.Unlabelled = "", "", nil, nil

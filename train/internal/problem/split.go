@@ -210,3 +210,22 @@ func (p *Prepared) findLongest() int {
 	p.long = slices.DeleteFunc(slices.Clone(p.training), func(i int) bool { return len(p.problem.Examples[i].Targets) < longest })
 	return longest
 }
+
+// WithValidation returns examples that have been read, with the last of training's held out for validation if none were.
+func WithValidation(p *Prepared) (*Prepared, error) {
+	if err := p.ready(); err != nil || len(p.validation) > 0 {
+		return p, err
+	}
+	end := len(p.training) - max(1, int(math.Round(heldShare*float64(len(p.training)))))
+	if end < 1 {
+		return nil, errors.New("one example is too few to train on and to validate with")
+	}
+	other, own := *p, *p.examples
+	own.training, own.validation, own.detailErrors = p.training[:end], p.training[end:], nil
+	own.long = slices.DeleteFunc(slices.Clone(p.long), func(example int) bool { return example >= own.validation[0] })
+	if len(own.long) == 0 {
+		own.long = p.long
+	}
+	other.examples = &own
+	return &other, nil
+}

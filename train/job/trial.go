@@ -1,0 +1,93 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/problem"
+	"github.com/sphaera/sphaera/train/task"
+)
+
+// trialShare is the part of a run's epochs, or of its time, that a trial takes.
+const trialShare = 1.0 / 3
+
+// Try trains as [Fit] would for a third as long, and returns the loss on validation, to choose settings by. It writes
+// nothing, and never sees the test examples. If none are held out for validation, the last of training's stand in.
+//
+// The loss is infinite if training blows up, or if giveUp, which may be nil, returns true after a step.
+func Try(ctx context.Context, examples *task.Prepared, s Settings, giveUp func(train.Progress) bool) (loss float64, err error) {
+	s.Folder, s.Group, s.OnNote, s.TimeLimit = "", nil, nil, time.Duration(math.Ceil(trialShare*float64(s.TimeLimit)))
+	t, err := newTrainer(s)
+	if err != nil {
+		return 0, err
+	}
+	if examples.Layout().Inputs == nil {
+		return 0, errNoExamples
+	}
+	t.examples = examples
+	settings, err := t.planTrial(ctx)
+	if err != nil {
+		return 0, err
+	}
+	gaveUp := false
+	settings.Hooks = []train.Hook{func(progress train.Progress) error {
+		progress, outOfTime := t.paced(progress)
+		if s.OnStep != nil {
+			s.OnStep(progress)
+		}
+		gaveUp = giveUp != nil && giveUp(progress)
+		if gaveUp || outOfTime {
+			return train.ErrStop
+		}
+		return nil
+	}}
+	run, err := t.model.Learn(t.examples, settings)
+	if err == nil {
+		t.watch.start()
+		err = run.Continue(ctx)
+	}
+	var score task.Score
+	if err == nil && !gaveUp {
+		score, err = t.examples.Validate(until(ctx, t.model.Predict), t.scoring())
+	}
+	if gaveUp || errors.Is(err, train.ErrNotFinite) || err == nil && !isFinite(score.Loss) {
+		return math.Inf(1), nil
+	}
+	return score.Loss, err
+}
+
+func (t *trainer) planTrial(ctx context.Context) (settings train.Settings, err error) {
+	if err := t.check(); err != nil {
+		return settings, err
+	}
+	whole := t.examples
+	if settings, err = t.plan(); err != nil {
+		return settings, err
+	}
+	if err := whole.Read(ctx, t.ranks); err != nil {
+		return settings, err
+	}
+	if t.examples, err = problem.WithValidation(whole); err != nil {
+		return settings, err
+	}
+	if t.watch == nil {
+		t.settings.Epochs = int(math.Ceil(trialShare * float64(settings.Epochs)))
+	}
+	return t.plan()
+}
+
+// EarlierRate returns the rate of the run in a folder, if an earlier release began it. Otherwise it returns 0.
+func EarlierRate(folder string) float64 {
+	b := beginningIn(folder)
+	first, err := strconv.ParseFloat(b.FirstRate, 64)
+	if err != nil || !b.isEarlier() {
+		return 0
+	}
+	// The record has six digits, and so had the rate as it was typed.
+	rate, _ := strconv.ParseFloat(strconv.FormatFloat(first/b.schedule(1)(0, 1), 'g', 6, 64), 64)
+	return rate
+}
