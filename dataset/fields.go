@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -204,7 +203,11 @@ func (f *Fields) Read(dst []float64, first, count int) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(f.checkSentinels(dst, first), f.fillMissing(dst, first)); err != nil {
+	hasGaps, err := f.inspect(dst, first)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.fillMissing(dst, first, hasGaps); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
 	return dst, nil

@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/sphaera/sphaera/internal/kernel"
 )
 
@@ -70,13 +68,23 @@ func (s *survey) add(index int, field []float64) {
 	low, high, masked := kernel.Extremes(field)
 	s.low, s.high, s.masked = min(s.low, low), max(s.high, high), s.masked || masked
 	if low == 0 || high == 0 {
-		s.zeros += int64(floats.Count(func(v float64) bool { return v == 0 }, field))
+		s.zeros += countZeros(field)
 	}
 	previous := math.NaN()
 	for i := 0; i < len(field) && s.couldBeClass(); i++ {
 		s.addToClasses(previous, field[i])
 		previous = field[i]
 	}
+}
+
+func countZeros(values []float64) (count int64) {
+	var isZero [1024]float64
+	k, zero := kernel.Active[float64](), []float64{0}
+	for block := range slices.Chunk(values, len(isZero)) {
+		k.Apply(kernel.Equal, isZero[:len(block)], block, zero)
+		count += int64(k.Sum(isZero[:len(block)]))
+	}
+	return count
 }
 
 func (s *survey) addToClasses(previous, v float64) {

@@ -3,9 +3,9 @@ package dataset
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/sphaera/sphaera/internal/areamean"
-	"github.com/sphaera/sphaera/internal/kernel"
 )
 
 // ReadMasked is like Read, but missing points are no error. It also returns a mask that is true at each of them.
@@ -18,15 +18,16 @@ func (f *Fields) ReadMasked(dst []float64, first, count int) (values []float64, 
 	if values, err = f.readItems(dst, first, count, size); err != nil {
 		return nil, nil, err
 	}
-	if err := f.checkSentinels(values, first); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", f.path, err)
+	hasGaps, err := f.inspect(values, first)
+	if err != nil {
+		return nil, nil, err
 	}
 	missing = make([]bool, len(values))
-	for i, v := range values {
-		missing[i] = math.IsNaN(v)
+	for i := 0; i < len(values) && hasGaps; i++ {
+		missing[i] = math.IsNaN(values[i])
 	}
 	for i := 0; i < count && f.fill.given; i++ {
-		_ = f.fillMissing(values[i*size:][:size], first+i) // a field with no mean stays missing
+		_ = f.fillMissing(values[i*size:][:size], first+i, hasGaps) // a field with no mean stays missing
 	}
 	return values, missing, nil
 }
@@ -36,13 +37,11 @@ func (f *Fields) readWithGaps(field []float64, index int) error {
 	if err := f.read(field, index); err != nil {
 		return err
 	}
-	if err := f.checkSentinels(field, index); err != nil {
-		return fmt.Errorf("%s: %w", f.path, err)
+	hasGaps, err := f.inspect(field, index)
+	if err == nil && f.fill.given {
+		_ = f.fillMissing(field, index, hasGaps) // a field with no mean stays missing
 	}
-	if f.fill.given {
-		_ = f.fillMissing(field, index) // a field with no mean stays missing
-	}
-	return nil
+	return err
 }
 
 // Filled returns the share of the values read so far that were missing, and have been filled.
@@ -50,9 +49,9 @@ func (f *Fields) Filled() float64 {
 	return float64(f.orEmpty().filled.Load()) / float64(max(f.orEmpty().seen.Load(), 1))
 }
 
-func (f *Fields) fillMissing(fields []float64, first int) error {
+func (f *Fields) fillMissing(fields []float64, first int, mayHaveGaps bool) error {
 	f.seen.Add(int64(len(fields)))
-	if _, _, hasGaps := kernel.Extremes(fields); !hasGaps {
+	if !mayHaveGaps || !slices.ContainsFunc(fields, math.IsNaN) {
 		return nil
 	}
 	if !f.fill.given {

@@ -233,21 +233,40 @@ func (r *regridding) paired(pair Pair, groupOf []*group) (_ *group, err error) {
 }
 
 // move tries the spectral method where nothing is known against it. If that proves unfit part of the way through
-// the fields, the conservative method writes them all again. So a smooth variable is read only once.
+// the fields, the conservative method writes them all again.
+//
+// A bound that the spectral result leaves holds only until a later field leaves it too, which is rare. So the conservative
+// method goes ahead at once, and most variables are read once. Only if the bound then falls is all read before it is judged.
 func (r *regridding) move(ctx context.Context, g *group) error {
 	if err := r.choose(ctx, g); err != nil {
 		return err
 	}
-	if g.Method == MethodSpectral {
-		err := r.moveSpectrally(ctx, g)
-		reason, isUnfit := errors.AsType[unfit](err)
-		if !isUnfit {
-			return err
-		}
-		g.Method, g.Reason = MethodConservative, string(reason)
-		g.Band, g.Fit = sphere.Band{}, sphere.FitReport{}
+	if g.Method != MethodSpectral {
+		return r.moveByCells(ctx, g, nil)
 	}
-	return r.moveByCells(ctx, g)
+	chosen := g.Regridded
+	err := r.moveWithinBounds(ctx, newBoundsGuard(g, false))
+	if errors.Is(err, errBoundFell) {
+		g.Regridded = chosen
+		err = r.moveWithinBounds(ctx, newBoundsGuard(g, true))
+	}
+	return err
+}
+
+func (r *regridding) moveWithinBounds(ctx context.Context, guard *boundsGuard) error {
+	g, err := guard.group, r.moveSpectrally(ctx, guard)
+	reason, isUnfit := errors.AsType[unfit](err)
+	if !isUnfit {
+		return err
+	}
+	g.Method, g.Reason = MethodConservative, string(reason)
+	var inspect func(index int, field []float64) error
+	if guard.breached && g.survey != nil {
+		inspect = guard.confirm
+	}
+	err = r.moveByCells(ctx, g, inspect)
+	g.Band, g.Fit = sphere.Band{}, sphere.FitReport{}
+	return err
 }
 
 func (r *regridding) choose(ctx context.Context, g *group) error {

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -12,11 +13,13 @@ import (
 type boundsGuard struct {
 	*group
 	least, greatest [2]float64
+	// readsAhead makes it survey the later fields before it reports a breach. breached says that it has reported one.
+	readsAhead, breached bool
 }
 
-func newBoundsGuard(g *group) *boundsGuard {
+func newBoundsGuard(g *group, readsAhead bool) *boundsGuard {
 	inf := math.Inf(1)
-	return &boundsGuard{g, [2]float64{inf, inf}, [2]float64{-inf, -inf}}
+	return &boundsGuard{group: g, least: [2]float64{inf, inf}, greatest: [2]float64{-inf, -inf}, readsAhead: readsAhead}
 }
 
 func (b *boundsGuard) bounds(part int) (low, high float64) {
@@ -66,7 +69,7 @@ func (b *boundsGuard) admit(ctx context.Context, fields [][]float64) error {
 		b.least[i%parts], b.greatest[i%parts] = min(b.least[i%parts], low), max(b.greatest[i%parts], high)
 	}
 	// A later field may have the other sign, and then the variable has no such bound.
-	if b.survey != nil {
+	if b.survey != nil && b.readsAhead {
 		if err := b.survey.readWhile(ctx, func() bool { return b.breach() != "" && !b.survey.masked }); err != nil {
 			return err
 		}
@@ -75,6 +78,7 @@ func (b *boundsGuard) admit(ctx context.Context, fields [][]float64) error {
 		}
 	}
 	if reason := b.breach(); reason != "" {
+		b.breached = true
 		return reason
 	}
 	for i, field := range fields {
@@ -83,5 +87,21 @@ func (b *boundsGuard) admit(ctx context.Context, fields [][]float64) error {
 			field[k] = min(max(field[k], low), high)
 		}
 	}
+	return nil
+}
+
+var errBoundFell = errors.New("a later field leaves the bound too")
+
+// confirm surveys a field after a breach, and returns errBoundFell if there is then none.
+func (b *boundsGuard) confirm(index int, field []float64) error {
+	b.survey.add(index, field)
+	reason := b.breach()
+	if b.survey.masked {
+		reason = unfitMasked
+	}
+	if reason == "" {
+		return errBoundFell
+	}
+	b.Reason = string(reason)
 	return nil
 }

@@ -17,13 +17,19 @@ func (r *regridding) cellsOf(f *Fields) *remap.Map {
 	return r.cells[source]
 }
 
-func (r *regridding) moveByCells(ctx context.Context, g *group) error {
+// moveByCells shows each field to inspect before it writes it, unless that is nil.
+func (r *regridding) moveByCells(ctx context.Context, g *group, inspect func(index int, field []float64) error) error {
 	cells := r.cellsOf(g.Variables[0])
 	method := map[Method]remap.Method{
 		MethodConservative: cells.Conservative, MethodNearest: cells.Nearest, MethodDominant: cells.Dominant,
 	}[g.Method]
 	results := grown(&r.results, len(g.Variables)*r.target.Size())
 	return eachAhead(ctx, g.Variables, 0, func(index int, values []float64) (err error) {
+		if inspect != nil {
+			if err := inspect(index, values); err != nil {
+				return err
+			}
+		}
 		if g.pair == nil {
 			err = method(ctx, results, values)
 		} else {

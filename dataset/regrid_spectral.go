@@ -23,7 +23,7 @@ const unfitMasked unfit = "some values are missing"
 const heldByBand = 1e-5
 
 // batchValues bounds the values of a batch of small fields, on either grid.
-const batchValues = 1 << 22
+const batchValues = 1 << 20
 
 func (r *regridding) bandFor(f *Fields) sphere.Band {
 	return sphere.BandLimit(cmp.Or(r.BandLimit, min(f.UsualBand().MMax, r.target.UsualBand().MMax)))
@@ -34,7 +34,8 @@ func (r *regridding) batchFor(f *Fields) int {
 	return min(f.Len(), max(1, batchValues/largest))
 }
 
-func (r *regridding) moveSpectrally(ctx context.Context, g *group) error {
+func (r *regridding) moveSpectrally(ctx context.Context, guard *boundsGuard) error {
+	g := guard.group
 	f := g.Variables[0]
 	g.Band, g.Fit = r.bandFor(f), sphere.FitReport{Converged: true}
 	if err := r.target.CheckBand(g.Band); err != nil {
@@ -44,7 +45,7 @@ func (r *regridding) moveSpectrally(ctx context.Context, g *group) error {
 		return fmt.Errorf("%q is one part of a field of spin 2, so it has no harmonics of its own: "+
 			"regrid Q and U together, or by the conservative method", f.Name())
 	}
-	batch, guard := r.batchFor(f), newBoundsGuard(g)
+	batch := r.batchFor(f)
 	for first := 0; first < f.Len(); first += batch {
 		coeffs, err := r.analyze(ctx, g, first, min(batch, f.Len()-first))
 		if err == nil && r.Smoothing != 0 {

@@ -43,8 +43,12 @@ func extremes(field []float64, without float64) (lowest, highest float64) {
 // sentinelIn finds an end of a field's values that lies far from all the others. One that looks like a marker need
 // only be further than their whole range, and any other negative whole number must be a hundred times as far.
 func sentinelIn(field, genuine []float64) (sentinel float64, found bool) {
-	const farOff = 100
 	lowest, highest, _ := kernel.Extremes(field)
+	return sentinelAtEnds(field, lowest, highest, genuine)
+}
+
+func sentinelAtEnds(field []float64, lowest, highest float64, genuine []float64) (sentinel float64, found bool) {
+	const farOff = 100
 	for _, end := range []float64{lowest, highest} {
 		marker := isMarkerLike(end)
 		isGenuine := func(v float64) bool { return float32(v) == float32(end) }
@@ -70,17 +74,19 @@ func sentinelIn(field, genuine []float64) (sentinel float64, found bool) {
 	return 0, false
 }
 
-// checkSentinels takes whole fields, from number first on.
-func (f *Fields) checkSentinels(fields []float64, first int) error {
-	if f.pictures != nil { // whose values are brightnesses or classes
-		return nil
-	}
+// inspect takes whole fields, from number first on. It looks for sentinels, and reports whether any value is missing.
+func (f *Fields) inspect(fields []float64, first int) (hasGaps bool, err error) {
 	for i, field := range slices.Collect(slices.Chunk(fields, f.layout.size())) {
-		if sentinel, found := sentinelIn(field, f.genuine); found {
-			return &SentinelError{Value: sentinel, name: f.name, field: first + i}
+		lowest, highest, hasNaN := kernel.Extremes(field)
+		hasGaps = hasGaps || hasNaN
+		if f.pictures != nil { // whose values are brightnesses or classes
+			continue
+		}
+		if sentinel, found := sentinelAtEnds(field, lowest, highest, f.genuine); found {
+			return false, fmt.Errorf("%s: %w", f.path, &SentinelError{Value: sentinel, name: f.name, field: first + i})
 		}
 	}
-	return nil
+	return hasGaps, nil
 }
 
 // A SentinelError is [ErrSentinel], with the value.

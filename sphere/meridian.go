@@ -73,18 +73,21 @@ func (w *meridian) weigh(runs []float64, parityOf func(run int) int) {
 		for j := w.nlat; j < w.points; j++ {
 			k.MulKept(circle[j*packet:][:packet], circle[(w.points-w.first-j)*packet:], signs)
 		}
-
-		shifted := w.fft.Input(work)
-		copy(shifted, circle)
-		w.shiftInput(work)
-		k.Twist(shifted, w.between)
-		w.shiftInput(work)
-		k.Twist(circle, w.onRings)
-		k.AddScaled(circle, circle, shifted, 1)
-
+		w.weighCircle(circle, work)
 		w.projectPoles(circle, signs, 0.5) // the circle passes other rings twice, and a pole once
 		k.Transpose(part, w.nlat, circle, packet, w.nlat, count)
 	}
+}
+
+// weighCircle multiplies packets round the whole circle by W. It overwrites work, which is that of the FFT.
+func (w *meridian) weighCircle(circle, work []float64) {
+	k, shifted := w.kernels, w.fft.Input(work)
+	copy(shifted, circle)
+	w.shiftInput(work)
+	k.Twist(shifted, w.between)
+	w.shiftInput(work)
+	k.Twist(circle, w.onRings)
+	k.AddScaled(circle, circle, shifted, 1)
 }
 
 func (w *meridian) shiftInput(work []float64) {

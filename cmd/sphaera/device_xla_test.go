@@ -30,11 +30,11 @@ func TestAnEnsembleHasTheSameMembersOnADevice(t *testing.T) {
 	winds, devices := windFile(t), onDevices(t)
 	inFolder(t)
 	succeed(t, "train "+winds+tinyModel+" --task forecast --ensemble --unroll 1 --out run")
-	members := func(flags string) []float32 {
+	members := func(flags string) []float64 {
 		succeed(t, fmt.Sprint("predict run ", strings.Fields(winds)[0], " --members 4 --steps 2 --seed 5 --overwrite -o members.npy", flags))
 		file, err := os.Open("members.npy")
 		require.NoError(t, err)
-		var values []float32
+		var values []float64
 		require.NoError(t, errors.Join(npyio.Read(file, &values), file.Close()))
 		return values
 	}

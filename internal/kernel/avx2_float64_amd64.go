@@ -190,6 +190,9 @@ func sumShiftedDegreesAVX2Float64(degrees []float64, rings []float64, stride int
 //go:noescape
 func sumShiftedRingsAVX2Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
 
+//go:noescape
+func widenAVX2Float64(dst []float64, raw []byte, order []byte)
+
 func newAVX2Float64() *Set[float64] {
 	return &Set[float64]{
 		Lanes:             4,
@@ -232,6 +235,7 @@ func newAVX2Float64() *Set[float64] {
 		sumDegrees:        sumDegreesAVX2Float64,
 		sumShiftedDegrees: sumShiftedDegreesAVX2Float64,
 		sumShiftedRings:   sumShiftedRingsAVX2Float64,
+		widen:             widenAVX2Float64,
 		functions: [functionCount]func(dst, x, y []float64){
 			Abs:          applyAbsAVX2Float64,
 			Sqrt:         applySqrtAVX2Float64,

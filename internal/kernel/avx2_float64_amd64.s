@@ -8847,6 +8847,32 @@ done2:
 	VZEROUPPER
 	RET
 
+// func widenAVX2Float64(dst []float64, raw []byte, order []byte)
+// Requires: AVX, AVX2
+TEXT ·widenAVX2Float64(SB), NOSPLIT, $0-72
+	MOVQ           dst_base+0(FP), AX
+	MOVQ           raw_base+24(FP), CX
+	MOVQ           order_base+48(FP), DX
+	VBROADCASTI128 (DX), Y0
+	MOVQ           dst_len+8(FP), DX
+	CMPQ           DX, $0x00000004
+	JL             done2
+
+loop1:
+	VMOVDQU   (CX), X1
+	VPSHUFB   Y0, Y1, Y1
+	VCVTPS2PD X1, Y2
+	VMOVUPS   Y2, (AX)
+	ADDQ      $0x00000010, CX
+	ADDQ      $0x00000020, AX
+	SUBQ      $0x00000004, DX
+	CMPQ      DX, $0x00000004
+	JGE       loop1
+
+done2:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0xbfdffffffffffffc
 DATA constants<>+8(SB)/8, $0x3febb67ae8584cac
 DATA constants<>+16(SB)/8, $0x3fd3c6ef372fe950

@@ -190,6 +190,9 @@ func sumShiftedDegreesAVX512Float64(degrees []float64, rings []float64, stride i
 //go:noescape
 func sumShiftedRingsAVX512Float64(degrees []float64, rings []float64, stride int, cos []float64, seeds []float64, steps []float64)
 
+//go:noescape
+func widenAVX512Float64(dst []float64, raw []byte, order []byte)
+
 func newAVX512Float64() *Set[float64] {
 	return &Set[float64]{
 		Lanes:             8,
@@ -232,6 +235,7 @@ func newAVX512Float64() *Set[float64] {
 		sumDegrees:        sumDegreesAVX512Float64,
 		sumShiftedDegrees: sumShiftedDegreesAVX512Float64,
 		sumShiftedRings:   sumShiftedRingsAVX512Float64,
+		widen:             widenAVX512Float64,
 		functions: [functionCount]func(dst, x, y []float64){
 			Abs:          applyAbsAVX512Float64,
 			Sqrt:         applySqrtAVX512Float64,

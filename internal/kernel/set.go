@@ -23,6 +23,9 @@ type Set[T Float] struct {
 	addRows                            func(dst, addend []T, dstRow int, src []T, srcRow, rows, cols int)
 	prefetch                           func(src []T, srcRow, rows, cols int)
 
+	// widen is nil but for float64 on x86.
+	widen func(dst []T, raw, order []byte)
+
 	// These are nil unless the processor has bfloat16 products.
 	productOfPairs func(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int)
 	pairColumns    func(dst []T, dstRow int, src []T, srcRow, rows, cols int)

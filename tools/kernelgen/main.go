@@ -51,6 +51,9 @@ func main() {
 		t.sumShiftedDegrees()
 		t.sumShiftedRings()
 	}
+	if t.double() && !t.narrow() {
+		t.widen()
+	}
 	if t.hasBFloat16() {
 		t.bfloat16()
 	}

@@ -158,3 +158,24 @@ func (t *target) transposeTile(tile []vector) {
 		exchange(perQuarter, quarters(0x20), quarters(0x31))
 	}
 }
+
+// widen takes whole vectors of float32 values, and first reorders the bytes of each 16 by a shuffle.
+func (t *target) widen() {
+	t.kernel("widen", "func(dst []T, raw, order []byte)", func() {
+		dst, raw, order := sliceParam("dst"), sliceParam("raw"), YMM()
+		VBROADCASTI128(Mem{Base: sliceParam("order")}, order)
+		t.whileAtLeast(lenParam("dst"), t.lanes, func() {
+			singles, doubles := YMM(), t.newVector()
+			half := Op(singles)
+			if !t.wide() {
+				half = singles.AsX()
+			}
+			VMOVDQU(Mem{Base: raw}, half)
+			VPSHUFB(order, singles, singles)
+			VCVTPS2PD(half, doubles)
+			t.store(Mem{Base: dst}, doubles)
+			advance(raw, t.vectorBytes/2)
+			advance(dst, t.vectorBytes)
+		})
+	})
+}

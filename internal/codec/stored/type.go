@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+
+	"github.com/sphaera/sphaera/internal/kernel"
 )
 
 // A Kind is a way to read a value's bits. Its value is NumPy's letter for it.
@@ -38,8 +40,8 @@ func (t Type) Integer() bool { return t.Kind == Signed || t.Kind == Unsigned }
 // Decode fills dst from raw.
 func (t Type) Decode(dst []float64, raw []byte) {
 	if t.Kind == Float && t.Size == 4 { // most of what is ever read
-		done := decodeSingles(dst, raw, t.BigEndian)
-		dst, raw = dst[done:], raw[4*done:]
+		kernel.Widen(dst, raw, t.BigEndian)
+		return
 	}
 	spare := 64 - 8*t.Size
 	for i := range dst {
@@ -57,21 +59,6 @@ func (t Type) Decode(dst []float64, raw []byte) {
 			dst[i] = half(uint16(bits))
 		}
 	}
-}
-
-// decodeSingles goes in steps of a fixed size, which need no checks of their bounds. It returns how many values it has done.
-func decodeSingles(dst []float64, raw []byte, bigEndian bool) (done int) {
-	const step = 4
-	single := func(bits uint64) float64 { return float64(math.Float32frombits(uint32(bits))) }
-	for ; done+step <= len(dst); done += step {
-		to, from := (*[step]float64)(dst[done:]), (*[4 * step]byte)(raw[4*done:])
-		first, second := binary.LittleEndian.Uint64(from[:]), binary.LittleEndian.Uint64(from[8:])
-		if bigEndian {
-			first, second = bits.RotateLeft64(bits.ReverseBytes64(first), 32), bits.RotateLeft64(bits.ReverseBytes64(second), 32)
-		}
-		to[0], to[1], to[2], to[3] = single(first), single(first>>32), single(second), single(second>>32)
-	}
-	return done
 }
 
 func (t Type) bits(raw []byte) (all uint64) {
