@@ -16,26 +16,29 @@ type plans struct {
 	points lastPlans[*sphere.Point, pointFit]
 }
 
-// lastPlans keeps, for each set of points, the plan of the band that was last asked for.
+// lastPlans keeps, for each set of points, the plans of the two bands that were last asked for.
+// A forecast takes turns between its own band and that of its detail.
 type lastPlans[Points comparable, Plan interface{ Band() sphere.Band }] struct {
 	lock sync.Mutex
-	of   map[Points]Plan
+	of   map[Points][]Plan
 }
 
 func (l *lastPlans[Points, Plan]) get(points Points, band sphere.Band, create func() (Plan, error)) (Plan, error) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	if plan, known := l.of[points]; known && plan.Band() == band {
-		return plan, nil
+	kept := l.of[points]
+	if i := slices.IndexFunc(kept, func(plan Plan) bool { return plan.Band() == band }); i >= 0 {
+		kept[0], kept[i] = kept[i], kept[0]
+		return kept[0], nil
 	}
 	plan, err := create()
 	if err != nil {
 		return plan, err
 	}
 	if l.of == nil {
-		l.of = map[Points]Plan{}
+		l.of = map[Points][]Plan{}
 	}
-	l.of[points] = plan
+	l.of[points] = append([]Plan{plan}, kept[:min(len(kept), 1)]...)
 	return plan, nil
 }
 
