@@ -83,18 +83,12 @@ func (w *meridian) weigh(runs []float64, parityOf func(run int) int) {
 func (w *meridian) weighCircle(circle, work []float64) {
 	k, shifted := w.kernels, w.fft.Input(work)
 	copy(shifted, circle)
-	w.shiftInput(work)
-	k.Twist(shifted, w.between)
-	w.shiftInput(work)
+	for _, factors := range [...][]float64{w.shift, w.between, w.shift, nil} {
+		shifted = w.fft.Again(shifted, work)
+		k.Twist(shifted, factors)
+	}
 	k.Twist(circle, w.onRings)
 	k.AddScaled(circle, circle, shifted, 1)
-}
-
-func (w *meridian) shiftInput(work []float64) {
-	input := w.fft.Input(work)
-	copy(input, w.fft.Forward(work))
-	w.kernels.Twist(input, w.shift)
-	copy(input, w.fft.Forward(work))
 }
 
 // projectPoles scales the poles' values if the grid has them. Runs of odd parity vanish there.

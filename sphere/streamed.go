@@ -2,6 +2,7 @@ package sphere
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/parallel"
@@ -168,6 +169,23 @@ func (e *streamed[T]) eachRing(g group, fft *ringFFT[float64], field []T, visit 
 	}
 }
 
+// loadRings fills the input of one of the group's transforms.
+func (e *streamed[T]) loadRings(g group, fft *ringFFT[float64], field []T) {
+	k, packets, whole := e.kernels, fft.Input(g.work), g.fillsEveryRow(fft, e.kernels.Lanes)
+	// Rings that follow each other, in the precision of the sums, need no staging.
+	if whole && !e.grid.Ragged() && unsafe.Sizeof(T(0)) == unsafe.Sizeof(packets[0]) {
+		doubles := view[float64](field, len(field))
+		k.Transpose(packets, k.PacketSize(), doubles[g.pairs[0].Start:], fft.points, k.Lanes, fft.points)
+		k.TransposeUpwards(packets[k.Lanes:], k.PacketSize(), doubles[g.pairs[k.Lanes-1].south:], fft.points, fft.points)
+		return
+	}
+	if !whole {
+		clear(g.rings)
+	}
+	e.eachRing(g, fft, field, func(ring []T, staged []float64) { convert(staged, ring) })
+	k.Transpose(packets, k.PacketSize(), g.rings, g.ringStride, k.PacketSize(), fft.points)
+}
+
 func (e *streamed[T]) foldGroup(g group, field []T) {
 	k := e.kernels
 	if len(g.pairs) == 0 {
@@ -176,11 +194,7 @@ func (e *streamed[T]) foldGroup(g group, field []T) {
 	}
 	var spectrum []float64
 	g.eachFFT(func(fft *ringFFT[float64], first bool) {
-		if !g.fillsEveryRow(fft, k.Lanes) {
-			clear(g.rings)
-		}
-		e.eachRing(g, fft, field, func(ring []T, staged []float64) { convert(staged, ring) })
-		k.Transpose(fft.Input(g.work), k.PacketSize(), g.rings, g.ringStride, k.PacketSize(), fft.points)
+		e.loadRings(g, fft, field)
 		spectrum = e.ffts.toSpectrum(fft, g.work, first)
 	})
 	k.Fold(g.orders, 2*k.PacketSize(), e.band.MMax, spectrum, g.scales)

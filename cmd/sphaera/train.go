@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sphaera/sphaera/internal/signals"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/job"
 	"github.com/sphaera/sphaera/train/models"
@@ -62,7 +63,7 @@ func (cmd trainCommand) Run(ctx context.Context, c console) error {
 
 // onRanks lets only rank 0 print. It reports every rank's error: if another failed too, mpirun could end the job before it has.
 func onRanks(ctx context.Context, c console, work func(context.Context, train.Group, console) error) error {
-	ctx, stop := stopGently(ctx)
+	ctx, stop := signals.Gently(ctx)
 	defer stop()
 	return mpi.Run(func(group train.Group) error {
 		if group.Rank() == 0 {

@@ -115,7 +115,19 @@ func (p *Plan[T]) Input(work []T) []T { return work[:p.n*p.kernels.PacketSize()]
 // Forward transforms Input(work), and returns the part of work that holds the result.
 func (p *Plan[T]) Forward(work []T) []T {
 	half := p.WorkSize() / 2
-	packets, spare := work[:half], work[half:2*half]
+	return p.forward(work[:half], work[half:2*half])
+}
+
+// Again transforms a result of Forward or of Again where it lies in work.
+func (p *Plan[T]) Again(result, work []T) []T {
+	half := p.WorkSize() / 2
+	if &result[0] == &work[0] {
+		return p.Forward(work)
+	}
+	return p.forward(work[half:2*half], work[:half])
+}
+
+func (p *Plan[T]) forward(packets, spare []T) []T {
 	if p.chirp == nil {
 		if packets, spare = p.runPasses(packets, spare); p.last != nil {
 			p.last.run(packets, spare)

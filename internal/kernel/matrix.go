@@ -79,6 +79,20 @@ func (s *Set[T]) Transpose(dst []T, dstRow int, src []T, srcRow, rows, cols int)
 	}
 }
 
+// TransposeUpwards is Transpose for a vector's worth of rows, taken from the last to the first.
+func (s *Set[T]) TransposeUpwards(dst []T, dstRow int, src []T, srcRow, cols int) {
+	needRows(dst, dstRow, cols, s.Lanes)
+	needRows(src, srcRow, s.Lanes, cols)
+	done := 0
+	if !s.plain { // only assembly can step back from the start of a slice
+		done = cols - cols%s.Lanes
+		s.transpose(dst, dstRow, src[(s.Lanes-1)*srcRow:], -srcRow, s.Lanes, done)
+	}
+	for i := 0; i < s.Lanes && done < cols; i++ {
+		plainTranspose(dst[done*dstRow+i:], dstRow, src[(s.Lanes-1-i)*srcRow+done:], 0, 1, cols-done)
+	}
+}
+
 func (s *Set[T]) transposeNarrow(dst []T, dstRow int, src []T, srcRow, rows, cols int) {
 	const fewValues = 2 // for each lane
 	switch {

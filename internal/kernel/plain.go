@@ -40,6 +40,7 @@ func newPlain[T Float](lanes, chunkVectors int) *Set[T] {
 		keepOr:            plainKeepOr[T],
 		mulShifted:        plainMulShifted[T],
 		sum:               plainSum[T],
+		plain:             true,
 		smallest:          slices.Min[[]T],
 		largest:           plainLargest[T],
 		dot:               plainDot[T],

@@ -17,6 +17,7 @@ type Set[T Float] struct {
 	PanelWidth int
 	// ChunkVectors is the number of vectors of rings that SumDegrees and its kin take.
 	ChunkVectors int
+	plain        bool
 
 	product                            func(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int)
 	transpose, transposeEdge, copyRows func(dst []T, dstRow int, src []T, srcRow, rows, cols int)

@@ -106,12 +106,12 @@ func Nested(count int) (outer, inner Loop) {
 	return For, Serial
 }
 
-// taskCost is the work, in values touched, that is worth handing to another core.
-const taskCost = 1 << 14
+// TaskCost is the work, in values touched, that is worth handing to another core.
+const TaskCost = 1 << 14
 
 // Ranges covers 0 to count with calls of body, for items that each touch about cost values.
 func Ranges(count, cost int, body func(from, to int)) {
-	size := max(1, taskCost/max(cost, 1))
+	size := max(1, TaskCost/max(cost, 1))
 	For((count+size-1)/size, func(i int) { body(i*size, min((i+1)*size, count)) })
 }
 

@@ -221,13 +221,13 @@ func TestEachFamilyGetsTheSameSearchOnValidationAlone(t *testing.T) {
 	}
 	folder := t.TempDir()
 	results, trialSteps := run(Settings{Folder: folder})
-	require.Equal(t, 2*(len(results[0].Trials)+len(results[1].Trials)), trialSteps, "a third of the steps, once for both seeds")
+	require.Equal(t, 6*(len(results[0].Trials)+len(results[1].Trials)), trialSteps, "once for both seeds")
 	for _, r := range results {
 		var rates []float64
 		best := r.Trials[slices.IndexFunc(r.Trials, func(trial Trial) bool { return trial.Rate == r.Rate })]
 		for _, trial := range r.Trials {
 			rates = append(rates, trial.Rate)
-			require.True(t, trial.Loss == nil || *trial.Loss >= *best.Loss)
+			require.True(t, trial.Loss == nil || !clearlyBelow(*trial.Loss, *best.Loss))
 		}
 		require.Subset(t, rates, []float64{0.003, 0.01, 0.03})
 		require.Equal(t, 20, r.BatchSize)

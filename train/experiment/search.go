@@ -39,7 +39,8 @@ type search struct {
 // A tryRate is [job.Try] at a rate.
 type tryRate func(rate float64, giveUp func(train.Progress) bool) (loss float64, err error)
 
-// searchRates tries some rates, and goes further in steps of about √10 while the best is the lowest or the highest so far.
+// searchRates tries some rates, and goes further in steps of about √10 while the best is at an end.
+// If the highest is as good as the best, they may all be too slow, and it goes higher too.
 func searchRates(rates []float64, try tryRate) (*search, error) {
 	const mostWidenings, up, down, highestRate = 4, 3.2, 0.32, 1
 	s := &search{Rates: rates, bestLoss: math.Inf(1)}
@@ -53,11 +54,11 @@ func searchRates(rates []float64, try tryRate) (*search, error) {
 	}
 	for range mostWidenings {
 		var next float64
-		switch lowest, highest := s.Trials[0].Rate, s.Trials[len(s.Trials)-1].Rate; s.Best {
-		case 0, lowest:
-			next = toOneDigit(down * lowest)
-		case highest:
-			next = toOneDigit(up * highest)
+		switch lowest, highest := s.Trials[0], s.Trials[len(s.Trials)-1]; {
+		case highest.Loss != nil && !clearlyBelow(s.bestLoss, *highest.Loss):
+			next = toOneDigit(up * highest.Rate)
+		case s.Best == 0 || s.Best == lowest.Rate:
+			next = toOneDigit(down * lowest.Rate)
 		default:
 			return s, nil
 		}
@@ -71,6 +72,12 @@ func searchRates(rates []float64, try tryRate) (*search, error) {
 	// If all blew up, the run itself will say where.
 	s.Best = cmp.Or(s.Best, s.Trials[0].Rate)
 	return s, nil
+}
+
+// clearlyBelow keeps a difference that is only noise from moving the choice.
+func clearlyBelow(loss, other float64) bool {
+	const margin = 0.005
+	return loss+margin*math.Abs(loss) < other
 }
 
 func toOneDigit(rate float64) float64 {
@@ -88,7 +95,7 @@ func (s *search) add(rate float64, try tryRate) error {
 	if !math.IsInf(loss, 1) {
 		trial.Loss = &loss
 	}
-	if loss < s.bestLoss {
+	if clearlyBelow(loss, s.bestLoss) {
 		s.Best, s.bestLoss, s.bestCurve = rate, loss, curve
 	}
 	s.Trials = append(s.Trials, trial)

@@ -39,3 +39,16 @@ func TestAPoorTrialStopsHalfWay(t *testing.T) {
 	require.Equal(t, map[float64]int{1e-5: 50, 0.003: 100, 0.01: 100, 0.03: 100}, steps)
 	require.Nil(t, s.Trials[0].Loss)
 }
+
+func TestASearchClimbsOffAPlateauAndElseKeepsTheMiddle(t *testing.T) {
+	for learnsAt, want := range map[float64]float64{0.3: 0.3, 50: 0.01} {
+		s, err := searchRates(usualRates, func(rate float64, _ func(train.Progress) bool) (float64, error) {
+			if rate == learnsAt {
+				return 0.1, nil
+			}
+			return 0.5 + rate/1000, nil
+		})
+		require.NoError(t, err)
+		require.Equal(t, want, s.Best)
+	}
+}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/gofrs/flock"
 
@@ -89,7 +88,7 @@ func (f *folder) claim(s Settings) error {
 	// NFS gives an exclusive lock only on a file that is open for writing.
 	f.lock = flock.New(f.path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
 	switch locked, err := tryLock(f.lock); {
-	case errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.ENOLCK):
+	case atomicfile.MeansNoLocks(err):
 		f.notef("The file system of %s has no locks, so nothing keeps a second run out of it.", f.dir)
 	case err != nil:
 		return fmt.Errorf("cannot lock %s: %w", f.dir, err)

@@ -20,8 +20,8 @@ type Training struct {
 	// BatchSize and Rate, the peak of the schedule, are by default the family's own, or else the task's.
 	BatchSize int     `name:"batch" placeholder:"N" positive:"" help:"Samples in a step. The default is the family's own, or else 32, and fewer for a forecast's rollouts."`
 	Rate      float64 `placeholder:"R" positive:"" help:"The peak learning rate. The default is the family's own, or else the task's."`
-	// Optimizer is "adamw" or "muon". The default is the family's own, or else AdamW.
-	Optimizer string `placeholder:"adamw|muon" help:"The optimiser. The default is the family's own, or else adamw."`
+	// Optimizer is "adamw" or "muon". The default is AdamW, unless the family has a rate for Muon on the task.
+	Optimizer string `placeholder:"adamw|muon" help:"The default is muon where a family validates better with it, and otherwise adamw."`
 	// Seed sets the starting weights, the batches and the noise.
 	Seed uint64 `default:"1" help:"Seed of the weights, batches, noise and rotations."`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
+	"strconv"
 
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/internal/problem"
@@ -51,4 +52,17 @@ func (b beginning) open(t task.Task, source task.Source, parent *Model) (*task.P
 		origin.Parent = parent.scheme
 	}
 	return problem.Open(t, source, origin)
+}
+
+// EarlierRate returns the rate of the run in a folder, if an earlier release began it. Otherwise it returns 0.
+func EarlierRate(folder string) float64 { return beginningIn(folder).earlierRate() }
+
+func (b beginning) earlierRate() float64 {
+	first, err := strconv.ParseFloat(b.FirstRate, 64)
+	if err != nil || !b.isEarlier() {
+		return 0
+	}
+	// The record has six digits, and so had the rate as it was typed.
+	rate, _ := strconv.ParseFloat(strconv.FormatFloat(first/b.schedule(1)(0, 1), 'g', 6, 64), 64)
+	return rate
 }

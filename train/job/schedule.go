@@ -42,11 +42,14 @@ const adamW, muon = "adamw", "muon"
 const usualDecay = 0.01
 
 func (t *trainer) optimizerName() string {
-	if t.began.isEarlier() {
-		return cmp.Or(t.settings.Optimizer, adamW)
+	if t.muonRate() > 0 && !t.began.isEarlier() {
+		return cmp.Or(t.settings.Optimizer, muon)
 	}
-	return cmp.Or(t.settings.Optimizer, t.family.Describe().Optimizer, adamW)
+	return cmp.Or(t.settings.Optimizer, adamW)
 }
+
+// muonRate is 0 unless Muon is the family's choice for the task.
+func (t *trainer) muonRate() float64 { return t.family.Describe().MuonRates[t.examples.About().Name] }
 
 func (t *trainer) optimizer(decay float64) train.Optimizer {
 	// Adam divides by this where a gradient is only rounding, as a bias before a norm has. The usual 1e-8 lets such weights drift.
@@ -74,6 +77,9 @@ func (t *trainer) training() (settings train.Settings, patience int) {
 	_, count, _, _ := t.examples.Counts()
 	size := min(cmp.Or(s.BatchSize, own.BatchSize, t.usualBatchSize()), count)
 	steps, rate := float64(cmp.Or(own.Steps, usual.Steps)), cmp.Or(own.Rate, usual.Rate)
+	if t.optimizerName() == muon {
+		rate = cmp.Or(t.muonRate(), rate)
+	}
 	if t.parent != nil {
 		steps, rate = tuningShare*steps, tuningShare*rate
 	}

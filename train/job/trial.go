@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"strconv"
 	"time"
 
 	"github.com/sphaera/sphaera/train"
@@ -12,11 +11,14 @@ import (
 	"github.com/sphaera/sphaera/train/task"
 )
 
-// trialShare is the part of a run's epochs, or of its time, that a trial takes.
-const trialShare = 1.0 / 3
+// A trial takes a share of a run's epochs or of its time. In too few steps no rate learns anything, and they cannot be told apart.
+const (
+	trialShare      = 1.0 / 3
+	leastTrialSteps = 200
+)
 
-// Try trains as [Fit] would for a third as long, and returns the loss on validation, to choose settings by. It writes
-// nothing, and never sees the test examples. If none are held out for validation, the last of training's stand in.
+// Try trains as [Fit] would for a third as long, but for 200 steps if the run has those. It returns the loss on validation.
+// It writes nothing, and never sees the test examples. If none are held out for validation, the last of training's stand in.
 //
 // The loss is infinite if training blows up, or if giveUp, which may be nil, returns true after a step.
 func Try(ctx context.Context, examples *task.Prepared, s Settings, giveUp func(train.Progress) bool) (loss float64, err error) {
@@ -75,19 +77,11 @@ func (t *trainer) planTrial(ctx context.Context) (settings train.Settings, err e
 		return settings, err
 	}
 	if t.watch == nil {
-		t.settings.Epochs = int(math.Ceil(trialShare * float64(settings.Epochs)))
+		_, count, _, _ := t.examples.Counts()
+		perEpoch := math.Ceil(float64(count) / float64(settings.BatchSize))
+		epochs := max(trialShare*float64(settings.Epochs), leastTrialSteps/perEpoch)
+		t.settings.Epochs = min(int(math.Ceil(epochs)), settings.Epochs)
 	}
 	return t.plan()
 }
 
-// EarlierRate returns the rate of the run in a folder, if an earlier release began it. Otherwise it returns 0.
-func EarlierRate(folder string) float64 {
-	b := beginningIn(folder)
-	first, err := strconv.ParseFloat(b.FirstRate, 64)
-	if err != nil || !b.isEarlier() {
-		return 0
-	}
-	// The record has six digits, and so had the rate as it was typed.
-	rate, _ := strconv.ParseFloat(strconv.FormatFloat(first/b.schedule(1)(0, 1), 'g', 6, 64), 64)
-	return rate
-}

@@ -61,8 +61,8 @@ type About struct {
 	Dtype        string
 	// Rate is the peak of its own rate, if the task's does not suit it.
 	Rate float64
-	// Optimizer is "muon" if that suits it better than "adamw".
-	Optimizer string
+	// MuonRates names the tasks on which it validates better with Muon than with AdamW, and has its rate for each.
+	MuonRates map[string]float64
 	// Steps and BatchSize are those of its own run, likewise. A comparison ignores them, and gives all models the task's.
 	Steps, BatchSize int
 	// Optional says that a comparison leaves it out unless it is asked for.

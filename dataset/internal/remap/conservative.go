@@ -4,8 +4,6 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/sphaera/sphaera/internal/kernel"
 )
 
@@ -83,7 +81,7 @@ func (m *Map) overlapsOfColumns() []overlap {
 }
 
 func (a averaging) separably(dst []float64) func(ring int) {
-	s, width := a.newSums(), a.source.NLon()
+	k, s, width := kernel.Active[float64](), a.newSums(), a.source.NLon()
 	integrals, covered := make([]float64, width), make([]float64, width)
 	return func(ring int) {
 		clear(integrals)
@@ -96,7 +94,7 @@ func (a averaging) separably(dst []float64) func(ring int) {
 			if a.masked {
 				addValid(integrals, covered, values, bottom-top)
 			} else {
-				floats.AddScaled(integrals, bottom-top, values)
+				k.AddScaled(integrals, integrals, values, bottom-top)
 				coveredInAll = height
 			}
 		})

@@ -78,8 +78,11 @@ func (m *Map) isValid(ring int, covered, missing float64) bool {
 
 // eachRing shares out the target's rings. Each thread calls start, and the function that it returns for each ring.
 func (m *Map) eachRing(ctx context.Context, start func() func(ring int)) error {
+	// Each task has working memory of its own, so there are only a few for each core.
+	const tasksPerCore = 4
 	rings := len(m.to.rings)
-	parallel.Ranges(rings, (m.source.Size()+m.target.Size())/rings, func(from, to int) {
+	cost := (m.source.Size() + m.target.Size()) / rings
+	parallel.Ranges(rings, min(cost, parallel.TaskCost*tasksPerCore*parallel.Workers()/rings), func(from, to int) {
 		visit := start()
 		for ring := from; ring < to && ctx.Err() == nil; ring++ {
 			visit(ring)

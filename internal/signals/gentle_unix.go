@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package signals
 
 import (
 	"context"
@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// stopGently is for commands whose work is worth saving. A closed terminal, or the SIGUSR1 that mpirun and Slurm pass on,
+// Gently is for commands whose work is worth saving. A closed terminal, or the SIGUSR1 that mpirun and Slurm pass on,
 // ends the context as Ctrl-C does. A closed pipe only fails the writes to it.
-func stopGently(ctx context.Context) (context.Context, context.CancelFunc) {
+func Gently(ctx context.Context) (context.Context, context.CancelFunc) {
 	signal.Ignore(syscall.SIGPIPE)
 	if signal.Ignored(syscall.SIGHUP) { // under nohup
 		return signal.NotifyContext(ctx, syscall.SIGUSR1)
