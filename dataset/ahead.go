@@ -10,8 +10,8 @@ import (
 // variable. The next ones are read meanwhile, on the other cores.
 func eachAhead(ctx context.Context, variables []*Fields, first int, visit func(index int, parts []float64) error) error {
 	size := variables[0].layout.size()
-	width := parallel.Width(len(variables) * size)
-	slots := make([]*[]float64, 2*width)
+	pipeline := parallel.NewPipeline(len(variables) * size)
+	slots := make([]*[]float64, pipeline.Slots())
 	defer func() {
 		for _, memory := range slots {
 			if memory != nil {
@@ -19,7 +19,7 @@ func eachAhead(ctx context.Context, variables []*Fields, first int, visit func(i
 			}
 		}
 	}()
-	return parallel.InOrder(variables[0].Len()-first, width, func(item, slot int) (err error) {
+	return pipeline.Run(variables[0].Len()-first, func(item, slot int) (err error) {
 		if slots[slot] == nil {
 			slots[slot] = borrow(len(variables) * size)
 		}

@@ -116,8 +116,9 @@ type regridding struct {
 	cells map[placement]*remap.Map
 	// synthesizer is the last one used.
 	synthesizer synthesizer
-	// These are working memory, for a batch.
-	values, coeffs, results []float64
+	// These are working memory.
+	batches []analyzedBatch
+	results []float64
 }
 
 // A placement is a grid, and how it lies on the earth.

@@ -26,8 +26,6 @@ const (
 	copiesToWrite, copiesToDescribe = 1.5, 8
 	copiesToTransform, copiesToFit  = 4, 12
 	copiesByCells                   = 2
-	// copiesAhead is for the field that is read while another is used.
-	copiesAhead = 1
 )
 
 func (r *regridding) bytes() float64 {
@@ -42,7 +40,7 @@ func (r *regridding) bytes() float64 {
 		from := float64(cmp.Or(f.Grid().Size(), len(f.Points())))
 		if r.Method != MethodSpectral {
 			aligned := remap.Aligned(remap.FrameOf(f.ToGrid), r.targetFrame)
-			most = max(most, bytesPerValue*parts*(copiesByCells*(from+to)+copiesAhead*from)+remap.Bytes(f.Grid(), r.target, aligned))
+			most = max(most, bytesPerValue*parts*copiesByCells*(from+to)+remap.Bytes(f.Grid(), r.target, aligned))
 		}
 		if r.Method == MethodSpectral || r.Method == "" && !r.onOwnPoints() {
 			copies := float64(copiesToTransform)

@@ -9,6 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -45,88 +47,97 @@ func (r *regridding) moveSpectrally(ctx context.Context, guard *boundsGuard) err
 		return fmt.Errorf("%q is one part of a field of spin 2, so it has no harmonics of its own: "+
 			"regrid Q and U together, or by the conservative method", f.Name())
 	}
-	batch := r.batchFor(f)
-	for first := 0; first < f.Len(); first += batch {
-		coeffs, err := r.analyze(ctx, g, first, min(batch, f.Len()-first))
-		if err == nil && r.Smoothing != 0 {
-			coeffs, err = sphere.Smooth(nil, coeffs, g.Band, r.Smoothing)
-		}
-		if err == nil && r.Rotation != (sphere.Rotation{}) {
-			coeffs, err = sphere.Rotate(nil, coeffs, g.Band, r.Rotation)
-		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
+	count, largest := r.batchFor(f), max(f.Grid().Size(), g.Band.Size())
+	pipeline := parallel.NewPipeline(count * len(g.Variables) * largest)
+	if len(r.batches) < pipeline.Slots() {
+		r.batches = make([]analyzedBatch, pipeline.Slots())
+	}
+	return pipeline.Run((f.Len()+count-1)/count, func(item, slot int) error {
+		b := &r.batches[slot]
+		b.first, b.count = item*count, min(count, f.Len()-item*count)
+		return r.analyze(ctx, g, b)
+	}, func(_, slot int) error {
+		b := &r.batches[slot]
+		g.Fit.Residual, g.Fit.Iterations = max(g.Fit.Residual, b.report.Residual), max(g.Fit.Iterations, b.report.Iterations)
+		for i := 0; i < b.count && g.survey != nil; i++ {
+			g.survey.add(b.first+i, b.values[i*f.Grid().Size():][:f.Grid().Size()])
 		}
 		if g.pair != nil && r.onOwnPoints() {
-			err = r.writePairs(g, first, coeffs)
-		} else {
-			err = r.synthesize(ctx, guard, first, coeffs)
+			return r.writePairs(g, b.first, b.coeffs)
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return r.synthesize(ctx, guard, b.first, b.coeffs)
+	})
 }
 
-func (r *regridding) analyze(ctx context.Context, g *group, first, count int) (_ []float64, err error) {
-	f, coeffs := g.Variables[0], grown(&r.coeffs, count*len(g.Variables)*g.Band.Size())
-	var report sphere.FitReport
+// An analyzedBatch is some fields of a group, with the coefficients that are to be synthesised. Only a scalar that is not fitted has values.
+type analyzedBatch struct {
+	first, count   int
+	values, coeffs []float64
+	report         sphere.FitReport
+}
+
+// analyze changes nothing but the batch, so several may run at once.
+func (r *regridding) analyze(ctx context.Context, g *group, b *analyzedBatch) (err error) {
+	f := g.Variables[0]
+	b.coeffs = grown(&b.coeffs, b.count*len(g.Variables)*g.Band.Size())
 	switch {
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case g.pair != nil:
-		_, report, err = g.pair.Analyze(coeffs, first, count, g.Band)
+		_, b.report, err = g.pair.Analyze(b.coeffs, b.first, b.count, g.Band)
 	case isFitted(f):
-		_, report, err = f.Analyze(coeffs, first, count, g.Band)
+		_, b.report, err = f.Analyze(b.coeffs, b.first, b.count, g.Band)
 	default:
-		report, err = r.analyzeScalars(g, coeffs, first, count)
+		err = b.analyzeScalars(g)
 	}
 	switch {
 	case errors.Is(err, ErrMissingValues) && r.Method == "":
-		return nil, unfitMasked
+		return unfitMasked
 	case err != nil:
-		return nil, err
-	case !report.Converged:
-		return nil, fmt.Errorf("the fit did not converge in %d iterations: lower the band limit", report.Iterations)
+		return err
+	case !b.report.Converged:
+		return fmt.Errorf("the fit did not converge in %d iterations: lower the band limit", b.report.Iterations)
+	case r.Smoothing != 0:
+		b.coeffs, err = sphere.Smooth(nil, b.coeffs, g.Band, r.Smoothing)
 	}
-	g.Fit.Residual, g.Fit.Iterations = max(g.Fit.Residual, report.Residual), max(g.Fit.Iterations, report.Iterations)
-	return coeffs, nil
+	if err == nil && r.Rotation != (sphere.Rotation{}) {
+		b.coeffs, err = sphere.Rotate(nil, b.coeffs, g.Band, r.Rotation)
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
-func (r *regridding) analyzeScalars(g *group, coeffs []float64, first, count int) (report sphere.FitReport, err error) {
-	f := g.Variables[0]
-	values := grown(&r.values, count*f.Grid().Size())
+func (b *analyzedBatch) analyzeScalars(g *group) (err error) {
+	f, settings := g.Variables[0], g.Variables[0].fitSettings(b.first)
+	b.values = grown(&b.values, b.count*f.Grid().Size())
 	if g.survey == nil {
-		_, err = f.Read(values, first, count)
+		_, err = f.Read(b.values, b.first, b.count)
 	} else {
-		err = readAndSurvey(g.survey, values, first, count)
-	}
-	settings := f.fitSettings(first)
-	// The method for a field with many zeros depends on the residual.
-	if g.survey != nil && g.survey.zeros > 0 {
-		settings = sphere.FitSettings{}
+		err = b.readForChoice(f)
+		// The method for a field with many zeros depends on the residual.
+		if countZeros(b.values) > 0 {
+			settings = sphere.FitSettings{}
+		}
 	}
 	if err == nil {
-		_, report, err = f.analyzeValues(coeffs, values, g.Band, settings)
+		_, b.report, err = f.analyzeValues(b.coeffs, b.values, g.Band, settings)
 	}
-	return report, err
+	return err
 }
 
-func readAndSurvey(s *survey, values []float64, first, count int) error {
-	size := s.Grid().Size()
-	for i := 0; i < count && !s.masked; i++ {
-		field := values[i*size:][:size]
-		if err := s.readWithGaps(field, first+i); err != nil {
+// readForChoice returns an unfit if the values tell against the spectral method.
+func (b *analyzedBatch) readForChoice(f *Fields) error {
+	size := f.Grid().Size()
+	for i := range b.count {
+		field := b.values[i*size:][:size]
+		if err := f.readWithGaps(field, b.first+i); err != nil {
 			return err
 		}
-		s.add(first+i, field)
+		if _, _, masked := kernel.Extremes(field); masked {
+			return unfitMasked
+		}
 	}
-	if s.masked {
-		return unfitMasked
-	}
-	if first == 0 && isLonePart(s.Fields) {
-		return checkScalar(s.Fields, values[:size])
+	if b.first == 0 && isLonePart(f) {
+		return checkScalar(f, b.values[:size])
 	}
 	return nil
 }

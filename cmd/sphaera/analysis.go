@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/sphaera/sphaera/dataset"
@@ -157,16 +156,15 @@ func bandFor(asked *int, degrees int, grids ...sphere.Grid) (sphere.Band, error)
 
 // each hands on the coefficients batch by batch, while the next are read and analysed. It then says what was found.
 func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float64) error) error {
-	const batchValues = 1 << 20
 	defer collectEagerly()()
 	size, points := len(a.parts)*a.band.Size(), len(a.parts)*cmp.Or(a.Grid().Size(), len(a.Points()))
-	batch := min(a.Len(), max(1, batchValues/max(points, size)))
-	width := parallel.Width(batch * max(points, size))
-	coeffs, reports := make([][]float64, 2*width), make([]sphere.FitReport, 2*width)
+	batch := min(a.Len(), batchSize(max(points, size)))
+	pipeline := parallel.NewPipeline(batch * max(points, size))
+	coeffs, reports := make([][]float64, pipeline.Slots()), make([]sphere.FitReport, pipeline.Slots())
 	var worst sphere.FitReport
-	err := parallel.InOrder((a.Len()+batch-1)/batch, width, func(item, slot int) (err error) {
+	err := pipeline.Run((a.Len()+batch-1)/batch, func(item, slot int) (err error) {
 		count := min(batch, a.Len()-item*batch)
-		coeffs[slot] = slices.Grow(coeffs[slot][:0], count*size)[:count*size]
+		coeffs[slot] = withLength(coeffs[slot], count*size)
 		_, reports[slot], err = a.analyzer.Analyze(coeffs[slot], item*batch, count, a.band)
 		if err == nil && !reports[slot].Converged {
 			err = fmt.Errorf("the fit did not converge in %d iterations: lower --bandlimit", reports[slot].Iterations)
@@ -208,7 +206,11 @@ func (c console) logFound(f *dataset.Fields) {
 	}
 }
 
-func batchSize(grid sphere.Grid) int { return max(1, 1<<22/grid.Size()) }
+// batchSize returns how many items of so many values go together.
+func batchSize(values int) int {
+	const inBatch = 1 << 20
+	return max(1, inBatch/values)
+}
 
 // collectEagerly keeps garbage from doubling the memory of a long stream, until it is undone. That costs
 // little, since the heap is then a few large buffers without pointers.

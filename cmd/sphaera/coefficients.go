@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sphaera/sphaera/dataset"
+	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -42,23 +44,27 @@ func (in coefficientInput) opening(use func(*dataset.Coefficients, sphere.Band) 
 	return errors.Join(use(file, band), file.Close())
 }
 
-// eachSet hands on the first count sets, cut to a band, in batches.
-func eachSet(ctx context.Context, file *dataset.Coefficients, band sphere.Band, count, batch int, visit func([]float64) error) error {
+// eachSet hands on the first count sets in batches, cut to a band, while the next are read. With a plan, it hands on their fields.
+func eachSet(ctx context.Context, file *dataset.Coefficients, band sphere.Band, count int, plan *sphere.Plan[float64], visit func([]float64) error) error {
 	defer collectEagerly()()
-	batch = min(max(batch, 1), count)
-	memory := make([]float64, batch*file.Band().Size())
-	for first := 0; first < count; first += batch {
-		n := min(batch, count-first)
-		coeffs, err := file.Read(memory[:n*file.Band().Size()], first, n)
+	stored, points := file.Band().Size(), plan.Grid().Size()
+	batch := min(batchSize(max(stored, points)), count)
+	pipeline := parallel.NewPipeline(batch * (stored + points))
+	type slot struct{ coeffs, fields, result []float64 }
+	slots := make([]slot, pipeline.Slots())
+	return pipeline.Run((count+batch-1)/batch, func(item, i int) (err error) {
+		own, n := &slots[i], min(batch, count-item*batch)
+		own.coeffs, own.fields = withLength(own.coeffs, n*stored), withLength(own.fields, n*points)
+		own.result, err = file.Read(own.coeffs, item*batch, n)
 		if err = errors.Join(err, ctx.Err()); err == nil && band != file.Band() {
-			coeffs, err = sphere.Resize(nil, coeffs, file.Band(), band)
+			own.result, err = sphere.Resize(nil, own.coeffs, file.Band(), band)
 		}
-		if err == nil {
-			err = visit(coeffs)
+		if err == nil && plan != nil {
+			own.result, err = plan.Synthesize(own.fields, own.result)
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return err
+	}, func(_, i int) error { return visit(slots[i].result) })
 }
+
+// withLength uses the memory again if it is enough.
+func withLength(memory []float64, length int) []float64 { return slices.Grow(memory[:0], length)[:length] }

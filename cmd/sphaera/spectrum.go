@@ -104,7 +104,7 @@ func (cmd spectrumCommand) ofCoefficients(ctx context.Context, c console) error 
 		c.logf("Found %d sets of coefficients, of degrees 0 to %d.", file.Len(), file.Band().LMax-1)
 		h := harmonics{name: file.Name(), units: file.Units(), axes: file.Axes(), count: file.Len(), band: band}
 		h.each = cmd.byWayOf(band, func(visit func([]float64) error) error {
-			return eachSet(ctx, file, band, file.Len(), 1<<22/file.Band().Size(), visit)
+			return eachSet(ctx, file, band, file.Len(), nil, visit)
 		})
 		return cmd.report(h, c)
 	})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/codec/table"
@@ -46,7 +45,7 @@ func (cmd synthesizeCommand) Run(ctx context.Context, c console) error {
 		if file.Len() > 1 {
 			c.logf("Drawing the first of %d fields. --index picks another.", file.Len())
 		}
-		return eachSet(ctx, file, band, 1, 1, func(coeffs []float64) error { return cmd.draw(plan, coeffs, file.Units()) })
+		return eachSet(ctx, file, band, 1, plan, func(field []float64) error { return cmd.draw(plan, field, file.Units()) })
 	})
 }
 
@@ -56,14 +55,7 @@ func (cmd synthesizeCommand) write(ctx context.Context, c console, file *dataset
 		return err
 	}
 	defer w.Close()
-	var fields []float64
-	err = eachSet(ctx, file, plan.Band(), file.Len(), min(batchSize(plan.Grid()), 1<<22/file.Band().Size()), func(coeffs []float64) error {
-		size := len(coeffs) / plan.Band().Size() * plan.Grid().Size()
-		if fields, err = plan.Synthesize(slices.Grow(fields[:0], size)[:size], coeffs); err != nil {
-			return err
-		}
-		return w.Write(fields)
-	})
+	err = eachSet(ctx, file, plan.Band(), file.Len(), plan, w.Write)
 	if err == nil {
 		c.logf("Wrote degrees 0 to %d on a %v.", plan.Band().LMax-1, plan.Grid())
 	}
@@ -91,11 +83,7 @@ func (cmd synthesizeCommand) plan(band sphere.Band) (_ *sphere.Plan[float64], er
 	return plan, nil
 }
 
-func (cmd synthesizeCommand) draw(plan *sphere.Plan[float64], coeffs []float64, units string) error {
-	field, err := plan.Synthesize(nil, coeffs)
-	if err != nil {
-		return err
-	}
+func (cmd synthesizeCommand) draw(plan *sphere.Plan[float64], field []float64, units string) error {
 	title := fmt.Sprintf("%s, degrees 0 to %d", filepath.Base(cmd.Input.File), plan.Band().LMax-1)
 	picture, err := figure.Map{Title: table.Printable(title), Units: table.Printable(units), Rings: ringsOf(plan.Grid(), field), Projection: figure.Rectangular}.Figure()
 	if err != nil {

@@ -1,34 +1,44 @@
 package parallel
 
-import "cmp"
+// A Pipeline makes items on all cores, and uses them in order while the next ones are being made.
+type Pipeline struct {
+	// width is how many are made at a time. With 0, each is used before the next is made.
+	width int
+}
 
-// InOrder makes count items, up to width at a time, and uses them in order while the next ones are being made. Each item
-// has a slot below 2·width from when it is made until it has been used. It ends at the first error in that order.
-func InOrder(count, width int, produce, use func(item, slot int) error) error {
-	failures := make([]error, 2*width)
-	for first := 0; first < count+width; first += width {
-		var err error
-		For(1+min(width, max(count-first, 0)), func(task int) {
+// NewPipeline takes the number of values in an item. Large ones go one at a time, so that memory stays flat, and have loops of their own to share.
+func NewPipeline(values int) Pipeline {
+	const mostValues, forEachWorker = 1 << 22, 2
+	return Pipeline{min(forEachWorker*Workers(), mostValues/max(values, 1))}
+}
+
+// Slots returns how many items are alive at once.
+func (p Pipeline) Slots() int { return max(2*p.width, 1) }
+
+// Run gives each item a slot of its own, from when it is made until it has been used. It ends at the first error in their order.
+func (p Pipeline) Run(count int, produce, use func(item, slot int) error) (err error) {
+	if p.width == 0 {
+		for item := 0; item < count && err == nil; item++ {
+			if err = produce(item, 0); err == nil {
+				err = use(item, 0)
+			}
+		}
+		return err
+	}
+	failures := make([]error, p.Slots())
+	for first := 0; first < count+p.width && err == nil; first += p.width {
+		For(1+min(p.width, max(count-first, 0)), func(task int) {
 			if task > 0 {
 				item := first + task - 1
-				failures[item%len(failures)] = produce(item, item%len(failures))
+				failures[item%p.Slots()] = produce(item, item%p.Slots())
 				return
 			}
-			for item := max(first-width, 0); item < min(first, count) && err == nil; item++ {
-				if err = failures[item%len(failures)]; err == nil {
-					err = use(item, item%len(failures))
+			for item := max(first-p.width, 0); item < min(first, count) && err == nil; item++ {
+				if err = failures[item%p.Slots()]; err == nil {
+					err = use(item, item%p.Slots())
 				}
 			}
 		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
-}
-
-// Width returns one for InOrder that keeps all cores busy, unless items of so many values would then take much memory.
-func Width(values int) int {
-	const mostValues, forEachWorker = 1 << 22, 2
-	return max(1, min(forEachWorker*Workers(), mostValues/cmp.Or(values, 1)))
+	return err
 }

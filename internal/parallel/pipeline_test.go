@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestInOrderUsesAllBeforeTheFirstFailure(t *testing.T) {
-	for _, width := range []int{1, 3, 20} {
+func TestAPipelineUsesAllBeforeTheFirstFailure(t *testing.T) {
+	for _, width := range []int{0, 1, 3, 20} {
 		for count := range 12 {
-			slots, used := make([]int, 2*width), 0
-			err := InOrder(count, width, func(item, slot int) error {
+			slots, used := make([]int, Pipeline{width}.Slots()), 0
+			err := Pipeline{width}.Run(count, func(item, slot int) error {
 				if slots[slot] = item; item >= 9 {
 					return fmt.Errorf("item %d", item)
 				}
