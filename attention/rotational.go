@@ -23,11 +23,19 @@ func (a SphericalMultiHeadAttention) rotational(s *graph.Scope, x, memory *graph
 	gain := s.Param("log_gain", graph.Constant(math.Log(startingGain)), a.Heads).Exp()
 	q := a.scaledByHead(filtered("k_q", x), gain).Raw()
 	k := a.scaledByHead(filtered("k_k", memory), s.Scalar(1)).Raw()
-	v, nearness := filtered("k_v", memory).Raw(), s.Param("nearness", graph.Constant(0), a.Heads).Raw()
+	v, nearness := filtered("k_v", memory).Raw(), a.nearness(s).Raw()
 
 	s.Expose(Pattern, func() *graph.Node { return s.Must(ops.RotationalPattern(q, k, nearness, grid)) })
 	s.Expose(Rotation, func() *graph.Node { return s.Must(ops.LikeliestRotation(q, k, nearness, grid)) })
 	return a.projected(s, s.Must(ops.RotationalAttention(q, k, v, nearness, grid)))
+}
+
+// nearness is 0 for templates. They do not turn with the input, so favouring small turns from them would favour one way up.
+func (a SphericalMultiHeadAttention) nearness(s *graph.Scope) *graph.Node {
+	if a.Templates {
+		return s.Constant(make([]float64, a.Heads), a.Heads)
+	}
+	return s.Param("nearness", graph.Constant(0), a.Heads)
 }
 
 // scaledByHead gives the channels of each head and sample a root mean square, so that the scores are correlations.

@@ -124,6 +124,17 @@ func TestRotationalFormCommutesAsFarAsItsGridResolves(t *testing.T) {
 	}
 }
 
+func TestTemplatesCommuteWithRotationsWhateverIsLearnt(t *testing.T) {
+	layer := spherical{InChannels: 4, OutChannels: 3, Heads: 2, Form: attention.Rotational, Rings: 24, Templates: true}
+	model, band := graph.NewModel[float64](1, layer.Apply), sphere.BandLimit(4)
+	_, err := model.Compile(graph.Shapes{"input": {1, 4, 4, 4, 2}})
+	require.NoError(t, err)
+	for _, p := range model.Parameters().All() {
+		floats.AddConst(-1, p.Data)
+	}
+	require.Less(t, commutator(t, model, band, sphere.Rotation{Alpha: 0.7, Beta: 1.1, Gamma: -0.4}), 1e-6)
+}
+
 func TestAMemoryThatEqualsTheInputChangesNothing(t *testing.T) {
 	x := graph.NewArray(testkit.Normal[float64](1, 2*4*5*5*2), 2, 4, 5, 5, 2)
 	for _, form := range []attention.Form{attention.Elementwise, attention.Equivariant, attention.Rotational} {

@@ -32,7 +32,7 @@ const (
 	// Rotational takes a softmax over all rotations, for each head, and gives the mean of the values turned by those.
 	// So it can move a field anywhere, and bring one into line with another. It needs MMax = LMax, and commutes with
 	// every rotation as far as its grid resolves the pattern. Its filters are like the equivariant form's. Each head has
-	// a log_gain on its scores, and a nearness that favours small turns.
+	// a log_gain on its scores, and unless it has Templates a nearness that favours small turns.
 	Rotational
 )
 

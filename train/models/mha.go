@@ -9,7 +9,10 @@ import (
 )
 
 var mha = Network{
-	About: About{Name: "mha", Help: "a transformer on patches of the grid", Width: 64, Depth: 2, Augmented: true},
+	About: About{
+		Name: "mha", Help: "a transformer on patches of the grid", Width: 64, Depth: 2, Augmented: true,
+		MuonRates: map[string]float64{"classify": 0.01},
+	},
 	Fields: func(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 		return besideFilter(s, x, fromTokens(s, transformer(s, x, d), d), d)
 	},

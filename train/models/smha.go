@@ -5,7 +5,10 @@ import (
 	"github.com/sphaera/sphaera/graph"
 )
 
-var smha = spherical{elementwiseAttention}.family(About{Name: "smha", Help: "spherical attention, elementwise"})
+var smha = spherical{elementwiseAttention}.family(About{
+	Name: "smha", Help: "spherical attention, elementwise",
+	MuonRates: map[string]float64{"classify": 0.03},
+})
 
 func elementwiseAttention(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 	// The scores are quadratic in the input, and at full size they saturate the softmax.

@@ -7,6 +7,7 @@ import (
 
 var smhaEquivariant = spherical{equivariantAttention}.family(About{
 	Name: "smha-equivariant", Help: "spherical attention that commutes with every rotation", Invariant: true,
+	MuonRates: map[string]float64{"classify": 0.03},
 })
 
 func equivariantAttention(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
