@@ -9,6 +9,9 @@ import (
 // eachAhead visits the fields of some variables from number first on, as [Fields.ReadMasked] gives them, with one part for each
 // variable. The next ones are read meanwhile, on the other cores.
 func eachAhead(ctx context.Context, variables []*Fields, first int, visit func(index int, parts []float64) error) error {
+	if variables[0].orEmpty().read == nil {
+		return errNotOpened
+	}
 	size := variables[0].layout.size()
 	pipeline := parallel.NewPipeline(len(variables) * size)
 	slots := make([]*[]float64, pipeline.Slots())

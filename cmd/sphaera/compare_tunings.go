@@ -29,7 +29,7 @@ var tunings = map[string]map[string]job.Training{
 		"mha": byAdamW(0.01), "smha-rotational": byAdamW(0.3),
 	},
 	"shallow-water": {
-		"smha": byMuon(0.1), "smha-equivariant": byMuon(0.1), "static": byMuon(0.1), "mha": byMuon(0.1),
+		"smha": byMuon(0.1), "smha-equivariant": byMuon(0.03), "static": byMuon(0.1), "mha": byMuon(0.1),
 		"gated": byMuon(0.03), "spin": byAdamW(0.3), "sfno": byAdamW(0.1),
 		"local": byAdamW(0.1), "neighbourhood": byAdamW(0.1), "smha-rotational": byAdamW(0.3),
 	},

@@ -38,7 +38,7 @@ func compared(t *testing.T, flags string) []experiment.Result {
 func TestEveryModelOfATaskTakesTheSameSteps(t *testing.T) {
 	testkit.TakesSeconds(t)
 	results, steps := compared(t, "--epochs 1 --bandlimit 6 --width 4 --depth 2"), map[string]int{}
-	require.Len(t, results, 23)
+	require.Len(t, results, 31)
 	for _, r := range results {
 		if steps[r.Task] == 0 {
 			steps[r.Task] = r.Steps

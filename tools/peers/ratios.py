@@ -60,6 +60,20 @@ def heading(*cells):
     row(*["---"] * len(cells))
 
 
+def commands(wanted):
+    """The cases of commands.py, which takes the best of three runs itself."""
+    if wanted not in "commands":
+        return
+    program = Path(programs.name, "sphaera")
+    subprocess.run(["go", "build", "-o", program, "./cmd/sphaera"], cwd=ROOT, check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        script = [sys.executable, "-B", Path(__file__).with_name("commands.py"), program, folder]
+        seconds = json.loads(subprocess.run(script, stdout=subprocess.PIPE, text=True, check=True).stdout)
+    heading("Seconds", "Peer", "Sphaera", "Ratio")
+    for name, sides in seconds.items():
+        row(name, sides["peer"], sides["ours"], f"{sides['peer'] / sides['ours']:.1f}×")
+
+
 def cases(wanted):
     heading("Milliseconds", "PyTorch", "ducc0", "Sphaera", "Ratio", "Gain from threads", *["AVX2"] * ("AVX2" in VARIANTS))
     for name, (make, case) in timings.CASES.items():
@@ -112,7 +126,7 @@ def longitudes():
 
 
 print(f"{timings.THREADS} threads, PyTorch {timings.torch.__version__}, ducc0 {timings.ducc0.__version__}")
-for table in (cases, steps):
+for table in (commands, cases, steps):
     table(sys.argv[1] if len(sys.argv) > 1 else "")
 if len(sys.argv) == 1:
     products()

@@ -203,6 +203,26 @@ func TestAFamilyOnTheGridTakesAllThere(t *testing.T) {
 	require.Equal(t, []string{"(4, 3, 6)"}, slices.Compact(shapes), "the field, the latitude and two maps")
 }
 
+// A family on the grid takes the others there, where fields that lie within the band must be learnt as well as before.
+func TestAFamilyLosesNothingByTheCompanyOfOneOnTheGrid(t *testing.T) {
+	testkit.TakesSeconds(t)
+	errorBeside := func(others ...string) float64 {
+		settings := Settings{Models: append(others, "gated"), Epochs: 2, Options: models.Options{Width: 8, Depth: 1}}
+		settings.BandLimit, settings.Rate, settings.Optimizer = 8, 0.03, "muon"
+		settings.Families = []models.Family{models.Network{
+			About: models.About{Name: "mix", OnGrid: true},
+			Fields: func(s *graph.Scope, x *graph.Node, d models.Design) *graph.Node {
+				return s.ChannelMix("mix", x, d.OutputChannels())
+			},
+		}}
+		results, err := Compare(t.Context(), []Task{ShallowWater(true)}, settings)
+		require.NoError(t, err)
+		require.Equal(t, "gated", results[0].Model)
+		return results[0].Metrics["error_1h"]
+	}
+	require.InEpsilon(t, errorBeside(), errorBeside("mix"), 0.05)
+}
+
 func TestOnlyParametersThatActAreCounted(t *testing.T) {
 	results, err := Compare(t.Context(), ownData()[:1], Settings{Models: []string{"static", "smha"}, Epochs: 1, Options: models.Options{Width: 4, Depth: 1}})
 	require.NoError(t, err)

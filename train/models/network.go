@@ -84,7 +84,7 @@ func (n Network) inDataSpace(s *graph.Scope, x *graph.Node, d Design) *graph.Nod
 		return n.build(s, x, d)
 	}
 	inBand := d
-	inBand.Points, inBand.Masked, inBand.passedRound = "", false, d.Steady
+	inBand.Points, inBand.Masked, inBand.passedRound = "", false, d.StartsFromPersistence()
 	coeffs := x.SHT(d.Grid, d.Band)
 	y := n.build(s, coeffs, inBand)
 	switch {
@@ -97,10 +97,13 @@ func (n Network) inDataSpace(s *graph.Scope, x *graph.Node, d Design) *graph.Nod
 		return y.InverseSHT(d.Grid)
 	}
 	// The output is y + gain·(what the band lacks of x), with a single synthesis.
-	channels := d.OutputChannels()
+	channels := min(d.StateChannels(), d.OutputChannels())
 	gain := s.Param("above_band", graph.Constant(d.passesOn()), channels)
-	inside := coeffs.Slice(1, 0, channels).Mul(byChannel(gain, y))
-	return y.Sub(inside).InverseSHT(d.Grid).Add(x.Slice(1, 0, channels).Mul(byChannel(gain, x)))
+	passed := func(fields *graph.Node) *graph.Node {
+		state := fields.Slice(1, 0, channels).Mul(byChannel(gain, fields))
+		return state.Pad(1, 0, d.OutputChannels()-channels, ops.PadZeros)
+	}
+	return y.Sub(passed(coeffs)).InverseSHT(d.Grid).Add(passed(x))
 }
 
 // passesOn returns the share of its input that a model starts by giving.

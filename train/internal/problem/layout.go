@@ -76,8 +76,9 @@ type Traits struct {
 func (l Layout) OnGrid() bool { return l.Points != "" }
 
 // StartsFromPersistence reports whether a model on coefficients has damped persistence at each point beside it.
-// Anomalies from a climatology fade at a rate that depends on the place.
-func (l Layout) StartsFromPersistence() bool { return l.Steady && (l.OnGrid() || l.Anomalies) }
+// Anomalies from a climatology fade at a rate that depends on the place, and the edges of a mask lie above any band.
+// Other fields go without, since the sampling noise of those rates would put a floor under the error of a precise model.
+func (l Layout) StartsFromPersistence() bool { return l.Steady && (l.Masked || l.Anomalies) }
 
 // GivesFields reports whether a model's output is (batch, OutputChannels) fields. Otherwise it is that many numbers.
 func (l Layout) GivesFields() bool { return l.Gives.isFields() }
