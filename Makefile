@@ -1,9 +1,9 @@
-GOLANGCI_LINT_VERSION := 2.12.2
-GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The peers' Python: docs/performance.md says how to set one up.
 PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python3)
 
-.PHONY: test test-arm64 test-mpi test-xla test-race test-binary test-module test-released cross release lint linter bench bench-peers card-programs generate
+.PHONY: test test-arm64 test-mpi test-xla test-race test-binary test-module test-released cross release lint bench bench-peers card-programs generate
 
 test:
 	go test -timeout 30m ./...
@@ -80,12 +80,8 @@ generate:
 		go -C tools run ./kernelgen -isa $$isa -bits $$bits -pkg kernel -out $$file.s -stubs $$file.go; \
 	done; done
 
-# It comes from conda-forge if micromamba is here. Otherwise it is compiled, and optimising its many linters would take longer than running them.
+# conda-forge's newest, 2.12.2, calls the methods behind a generic interface unused, so the linter is compiled.
+# Optimising its many linters would take longer than running them.
 $(GOLANGCI_LINT):
-ifneq ($(shell command -v micromamba),)
-	micromamba create -q -y -p $(dir $(@D)) -c conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION) >/dev/null
-else
-	GOBIN=$(@D) go install -gcflags 'github.com/...=-N -l -dwarf=false' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
-endif
-
-linter: $(GOLANGCI_LINT)
+	GOBIN=$(CURDIR)/bin go install -gcflags 'github.com/...=-N -l -dwarf=false' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@

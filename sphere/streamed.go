@@ -47,11 +47,6 @@ type workingArray struct {
 // from returns the array from one group's order on.
 func (a workingArray) from(group, m int) []float64 { return a.values[group*a.groupStride+4*m*a.lanes:] }
 
-// vector returns the real (0) or the imaginary (1) parts of one packet.
-func (a workingArray) vector(group, m, parity, part int) []float64 {
-	return a.from(group, m)[(2*parity+part)*a.lanes:][:a.lanes]
-}
-
 func newStreamed[T Float](kernels *kernel.Set[float64], grid Grid, band Band, h harmonics) *streamed[T] {
 	pairs, chunk := grid.ringPairs(), chunkOf(kernels)
 	e := &streamed[T]{

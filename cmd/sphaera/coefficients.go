@@ -67,4 +67,6 @@ func eachSet(ctx context.Context, file *dataset.Coefficients, band sphere.Band, 
 }
 
 // withLength uses the memory again if it is enough.
-func withLength(memory []float64, length int) []float64 { return slices.Grow(memory[:0], length)[:length] }
+func withLength(memory []float64, length int) []float64 {
+	return slices.Grow(memory[:0], length)[:length]
+}

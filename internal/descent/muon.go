@@ -13,8 +13,10 @@ import (
 //
 // does that with products alone. These numbers make small singular values grow fastest, and leave all between 0.7 and 1.2.
 const (
-	Iterations             = 5
-	Linear, Cubic, Quintic = 3.4445, -4.7750, 2.0315
+	Iterations = 5
+	Linear     = 3.4445
+	Cubic      = -4.7750
+	Quintic    = 2.0315
 	// LeastNorm keeps a gradient of zero from being divided by.
 	LeastNorm = 1e-7
 )

@@ -84,4 +84,3 @@ func (t *trainer) planTrial(ctx context.Context) (settings train.Settings, err e
 	}
 	return t.plan()
 }
-
