@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
+	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/testkit"
 )
 
@@ -160,6 +161,33 @@ func enginesAgree[T Float](t *testing.T) {
 		testkit.Close(t, field, must(plans[1].Synthesize(nil, coeffs)), tolerance)
 		for _, plan := range plans {
 			testkit.Close(t, coeffs, must(plan.Analyze(nil, field)), tolerance)
+		}
+	}
+}
+
+// The fields have detail beyond the band, which only exact weights keep out of the coefficients.
+func TestCoarseRingsGiveWhatTheMeridianDoes(t *testing.T) {
+	testkit.EachLevel(t, coarseRingsAgree[float32], coarseRingsAgree[float64])
+}
+
+func coarseRingsAgree[T Float](t *testing.T) {
+	for _, c := range []struct {
+		grid Grid
+		band Band
+	}{
+		{Grid{kind: KindEquiangularPoles, nlat: 129, nlon: 40}, Band{LMax: 64, MMax: 19}},
+		{Grid{kind: KindEquiangularPoles, nlat: 130, nlon: 8}, Band{LMax: 3, MMax: 1}},
+		{Grid{kind: KindEquiangularCentres, nlat: 131, nlon: 50}, BandLimit(25)},
+		{Grid{kind: KindEquiangularCentres, nlat: 256, nlon: 200}, BandLimit(98)},
+	} {
+		for _, h := range []harmonics{{}, {spin: 1, vector: true}, {spin: 2}, {spin: 3}} {
+			streamed := newStreamed[T](kernel.Active[float64](), c.grid, c.band, h)
+			require.Positive(t, streamed.coarsePairs())
+			field := testkit.Normal[T](1, h.components()*c.grid.Size())
+			want, got := make([]T, h.components()*c.band.Size()), make([]T, h.components()*c.band.Size())
+			newEngine[T](c.grid, c.band, h, always).toCoefficients(want, field, 1, analysis)
+			streamed.toCoefficients(got, field, 1, analysis)
+			testkit.Close(t, want, got, testkit.Tolerance[T](5e-6, 1e-12))
 		}
 	}
 }

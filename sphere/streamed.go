@@ -2,6 +2,7 @@ package sphere
 
 import (
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/sphaera/sphaera/internal/kernel"
@@ -18,7 +19,8 @@ type streamed[T Float] struct {
 	kernels  *kernel.Set[float64]
 	own      *kernel.Set[T]
 	pairs    []ringPair
-	sums     legendreStep
+	sums     func() legendreStep
+	coarse   func() *coarseRings
 	grid     Grid
 	band     Band
 	ffts     ringFFTs[float64]
@@ -53,15 +55,20 @@ func newStreamed[T Float](kernels *kernel.Set[float64], grid Grid, band Band, h 
 		harmonics: h, kernels: kernels, own: kernel.Active[T](), pairs: pairs, grid: grid, band: band,
 		ffts: newRingFFTs(kernels, pairs, band.MMax), meridian: newMeridian(kernels, grid), groups: (len(pairs) + chunk - 1) / chunk * kernels.ChunkVectors,
 	}
-	switch {
-	case h.spin == 0:
-		e.sums = newScalarSums(kernels, pairs, band.MMax, band.LMax)
-	case h.spin <= mostLowered:
-		e.sums = newLoweredSums(kernels, pairs, band, h.spin)
-	default:
-		e.sums = newSpinSums(kernels, pairs, band, h.spin)
-	}
+	e.sums = sync.OnceValue(func() legendreStep { return e.sumsOn(pairs) })
+	e.coarse = sync.OnceValue(e.newCoarseRings)
 	return e
+}
+
+func (e *streamed[T]) sumsOn(pairs []ringPair) legendreStep {
+	switch {
+	case e.spin == 0:
+		return newScalarSums(e.kernels, pairs, e.band.MMax, e.band.LMax)
+	case e.spin <= mostLowered:
+		return newLoweredSums(e.kernels, pairs, e.band, e.spin)
+	default:
+		return newSpinSums(e.kernels, pairs, e.band, e.spin)
+	}
 }
 
 // eachItem visits a batch's items, with a working array for each of their maps.
@@ -78,24 +85,35 @@ func (e *streamed[T]) eachItem(fields, coeffs []T, count int, visit func(fields,
 	}
 }
 
+// quadrature returns the Legendre step towards the coefficients, and what readies a working array for it.
+func (e *streamed[T]) quadrature(w weighting) (legendreStep, func(workingArray)) {
+	if w.quadrature && e.coarsePairs() > 0 {
+		coarse := e.coarse()
+		return coarse.sums, func(array workingArray) { e.coarsen(array, coarse) }
+	}
+	return e.sums(), func(array workingArray) { e.weighRings(array, w) }
+}
+
 func (e *streamed[T]) toCoefficients(coeffs, fields []T, count int, w weighting) {
+	sums, weigh := e.quadrature(w)
 	e.eachItem(fields, coeffs, count, func(fields, coeffs []T, arrays []workingArray) {
 		for c, array := range arrays {
 			e.eachGroup(array, w, 0.5, func(g group) { e.foldGroup(g, item(fields, c, e.grid.Size())) })
-			e.weighRings(array, w)
+			weigh(array)
 		}
 		e.eachBlock(w, func(b orderBlock) {
-			b.eachOrder(func(m int, sets [][]complex128) { e.sums.toSets(sets, m, arrays, b.work) })
+			b.eachOrder(func(m int, sets [][]complex128) { sums.toSets(sets, m, arrays, b.work) })
 			e.storeBlock(coeffs, b)
 		})
 	})
 }
 
 func (e *streamed[T]) toFields(fields, coeffs []T, count int, w weighting) {
+	sums := e.sums()
 	e.eachItem(fields, coeffs, count, func(fields, coeffs []T, arrays []workingArray) {
 		e.eachBlock(w, func(b orderBlock) {
 			e.loadBlock(b, coeffs)
-			b.eachOrder(func(m int, sets [][]complex128) { e.sums.toArrays(arrays, m, sets, b.work) })
+			b.eachOrder(func(m int, sets [][]complex128) { sums.toArrays(arrays, m, sets, b.work) })
 		})
 		for c, array := range arrays {
 			e.weighRings(array, w)

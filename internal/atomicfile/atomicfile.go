@@ -8,12 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 )
 
 // A File is written under a temporary name beside its target.
 type File struct {
 	temporary *os.File
 	target    string
+	written   atomic.Int64
 }
 
 // Create starts a file. One that is there already stays as it is until Commit, and passes on its permissions.
@@ -57,13 +59,23 @@ func (f *File) failure(err error) error {
 
 func (f *File) Write(data []byte) (int, error) {
 	n, err := f.temporary.Write(data)
+	f.wrote(n)
 	return n, f.failure(err)
 }
 
 // WriteAt writes at an offset from the start.
 func (f *File) WriteAt(data []byte, offset int64) (int, error) {
 	n, err := f.temporary.WriteAt(data, offset)
+	f.wrote(n)
 	return n, f.failure(err)
+}
+
+// wrote sends a large file to the disk as it grows, so that Commit has little to wait for.
+func (f *File) wrote(bytes int) {
+	const interval = 8 << 20
+	if total := f.written.Add(int64(bytes)); total%interval < int64(bytes) {
+		startWriteBack(f.temporary)
+	}
 }
 
 // Commit puts the file in place, or removes it and returns the reason.

@@ -8,8 +8,12 @@ type Pipeline struct {
 
 // NewPipeline takes the number of values in an item. Large ones go one at a time, so that memory stays flat, and have loops of their own to share.
 func NewPipeline(values int) Pipeline {
-	const mostValues, forEachWorker = 1 << 22, 2
-	return Pipeline{min(forEachWorker*Workers(), mostValues/max(values, 1))}
+	// A second item for each worker evens out their work, but is not worth pushing the first out of the cache.
+	const mostValues, mostInCache = 1 << 22, 1 << 21
+	values = max(values, 1)
+	one := min(Workers(), mostValues/values)
+	two := min(2*Workers(), mostInCache/values)
+	return Pipeline{max(one, two)}
 }
 
 // Slots returns how many items are alive at once.

@@ -64,6 +64,24 @@ type packing struct {
 
 // Physical reads a variable in its own units, with NaN for missing values.
 func Physical(v *stored.Variable, marks []float64) Reader {
+	read := unpacked(v, marks)
+	if !v.Direct {
+		return read
+	}
+	// A piece is still in the cache when it is unpacked and searched for marks.
+	const piece = 1 << 15
+	return func(dst []float64, first int64) error {
+		for part := range slices.Chunk(dst, piece) {
+			if err := read(part, first); err != nil {
+				return err
+			}
+			first += int64(len(part))
+		}
+		return nil
+	}
+}
+
+func unpacked(v *stored.Variable, marks []float64) Reader {
 	p := packingOf(v)
 	if p.scale == 1 && p.offset == 0 && p.wrap == 0 && math.IsInf(p.low[0], -1) && math.IsInf(p.high[0], 1) {
 		return WithoutMissing(v.Read, slices.Concat(marks, p.marks[0]))

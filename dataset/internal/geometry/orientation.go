@@ -33,6 +33,9 @@ func rotate(coeffs []float64, band sphere.Band, r sphere.Rotation) error {
 
 // reorient goes from the file's orientation to the library's with a way of −1, and back with 1.
 func (l *Layout) reorient(coeffs []complex128, band sphere.Band, way float64) {
+	if l.Longitude == 0 && !l.UpsideDown {
+		return
+	}
 	phases := make([]complex128, band.MMax)
 	for m := range phases {
 		phases[m] = cmplx.Rect(1, way*float64(m)*l.Longitude*math.Pi/180)

@@ -45,7 +45,9 @@ func openClassic(r io.ReaderAt, size int64) (*stored.File, error) {
 		case v.begin < h.at:
 			return nil, fmt.Errorf("the header is damaged: variable %.40q starts inside it", v.Name)
 		case v.code != charCode:
-			v.Read, v.Unwritten, file.Variables = v.reader(r, recordSize), unwritten(v.code), append(file.Variables, v.Variable)
+			v.Read, v.Direct = v.reader(r, recordSize), true
+			v.Unwritten = unwritten(v.code)
+			file.Variables = append(file.Variables, v.Variable)
 		default:
 			file.Texts = append(file.Texts, asTexts(v.Variable, true, func() ([]string, error) { return v.strings(r, recordSize) }))
 		}

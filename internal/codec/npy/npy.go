@@ -27,6 +27,7 @@ func Open(r io.ReaderAt, size int64) (*stored.Variable, error) {
 	if err != nil {
 		return nil, err
 	}
+	v.Direct = true
 	v.Read = func(dst []float64, first int64) error {
 		return stored.ReadAt(dst, r, start+first*int64(v.Type.Size), v.Type)
 	}

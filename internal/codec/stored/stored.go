@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // ErrCutOff marks a file that ends before its header says it does.
@@ -35,6 +36,8 @@ type Variable struct {
 	Attributes map[string]Attribute
 	// Read fills dst with the values from place first on. A complex value takes two places.
 	Read func(dst []float64, first int64) error
+	// Direct says that Read goes straight to the values, so that many short reads cost no more than one long one.
+	Direct bool
 	// Strings takes the place of Read in a variable of text. It gives nil for one that is too large, or of a kind that is not read.
 	Strings func() ([]string, error)
 	// Unwritten has the value that the format gives to places that were never written, unless a _FillValue says otherwise.
@@ -124,10 +127,11 @@ func InMemory(values []float64) func(dst []float64, first int64) error {
 
 // ReadAt fills dst with values of a type that lie one after another from an offset.
 func ReadAt(dst []float64, r io.ReaderAt, offset int64, t Type) error {
-	const piece = 1 << 16
-	raw := make([]byte, min(len(dst), piece)*t.Size)
+	buffer := rawBuffers.Get().(*rawBuffer)
+	defer rawBuffers.Put(buffer)
+	raw := buffer[:]
 	for len(dst) > 0 {
-		count := min(len(dst), piece)
+		count := min(len(dst), len(raw)/t.Size)
 		if n, err := r.ReadAt(raw[:count*t.Size], offset); n < count*t.Size {
 			if errors.Is(err, io.EOF) {
 				return ErrCutOff
@@ -139,3 +143,8 @@ func ReadAt(dst []float64, r io.ReaderAt, offset int64, t Type) error {
 	}
 	return nil
 }
+
+// A rawBuffer holds bytes between the file and their decoding. It fits in the second cache.
+type rawBuffer [1 << 17]byte
+
+var rawBuffers = sync.Pool{New: func() any { return new(rawBuffer) }}
