@@ -10,7 +10,7 @@ test:
 
 # The NEON kernels and all that stands on them directly, under Debian's qemu-user.
 test-arm64:
-	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 -skip /plain ./internal/kernel ./internal/fft ./internal/linalg ./sphere
+	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 -skip /plain ./internal/simd/kernel ./internal/simd/fft ./internal/simd/linalg ./sphere
 
 # Real ranks on this machine. It needs Debian's libopenmpi-dev and openmpi-bin.
 test-mpi:
@@ -26,7 +26,7 @@ test-xla:
 	go run -tags xla ./cmd/sphaera gradcheck --device "$$device" >/dev/null
 
 # These are the packages where goroutines share state, or share out work.
-CONCURRENT := ./internal/atomicfile ./internal/library ./internal/parallel ./internal/linalg ./internal/codec/... \
+CONCURRENT := ./internal/system/atomicfile ./internal/system/library ./internal/simd/parallel ./internal/simd/linalg ./internal/codec/... \
 	./internal/backend/cpu/... ./sphere ./ops ./graph ./graph/gradcheck ./attention ./dataset/... \
 	./train ./train/internal/... ./train/score ./train/job ./cmd/sphaera
 # The plain kernels share work as the others do, and are very slow under the detector. So are the libraries
@@ -76,7 +76,7 @@ card-programs:
 
 generate:
 	set -e; for target in AVX2/amd64 AVX512/amd64 NEON/arm64; do for bits in 32 64; do \
-		isa=$${target%/*}; file=../internal/kernel/$$(echo $$isa | tr A-Z a-z)_float$${bits}_$${target#*/}; \
+		isa=$${target%/*}; file=../internal/simd/kernel/$$(echo $$isa | tr A-Z a-z)_float$${bits}_$${target#*/}; \
 		go -C tools run ./kernelgen -isa $$isa -bits $$bits -pkg kernel -out $$file.s -stubs $$file.go; \
 	done; done
 

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/sphaera/sphaera/internal/gradcases"
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 func TestFirstAndSecondDerivativesAtEveryKernelLevel(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/sphere"

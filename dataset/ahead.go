@@ -3,7 +3,7 @@ package dataset
 import (
 	"context"
 
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // eachAhead visits the fields of some variables from number first on, as [Fields.ReadMasked] gives them, with one part for each

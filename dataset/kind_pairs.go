@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/sphaera/sphaera/internal/codec/fits"
+	"github.com/sphaera/sphaera/internal/codec/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -155,7 +155,7 @@ func (p *pairFinder) stokes(first int) (Pair, bool) {
 	}
 	_, hasIntensity := p.named(q, []string{"i"})
 	_, hasWind := p.named(u, twinsOf(path.Base(u.Name()), vectorNames))
-	hasSkyCards := q.Attribute(fits.Convention) != "" || q.Attribute(fits.Frame) != ""
+	hasSkyCards := q.Attribute(stored.PolarizationConvention) != "" || q.Attribute(stored.SkyFrame) != ""
 	if hasSkyCards || hasIntensity || !noUnits.MatchString(q.Units()) {
 		return pair, true
 	}

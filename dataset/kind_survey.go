@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // mostUnnamedClasses bounds the classes of a variable whose file does not say that it has any.

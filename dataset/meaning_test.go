@@ -18,7 +18,7 @@ import (
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/codec/netcdf"
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/sphere"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/sphaera/sphaera/dataset/internal/axis"
 	"github.com/sphaera/sphaera/dataset/internal/geometry"
 	"github.com/sphaera/sphaera/dataset/internal/output"
-	"github.com/sphaera/sphaera/internal/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 	"github.com/sphaera/sphaera/sphere"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/sphaera/sphaera/dataset/internal/cf"
 	"github.com/sphaera/sphaera/dataset/internal/geometry"
 	"github.com/sphaera/sphaera/dataset/internal/remap"
-	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/codec/picture"
-	"github.com/sphaera/sphaera/internal/outputs"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/outputs"
 	"github.com/sphaera/sphaera/sphere"
 )
 

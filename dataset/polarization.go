@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset/internal/geometry"
-	"github.com/sphaera/sphaera/internal/codec/fits"
 	"github.com/sphaera/sphaera/internal/codec/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -25,7 +24,7 @@ func NewPolarization(t, q, u *Fields) (*Polarization, error) {
 	if t != nil && t.read == nil || q.orEmpty().read == nil || u.orEmpty().read == nil {
 		return nil, errNotOpened
 	}
-	if convention := u.Attribute(fits.Convention); convention != "" && convention != "COSMO" && convention != "IAU" {
+	if convention := u.Attribute(stored.PolarizationConvention); convention != "" && convention != "COSMO" && convention != "IAU" {
 		return nil, fmt.Errorf("the polarisation convention is %.40q, and only COSMO and IAU are known", convention)
 	}
 	err := pairUp(q, u)
@@ -41,7 +40,7 @@ func NewPolarization(t, q, u *Fields) (*Polarization, error) {
 // signOfU turns a field of U between its file's convention and the grid's. A mirror negates it too, and B.
 func signOfU(attributes map[string]stored.Attribute, l *geometry.Layout, both []float64) {
 	l.MirrorPart(both, 1)
-	if attributes[fits.Convention].Text == "IAU" {
+	if attributes[stored.PolarizationConvention].Text == "IAU" {
 		floats.Scale(-1, both[len(both)/2:])
 	}
 }

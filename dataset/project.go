@@ -9,7 +9,7 @@ import (
 	"github.com/sphaera/sphaera/dataset/internal/cf"
 	"github.com/sphaera/sphaera/dataset/internal/geometry"
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )

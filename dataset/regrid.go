@@ -11,7 +11,7 @@ import (
 
 	"github.com/sphaera/sphaera/dataset/internal/geometry"
 	"github.com/sphaera/sphaera/dataset/internal/remap"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/memory"
 	"github.com/sphaera/sphaera/sphere"
 )
 

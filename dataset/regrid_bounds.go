@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // A boundsGuard watches the extremes of a group's results so far.

@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/sphaera/sphaera/dataset/internal/remap"
-	"github.com/sphaera/sphaera/internal/codec/fits"
+	"github.com/sphaera/sphaera/internal/codec/stored"
 )
 
 func (r *regridding) cellsOf(f *Fields) *remap.Map {
@@ -45,7 +45,7 @@ func (r *regridding) moveByCells(ctx context.Context, g *group, inspect func(ind
 // turning says how the parts of a pair change with the direction of north.
 func (g *group) turning() remap.Pair {
 	if g.PairedAs == KindStokes {
-		return remap.Pair{Spin: 2, Reversed: g.Variables[1].Attribute(fits.Convention) == "IAU"}
+		return remap.Pair{Spin: 2, Reversed: g.Variables[1].Attribute(stored.PolarizationConvention) == "IAU"}
 	}
 	return remap.Pair{Spin: 1, Upright: g.followsEarth}
 }

@@ -15,7 +15,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/memory"
 	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/sphere"
 )

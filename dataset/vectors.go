@@ -10,7 +10,6 @@ import (
 
 	"github.com/sphaera/sphaera/dataset/internal/axis"
 	"github.com/sphaera/sphaera/dataset/internal/geometry"
-	"github.com/sphaera/sphaera/internal/codec/grib"
 	"github.com/sphaera/sphaera/internal/codec/stored"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -54,7 +53,7 @@ func (f *Fields) compass() geometry.Compass {
 // followsEarth reports whether a part of a vector is on a rotated grid, and yet towards the earth's east or north.
 func followsEarth(s *axis.Stack, l *geometry.Layout) bool {
 	v := &stored.Variable{Attributes: s.Attributes}
-	if flag := v.Numbers(grib.RelativeToGrid); len(flag) == 1 {
+	if flag := v.Numbers(stored.RelativeToGrid); len(flag) == 1 {
 		return l.IsRotated() && flag[0] == 0
 	}
 	name := v.Text("standard_name")
@@ -67,7 +66,7 @@ var gridDirection = regexp.MustCompile(`(^|_)(?:grid_(east|north)ward|([xy]))_`)
 // withEarthsDirections returns the attributes that a part of a vector has once it is no longer on a rotated grid.
 func withEarthsDirections(attributes map[string]stored.Attribute) map[string]stored.Attribute {
 	attributes = maps.Clone(attributes)
-	delete(attributes, grib.RelativeToGrid)
+	delete(attributes, stored.RelativeToGrid)
 	name := attributes["standard_name"].Text
 	if found := gridDirection.FindStringSubmatch(name); found != nil {
 		direction := map[string]string{"x": "east", "y": "north"}[found[3]] + found[2] + "ward_"

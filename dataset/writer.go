@@ -8,8 +8,8 @@ import (
 	"github.com/sphaera/sphaera/dataset/internal/axis"
 	"github.com/sphaera/sphaera/dataset/internal/cf"
 	"github.com/sphaera/sphaera/dataset/internal/output"
-	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/codec/stored"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 	"github.com/sphaera/sphaera/sphere"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/sphaera/sphaera/attention"
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/internal/testkit"
 )
 

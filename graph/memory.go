@@ -8,7 +8,7 @@ import (
 
 	"github.com/sphaera/sphaera/internal/backend/cpu"
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // Recompute calls build, and marks what that adds to the graph as a block whose inner values are not kept for the backward pass. That computes

@@ -8,7 +8,7 @@ import (
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/graph/gradcheck"
 	"github.com/sphaera/sphaera/internal/gradcases"
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/ops"
 )
 

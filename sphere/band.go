@@ -3,7 +3,7 @@ package sphere
 import (
 	"fmt"
 
-	"github.com/sphaera/sphaera/internal/fft"
+	"github.com/sphaera/sphaera/internal/simd/fft"
 )
 
 // MaxBandLimit is the largest LMax.

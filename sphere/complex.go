@@ -36,13 +36,3 @@ func setEntry[T Float](pair []T, m int, first, second T) {
 	}
 	pair[0], pair[1] = first, second
 }
-
-func convert[To, From Float](dst []To, src []From) {
-	if unsafe.Sizeof(To(0)) == unsafe.Sizeof(From(0)) {
-		copy(dst, view[To](src[:len(dst)], len(dst)))
-		return
-	}
-	for i, v := range src[:len(dst)] {
-		dst[i] = To(v)
-	}
-}

@@ -6,8 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sphaera/sphaera/internal/engine"
 	"github.com/sphaera/sphaera/internal/legendre"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // A Point is a place on the sphere, in radians. Its colatitude runs from 0 at the north pole to π.
@@ -34,7 +35,7 @@ func Evaluate[T Float](dst, coeffs []T, band Band, points []Point) ([]T, error) 
 	if len(points) <= 8+band.LMax/16 {
 		sumAtPoints(dst, coeffs, band, points)
 	} else {
-		newScattered[T](points, band).toFields(dst, coeffs, count, synthesis)
+		newScattered[T](points, band).ToFields(dst, coeffs, count, engine.Synthesis)
 	}
 	return dst, nil
 }
@@ -54,7 +55,7 @@ func checkPoints(points []Point) error {
 // A PointPlan is a [Plan] between a band and any points, such as stations or the cells of a mesh, and follows the same rules.
 // A field is one value for each point.
 type PointPlan[T Float] struct {
-	engine engine[T]
+	engine engine.Engine[T]
 	band   Band
 	points int
 	fitter *fitter[T]
@@ -80,7 +81,7 @@ func (p *PointPlan[T]) Evaluate(dst, coeffs []T) ([]T, error) {
 	}
 	dst, count, err := batchOf("Evaluate", dst, p.points, coeffs, p.band.Size())
 	if err == nil {
-		p.engine.toFields(dst, coeffs, count, synthesis)
+		p.engine.ToFields(dst, coeffs, count, engine.Synthesis)
 	}
 	return dst, err
 }
@@ -92,7 +93,7 @@ func (p *PointPlan[T]) AdjointEvaluate(dst, values []T) ([]T, error) {
 	}
 	dst, count, err := batchOf("AdjointEvaluate", dst, p.band.Size(), values, p.points)
 	if err == nil {
-		p.engine.toCoefficients(dst, values, count, adjointSynthesis)
+		p.engine.ToCoefficients(dst, values, count, engine.AdjointSynthesis)
 	}
 	return dst, err
 }
@@ -130,5 +131,7 @@ func sumAtPoints[T Float](dst, coeffs []T, band Band, points []Point) {
 			}
 		})
 	}
-	convert(dst, sums)
+	for i := range dst {
+		dst[i] = T(sums[i])
+	}
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // Filter multiplies each degree by its gain, which is a convolution with a

@@ -6,9 +6,10 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/engine"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // FitSettings bound an iterative analysis. The zero value runs it down to rounding error.
@@ -35,7 +36,7 @@ func (t *transform[T]) fit(dst, fields []T, settings FitSettings) ([]T, FitRepor
 	if !(settings.Tolerance >= 0) || settings.MaxIterations < 0 {
 		return nil, FitReport{}, fmt.Errorf("sphere: Fit needs settings that are not negative, got %v and %d", settings.Tolerance, settings.MaxIterations)
 	}
-	dst, err := t.toCoefficients("Fit", dst, fields, analysis)
+	dst, err := t.toCoefficients("Fit", dst, fields, engine.Analysis)
 	if err != nil {
 		return nil, FitReport{}, err
 	}
@@ -58,7 +59,7 @@ func (t *transform[T]) fit(dst, fields []T, settings FitSettings) ([]T, FitRepor
 func (t *transform[T]) residual(coeffs, fields []T) (worst float64) {
 	k, rings, size := kernel.Active[T](), t.grid.Rings(), t.fieldSize()
 	inChunks(len(fields)/size, size, func(first, count int, fitted []T) {
-		t.engine.toFields(fitted, coeffs[first*t.coeffsSize():], count, synthesis)
+		t.engine.ToFields(fitted, coeffs[first*t.coeffsSize():], count, engine.Synthesis)
 		for i := range count {
 			var missed, whole float64
 			for component := range t.components {
@@ -95,7 +96,7 @@ func sumOfSquares[T Float](values []T) (sum float64) {
 
 func (t *transform[T]) adjointAnalyze(dst, coeffs []T) ([]T, error) {
 	if !t.grid.Iterative() {
-		return t.toFields("AdjointAnalyze", dst, coeffs, adjointAnalysis)
+		return t.toFields("AdjointAnalyze", dst, coeffs, engine.AdjointAnalysis)
 	}
 	dst, count, err := t.batchOf("AdjointAnalyze", dst, t.fieldSize(), coeffs, t.coeffsSize())
 	if err != nil {
@@ -108,7 +109,7 @@ func (t *transform[T]) adjointAnalyze(dst, coeffs []T) ([]T, error) {
 		return nil, err
 	}
 	t.scaleByEnergy(solved.Data, solved.Data, 1)
-	t.engine.toFields(dst, solved.Data, count, adjointAnalysis)
+	t.engine.ToFields(dst, solved.Data, count, engine.AdjointAnalysis)
 	return dst, nil
 }
 
@@ -187,8 +188,8 @@ func (t *transform[T]) conjugateGradients(solutions, work []T, settings FitSetti
 		if converged || iterations == settings.MaxIterations {
 			return iterations, converged
 		}
-		t.engine.toFields(fields, directions, count, synthesis)
-		t.engine.toCoefficients(images, fields, count, analysis)
+		t.engine.ToFields(fields, directions, count, engine.Synthesis)
+		t.engine.ToCoefficients(images, fields, count, engine.Analysis)
 		parallel.Each(count, size, func(i int) {
 			if !(squares[i] > goals[i]) {
 				return

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // healpixRings follows Górski et al. (2005), section 4.1.

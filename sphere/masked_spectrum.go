@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/sphaera/sphaera/internal/engine"
 	"github.com/sphaera/sphaera/internal/legendre"
 )
 
@@ -21,7 +22,7 @@ import (
 // where W is the mask's own spectrum. Solving for C undoes that on average, so one field's estimate can be negative. This is the method known
 // as MASTER. Here the mask is the grid's points with their areas, which makes M exact. The field must have no power above the band limit.
 type MaskedSpectrum struct {
-	engine  engine[float64]
+	engine  engine.Engine[float64]
 	band    Band
 	weights []float64
 	// Bin b has the degrees from edges[b] to below edges[b+1].
@@ -49,7 +50,7 @@ func NewMaskedSpectrum(grid Grid, weights []float64, lmax, width int) (*MaskedSp
 		return nil, fmt.Errorf("sphere: a masked spectrum needs a point with a weight, a band limit of up to %d, and bins whose width is not negative", MaxMaskedBandLimit)
 	}
 	floats.Scale(1/floats.Max(s.weights), s.weights)
-	s.engine = newEngine[float64](grid, s.band, harmonics{}, whereTablesPay)
+	s.engine = newEngine[float64](grid, s.band, engine.Harmonics{}, engine.WhereTablesPay)
 	coupling := s.couplingOf(grid)
 	if width > 0 && !s.bin(coupling, min(width, lmax), mostCondition) {
 		return nil, fmt.Errorf("sphere: the mask leaves too little of the sphere to resolve bins of %d degrees: widen them", width)
@@ -69,7 +70,7 @@ func NewMaskedSpectrum(grid Grid, weights []float64, lmax, width int) (*MaskedSp
 func (s *MaskedSpectrum) couplingOf(grid Grid) *mat.Dense {
 	lmax, wide := s.band.LMax, BandLimit(2*s.band.LMax-1)
 	mask := make([]float64, wide.Size())
-	newEngine[float64](grid, wide, harmonics{}, func(int, Grid, Band) int { return 0 }).toCoefficients(mask, s.weights, 1, projection)
+	newEngine[float64](grid, wide, engine.Harmonics{}, engine.NeverTabled).ToCoefficients(mask, s.weights, 1, projection)
 	terms, polynomials := make([]float64, wide.LMax), make([]float64, wide.LMax)
 	for k := range terms {
 		terms[k] = degreeDot(mask, mask, wide, k) / (4 * math.Pi)
@@ -135,7 +136,7 @@ func (s *MaskedSpectrum) Power(dst, fields []float64) ([]float64, error) {
 				masked[at] = s.weights[at] * v
 			}
 		}
-		s.engine.toCoefficients(coeffs, masked, 1, projection)
+		s.engine.ToCoefficients(coeffs, masked, 1, projection)
 		power := item(dst, i, bins)
 		for b := range power {
 			power[b] = 0

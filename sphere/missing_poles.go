@@ -4,8 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/engine"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // Two grids are the equiangular one from pole to pole, in n steps, less some of its poles. Along a meridian, a field
@@ -69,14 +70,14 @@ func (c completion) rings() []Ring {
 // completed is the engine of a grid that lacks poles, on that of the grid with both.
 type completed[T Float] struct {
 	completion
-	inner      engine[T]
+	inner      engine.Engine[T]
 	kernels    *kernel.Set[T]
 	grid       Grid
 	band       Band
 	components int
 }
 
-func (e completed[T]) toCoefficients(coeffs, fields []T, count int, w weighting) {
+func (e completed[T]) ToCoefficients(coeffs, fields []T, count int, w engine.Weighting) {
 	size := e.components * e.grid.Size()
 	inChunks(count, e.components*e.whole.Size(), func(first, count int, wholes []T) {
 		e.eachField(fields[first*size:], wholes, count, func(field, whole []T) {
@@ -84,21 +85,21 @@ func (e completed[T]) toCoefficients(coeffs, fields []T, count int, w weighting)
 			for _, pole := range e.poles {
 				clear(item(whole, pole.ring, e.grid.nlon))
 			}
-			if w.quadrature {
+			if w.Quadrature {
 				e.eachShare(field, whole, func(ring, pole []T, share T) { e.kernels.AddScaled(pole, pole, ring, share) })
 			}
 		})
-		e.inner.toCoefficients(coeffs[first*e.components*e.band.Size():], wholes, count, w)
+		e.inner.ToCoefficients(coeffs[first*e.components*e.band.Size():], wholes, count, w)
 	})
 }
 
-func (e completed[T]) toFields(fields, coeffs []T, count int, w weighting) {
+func (e completed[T]) ToFields(fields, coeffs []T, count int, w engine.Weighting) {
 	size := e.components * e.grid.Size()
 	inChunks(count, e.components*e.whole.Size(), func(first, count int, wholes []T) {
-		e.inner.toFields(wholes, coeffs[first*e.components*e.band.Size():], count, w)
+		e.inner.ToFields(wholes, coeffs[first*e.components*e.band.Size():], count, w)
 		e.eachField(fields[first*size:], wholes, count, func(field, whole []T) {
 			copy(field, whole[e.first*e.grid.nlon:])
-			if w.quadrature {
+			if w.Quadrature {
 				e.eachShare(field, whole, func(ring, pole []T, share T) { e.kernels.AddScaled(ring, ring, pole, share) })
 			}
 		})

@@ -1,5 +1,9 @@
 package sphere
 
+import (
+	"github.com/sphaera/sphaera/internal/engine"
+)
+
 // A Plan transforms between one grid and one band. Build it once and share it:
 // it is safe for concurrent use, and each call runs on all cores.
 //
@@ -15,11 +19,11 @@ type Plan[T Float] struct {
 // NewPlan returns an error if the grid or the band is not valid, or if the grid cannot hold the band.
 // On an [Grid.Iterative] grid a plan may go past [Grid.MaxBand], to LMax = 3·nside on HEALPix and NLat on the others, but then Analyze and its adjoint refuse.
 func NewPlan[T Float](grid Grid, band Band) (*Plan[T], error) {
-	return newPlan[T](grid, band, whereTablesPay)
+	return newPlan[T](grid, band, engine.WhereTablesPay)
 }
 
-func newPlan[T Float](grid Grid, band Band, least leastTabled) (*Plan[T], error) {
-	t, err := newTransform[T](grid, band, harmonics{}, least)
+func newPlan[T Float](grid Grid, band Band, least engine.LeastTabled) (*Plan[T], error) {
+	t, err := newTransform[T](grid, band, engine.Harmonics{}, least)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +42,7 @@ func (p *Plan[T]) Analyze(dst, fields []T) ([]T, error) { return p.core().analyz
 
 // Synthesize returns the fields that have the coefficients.
 func (p *Plan[T]) Synthesize(dst, coeffs []T) ([]T, error) {
-	return p.core().toFields("Synthesize", dst, coeffs, synthesis)
+	return p.core().toFields("Synthesize", dst, coeffs, engine.Synthesis)
 }
 
 // AdjointAnalyze applies the transpose of Analyze, taken as a real matrix. It is Analyze's backward pass.
@@ -48,7 +52,7 @@ func (p *Plan[T]) AdjointAnalyze(dst, coeffs []T) ([]T, error) {
 
 // AdjointSynthesize applies the transpose of Synthesize, taken as a real matrix. It is Synthesize's backward pass.
 func (p *Plan[T]) AdjointSynthesize(dst, fields []T) ([]T, error) {
-	return p.core().toCoefficients("AdjointSynthesize", dst, fields, adjointSynthesis)
+	return p.core().toCoefficients("AdjointSynthesize", dst, fields, engine.AdjointSynthesis)
 }
 
 // Fit is Analyze with a report of how much of the fields the band leaves out.

@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/engine"
 	"github.com/sphaera/sphaera/internal/testkit"
 )
 
@@ -31,8 +31,9 @@ func bothEngines[T Float](grid Grid, band Band) []*Plan[T] {
 	return []*Plan[T]{must(newPlan[T](grid, band, always)), must(newPlan[T](grid, band, never))}
 }
 
-func always(int, Grid, Band) int { return 1 }
-func never(int, Grid, Band) int  { return 0 }
+func always(int, engine.Grid, engine.Band) int { return 1 }
+
+var never = engine.NeverTabled
 
 // withIgnored returns a copy with value in every entry that transforms must ignore.
 func withIgnored[T Float](coeffs []T, band Band, value float64) []T {
@@ -180,13 +181,11 @@ func coarseRingsAgree[T Float](t *testing.T) {
 		{Grid{kind: KindEquiangularCentres, nlat: 131, nlon: 50}, BandLimit(25)},
 		{Grid{kind: KindEquiangularCentres, nlat: 256, nlon: 200}, BandLimit(98)},
 	} {
-		for _, h := range []harmonics{{}, {spin: 1, vector: true}, {spin: 2}, {spin: 3}} {
-			streamed := newStreamed[T](kernel.Active[float64](), c.grid, c.band, h)
-			require.Positive(t, streamed.coarsePairs())
-			field := testkit.Normal[T](1, h.components()*c.grid.Size())
-			want, got := make([]T, h.components()*c.band.Size()), make([]T, h.components()*c.band.Size())
-			newEngine[T](c.grid, c.band, h, always).toCoefficients(want, field, 1, analysis)
-			streamed.toCoefficients(got, field, 1, analysis)
+		for _, h := range []engine.Harmonics{{}, {Spin: 1, Vector: true}, {Spin: 2}, {Spin: 3}} {
+			field := testkit.Normal[T](1, h.Components()*c.grid.Size())
+			want, got := make([]T, h.Components()*c.band.Size()), make([]T, h.Components()*c.band.Size())
+			newEngine[T](c.grid, c.band, h, always).ToCoefficients(want, field, 1, engine.Analysis)
+			newEngine[T](c.grid, c.band, h, never).ToCoefficients(got, field, 1, engine.Analysis)
 			testkit.Close(t, want, got, testkit.Tolerance[T](5e-6, 1e-12))
 		}
 	}

@@ -2,7 +2,6 @@ package sphere
 
 import (
 	"math"
-	"slices"
 
 	"github.com/sphaera/sphaera/internal/legendre"
 )
@@ -78,35 +77,4 @@ func equiangularRings(steps, first int) (rings []Ring) {
 		rings = append(rings, newRing(math.Sin(float64(steps-i)*halfStep), math.Sin(float64(min(i, 2*steps-i))*halfStep), weights[i]))
 	}
 	return rings
-}
-
-// A ringPair is a northern ring and its mirror image. The harmonics are even or
-// odd between them, which halves the Legendre step.
-type ringPair struct {
-	Ring
-	south int // where the mirror image starts in a field, or noRing if there is none, as for the equator
-}
-
-const noRing = -1
-
-// ringPairs lists the pairs from the poles to the equator. Mirror rings of different lengths each go alone, the southern ones last.
-func (g Grid) ringPairs() (pairs []ringPair) {
-	var alone []ringPair
-	rings := g.rings()
-	for j, ring := range rings[:(g.nlat+1)/2] {
-		mirror := rings[g.nlat-1-j]
-		pair := ringPair{ring, mirror.Start}
-		if mirror.Points != ring.Points {
-			alone = append(alone, ringPair{mirror, noRing})
-		}
-		if mirror.Points != ring.Points || mirror.Start == ring.Start {
-			pair.south = noRing
-		}
-		if g.equiangular() {
-			pair.Weight = 2 * math.Pi / float64(g.nlon) // the meridian supplies the rest
-		}
-		pairs = append(pairs, pair)
-	}
-	slices.Reverse(alone)
-	return append(pairs, alone...)
 }

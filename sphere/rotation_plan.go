@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 	"github.com/sphaera/sphaera/internal/so3"
 )
 

@@ -3,9 +3,10 @@ package sphere
 import (
 	"math"
 
-	"github.com/sphaera/sphaera/internal/fft"
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/engine"
+	"github.com/sphaera/sphaera/internal/simd/fft"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/sphere/internal/gridding"
 )
 
@@ -18,7 +19,7 @@ type scattered[T Float] struct {
 	kernels *kernel.Set[T]
 	band    Band
 	// coarse synthesises on the grid, which is already fine in longitude.
-	coarse engine[T]
+	coarse engine.Engine[T]
 	grid   Grid
 	// A circle has twice the grid's rings, and then twice as many again.
 	coarseCircle, fineCircle *fft.Plan[T]
@@ -38,7 +39,7 @@ func newScattered[T Float](points []Point, band Band) *scattered[T] {
 		kernels: k, band: band, grid: EquiangularCentres(rings, columns), margin: window.Width / 2,
 		coarseCircle: fft.NewPlan(k, 2*rings), fineCircle: fft.NewPlan(k, 4*rings),
 	}
-	e.coarse = newEngine[T](e.grid, band, harmonics{}, whereTablesPay)
+	e.coarse = newEngine[T](e.grid, band, engine.Harmonics{}, engine.WhereTablesPay)
 	for m := range band.MMax {
 		gain := T(1 / window.Response(float64(m)/float64(columns)))
 		e.orderGains = append(e.orderGains, gain, gain)
@@ -61,10 +62,10 @@ func (e *scattered[T]) inChunks(count int, visit func(first, count int, coeffs, 
 	})
 }
 
-func (e *scattered[T]) toFields(values, coeffs []T, count int, w weighting) {
+func (e *scattered[T]) ToFields(values, coeffs []T, count int, w engine.Weighting) {
 	e.inChunks(count, func(first, count int, gained, coarse, fine []T) {
 		e.applyOrderGains(gained, coeffs[first*e.band.Size():])
-		e.coarse.toFields(coarse, gained, count, w)
+		e.coarse.ToFields(coarse, gained, count, w)
 		e.eachCircles(coarse, fine, circles[T].refine)
 		e.eachFineRow(fine, func(row []T) {
 			copy(row[:e.margin], row[e.grid.nlon:])
@@ -74,7 +75,7 @@ func (e *scattered[T]) toFields(values, coeffs []T, count int, w weighting) {
 	})
 }
 
-func (e *scattered[T]) toCoefficients(coeffs, values []T, count int, w weighting) {
+func (e *scattered[T]) ToCoefficients(coeffs, values []T, count int, w engine.Weighting) {
 	e.inChunks(count, func(first, count int, gained, coarse, fine []T) {
 		e.Spread(fine, values[first*e.Len():][:count*e.Len()])
 		e.eachFineRow(fine, func(row []T) {
@@ -83,7 +84,7 @@ func (e *scattered[T]) toCoefficients(coeffs, values []T, count int, w weighting
 			e.add(row[e.margin:][:len(east)], east)
 		})
 		e.eachCircles(coarse, fine, circles[T].adjointRefine)
-		e.coarse.toCoefficients(gained, coarse, count, w)
+		e.coarse.ToCoefficients(gained, coarse, count, w)
 		e.applyOrderGains(coeffs[first*e.band.Size():][:len(gained)], gained)
 	})
 }

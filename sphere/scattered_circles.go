@@ -1,8 +1,8 @@
 package sphere
 
 import (
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // circles are neighbouring great circles through the poles, of one field. Each goes south along a column of the first half

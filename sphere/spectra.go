@@ -3,7 +3,7 @@ package sphere
 import (
 	"fmt"
 
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // PowerSpectrum returns LMax values for each set of coefficients:

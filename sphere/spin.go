@@ -1,6 +1,10 @@
 package sphere
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/sphaera/sphaera/internal/engine"
+)
 
 // A SpinPlan is a [Plan] for fields of a spin s above 0, and follows the same rules. One item is two maps, Q and then U, or two
 // sets of coefficients, of the gradient E and then of the curl B. Degrees below s are ignored on input and zero on output.
@@ -11,14 +15,14 @@ type SpinPlan[T Float] struct{ transform[T] }
 
 // NewSpinPlan fails where [NewPlan] does, and unless the spin is from 1 to [MaxBandLimit].
 func NewSpinPlan[T Float](grid Grid, band Band, spin int) (*SpinPlan[T], error) {
-	return newSpinPlan[T](grid, band, spin, whereTablesPay)
+	return newSpinPlan[T](grid, band, spin, engine.WhereTablesPay)
 }
 
-func newSpinPlan[T Float](grid Grid, band Band, spin int, least leastTabled) (*SpinPlan[T], error) {
+func newSpinPlan[T Float](grid Grid, band Band, spin int, least engine.LeastTabled) (*SpinPlan[T], error) {
 	if spin < 1 || spin > MaxBandLimit {
 		return nil, fmt.Errorf("sphere: the spin must be from 1 to %d, got %d: a Plan has spin 0, and a negative spin is the positive one's conjugate", MaxBandLimit, spin)
 	}
-	t, err := newTransform[T](grid, band, harmonics{spin: spin}, least)
+	t, err := newTransform[T](grid, band, engine.Harmonics{Spin: spin}, least)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +47,7 @@ func (p *SpinPlan[T]) Analyze(dst, maps []T) ([]T, error) { return p.orEmpty().a
 
 // Synthesize returns the (Q, U) that have (E, B).
 func (p *SpinPlan[T]) Synthesize(dst, coeffs []T) ([]T, error) {
-	return p.orEmpty().toFields("Synthesize", dst, coeffs, synthesis)
+	return p.orEmpty().toFields("Synthesize", dst, coeffs, engine.Synthesis)
 }
 
 // AdjointAnalyze applies the transpose of Analyze.
@@ -53,7 +57,7 @@ func (p *SpinPlan[T]) AdjointAnalyze(dst, coeffs []T) ([]T, error) {
 
 // AdjointSynthesize applies the transpose of Synthesize.
 func (p *SpinPlan[T]) AdjointSynthesize(dst, maps []T) ([]T, error) {
-	return p.orEmpty().toCoefficients("AdjointSynthesize", dst, maps, adjointSynthesis)
+	return p.orEmpty().toCoefficients("AdjointSynthesize", dst, maps, engine.AdjointSynthesis)
 }
 
 // Fit is [Plan.Fit] for spin fields.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/sphaera/sphaera/internal/engine"
 	"github.com/sphaera/sphaera/internal/testkit"
 )
 
@@ -21,7 +22,7 @@ func spinMatchesDucc[T Float](t *testing.T) {
 	for name, grid := range map[string]Grid{"gauss": Gauss(12, 25), "equiangular_poles": EquiangularPoles(13, 24), "healpix": HEALPix(8)} {
 		for _, spin := range []int{1, 2, 5} {
 			coeffs, maps := reference[fmt.Sprint("coeffs_", spin)].Data, reference[fmt.Sprint(name, "_", spin)].Data
-			for _, least := range []leastTabled{always, never} {
+			for _, least := range []engine.LeastTabled{always, never} {
 				plan := must(newSpinPlan[T](grid, BandLimit(12), spin, least))
 				testkit.Close(t, maps, must(plan.Synthesize(nil, testkit.Convert[T](coeffs))), tolerance, name, spin)
 				testkit.Close(t, coeffs, must(plan.Analyze(nil, testkit.Convert[T](maps))), tolerance, name, spin)
@@ -46,7 +47,7 @@ func spinIdentities[T Float](t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		grid, band := anyGridAndBand(r)
 		spin, count := rapid.IntRange(1, min(band.LMax+1, 6)).Draw(r, "spin"), rapid.IntRange(1, 18).Draw(r, "count")
-		for _, least := range []leastTabled{always, never} {
+		for _, least := range []engine.LeastTabled{always, never} {
 			checkIdentities(r, must(newSpinPlan[T](grid, band, spin, least)), spinCoeffs[T](count, band, spin))
 		}
 	})

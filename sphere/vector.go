@@ -1,5 +1,9 @@
 package sphere
 
+import (
+	"github.com/sphaera/sphaera/internal/engine"
+)
+
 // A VectorPlan is a [Plan] for tangent vector fields on the unit sphere, and
 // follows the same rules. One item is two fields, u eastward and then v
 // northward, or two sets of coefficients, of the vorticity and then of the
@@ -11,11 +15,11 @@ type VectorPlan[T Float] struct{ transform[T] }
 
 // NewVectorPlan fails where [NewPlan] does.
 func NewVectorPlan[T Float](grid Grid, band Band) (*VectorPlan[T], error) {
-	return newVectorPlan[T](grid, band, whereTablesPay)
+	return newVectorPlan[T](grid, band, engine.WhereTablesPay)
 }
 
-func newVectorPlan[T Float](grid Grid, band Band, least leastTabled) (*VectorPlan[T], error) {
-	t, err := newTransform[T](grid, band, harmonics{spin: 1, vector: true}, least)
+func newVectorPlan[T Float](grid Grid, band Band, least engine.LeastTabled) (*VectorPlan[T], error) {
+	t, err := newTransform[T](grid, band, engine.Harmonics{Spin: 1, Vector: true}, least)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +37,7 @@ func (p *VectorPlan[T]) Analyze(dst, vectors []T) ([]T, error) { return p.core()
 
 // Synthesize returns the (u, v) that have the vorticity and divergence.
 func (p *VectorPlan[T]) Synthesize(dst, coeffs []T) ([]T, error) {
-	return p.core().toFields("Synthesize", dst, coeffs, synthesis)
+	return p.core().toFields("Synthesize", dst, coeffs, engine.Synthesis)
 }
 
 // AdjointAnalyze applies the transpose of Analyze.
@@ -43,7 +47,7 @@ func (p *VectorPlan[T]) AdjointAnalyze(dst, coeffs []T) ([]T, error) {
 
 // AdjointSynthesize applies the transpose of Synthesize.
 func (p *VectorPlan[T]) AdjointSynthesize(dst, vectors []T) ([]T, error) {
-	return p.core().toCoefficients("AdjointSynthesize", dst, vectors, adjointSynthesis)
+	return p.core().toCoefficients("AdjointSynthesize", dst, vectors, engine.AdjointSynthesis)
 }
 
 // Fit is [Plan.Fit] for vectors.
@@ -65,7 +69,7 @@ func (p *VectorPlan[T]) Gradient(dst, coeffs []T) ([]T, error) {
 			clear(item(both, 2*i, size))
 			scaleDegrees(item(both, 2*i+1, size), item(coeffs, first+i, size), t.band, laplacianGain)
 		}
-		t.engine.toFields(dst[first*t.fieldSize():], both, count, synthesis)
+		t.engine.ToFields(dst[first*t.fieldSize():], both, count, engine.Synthesis)
 	})
 	return dst, nil
 }
@@ -79,7 +83,7 @@ func (p *VectorPlan[T]) AdjointGradient(dst, vectors []T) ([]T, error) {
 		return nil, err
 	}
 	inChunks(count, 2*size, func(first, count int, both []T) {
-		t.engine.toCoefficients(both, vectors[first*t.fieldSize():], count, adjointSynthesis)
+		t.engine.ToCoefficients(both, vectors[first*t.fieldSize():], count, engine.AdjointSynthesis)
 		for i := range count {
 			scaleDegrees(item(dst, first+i, size), item(both, 2*i+1, size), t.band, laplacianGain)
 		}

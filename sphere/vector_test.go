@@ -8,12 +8,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/sphaera/sphaera/internal/engine"
 	"github.com/sphaera/sphaera/internal/testkit"
 )
 
 func TestVectorsMatchDucc(t *testing.T) {
 	reference := testkit.Reference(t, "vectors")
-	for _, least := range []leastTabled{always, never} {
+	for _, least := range []engine.LeastTabled{always, never} {
 		plan := must(newVectorPlan[float64](EquiangularPoles(11, 19), BandLimit(10), least))
 		testkit.Close(t, reference["vectors"].Data, must(plan.Synthesize(nil, reference["modes"].Data)), 1e-13)
 		testkit.Close(t, reference["modes"].Data, must(plan.Analyze(nil, reference["vectors"].Data)), 1e-13)
@@ -45,7 +46,7 @@ func vectorIdentities[T Float](t *testing.T) {
 		for i := range 2 * count {
 			modes[i*band.Size()] = 0
 		}
-		for _, least := range []leastTabled{always, never} {
+		for _, least := range []engine.LeastTabled{always, never} {
 			plan := must(newVectorPlan[T](grid, band, least))
 			checkIdentities(r, plan, modes)
 

@@ -10,7 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/engine"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // A WeightedFit describes the problem
@@ -157,7 +158,7 @@ func (n *normalSystem[T]) fitField(coeffs, field []T) (report FitReport) {
 	copy(n.values, known)
 	n.atPoints.project(right, n.values)
 	report.Iterations, report.Converged = n.solve(coeffs, right, n.settings.FitSettings, math.Inf(1))
-	n.engine.toFields(n.values, coeffs, 1, synthesis)
+	n.engine.ToFields(n.values, coeffs, 1, engine.Synthesis)
 	var missed, whole float64
 	for i, w := range n.atPoints.weights {
 		missed, whole = missed+float64(w*(known[i]-n.values[i])*(known[i]-n.values[i])), whole+float64(w*known[i]*known[i])

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/sphaera/sphaera/internal/progress"
+	"github.com/sphaera/sphaera/internal/system/progress"
 )
 
 // ProgressBar shows the steps, the losses and the time left, with each epoch's line above it.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train/internal/team"
 )

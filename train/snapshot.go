@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 

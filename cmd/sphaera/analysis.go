@@ -10,7 +10,7 @@ import (
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/codec/table"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 

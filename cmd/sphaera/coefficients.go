@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/atomicfile"
-	"github.com/sphaera/sphaera/internal/outputs"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/outputs"
 	"github.com/sphaera/sphaera/train/experiment"
 )
 

@@ -8,7 +8,7 @@ import (
 	"runtime/debug"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/memory"
 	"github.com/sphaera/sphaera/sphere"
 )
 

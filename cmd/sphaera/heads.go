@@ -10,7 +10,7 @@ import (
 
 	"github.com/sphaera/sphaera/cmd/sphaera/internal/claims"
 	"github.com/sphaera/sphaera/dataset/samples"
-	"github.com/sphaera/sphaera/internal/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 )
 
 type headsCommand struct {

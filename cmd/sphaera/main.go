@@ -17,10 +17,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/codec/table"
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/signals"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/signals"
 )
 
 type commands struct {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/gradcases"
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/train/experiment"

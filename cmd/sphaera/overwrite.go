@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/sphaera/sphaera/internal/outputs"
+	"github.com/sphaera/sphaera/internal/system/outputs"
 )
 
 // overwriteFlag belongs to every command that writes files of its own choosing, and keeps no runs.

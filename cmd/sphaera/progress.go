@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/sphaera/sphaera/internal/codec/table"
-	"github.com/sphaera/sphaera/internal/progress"
+	"github.com/sphaera/sphaera/internal/system/progress"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/experiment"
 )

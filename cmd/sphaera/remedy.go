@@ -9,8 +9,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/memory"
-	"github.com/sphaera/sphaera/internal/outputs"
+	"github.com/sphaera/sphaera/internal/system/memory"
+	"github.com/sphaera/sphaera/internal/system/outputs"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train/job"
 	"github.com/sphaera/sphaera/train/task"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/codec/table"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 	"github.com/sphaera/sphaera/train/score"
 )
 

@@ -14,7 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/sphere"
 )

@@ -16,9 +16,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/codec/table"
 	"github.com/sphaera/sphaera/internal/figure"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 	"github.com/sphaera/sphaera/sphere"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sphaera/sphaera/internal/signals"
+	"github.com/sphaera/sphaera/internal/system/signals"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/job"
 	"github.com/sphaera/sphaera/train/models"

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/fft"
+	"github.com/sphaera/sphaera/internal/simd/fft"
 	"github.com/sphaera/sphaera/ops"
 	"github.com/sphaera/sphaera/sphere"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // Scratch lends programs arenas of the host's memory for their inner values, for one run at a time. Programs that take

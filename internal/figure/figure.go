@@ -3,27 +3,15 @@ package figure
 
 import (
 	"fmt"
-	"image/color"
 	"io"
 	"path/filepath"
 	"strings"
 
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
-	"gonum.org/v1/plot/text"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
-	"gonum.org/v1/plot/vg/vgsvg"
-
-	"github.com/sphaera/sphaera/internal/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 )
 
 // A Figure is a drawing of a fixed size.
-type Figure struct {
-	width, height vg.Length
-	draw          func(draw.Canvas)
-}
+type Figure struct{ png, svg func(io.Writer) error }
 
 // Supports reports whether Save knows the path's format.
 func Supports(path string) bool {
@@ -39,30 +27,65 @@ func (f Figure) Save(path string) error {
 	if strings.EqualFold(filepath.Ext(path), ".png") {
 		return atomicfile.Write(path, f.WritePNG)
 	}
-	return atomicfile.Write(path, func(w io.Writer) error { return f.write(w, vgsvg.New(f.width, f.height)) })
+	return atomicfile.Write(path, f.svg)
 }
 
 // WritePNG writes the figure as a PNG file.
-func (f Figure) WritePNG(w io.Writer) error {
-	const dotsPerInch = 150
-	return f.write(w, vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(f.width, f.height), vgimg.UseDPI(dotsPerInch))})
+func (f Figure) WritePNG(w io.Writer) error { return f.png(w) }
+
+// A Chart is lines on common axes.
+type Chart struct {
+	Title, X, Y string
+	LogX, LogY  bool
+	// Names, if set, label the whole numbers of the x axis, and the points are then not joined.
+	Names  []string
+	Series []Series
+	// Mark, if set, is a value of y that gets a rule across the chart, such as the ideal one.
+	Mark *float64
 }
 
-func (f Figure) write(w io.Writer, canvas vg.CanvasWriterTo) error {
-	const margin = 8
-	whole := draw.New(canvas)
-	whole.SetColor(color.White)
-	whole.Fill(whole.Path())
-	f.draw(draw.Crop(whole, margin, -margin, margin, -margin))
-	_, err := canvas.WriteTo(w)
-	return err
+// A Series is one line. Low and High, if set, are the ends of each point's error bar.
+type Series struct {
+	Name            string
+	X, Y, Low, High []float64
+	// Bold marks the line that the others are there to be compared with.
+	Bold bool
 }
 
-func newPlot(title, x, y string) *plot.Plot {
-	p := plot.New()
-	p.Title.Text, p.X.Label.Text, p.Y.Label.Text, p.Title.Padding = title, x, y, 6
-	for _, style := range []*text.Style{&p.Title.TextStyle, &p.X.Label.TextStyle, &p.Y.Label.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.Legend.TextStyle} {
-		style.Font = font.Font{Typeface: "Liberation", Variant: "Sans", Size: style.Font.Size - 1}
-	}
-	return p
+// Len returns the number of points.
+func (s Series) Len() int { return len(s.X) }
+
+// XY returns point i.
+func (s Series) XY(i int) (x, y float64) { return s.X[i], s.Y[i] }
+
+// YError returns how far the error bar reaches below and above point i.
+func (s Series) YError(i int) (below, above float64) { return s.Y[i] - s.Low[i], s.High[i] - s.Y[i] }
+
+// The pixels of a map.
+const (
+	MapRows    = 512
+	MapColumns = 2 * MapRows
+)
+
+// A Ring is values at equal steps round a circle of latitude, with NaN where they are missing. The angles are in radians.
+type Ring struct {
+	Colatitude, Longitude float64
+	Values                []float64
+}
+
+// A Map draws rings, given from north to south, with a colour bar. Each pixel shows its nearest point, and missing ones are blank.
+type Map struct {
+	Title, Units string
+	Rings        []Ring
+	// Projection is EqualArea by default. Its centre is in degrees.
+	Projection          Projection
+	Latitude, Longitude float64
+	// ToRings, if it is set, returns where a latitude and a longitude in degrees lie among the rings.
+	ToRings func(latitude, longitude float64) (float64, float64)
+	// Limits are the ends of the colour bar. By default they come from ColouredAs, or else from the rings, without outliers.
+	Limits     []float64
+	ColouredAs []Ring
+	// Centred puts 0 in the middle of the default limits, as anomalies and errors need.
+	Centred bool
+	Small   bool
 }

@@ -1,3 +1,5 @@
+//go:build !lean
+
 package figure
 
 import (
@@ -11,36 +13,8 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// A Chart is lines on common axes.
-type Chart struct {
-	Title, X, Y string
-	LogX, LogY  bool
-	// Names, if set, label the whole numbers of the x axis, and the points are then not joined.
-	Names  []string
-	Series []Series
-	// Mark, if set, is a value of y that gets a rule across the chart, such as the ideal one.
-	Mark *float64
-}
-
-// A Series is one line. Low and High, if set, are the ends of each point's error bar.
-type Series struct {
-	Name            string
-	X, Y, Low, High []float64
-	// Bold marks the line that the others are there to be compared with.
-	Bold bool
-}
-
 // These are Okabe and Ito's colours, which colour-blind readers can tell apart.
 var colours = []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255}}
-
-// Len returns the number of points.
-func (s Series) Len() int { return len(s.X) }
-
-// XY returns point i.
-func (s Series) XY(i int) (x, y float64) { return s.X[i], s.Y[i] }
-
-// YError returns how far the error bar reaches below and above point i.
-func (s Series) YError(i int) (below, above float64) { return s.Y[i] - s.Low[i], s.High[i] - s.Y[i] }
 
 // Figure returns an error if a value is not finite, or is not positive on a logarithmic axis.
 func (c Chart) Figure() (Figure, error) {
@@ -96,10 +70,10 @@ func (c Chart) Figure() (Figure, error) {
 	if err := c.scale(p); err != nil {
 		return Figure{}, err
 	}
-	return Figure{6*vg.Inch + legendWidth, 3.8 * vg.Inch, func(canvas draw.Canvas) {
+	return newFigure(6*vg.Inch+legendWidth, 3.8*vg.Inch, func(canvas draw.Canvas) {
 		p.Draw(draw.Crop(canvas, 0, -legendWidth, 0, 0))
 		legend.Draw(draw.Crop(canvas, canvas.Size().X-legendWidth+10, 0, 0, 0))
-	}}, nil
+	}), nil
 }
 
 func (c Chart) scale(p *plot.Plot) error {

@@ -1,3 +1,5 @@
+//go:build !lean
+
 package figure
 
 import (
@@ -15,35 +17,6 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
-
-// The pixels of a map.
-const (
-	MapRows    = 512
-	MapColumns = 2 * MapRows
-)
-
-// A Ring is values at equal steps round a circle of latitude, with NaN where they are missing. The angles are in radians.
-type Ring struct {
-	Colatitude, Longitude float64
-	Values                []float64
-}
-
-// A Map draws rings, given from north to south, with a colour bar. Each pixel shows its nearest point, and missing ones are blank.
-type Map struct {
-	Title, Units string
-	Rings        []Ring
-	// Projection is EqualArea by default. Its centre is in degrees.
-	Projection          Projection
-	Latitude, Longitude float64
-	// ToRings, if it is set, returns where a latitude and a longitude in degrees lie among the rings.
-	ToRings func(latitude, longitude float64) (float64, float64)
-	// Limits are the ends of the colour bar. By default they come from ColouredAs, or else from the rings, without outliers.
-	Limits     []float64
-	ColouredAs []Ring
-	// Centred puts 0 in the middle of the default limits, as anomalies and errors need.
-	Centred bool
-	Small   bool
-}
 
 // Figure fails if a value is infinite, or if all are missing.
 func (m Map) Figure() (Figure, error) {
@@ -81,7 +54,7 @@ func (m Map) Figure() (Figure, error) {
 	} else if v.Projection == Globe {
 		width, height = 6.4*vg.Inch, 5.4*vg.Inch
 	}
-	return Figure{width, height, func(c draw.Canvas) { drawBeside(c, world, bar, v.aspect()) }}, nil
+	return newFigure(width, height, func(c draw.Canvas) { drawBeside(c, world, bar, v.aspect()) }), nil
 }
 
 // aspect is the map's width over its height.

@@ -3,7 +3,7 @@ package ir
 import (
 	"math"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // This file has the gradients of the elementwise functions, which are PyTorch's at ties and kinks too,

@@ -3,7 +3,7 @@ package ir
 import (
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 var primitiveFunctions = []kernel.Function{

@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"github.com/sphaera/sphaera/internal/engine"
 	"github.com/sphaera/sphaera/internal/shared"
 	"github.com/sphaera/sphaera/sphere"
 )
@@ -19,6 +20,7 @@ type Transform struct {
 
 // A Plan is what the three kinds of plan have in common.
 type Plan[T sphere.Float] interface {
+	engine.Holder[T]
 	Synthesize(dst, coeffs []T) ([]T, error)
 	Analyze(dst, fields []T) ([]T, error)
 	AdjointSynthesize(dst, fields []T) ([]T, error)

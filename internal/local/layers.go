@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/shared"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/sphere"
 )
 

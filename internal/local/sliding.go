@@ -3,7 +3,7 @@ package local
 import (
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/sphere"
 )
 

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // A Stencil takes, for each centre and each function of a basis, a weighted sum over the neighbours.

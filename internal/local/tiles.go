@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // A Tile is a patch of centres, with every point that any of them sees. Attention within it is then dense products.

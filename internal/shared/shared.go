@@ -6,7 +6,7 @@ import (
 	"sync"
 	"weak"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // An entryKey's type tells the kind of plan and its precision.

@@ -1,9 +1,9 @@
 package so3
 
 import (
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/linalg"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // A Ring transforms between the halves of coefficients and a plane (α, γ) of one β. It serves one goroutine, until it is released.

@@ -11,11 +11,11 @@ package so3
 import (
 	"math"
 
-	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/legendre"
-	"github.com/sphaera/sphaera/internal/linalg"
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // An Engine serves one band limit, on Gauss rings of β with twice as many even steps of α and of γ. It is safe for concurrent use.

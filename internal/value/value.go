@@ -10,8 +10,8 @@ import (
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/peek"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // MaxSize is the most values that one tensor may hold.

@@ -1,4 +1,4 @@
-// Command kernelgen writes the assembly of internal/kernel. Each kernel is
+// Command kernelgen writes the assembly of internal/simd/kernel. Each kernel is
 // described once, and emitted for AVX2, AVX-512 and NEON in float32 and float64.
 // The kernels' contracts are documented on the methods of kernel.Set.
 package main

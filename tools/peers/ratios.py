@@ -23,7 +23,7 @@ MODES = ["eager", "compiled"]
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = {"RoundTrip": "sphere", "Spin": "sphere", "Rotate": "sphere", "Longitudes": "sphere", "MHA": "attention", "SMHA": "attention", "Algebra": "graph",
             "LocalConvolution": "graph", "Neighbourhood": "attention", "Rotational": "attention", "Step": "train",
-            "Product": "internal/linalg", "Peak": "internal/linalg"}
+            "Product": "internal/simd/linalg", "Peak": "internal/simd/linalg"}
 VARIANTS = {"Sphaera": {}, "one thread": {"GOMAXPROCS": "1"}, "AVX2": {"SPHAERA_KERNELS": "avx2"}}
 PROCESSOR = Path("/proc/cpuinfo").read_text()
 if "avx512f" not in PROCESSOR:

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/internal/drawn"
 	"github.com/sphaera/sphaera/train/job"

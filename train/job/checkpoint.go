@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sphaera/sphaera/internal/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/internal/format1"
 	"github.com/sphaera/sphaera/train/internal/problem"

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/atomicfile"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/memory"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train/internal/problem"
 )

@@ -21,7 +21,7 @@ import (
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/backend/onnx/onnxtest"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/memory"
 	"github.com/sphaera/sphaera/internal/testkit"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/sphaera/sphaera/internal/atomicfile"
-	"github.com/sphaera/sphaera/internal/outputs"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/outputs"
 )
 
 // The files of a job's folder. The checkpoint is always written first, and the others follow from it.

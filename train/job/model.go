@@ -11,7 +11,7 @@ import (
 
 	"github.com/sphaera/sphaera/attention/ensemble"
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/memory"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/internal/problem"
 	"github.com/sphaera/sphaera/train/models"

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/system/memory"
 	"github.com/sphaera/sphaera/train"
 	"github.com/sphaera/sphaera/train/internal/team"
 	"github.com/sphaera/sphaera/train/models"

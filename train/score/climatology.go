@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // A Climatology is the usual sample at each time of the year and the day. It is a sum of a few terms, each of which

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 var errUnfit = errors.New("score: the values are too large or too small to be fitted")

@@ -3,7 +3,7 @@ package score
 import (
 	"math"
 
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // mostDamping is below 1, so that every anomaly fades in the end.

@@ -3,7 +3,7 @@ package score
 import (
 	"math"
 
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // An ensemble describes the members of one forecast at each point.

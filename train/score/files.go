@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/memory"
 )
 
 // ErrSeveralTruths marks a truth that has members or leads.

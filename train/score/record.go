@@ -10,7 +10,7 @@ import (
 
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/internal/calendar"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/memory"
 )
 
 // mostValues bounds each stack of fields that is kept, such as a climatology's terms. A large grid gets fewer fields.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/internal/calendar"
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/linalg"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
 )
 
 // mostLags is the longest lead that the baselines are fitted for. Later ones follow from it.

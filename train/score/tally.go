@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // A leadTally has the sums of one lead.

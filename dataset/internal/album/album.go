@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/sphaera/sphaera/internal/codec/picture"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/memory"
 )
 
 // An Album is pictures whose headers have been read. It keeps no file open, and is safe for concurrent use.

@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sphaera/sphaera/internal/atomicfile"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 )
 
 // A Folder takes files that appear together, when it is committed. Until then they are in a hidden folder.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // A Reader fills dst with values from place first on.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // Conservative gives each cell the mean of the valid values over its area.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/internal/backend/cpu/fused"
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/layout"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/layout"
 )
 
 // A family is arrays that must all lie in the same order: a value and its gradient, or all that an elementwise step touches.

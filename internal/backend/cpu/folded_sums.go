@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/internal/backend/cpu/fused"
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/internal/value"
 )
 

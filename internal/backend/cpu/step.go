@@ -6,7 +6,7 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 
 	"github.com/sphaera/sphaera/internal/backend/cpu/fused"
 	"github.com/sphaera/sphaera/internal/backend/cpu/native"

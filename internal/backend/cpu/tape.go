@@ -8,8 +8,8 @@ import (
 	"github.com/sphaera/sphaera/internal/backend"
 	"github.com/sphaera/sphaera/internal/backend/cpu/native"
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/peek"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/internal/value"
 )
 

@@ -3,8 +3,8 @@ package onnx
 import (
 	"github.com/sphaera/sphaera/internal/backend"
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/permute"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // emit adds the nodes of a primitive.

@@ -11,14 +11,11 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 // The cards that describe the sky, such as FREQ, become attributes: the file's if they are in the primary
 // header, and otherwise those of the table's variables. Writing turns such attributes back into cards.
-
-// Frame names the attribute that has the header's COORDSYS: galactic, equatorial or ecliptic.
-const Frame = "coordinate_frame"
 
 func frameOf(system string) string {
 	switch system = strings.ToLower(system); system {
@@ -38,7 +35,7 @@ func frameOf(system string) string {
 func systemOf(globals map[string]stored.Attribute, variables []*stored.Variable) (string, error) {
 	frame := ""
 	for _, v := range variables {
-		own := frameOf(v.Text(Frame))
+		own := frameOf(v.Text(stored.SkyFrame))
 		if own != "" && frame != "" && own != frame {
 			return "", fmt.Errorf("a FITS table has one frame, but the maps are %s and %s", frame, own)
 		}

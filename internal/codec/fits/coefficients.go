@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 // An almTable is one set of coefficients as HEALPix and healpy write it. Each row has l² + l + m + 1, and then the real
@@ -27,7 +27,7 @@ func (f *file) holdsCoefficients() bool {
 }
 
 func (f *file) describeCoefficients(unit int32) (_ *almTable, err error) {
-	t := &almTable{attributes: stored.Texts(Frame, frameOf(f.text("COORDSYS")))}
+	t := &almTable{attributes: stored.Texts(stored.SkyFrame, frameOf(f.text("COORDSYS")))}
 	if !f.says("TUNIT2", "unknown") {
 		maps.Copy(t.attributes, stored.Texts("units", f.text("TUNIT2")))
 	}

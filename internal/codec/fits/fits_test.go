@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 // amongFiles moves to a folder with those of tools/peers/zarr_and_fits.py.
@@ -107,8 +107,8 @@ func TestTheFrameAndTheCardsAreKept(t *testing.T) {
 	amongFiles(t)
 	galactic, _ := firstOf(t, "galactic.fits")
 	celestial, _ := firstOf(t, "celestial.fits")
-	require.Equal(t, "galactic", galactic.Text(Frame))
-	require.Equal(t, "equatorial", celestial.Text(Frame))
+	require.Equal(t, "galactic", galactic.Text(stored.SkyFrame))
+	require.Equal(t, "equatorial", celestial.Text(stored.SkyFrame))
 	require.Equal(t, []float64{143}, galactic.Numbers("FREQ"))
 	require.Equal(t, []float64{7.25}, galactic.Numbers("BEAMSIZE"))
 	require.Equal(t, "all", galactic.Text("DETECTOR SET"))
@@ -119,7 +119,7 @@ func TestTheFrameAndTheCardsAreKept(t *testing.T) {
 	require.Equal(t, galactic.Attributes, copied.Attributes)
 
 	require.ErrorContains(t, writeMaps(t, "both.fits", galactic, celestial), "galactic and equatorial")
-	delete(celestial.Attributes, Frame)
+	delete(celestial.Attributes, stored.SkyFrame)
 	require.NoError(t, writeMaps(t, "both.fits", galactic, celestial))
 	both, _ := firstOf(t, "both.fits")
 	require.NotContains(t, both.Attributes, "FREQ")

@@ -1,6 +1,6 @@
 package fits
 
-import "github.com/sphaera/sphaera/internal/library"
+import "github.com/sphaera/sphaera/internal/system/library"
 
 // functions has CFITSIO's. Each does nothing once the status that it is given is an error.
 type functions struct {

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 func (f *file) says(keyword, value string) bool { return strings.EqualFold(f.text(keyword), value) }
@@ -33,8 +33,8 @@ func (f *file) describeMaps(unit int32, system string) error {
 	maps.Copy(shared, stored.Texts(
 		"grid_mapping", f.addMapping(group, nside),
 		"missing_value", strings.Replace(f.text("BAD_DATA"), "D", "E", 1),
-		Convention, strings.ToUpper(cmp.Or(f.text("POLCCONV"), f.text("POL_CONV"))),
-		Frame, frameOf(system),
+		stored.PolarizationConvention, strings.ToUpper(cmp.Or(f.text("POLCCONV"), f.text("POL_CONV"))),
+		stored.SkyFrame, frameOf(system),
 	))
 	listsPixels := f.says("INDXSCHM", "EXPLICIT") || f.says("OBJECT", "PARTIAL")
 	var index *column

@@ -12,14 +12,11 @@ import (
 	"strings"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 // Magic starts a FITS file.
 const Magic = "SIMPLE  ="
-
-// Convention names the attribute that has the header's POLCCONV: COSMO, or IAU, under which U has the other sign.
-const Convention = "polarization_convention"
 
 // Format is FITS, plain or compressed with gzip.
 var Format = stored.Format{Holds: holds, Open: open, Endings: []string{".fits", ".fit"}, Named: true, OwnOrder: true, Create: create}

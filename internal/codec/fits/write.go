@@ -91,7 +91,7 @@ func create(w io.WriterAt, contents *stored.File) (stored.Put, error) {
 			columns.text(fmt.Sprint("TFORM", count), fmt.Sprint(t.repeat, map[int]string{4: "E", 8: "D"}[v.Type.Size]))
 			columns.text(fmt.Sprint("TUNIT", count), v.Text("units"))
 		}
-		t.starts, convention = append(t.starts, t.starts[len(t.starts)-1]+fields*t.repeat*int64(v.Type.Size)), cmp.Or(convention, v.Text(Convention))
+		t.starts, convention = append(t.starts, t.starts[len(t.starts)-1]+fields*t.repeat*int64(v.Type.Size)), cmp.Or(convention, v.Text(stored.PolarizationConvention))
 	}
 	columns.text("POLCCONV", convention)
 	system, err := systemOf(contents.Attributes, t.variables)

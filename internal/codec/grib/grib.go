@@ -13,10 +13,6 @@ import (
 // Format is GRIB, which is only read.
 var Format = stored.Format{Holds: func(s stored.Source) bool { return nextMessage(s, 0) >= 0 }, Open: open}
 
-// RelativeToGrid names the attribute that is 1 if the parts of a vector follow a rotated grid, and 0 if the earth.
-// cfgrib has the same.
-const RelativeToGrid = "GRIB_uvRelativeToGrid"
-
 type file struct {
 	stored.File
 	source stored.Source

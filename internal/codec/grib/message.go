@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 // functions has ecCodes's. Those that return a number give a status.

@@ -107,7 +107,7 @@ func attributesOf(m message, q quantity) map[string]stored.Attribute {
 		attributes["cell_methods"] = stored.Attribute{Text: "time: " + method}
 	}
 	if q.grid.mapping != nil {
-		attributes[RelativeToGrid] = stored.Attribute{
+		attributes[stored.RelativeToGrid] = stored.Attribute{
 			Numbers: []float64{m.number("uvRelativeToGrid")}, Type: stored.Int32,
 		}
 		if m.has("uvRelativeToGrid") {

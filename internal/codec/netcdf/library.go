@@ -3,7 +3,7 @@ package netcdf
 import (
 	"unsafe"
 
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 // functions has the C functions of the same names. Each returns a status.

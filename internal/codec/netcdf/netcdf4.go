@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 // A file4 is open in libnetcdf.

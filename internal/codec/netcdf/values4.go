@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/sphaera/sphaera/internal/codec/stored"
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 // A variable4 reads the values of one variable through the library.

@@ -15,8 +15,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/codec/stored"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 )
 
 // A Tensor is stored as float64, or as float32 if it is Single.

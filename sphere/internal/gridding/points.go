@@ -3,9 +3,9 @@ package gridding
 import (
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // Points are safe for concurrent use. They are sorted by square tiles, as wide as the window, so that neighbours share their samples in the cache.

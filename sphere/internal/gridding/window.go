@@ -5,9 +5,9 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/legendre"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // A Window is the "exponential of a semicircle" of Barnett, Magland and af Klinteberg, exp(β·(√(1 − z²) − 1)) for |z| < 1.

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // A QuarterTurn applies Wigner's matrix Δ = d^l(π/2) of one degree, without storing it. Each row k follows from its last entry:

@@ -16,7 +16,7 @@ import (
 
 	"github.com/sphaera/sphaera/internal/codec/table"
 	"github.com/sphaera/sphaera/internal/figure"
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 //go:embed page.html

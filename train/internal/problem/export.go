@@ -10,7 +10,7 @@ import (
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/internal/calendar"
-	"github.com/sphaera/sphaera/internal/memory"
+	"github.com/sphaera/sphaera/internal/system/memory"
 	"github.com/sphaera/sphaera/train/internal/interpolate"
 )
 

@@ -14,7 +14,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/outputs"
+	"github.com/sphaera/sphaera/internal/system/outputs"
 )
 
 // ErrLeftRails marks forecasts that were written, although some left the range of the data and are missing from there on.

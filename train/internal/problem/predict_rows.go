@@ -14,10 +14,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/sphaera/sphaera/internal/atomicfile"
 	"github.com/sphaera/sphaera/internal/codec/npy"
 	"github.com/sphaera/sphaera/internal/codec/stored"
 	"github.com/sphaera/sphaera/internal/codec/table"
+	"github.com/sphaera/sphaera/internal/system/atomicfile"
 )
 
 // writeRows writes a class or some numbers for each sample.

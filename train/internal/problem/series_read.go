@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train/internal/team"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/sphaera/sphaera/internal/library"
+	"github.com/sphaera/sphaera/internal/system/library"
 )
 
 // amongForecasts works in a folder with the files of tools/peers/identity.py, and returns what opens those.

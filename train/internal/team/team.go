@@ -14,7 +14,7 @@ import (
 	"hash/fnv"
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // Group is train.Group.

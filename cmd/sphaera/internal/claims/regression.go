@@ -10,7 +10,7 @@ import (
 
 	"github.com/sphaera/sphaera/attention/ensemble"
 	"github.com/sphaera/sphaera/graph"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // A regression has standard normal inputs, and a truth that is a sum of sine waves

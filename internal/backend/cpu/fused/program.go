@@ -13,7 +13,7 @@
 // The cuts depend on the shapes alone, so results do not depend on the number of cores.
 package fused
 
-import "github.com/sphaera/sphaera/internal/kernel"
+import "github.com/sphaera/sphaera/internal/simd/kernel"
 
 // A Kind says what an instruction does.
 type Kind int

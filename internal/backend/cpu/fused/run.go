@@ -3,9 +3,9 @@ package fused
 import (
 	"math"
 
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
 // Run computes the program's outputs from its inputs. They must not overlap, but that a lone Map may overwrite an operand of its own size.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 // Fill sets all of dst to one value.

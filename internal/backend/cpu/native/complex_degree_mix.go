@@ -3,7 +3,7 @@ package native
 import (
 	"iter"
 
-	"github.com/sphaera/sphaera/internal/linalg"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
 	"github.com/sphaera/sphaera/sphere"
 )
 

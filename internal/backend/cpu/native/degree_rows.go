@@ -1,10 +1,10 @@
 package native
 
 import (
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/layout"
-	"github.com/sphaera/sphaera/internal/linalg"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/layout"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 

@@ -2,7 +2,7 @@ package native
 
 import (
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/linalg"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
 	"github.com/sphaera/sphaera/sphere"
 )
 

@@ -2,7 +2,7 @@ package native
 
 import (
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/linalg"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
 	"github.com/sphaera/sphaera/sphere"
 )
 

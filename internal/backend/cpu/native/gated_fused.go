@@ -3,13 +3,12 @@ package native
 import (
 	"math"
 
+	"github.com/sphaera/sphaera/internal/engine"
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/lanewise"
-	"github.com/sphaera/sphaera/internal/layout"
-	"github.com/sphaera/sphaera/internal/linalg"
-	"github.com/sphaera/sphaera/internal/parallel"
-	"github.com/sphaera/sphaera/internal/shared"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/layout"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -36,7 +35,7 @@ type gateUnit[T sphere.Float] struct {
 // A unitSide is a unit's fields before or after the products. Each of their parts has one vector of columns in the side's packed filter.
 type unitSide[T sphere.Float] struct {
 	spins          []int
-	engines        []*lanewise.Engine[T]
+	engines        []*engine.Lanewise[T]
 	first, columns int
 }
 
@@ -76,10 +75,7 @@ func gated[T sphere.Float](g ir.GatedFilter, from, to []int) definition[T] {
 	add := func(side *gatedSide[T], spins []int, channels, firstChannel int) unitSide[T] {
 		u := unitSide[T]{spins: spins, first: side.columns, columns: ir.PartsOf(spins...) * f.Lanes}
 		for _, spin := range spins {
-			shape := lanewise.Shape{NLat: g.Grid.NLat(), NLon: g.Grid.NLon(), LMax: side.LMax, MMax: side.MMax, Spin: spin}
-			u.engines = append(u.engines, must(shared.Get(shape, func(lanewise.Shape) (*lanewise.Engine[T], error) {
-				return new(lanewise.NewEngine[T](shape)), nil
-			})))
+			u.engines = append(u.engines, lanewiseFor[T](ir.Transform{Grid: g.Grid, Band: side.Band, Spin: spin}))
 		}
 		for part := range ir.PartsOf(spins...) {
 			side.runs = append(side.runs, setRun{side.sets + part*channels + firstChannel, u.first + part*f.Lanes, min(f.Lanes, channels-firstChannel)})

@@ -1,10 +1,10 @@
 package native
 
 import (
+	"github.com/sphaera/sphaera/internal/engine"
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/lanewise"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -22,7 +22,7 @@ type unitTask[T sphere.Float] struct {
 type unitFields[T sphere.Float] struct {
 	*gatedSide[T]
 	unit   unitSide[T]
-	fields []lanewise.Fields[T]
+	fields []*engine.Fields[T]
 	parts  []unitPart[T]
 	// degree has room for any one degree of all parts.
 	degree []T
@@ -30,7 +30,7 @@ type unitFields[T sphere.Float] struct {
 
 // A unitPart is one map of a field. It goes to the points in one working array, and comes from them in another.
 type unitPart[T sphere.Float] struct {
-	lanewise.Fields[T]
+	*engine.Fields[T]
 	spin, index  int
 	to, from     []T
 	degrees      []T
@@ -44,11 +44,11 @@ func (f *gatedFilter[T]) borrow(u gateUnit[T]) *unitTask[T] {
 	t := &unitTask[T]{Set: f.Set, Gate: u.Gate, pairs: f.Grid.NLat() / 2, values: f.Grid.NLon() * f.PacketSize()}
 	side := func(s *gatedSide[T], unit unitSide[T]) unitFields[T] {
 		own := unitFields[T]{gatedSide: s, unit: unit, degree: t.memory.values(2 * s.MMax * unit.columns)}
-		size := scratch.Stride[T]((*unit.engines[0]).WorkSize())
+		size := scratch.Stride[T](unit.engines[0].WorkSize())
 		// The parts come from the points one after another, but they must all be written first.
 		work := t.memory.values(2 * size * ir.PartsOf(unit.spins...))
 		for i, spin := range unit.spins {
-			own.fields = append(own.fields, (*unit.engines[i]).Borrow())
+			own.fields = append(own.fields, unit.engines[i].Borrow())
 			for index := range ir.PartsOf(spin) {
 				at := 2 * len(own.parts)
 				part := unitPart[T]{Fields: own.fields[i], spin: spin, index: index, to: row(work, at, size), from: row(work, at+1, size)}
@@ -144,7 +144,7 @@ func (s *unitFields[T]) addGradient(gradient, rows, degree []T, l int) {
 // ringValues are those of one ring pair, in each part.
 type ringValues[T sphere.Float] [mostParts][]T
 
-func (t *unitTask[T]) toRings(values *ringValues[T], s *unitFields[T], pair int, way lanewise.Way) {
+func (t *unitTask[T]) toRings(values *ringValues[T], s *unitFields[T], pair int, way engine.Way) {
 	for i := range s.parts {
 		part := &s.parts[i]
 		values[i] = part.ToRings(part.index, pair, way, part.to)[:t.values]
@@ -159,7 +159,7 @@ func (t *unitTask[T]) toWrite(s *unitFields[T]) (values ringValues[T]) {
 	return values
 }
 
-func (s *unitFields[T]) fromRings(pair int, way lanewise.Way) {
+func (s *unitFields[T]) fromRings(pair int, way engine.Way) {
 	for i := range s.parts {
 		part := &s.parts[i]
 		part.FromRings(part.index, pair, way, part.from)
@@ -180,7 +180,7 @@ func (t *unitTask[T]) multiply() {
 	var in ringValues[T]
 	out := t.toWrite(&t.outer)
 	for pair := range t.pairs {
-		if t.toRings(&in, &t.inner, pair, lanewise.Synthesis); !t.Linear {
+		if t.toRings(&in, &t.inner, pair, engine.WayOfSynthesis); !t.Linear {
 			t.GELU(in[0], in[0])
 		}
 		for i := range ir.PartsOf(t.Spin) {
@@ -190,7 +190,7 @@ func (t *unitTask[T]) multiply() {
 			t.Apply(kernel.Mul, out[dot], in[1], in[t.partner(1)])
 			t.AddProduct(out[dot], in[2], in[t.partner(2)])
 		}
-		t.outer.fromRings(pair, lanewise.Analysis)
+		t.outer.fromRings(pair, engine.WayOfAnalysis)
 	}
 }
 
@@ -200,8 +200,8 @@ func (t *unitTask[T]) multiplyBackward() {
 	var in, upstream ringValues[T]
 	slopes := t.toWrite(&t.inner)
 	for pair := range t.pairs {
-		t.toRings(&in, &t.inner, pair, lanewise.Synthesis)
-		t.toRings(&upstream, &t.outer, pair, lanewise.Analysis)
+		t.toRings(&in, &t.inner, pair, engine.WayOfSynthesis)
+		t.toRings(&upstream, &t.outer, pair, engine.WayOfAnalysis)
 		if t.Apply(kernel.Mul, slopes[0], upstream[0], in[1]); t.Spin > 0 {
 			t.AddProduct(slopes[0], upstream[1], in[2])
 		}
@@ -219,6 +219,6 @@ func (t *unitTask[T]) multiplyBackward() {
 				t.Apply(kernel.Mul, slopes[t.partner(z)], upstream[dot], in[z])
 			}
 		}
-		t.inner.fromRings(pair, lanewise.Synthesis)
+		t.inner.fromRings(pair, engine.WayOfSynthesis)
 	}
 }

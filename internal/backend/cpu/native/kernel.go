@@ -4,7 +4,7 @@ package native
 
 import (
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/layout"
+	"github.com/sphaera/sphaera/internal/simd/layout"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )

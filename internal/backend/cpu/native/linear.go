@@ -1,8 +1,8 @@
 package native
 
 import (
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/linalg"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
 	"github.com/sphaera/sphaera/sphere"
 )
 

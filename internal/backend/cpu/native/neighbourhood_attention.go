@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/internal/local"
-	"github.com/sphaera/sphaera/internal/parallel"
 	"github.com/sphaera/sphaera/internal/shared"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 

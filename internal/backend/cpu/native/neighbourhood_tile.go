@@ -3,10 +3,10 @@ package native
 import (
 	"slices"
 
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/linalg"
 	"github.com/sphaera/sphaera/internal/local"
-	"github.com/sphaera/sphaera/internal/scratch"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
+	"github.com/sphaera/sphaera/internal/simd/scratch"
 	"github.com/sphaera/sphaera/sphere"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/internal/value"
 	"github.com/sphaera/sphaera/sphere"
 )

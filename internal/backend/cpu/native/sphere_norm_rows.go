@@ -4,9 +4,9 @@ import (
 	"iter"
 	"math"
 
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/linalg"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
 // This file is SphereNorm for an input or a result whose channels are last. It takes each sample through twice, a degree at a time.

@@ -1,9 +1,9 @@
 package native
 
 import (
-	"github.com/sphaera/sphaera/internal/kernel"
-	"github.com/sphaera/sphaera/internal/layout"
-	"github.com/sphaera/sphaera/internal/linalg"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
+	"github.com/sphaera/sphaera/internal/simd/layout"
+	"github.com/sphaera/sphaera/internal/simd/linalg"
 	"github.com/sphaera/sphaera/sphere"
 )
 

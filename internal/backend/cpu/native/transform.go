@@ -1,10 +1,11 @@
 package native
 
 import (
+	"github.com/sphaera/sphaera/internal/engine"
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/lanewise"
-	"github.com/sphaera/sphaera/internal/layout"
-	"github.com/sphaera/sphaera/internal/parallel"
+	"github.com/sphaera/sphaera/internal/shared"
+	"github.com/sphaera/sphaera/internal/simd/layout"
+	"github.com/sphaera/sphaera/internal/simd/parallel"
 	"github.com/sphaera/sphaera/sphere"
 )
 
@@ -14,8 +15,8 @@ func transform[T sphere.Float](t ir.Transform, from, to []int) definition[T] {
 	if t.ToFields() {
 		coeffs = from
 	}
-	if len(coeffs) == 5 && t.Spin == 0 {
-		if batch := lanewise.NewBatch(plan, coeffs[0], coeffs[1]); batch != nil {
+	if len(coeffs) == 5 && t.Spin == 0 && !t.Grid.Iterative() {
+		if batch := engine.NewBatch(plan, coeffs[0], coeffs[1]); batch != nil {
 			return transformBatch(t, batch, coeffs[0], coeffs[1])
 		}
 	}
@@ -30,10 +31,10 @@ func transform[T sphere.Float](t ir.Transform, from, to []int) definition[T] {
 	return onSlices(plan.Synthesize)
 }
 
-func transformBatch[T sphere.Float](t ir.Transform, batch lanewise.Batch[T], samples, channels int) definition[T] {
-	way, sum := lanewise.Synthesis, &foldedSum[T]{}
+func transformBatch[T sphere.Float](t ir.Transform, batch *engine.Batch[T], samples, channels int) definition[T] {
+	way, sum := engine.WayOfSynthesis, &foldedSum[T]{}
 	if t.Analysis {
-		way = lanewise.Analysis
+		way = engine.WayOfAnalysis
 	}
 	fields, coeffs := fieldsLayout(samples, channels, t.Grid.Size()), coefficientsLayout(samples, channels, t.Band)
 	sides := layout.Offer(fields, coeffs)
@@ -44,6 +45,12 @@ func transformBatch[T sphere.Float](t ir.Transform, batch lanewise.Batch[T], sam
 	}
 	d.sides, d.sum = sides, sum
 	return d
+}
+
+func lanewiseFor[T sphere.Float](t ir.Transform) *engine.Lanewise[T] {
+	return must(shared.Get(t, func(t ir.Transform) (*engine.Lanewise[T], error) {
+		return engine.NewLanewise(must(ir.PlanOf[T](t))), nil
+	}))
 }
 
 func evaluate[T sphere.Float](e ir.Evaluate) definition[T] {

@@ -9,7 +9,7 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/kernel"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/internal/value"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/sphaera/sphaera/internal/backend"
 	"github.com/sphaera/sphaera/internal/ir"
-	"github.com/sphaera/sphaera/internal/kernel"
 	"github.com/sphaera/sphaera/internal/permute"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
 func (w *writer) emit(v *ir.Value, in []tensor) tensor {

@@ -1,0 +1,44 @@
+//go:build !lean
+
+package figure
+
+import (
+	"image/color"
+	"io"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+func newFigure(width, height vg.Length, drawOn func(draw.Canvas)) Figure {
+	const margin, dotsPerInch = 8, 150
+	write := func(w io.Writer, canvas vg.CanvasWriterTo) error {
+		whole := draw.New(canvas)
+		whole.SetColor(color.White)
+		whole.Fill(whole.Path())
+		drawOn(draw.Crop(whole, margin, -margin, margin, -margin))
+		_, err := canvas.WriteTo(w)
+		return err
+	}
+	return Figure{
+		png: func(w io.Writer) error {
+			pixels := vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))
+			return write(w, vgimg.PngCanvas{Canvas: pixels})
+		},
+		svg: func(w io.Writer) error { return write(w, vgsvg.New(width, height)) },
+	}
+}
+
+func newPlot(title, x, y string) *plot.Plot {
+	p := plot.New()
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text, p.Title.Padding = title, x, y, 6
+	for _, style := range []*text.Style{&p.Title.TextStyle, &p.X.Label.TextStyle, &p.Y.Label.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.Legend.TextStyle} {
+		style.Font = font.Font{Typeface: "Liberation", Variant: "Sans", Size: style.Font.Size - 1}
+	}
+	return p
+}
