@@ -7,6 +7,7 @@ linters:
     - errorlint
     - gocritic
     - intrange
+    - lll
     - misspell
     - nilerr
     - revive
@@ -15,6 +16,9 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     misspell:
       mode: restricted
     staticcheck:
@@ -23,6 +27,11 @@ linters:
         - github.com/mmcloughlin/avo/operand
   exclusions:
     rules:
+      # A struct's tag cannot be broken, and tests hold tables of cases.
+      - source: '`\w+:"'
+        linters: [lll]
+      - path: _test\.go
+        linters: [lll]
       # avo's instructions read as assembly only when they are dot-imported.
       - path: kernelgen/
         linters: [revive]

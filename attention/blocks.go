@@ -35,8 +35,8 @@ func mlp(s *graph.Scope, x *graph.Node, hidden int) *graph.Node {
 	return s.Linear("contract", s.Linear("expand", x, cmp.Or(hidden, 4*width)).GELU(), width)
 }
 
-// A DecoderBlock is causal self-attention, attention to a memory, and an MLP with GELU. Each has a norm before it and lies on a
-// residual path. Its parts are named norm1, attention, norm2, cross, norm3, expand and contract.
+// A DecoderBlock is causal self-attention, attention to a memory, and an MLP with GELU. Each has a norm before it and
+// lies on a residual path. Its parts are named norm1, attention, norm2, cross, norm3, expand and contract.
 //
 // A model with no memory needs only a [TransformerBlock] whose attention is Causal.
 type DecoderBlock struct {

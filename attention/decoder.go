@@ -40,8 +40,9 @@ const tokenInput, positionInput = "token", "position"
 
 // NewDecoder takes a model from tokens (batch, tokens) to the scores of each next one, (batch, tokens, vocabulary).
 //
-// The model must take any number of tokens, and they may meet only in a causal [MultiHeadAttention]. Their places may come
-// only from [Positions], [LearnedPositions], [SinusoidalPositions] or [Rotary]. It is an error if the first few tokens show otherwise.
+// The model must take any number of tokens, and they may meet only in a causal [MultiHeadAttention].
+// Their places may come only from [Positions], [LearnedPositions], [SinusoidalPositions] or [Rotary].
+// It is an error if the first few tokens show otherwise.
 func NewDecoder[T sphere.Float](model *graph.Model[T], decoding Decoding[T]) (*Decoder[T], error) {
 	d, err := newDecoder(model, decoding)
 	if err != nil {
@@ -55,7 +56,8 @@ func newDecoder[T sphere.Float](model *graph.Model[T], decoding Decoding[T]) (d 
 	d = &Decoder[T]{sequences: cmp.Or(decoding.Sequences, 1), stream: &stream{most: exactInFloat32}}
 	decoding.Input = cmp.Or(decoding.Input, "input")
 	if _, taken := decoding.Others[decoding.Input]; taken || d.sequences < 1 || d.sequences > mostSequences {
-		return nil, fmt.Errorf("a Decoder needs 1 to %d sequences, and no %q among the Others", mostSequences, decoding.Input)
+		return nil, fmt.Errorf("a Decoder needs 1 to %d sequences, and no %q among the Others",
+			mostSequences, decoding.Input)
 	}
 	d.inputs = []graph.Array[T]{graph.NewArray(make([]T, d.sequences), d.sequences, 1), graph.NewArray(make([]T, 1), 1)}
 	names := slices.Sorted(maps.Keys(decoding.Others))
@@ -67,14 +69,16 @@ func newDecoder[T sphere.Float](model *graph.Model[T], decoding Decoding[T]) (d 
 		for i := range indices {
 			indices[i] = i % other.Len()
 		}
-		if other, err = other.Gather(nil, indices); err != nil {
+		other, err = other.Gather(nil, indices)
+		if err != nil {
 			return nil, fmt.Errorf("%q: %w", name, err)
 		}
 		d.inputs = append(d.inputs, other)
 	}
 
 	d.step, err = graph.Compile(model.Parameters(), graph.Evaluation, func(s *graph.Scope) *graph.Node {
-		d.stream.token, d.stream.position = s.Input(tokenInput, d.sequences, 1), s.Input(positionInput, 1)
+		d.stream.token = s.Input(tokenInput, d.sequences, 1)
+		d.stream.position = s.Input(positionInput, 1)
 		streams.Store(d.stream.token.Raw().Graph(), d.stream)
 		defer streams.Delete(d.stream.token.Raw().Graph())
 		inputs := graph.Named{decoding.Input: d.stream.token}
@@ -82,7 +86,8 @@ func newDecoder[T sphere.Float](model *graph.Model[T], decoding Decoding[T]) (d 
 			inputs[name] = s.Input("other "+name, d.inputs[2+i].Shape...)
 		}
 		outputs := slices.Collect(maps.Values(model.ApplyNamed(s, inputs)))
-		if len(outputs) != 1 || len(outputs[0].Shape()) != 3 || outputs[0].Dim(0) != d.sequences || outputs[0].Dim(1) != 1 {
+		if len(outputs) != 1 || len(outputs[0].Shape()) != 3 || outputs[0].Dim(0) != d.sequences ||
+			outputs[0].Dim(1) != 1 {
 			s.Failf("a Decoder needs a model with one output, (batch, tokens, vocabulary)")
 		}
 		d.vocabulary = outputs[0].Dim(2)
@@ -126,7 +131,8 @@ func (d *Decoder[T]) verify(model *graph.Model[T], decoding Decoding[T]) error {
 		for i, got := range scores.Data {
 			want := float64(whole.Data[(i/d.vocabulary*length+position)*d.vocabulary+i%d.vocabulary])
 			if want != float64(got) || !math.IsInf(want, 0) {
-				worst, largest = max(worst, math.Abs(want-float64(got))), max(largest, math.Abs(want))
+				worst = max(worst, math.Abs(want-float64(got)))
+				largest = max(largest, math.Abs(want))
 			}
 		}
 	}

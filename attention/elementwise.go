@@ -12,7 +12,10 @@ func (a SphericalMultiHeadAttention) elementwise(s *graph.Scope, x, memory *grap
 	filter := func(name string) *graph.Node {
 		return s.Param(name, nearIdentity(band), a.Heads, band.LMax, band.MMax, 2)
 	}
-	q, k, v, grid := filter("k_q"), filter("k_k"), filter("k_v"), a.grid(band)
+	q := filter("k_q")
+	k := filter("k_k")
+	v := filter("k_v")
+	grid := a.grid(band)
 	times := func(fields, by *graph.Node) *graph.Node {
 		return s.Must(ops.SpectralConvolution(fields.Raw(), by.Raw()))
 	}

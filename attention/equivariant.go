@@ -22,7 +22,10 @@ func (a SphericalMultiHeadAttention) equivariant(s *graph.Scope, x, memory *grap
 	if a.Orthogonal {
 		keysStart = graph.Orthogonal(1, in, in)
 	}
-	q, k, v, bias := filter("k_q", start), filter("k_k", keysStart), filter("k_v", start), a.bias(s, rings, band.LMax)
+	q := filter("k_q", start)
+	k := filter("k_k", keysStart)
+	v := filter("k_v", start)
+	bias := a.bias(s, rings, band.LMax)
 
 	s.Expose(Keys, func() *graph.Node { return k.Reshape(band.LMax, a.Heads, -1, in) })
 	filtered := func(fields, by *graph.Node) *gorgonia.Node {
@@ -46,7 +49,8 @@ func (a SphericalMultiHeadAttention) bias(s *graph.Scope, rings, lmax int) *grap
 	if a.Knots == 0 {
 		return s.Param("bias", start, a.Heads, rings)
 	}
-	knots, fixed := s.Param("bias", graph.Constant(0), a.Heads, a.Knots), make([]float64, a.Heads*rings)
+	knots := s.Param("bias", graph.Constant(0), a.Heads, a.Knots)
+	fixed := make([]float64, a.Heads*rings)
 	for i := range fixed {
 		fixed[i] = start(nil, i)
 	}

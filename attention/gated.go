@@ -13,11 +13,11 @@ import (
 //
 //	F_o[GELU(F_g x)·F_v x].
 //
-// Its vector part filters x into gates g and pairs of tangent fields v and w. It filters back the divergence and curl of each g·v, and
-// the dot products v·w. Those are the terms of transport.
+// Its vector part filters x into gates g and pairs of tangent fields v and w.
+// It filters back the divergence and curl of each g·v, and the dot products v·w. Those are the terms of transport.
 //
-// It commutes with every rotation. The vector part does so to rounding error on the default grid, and the scalar part up to the aliasing of GELU.
-// Its parameters are those of [graph.Scope.GatedFilter].
+// It commutes with every rotation. The vector part does so to rounding error on the default grid, and the scalar part
+// up to the aliasing of GELU. Its parameters are those of [graph.Scope.GatedFilter].
 type Gated struct {
 	// Scalars and Vectors count the products of each part. Either may be 0. Multiples of 16 are the fastest.
 	Scalars, Vectors int
@@ -32,7 +32,8 @@ type Gated struct {
 // Apply maps coefficients (batch, channels, LMax, MMax, 2) to (batch, OutChannels, LMax, MMax, 2).
 func (a Gated) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 	if len(x.Shape()) != 5 || a.Scalars < 0 || a.Vectors < 0 || a.Scalars == 0 && a.Vectors == 0 {
-		s.Failf("Gated needs some Scalars or Vectors, and coefficients (batch, channels, LMax, MMax, 2), got %d, %d and %s", a.Scalars, a.Vectors, describe(x))
+		s.Failf("Gated needs some Scalars or Vectors, and coefficients (batch, channels, LMax, MMax, 2), "+
+			"got %d, %d and %s", a.Scalars, a.Vectors, describe(x))
 	}
 	band := sphere.Band{LMax: x.Dim(2), MMax: x.Dim(3)}
 	gating := ops.Gating{Grid: cmp.Or(a.Grid, band.ProductGrid()), Band: band}

@@ -13,7 +13,8 @@ const (
 	Pattern = "pattern"
 	// Keys is the heads' key matrices, (groups, Heads, head width, input width). A group is a degree, or there is one.
 	Keys = "keys"
-	// Rotation is each head's most likely rotation, which takes the keys to the queries: unit quaternions (batch, Heads, 4), the real part first.
+	// Rotation is each head's most likely rotation, which takes the keys to the queries: unit quaternions (batch,
+	// Heads, 4), the real part first.
 	Rotation = "rotation"
 	// HeadOutputs is the heads of standard attention side by side, before the output projection.
 	HeadOutputs = "heads"
@@ -24,7 +25,9 @@ func weighHeads(s *graph.Scope, projection *graph.Node, heads int, shares []floa
 	if shares == nil {
 		return projection
 	}
-	if len(shares) != heads || slices.ContainsFunc(shares, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }) {
+	if len(shares) != heads || slices.ContainsFunc(shares, func(v float64) bool {
+		return math.IsNaN(v) || math.IsInf(v, 0)
+	}) {
 		s.Failf("HeadWeights needs a finite share for each of %d heads, got %v", heads, shares)
 	}
 	factors := make([]float64, projection.Dim(1))

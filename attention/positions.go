@@ -17,7 +17,8 @@ type Positions struct {
 func (p Positions) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 	tokens, width := checkTokens(s, x)
 	if tokens > p.Most {
-		s.Failf("there are positions for %d tokens, got %d: state the most with attention.Positions{Most: n}", p.Most, tokens)
+		s.Failf("there are positions for %d tokens, got %d: state the most with attention.Positions{Most: n}",
+			p.Most, tokens)
 	}
 	positions := s.Param("positions", graph.Normal(0.5), p.Most, width)
 	if stream := streamOf(x); stream != nil {
@@ -27,13 +28,15 @@ func (p Positions) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 	return x.Add(positions.Slice(0, 0, tokens))
 }
 
-// LearnedPositions is [Positions] for as many tokens as the model first sees, or has weights for. Where the lengths vary, use Positions itself.
+// LearnedPositions is [Positions] for as many tokens as the model first sees, or has weights for.
+// Where the lengths vary, use Positions itself.
 func LearnedPositions(s *graph.Scope, x *graph.Node) *graph.Node {
 	most, _ := checkTokens(s, x)
 	if shape := s.ParamShape("positions"); len(shape) > 0 {
 		most = shape[0]
 	} else if streamOf(x) != nil {
-		s.Failf("the model has no learned positions yet: train it first, or state the most with attention.Positions{Most: n}")
+		s.Failf("the model has no learned positions yet: train it first, " +
+			"or state the most with attention.Positions{Most: n}")
 	}
 	return Positions{Most: most}.Apply(s, x)
 }
@@ -44,7 +47,8 @@ func SinusoidalPositions(s *graph.Scope, x *graph.Node) *graph.Node {
 	tokens, width := checkTokens(s, x)
 	periods, odd := make([]float64, width), make([]float64, width)
 	for column := range width {
-		periods[column], odd[column] = math.Pow(10000, float64(column-column%2)/float64(width)), float64(column%2)
+		periods[column] = math.Pow(10000, float64(column-column%2)/float64(width))
+		odd[column] = float64(column % 2)
 	}
 	if stream := streamOf(x); stream != nil {
 		angles := stream.position.Div(s.Constant(periods, width))

@@ -107,5 +107,7 @@ func (p projections) output(heads *graph.Node) *graph.Node {
 		s = p.scope.In("o_proj")
 	}
 	weight := s.Param("weight", graph.Uniform(1/math.Sqrt(float64(p.inner))), p.Width, p.inner)
-	return linear{weighHeads(p.scope, weight, p.Heads, p.HeadWeights), s.Bias("bias", graph.Constant(0), p.Width)}.of(p.scope, heads)
+	return linear{
+		weighHeads(p.scope, weight, p.Heads, p.HeadWeights), s.Bias("bias", graph.Constant(0), p.Width),
+	}.of(p.scope, heads)
 }

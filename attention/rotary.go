@@ -7,7 +7,8 @@ import (
 )
 
 // Rotary positions turn pairs of a head's columns by angles that grow with the token's place, so that a query meets
-// a key by their distance alone. At token t, pair i of a head of width d turns by t/Base^(2i/d). The zero Rotary turns nothing.
+// a key by their distance alone. At token t, pair i of a head of width d turns by t/Base^(2i/d).
+// The zero Rotary turns nothing.
 type Rotary struct {
 	// Base is usually 10,000.
 	Base float64
@@ -23,7 +24,8 @@ func (r Rotary) Turn(s *graph.Scope, x *graph.Node, heads int) *graph.Node {
 		return x
 	}
 	if !(r.Base > 0) || math.IsInf(r.Base, 0) || heads < 1 || width%heads != 0 || width/heads%2 != 0 {
-		s.Failf("rotary positions need a positive Base and heads of an even width, got %v and %d heads in %v", r.Base, heads, x.Shape())
+		s.Failf("rotary positions need a positive Base and heads of an even width, got %v and %d heads in %v",
+			r.Base, heads, x.Shape())
 	}
 	pairs := width / heads / 2
 	cos, sin := r.waves(s, x, pairs)
@@ -33,7 +35,8 @@ func (r Rotary) Turn(s *graph.Scope, x *graph.Node, heads int) *graph.Node {
 		shape[3], shape[4], axis = pairs, 2, 4
 	}
 	parts := x.Reshape(shape...).Split(axis, 1, 1)
-	cos, sin = cos.Reshape(tokens, 1, pairs).Unsqueeze(axis-1), sin.Reshape(tokens, 1, pairs).Unsqueeze(axis-1)
+	cos = cos.Reshape(tokens, 1, pairs).Unsqueeze(axis - 1)
+	sin = sin.Reshape(tokens, 1, pairs).Unsqueeze(axis - 1)
 	first := parts[0].Mul(cos).Sub(parts[1].Mul(sin))
 	second := parts[1].Mul(cos).Add(parts[0].Mul(sin))
 	return graph.Concat(axis, first, second).Reshape(x.Shape()...)

@@ -30,7 +30,8 @@ func (a SphericalMultiHeadAttention) rotational(s *graph.Scope, x, memory *graph
 	return a.projected(s, s.Must(ops.RotationalAttention(q, k, v, nearness, grid)))
 }
 
-// nearness is 0 for templates. They do not turn with the input, so favouring small turns from them would favour one way up.
+// nearness is 0 for templates.
+// They do not turn with the input, so favouring small turns from them would favour one way up.
 func (a SphericalMultiHeadAttention) nearness(s *graph.Scope) *graph.Node {
 	if a.Templates {
 		return s.Constant(make([]float64, a.Heads), a.Heads)
@@ -43,7 +44,9 @@ func (a SphericalMultiHeadAttention) scaledByHead(x, rootMeanSquare *graph.Node)
 	const epsilon = 1e-6
 	s, width := x.Scope(), x.Dim(1)/a.Heads
 	// A head's correlation with itself is √width times its mean square.
-	meanSquare := s.Must(ops.DegreeCorrelation(x.Raw(), x.Raw(), a.Heads)).Over(2).Sum().Scale(1 / math.Sqrt(float64(width)))
+	meanSquare := s.Must(ops.DegreeCorrelation(x.Raw(), x.Raw(), a.Heads)).Over(2).Sum().
+		Scale(1 / math.Sqrt(float64(width)))
 	factors := meanSquare.AddScalar(epsilon).InverseSqrt().Mul(rootMeanSquare)
-	return s.Must(ops.DegreeScale(x.Raw(), factors.Reshape(x.Dim(0), a.Heads, 1).BroadcastTo(x.Dim(0), a.Heads, x.Dim(2)).Raw()))
+	return s.Must(ops.DegreeScale(x.Raw(),
+		factors.Reshape(x.Dim(0), a.Heads, 1).BroadcastTo(x.Dim(0), a.Heads, x.Dim(2)).Raw()))
 }

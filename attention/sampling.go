@@ -34,17 +34,22 @@ func (d *Decoder[T]) Sample(how Sampling, prompts ...[]int) ([][]int, error) {
 	}
 	how.Temperature = cmp.Or(how.Temperature, 1)
 	switch {
-	case len(prompts) != d.sequences || slices.ContainsFunc(prompts, func(prompt []int) bool { return len(prompt) == 0 }):
+	case len(prompts) != d.sequences || slices.ContainsFunc(prompts, func(prompt []int) bool {
+		return len(prompt) == 0
+	}):
 		return nil, fmt.Errorf("attention: need a prompt of at least one token for each of %d sequences", d.sequences)
 	case how.Tokens < 1 || how.TopK < 0 || !(how.Temperature > 0) || math.IsInf(how.Temperature, 0):
 		return nil, fmt.Errorf("attention: sampling needs positive Tokens and Temperature, "+
 			"and a TopK that is not negative, got %d, %v and %d", how.Tokens, how.Temperature, how.TopK)
 	case how.Tokens > d.stream.most+1-longest:
-		return nil, fmt.Errorf("attention: the model has positions for %d tokens, too few to add %d to a prompt of %d", d.stream.most, how.Tokens, longest)
+		return nil, fmt.Errorf("attention: the model has positions for %d tokens, too few to add %d to a prompt of %d",
+			d.stream.most, how.Tokens, longest)
 	}
 
 	d.Reset()
-	rng, drawn, column := rand.New(rand.NewPCG(how.Seed, 0)), make([][]int, len(prompts)), make([]int, len(prompts))
+	rng := rand.New(rand.NewPCG(how.Seed, 0))
+	drawn := make([][]int, len(prompts))
+	column := make([]int, len(prompts))
 	for position := range longest + how.Tokens - 1 {
 		for i, prompt := range prompts {
 			if position < len(prompt) {
@@ -59,7 +64,8 @@ func (d *Decoder[T]) Sample(how Sampling, prompts ...[]int) ([][]int, error) {
 			if position+1 < len(prompt) || len(drawn[i]) == how.Tokens {
 				continue
 			}
-			if column[i], err = draw(scores.Data[i*d.vocabulary:][:d.vocabulary], how, rng); err != nil {
+			column[i], err = draw(scores.Data[i*d.vocabulary:][:d.vocabulary], how, rng)
+			if err != nil {
 				return nil, err
 			}
 			drawn[i] = append(drawn[i], column[i])

@@ -31,8 +31,8 @@ const (
 	Equivariant
 	// Rotational takes a softmax over all rotations, for each head, and gives the mean of the values turned by those.
 	// So it can move a field anywhere, and bring one into line with another. It needs MMax = LMax, and commutes with
-	// every rotation as far as its grid resolves the pattern. Its filters are like the equivariant form's. Each head has
-	// a log_gain on its scores, and unless it has Templates a nearness that favours small turns.
+	// every rotation as far as its grid resolves the pattern. Its filters are like the equivariant form's.
+	// Each head has a log_gain on its scores, and unless it has Templates a nearness that favours small turns.
 	Rotational
 )
 
@@ -50,8 +50,9 @@ type SphericalMultiHeadAttention struct {
 	Rings int
 	// HeadWidth is the number of channels in each head of the rotational form. The default is InChannels/Heads.
 	HeadWidth int
-	// Templates takes the keys and the values from learnt fields, templates (1, InChannels, LMax, MMax, 2), in place of the input.
-	// Only the rotational form can turn those to meet its input, so the others then have a place on the sphere.
+	// Templates takes the keys and the values from learnt fields, templates (1, InChannels, LMax, MMax, 2),
+	// in place of the input. Only the rotational form can turn those to meet its input, so the others then
+	// have a place on the sphere.
 	Templates bool
 	// Knots, if not 0, makes the equivariant and the rotational form's parameters independent of the band.
 	// The filters are then (Knots, InChannels, InChannels) and the bias is (Heads, Knots),
@@ -65,8 +66,9 @@ type SphericalMultiHeadAttention struct {
 
 // Apply maps (batch, InChannels, LMax, MMax, 2) to (batch, OutChannels, LMax, MMax, 2).
 //
-// It exposes its [Pattern]: (batch, InChannels, NLat, NLon) in the elementwise form, (batch, Heads, Rings) in the equivariant
-// one, which also exposes its [Keys], and (batch, Heads, β, α, γ) in the rotational one, which also exposes its [Rotation].
+// It exposes its [Pattern]: (batch, InChannels, NLat, NLon) in the elementwise form, (batch, Heads, Rings) in
+// the equivariant one, which also exposes its [Keys], and (batch, Heads, β, α, γ) in the rotational one, which
+// also exposes its [Rotation].
 func (a SphericalMultiHeadAttention) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 	band := a.check(s, x)
 	if a.Templates {
@@ -75,7 +77,8 @@ func (a SphericalMultiHeadAttention) Apply(s *graph.Scope, x *graph.Node) *graph
 	return a.attend(s, x, x, band)
 }
 
-// Attend is Apply with the keys and the values from other fields, of x's shape. In the rotational form, those may have any number of channels.
+// Attend is Apply with the keys and the values from other fields, of x's shape.
+// In the rotational form, those may have any number of channels.
 func (a SphericalMultiHeadAttention) Attend(s *graph.Scope, x, memory *graph.Node) *graph.Node {
 	band := a.check(s, x)
 	if a.Templates {
@@ -108,7 +111,8 @@ func (a SphericalMultiHeadAttention) templates(s *graph.Scope, band sphere.Band)
 	for l := range sizes {
 		sizes[l] = 1 / float64(l+1)
 	}
-	return s.Param("templates", graph.Normal(1), 1, a.InChannels, band.LMax, band.MMax, 2).Mul(s.Constant(sizes, band.LMax, 1, 1))
+	return s.Param("templates", graph.Normal(1), 1, a.InChannels, band.LMax, band.MMax, 2).
+		Mul(s.Constant(sizes, band.LMax, 1, 1))
 }
 
 // innerChannels counts those of all the heads.
@@ -141,12 +145,14 @@ func (a SphericalMultiHeadAttention) check(s *graph.Scope, x *graph.Node) sphere
 	const layer, mostChannels = sphericalLayer, 1 << 20
 	switch {
 	case a.InChannels < 1 || a.OutChannels < 1 || a.Heads < 1 || a.HeadWidth == 0 && a.InChannels%a.Heads != 0:
-		s.Failf("%s needs positive sizes and InChannels a multiple of Heads, got InChannels %d, OutChannels %d and Heads %d",
+		s.Failf("%s needs positive sizes and InChannels a multiple of Heads, got InChannels %d, "+
+			"OutChannels %d and Heads %d",
 			layer, a.InChannels, a.OutChannels, a.Heads)
 	case a.Form < Elementwise || a.Form > Rotational:
 		s.Failf("%s has no Form %d", layer, a.Form)
 	case a.HeadWidth < 0 || a.HeadWidth > mostChannels/a.Heads || a.HeadWidth > 0 && a.Form != Rotational:
-		s.Failf("%s takes a HeadWidth only in the rotational form, for up to %d channels, got %d", layer, mostChannels, a.HeadWidth)
+		s.Failf("%s takes a HeadWidth only in the rotational form, for up to %d channels, got %d",
+			layer, mostChannels, a.HeadWidth)
 	case a.Form == Rotational && a.Orthogonal:
 		s.Failf("%s: Orthogonal is for the equivariant form", layer)
 	case a.Rings < 0 || a.Rings > sphere.MaxRings:
@@ -154,11 +160,13 @@ func (a SphericalMultiHeadAttention) check(s *graph.Scope, x *graph.Node) sphere
 	case a.Knots < 0 || a.Knots == 1:
 		s.Failf("%s takes no Knots or at least 2, got %d", layer, a.Knots)
 	case a.Form == Elementwise && (a.Rings != 0 || a.Knots != 0 || a.Orthogonal):
-		s.Failf("%s: Rings, Knots and Orthogonal are for the equivariant form, and the elementwise one takes a Grid", layer)
+		s.Failf("%s: Rings, Knots and Orthogonal are for the equivariant form, and the elementwise one takes a Grid",
+			layer)
 	case a.Form != Elementwise && a.Grid != sphere.Grid{}:
 		s.Failf("%s: Grid is for the elementwise form, and the others take Rings", layer)
 	case x == nil || len(x.Shape()) != 5 || x.Dim(1) != a.InChannels || x.Dim(3) > x.Dim(2) || x.Dim(4) != 2:
-		s.Failf("%s needs coefficients (batch, %d, LMax, MMax, 2) with MMax ≤ LMax, got %s", layer, a.InChannels, describe(x))
+		s.Failf("%s needs coefficients (batch, %d, LMax, MMax, 2) with MMax ≤ LMax, got %s",
+			layer, a.InChannels, describe(x))
 	}
 	return sphere.Band{LMax: x.Dim(2), MMax: x.Dim(3)}
 }

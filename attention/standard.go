@@ -58,7 +58,12 @@ func (a MultiHeadAttention) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 func (a MultiHeadAttention) Attend(s *graph.Scope, x *graph.Node, c Context) *graph.Node {
 	p, source := a.projections(s, a.check(s, x, c.Memory)), cmp.Or(c.Memory, x)
 	shared := func(part int) *gorgonia.Node { return p.forEachHead(p.of(part, source), 2).Raw() }
-	options := ops.AttentionOptions{Causal: a.Causal, Allowed: c.Allowed.Raw(), AllowedKeys: c.AllowedKeys.Raw(), Bias: c.Bias.Raw()}
+	options := ops.AttentionOptions{
+		Causal:      a.Causal,
+		Allowed:     c.Allowed.Raw(),
+		AllowedKeys: c.AllowedKeys.Raw(),
+		Bias:        c.Bias.Raw(),
+	}
 	if s.Training() && a.Dropout > 0 {
 		options.Dropout, options.Seeds = a.Dropout, s.Seeds(x.Dim(0)).Raw()
 	}
@@ -70,10 +75,13 @@ func (a MultiHeadAttention) Attend(s *graph.Scope, x *graph.Node, c Context) *gr
 	case c.Memory == nil && a.KeyHeads == 0 && a.Rotary == (Rotary{}):
 		heads = s.Must(ops.PackedSelfAttention(p.packed.of(s, x).Raw(), a.Heads, options))
 	default:
-		heads = s.Must(ops.ScaledDotProductAttention(p.of(queries, x).Raw(), shared(keys), shared(values), a.Heads, options))
+		heads = s.Must(ops.ScaledDotProductAttention(p.of(queries, x).Raw(), shared(keys), shared(values), a.Heads,
+			options))
 	}
 	s.Expose(HeadOutputs, func() *graph.Node { return heads })
-	s.Expose(Keys, func() *graph.Node { return p.forEachHead(p.layer(keys).weight, 0).Reshape(1, a.Heads, -1, a.Width) })
+	s.Expose(Keys, func() *graph.Node {
+		return p.forEachHead(p.layer(keys).weight, 0).Reshape(1, a.Heads, -1, a.Width)
+	})
 	s.Expose(Pattern, func() *graph.Node {
 		return s.Must(ops.AttentionWeights(p.of(queries, x).Raw(), shared(keys), a.Heads, options))
 	})
@@ -99,7 +107,8 @@ func (a MultiHeadAttention) check(s *graph.Scope, x, memory *graph.Node) int {
 	const layer = "MultiHeadAttention"
 	switch {
 	case a.Width < 1 || a.Heads < 1 || a.HeadWidth == 0 && a.Width%a.Heads != 0:
-		s.Failf("%s needs a HeadWidth, or a Width that is a positive multiple of Heads, got %d and %d", layer, a.Width, a.Heads)
+		s.Failf("%s needs a HeadWidth, or a Width that is a positive multiple of Heads, got %d and %d",
+			layer, a.Width, a.Heads)
 	case a.KeyHeads < 0 || a.KeyHeads > 0 && a.Heads%a.KeyHeads != 0:
 		s.Failf("%s needs KeyHeads that divide its %d Heads, got %d", layer, a.Heads, a.KeyHeads)
 	case memory != nil && a.Rotary != (Rotary{}):

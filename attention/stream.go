@@ -27,7 +27,8 @@ type stream struct {
 // streams has the graphs that Decoders are building at this moment.
 var streams sync.Map // *gorgonia.ExprGraph to *stream
 
-// streamOf returns the stream that x follows from. It is nil in an ordinary graph, and for the other inputs of a decoder's.
+// streamOf returns the stream that x follows from.
+// It is nil in an ordinary graph, and for the other inputs of a decoder's.
 func streamOf(x *graph.Node) *stream {
 	found, ok := streams.Load(x.Raw().Graph())
 	if !ok || !slices.Contains(ir.Ancestors(nil, x.Raw()), found.(*stream).token.Raw()) {
@@ -36,7 +37,8 @@ func streamOf(x *graph.Node) *stream {
 	return found.(*stream)
 }
 
-// attend is causal self-attention for the newest token, whose key and value it adds to a cache. Each is (batch, 1, its heads·width).
+// attend is causal self-attention for the newest token, whose key and value it adds to a cache.
+// Each is (batch, 1, its heads·width).
 func (st *stream) attend(s *graph.Scope, q, k, v *graph.Node, heads int) *graph.Node {
 	attend := value.ByDtype(q.Raw().Dtype(), cachedAttention[float32], cachedAttention[float64])
 	return s.Must(attend(heads, q.Raw(), k.Raw(), v.Raw(), st.position.Raw()))
@@ -49,7 +51,8 @@ func cachedAttention[T sphere.Float](heads int, inputs ...*gorgonia.Node) (*gorg
 	const position = 3
 	k, shape := kernel.Active[T](), inputs[queries].Shape()
 	width, sharing := shape[2]/heads, shape[2]/inputs[keys].Shape()[2]
-	caches, scale := make([]headCache[T], shape[0]*heads/sharing), T(1/math.Sqrt(float64(width)))
+	caches := make([]headCache[T], shape[0]*heads/sharing)
+	scale := T(1 / math.Sqrt(float64(width)))
 	return ops.Apply(ops.Definition[T]{Name: "CachedAttention", Shape: shape, Forward: func(dst []T, in [][]T) error {
 		earlier := int(in[position][0])
 		parallel.Each(len(caches), 2*(earlier+1)*width*sharing, func(i int) {

@@ -6,9 +6,11 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
-// eachAhead visits the fields of some variables from number first on, as [Fields.ReadMasked] gives them, with one part for each
-// variable. The next ones are read meanwhile, on the other cores.
-func eachAhead(ctx context.Context, variables []*Fields, first int, visit func(index int, parts []float64) error) error {
+// eachAhead visits the fields of some variables from number first on, as [Fields.ReadMasked] gives them, with one part
+// for each variable. The next ones are read meanwhile, on the other cores.
+func eachAhead(
+	ctx context.Context, variables []*Fields, first int, visit func(index int, parts []float64) error,
+) error {
 	if variables[0].orEmpty().read == nil {
 		return errNotOpened
 	}

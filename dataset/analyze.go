@@ -18,7 +18,8 @@ func (f *Fields) Analyze(
 	if _, err := f.planFor(band); err != nil {
 		return nil, worst, err
 	}
-	if dst, err = f.destination(dst, first, count, band.Size()); err != nil {
+	dst, err = f.destination(dst, first, count, band.Size())
+	if err != nil {
 		return nil, worst, err
 	}
 	batch := min(count, fieldsPerBatch(f.Grid()))
@@ -31,7 +32,8 @@ func (f *Fields) Analyze(
 		if err != nil {
 			return nil, worst, err
 		}
-		_, report, err := f.analyzeValues(dst[done*band.Size():][:n*band.Size()], fields, band, f.fitSettings(first+done))
+		_, report, err := f.analyzeValues(dst[done*band.Size():][:n*band.Size()], fields, band,
+			f.fitSettings(first+done))
 		if err != nil {
 			return nil, worst, err
 		}

@@ -76,10 +76,16 @@ func (a Axis) inner() (own axis.Axis) {
 	if a.rest != nil {
 		own = *a.rest
 	}
-	own.Name, own.Role, own.Len, own.Units = a.Name, a.Role, max(a.Len, 0), a.Units
+	own.Name = a.Name
+	own.Role = a.Role
+	own.Len = max(a.Len, 0)
+	own.Units = a.Units
 	own.Calendar, own.IsStart = calendar.Calendar(a.Calendar), a.IsStart
-	own.Values, own.Labels, own.Dates = ofLength(a.Values, a.Len), ofLength(a.Labels, a.Len), ofLength(a.Dates, a.Len)
-	own.Bounds, own.Intervals = ofLength(a.Bounds, len(own.Values)), ofLength(a.Intervals, len(own.Dates))
+	own.Values = ofLength(a.Values, a.Len)
+	own.Labels = ofLength(a.Labels, a.Len)
+	own.Dates = ofLength(a.Dates, a.Len)
+	own.Bounds = ofLength(a.Bounds, len(own.Values))
+	own.Intervals = ofLength(a.Intervals, len(own.Dates))
 	return own
 }
 

@@ -33,8 +33,8 @@ type CoefficientOptions struct {
 	Dates  DateOrder
 }
 
-// ErrNoCoefficients marks a file that holds something else, perhaps fields.
-var ErrNoCoefficients = cf.ErrNoCoefficients
+// errNoCoefficients marks a file that holds something else, perhaps fields.
+var errNoCoefficients = cf.ErrNoCoefficients
 
 // OpenCoefficients opens an array that is complex (..., LMax, MMax), real with a last axis of 2, or a complex list in
 // healpy's order.
@@ -52,7 +52,7 @@ func OpenCoefficients(path string, options CoefficientOptions) (*Coefficients, e
 
 func (c *Coefficients) describe(options CoefficientOptions) error {
 	if c.source.arrays == nil {
-		return ErrNoCoefficients
+		return errNoCoefficients
 	}
 	found, err := cf.NewCatalog(c.source.arrays).Coefficients(options.Variable, options.Orders)
 	if err != nil {
@@ -71,9 +71,9 @@ func ReadCoefficients(path, variable string) (graph.Array[float64], error) {
 		return graph.Array[float64]{}, err
 	}
 	coeffs := graph.Array[float64]{Shape: append(axis.Shape(c.stack.Axes), c.band.LMax, c.band.MMax, 2)}
-	if stored.Times(int64(c.Len()), int64(c.band.Size())) > MaxValuesInMemory {
+	if stored.Times(int64(c.Len()), int64(c.band.Size())) > maxValuesInMemory {
 		err = fmt.Errorf("%s: the shape %v has more than the limit of %d values: use OpenCoefficients",
-			path, coeffs.Shape, MaxValuesInMemory)
+			path, coeffs.Shape, maxValuesInMemory)
 	} else {
 		coeffs.Data, err = c.Read(nil, 0, c.Len())
 	}

@@ -84,7 +84,8 @@ func (c *contents) findInStream(wanted []string) error {
 	o := c.options
 	if idx.Holds(stream) {
 		images, err := readImages(stream)
-		c.names, c.describe = []string{""}, func(wanted string) (*variable, error) {
+		c.names = []string{""}
+		c.describe = func(wanted string) (*variable, error) {
 			if wanted != "" || o.Grid != "" {
 				return nil, errors.New("IDX images have no variables and no grid to choose")
 			}
@@ -93,7 +94,7 @@ func (c *contents) findInStream(wanted []string) error {
 		return err
 	}
 	text := &textLimit{stream: stream, known: c.file.Size}
-	c.table, err = tabular.Read(text, min(c.file.Size, MaxTextBytes), tabular.Options{
+	c.table, err = tabular.Read(text, min(c.file.Size, maxTextBytes), tabular.Options{
 		Grid: o.Grid, Fit: o.Fit, Missing: o.Missing, Dates: o.Dates.order(), Wanted: wanted,
 		MayLackRows: o.Fill.given || o.Masked || o.Fit,
 	})

@@ -73,7 +73,8 @@ func axesOfGrid(grid *cf.Grid) (axes []Axis) {
 			return len(c.Axes) == 1 && c.Axes[0] == along
 		})
 		if first >= 0 && len(grid.Axes) > 1 {
-			own.Values, own.Units = slices.Clone(grid.Coordinates[first].Values), grid.Coordinates[first].Text("units")
+			own.Values = slices.Clone(grid.Coordinates[first].Values)
+			own.Units = grid.Coordinates[first].Text("units")
 		}
 		axes = append(axes, own)
 	}

@@ -24,9 +24,8 @@ type Fields struct {
 	release    func() error
 	layout     layout
 	band       sphere.Band
-	// validRange and integer are what the file declares.
+	// validRange is what the file declares.
 	validRange [2]float64
-	integer    bool
 	// These are the options'.
 	fill          Fill
 	genuine       []float64
@@ -73,17 +72,14 @@ func (f *Fields) Numbers(name string) []float64 {
 	return slices.Clone((&stored.Variable{Attributes: f.orEmpty().stack.Attributes}).Numbers(name))
 }
 
-// ValidRange returns the least and the greatest value that the file allows, in the units of Read.
+// declaredRange returns the least and the greatest value that the file allows, in the units of Read.
 // An end that the file leaves open is infinite.
-func (f *Fields) ValidRange() (low, high float64) {
+func (f *Fields) declaredRange() (low, high float64) {
 	if f.orEmpty().origin.Grid == nil {
 		return math.Inf(-1), math.Inf(1)
 	}
 	return f.validRange[0], f.validRange[1]
 }
-
-// Integer reports whether the file stores the values as integers or booleans that need no unpacking.
-func (f *Fields) Integer() bool { return f.orEmpty().integer }
 
 // Grid returns the grid that was found.
 func (f *Fields) Grid() sphere.Grid { return f.orEmpty().layout.Grid }

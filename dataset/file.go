@@ -36,7 +36,8 @@ func openFile(path string) (*file, error) {
 		return nil, errors.New("the file is empty")
 	}
 	f := &file{Source: stored.Source{Size: info.Size()}}
-	if f.Path, err = resolved(path); err == nil && !info.IsDir() {
+	f.Path, err = resolved(path)
+	if err == nil && !info.IsDir() {
 		f.handle, err = os.Open(path)
 		f.ReaderAt = f.handle
 	}
@@ -44,7 +45,8 @@ func openFile(path string) (*file, error) {
 		return nil, withoutPath(err)
 	}
 	if i := slices.IndexFunc(formats, func(format stored.Format) bool { return format.Holds(f.Source) }); i >= 0 {
-		if f.arrays, err = formats[i].Open(f.Source); err != nil {
+		f.arrays, err = formats[i].Open(f.Source)
+		if err != nil {
 			f.arrays = nil
 			return nil, errors.Join(err, f.Close())
 		}
@@ -97,9 +99,9 @@ func (f *file) stream() (*bufio.Reader, error) {
 	return stream, unsupported(start)
 }
 
-var errTextTooLong = fmt.Errorf("a table may have up to %d bytes: convert it to NetCDF", MaxTextBytes)
+var errTextTooLong = fmt.Errorf("a table may have up to %d bytes: convert it to NetCDF", maxTextBytes)
 
-// A textLimit ends a stream with an error at [MaxTextBytes].
+// A textLimit ends a stream with an error at maxTextBytes.
 type textLimit struct {
 	stream io.Reader
 	// known is the size of the file, and seen what has been read from the stream.
@@ -108,8 +110,9 @@ type textLimit struct {
 
 func (t *textLimit) Read(p []byte) (int, error) {
 	n, err := t.stream.Read(p)
-	switch t.seen += int64(n); {
-	case max(t.known, t.seen) > MaxTextBytes:
+	t.seen += int64(n)
+	switch {
+	case max(t.known, t.seen) > maxTextBytes:
 		return 0, errTextTooLong
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return n, stored.ErrCutOff

@@ -72,7 +72,8 @@ func (f *Fields) fit(
 		var values []float64
 		var report sphere.FitReport
 		n := min(batch, count-done)
-		if values, _, err = f.ReadMasked(nil, first+done, n); err == nil {
+		values, _, err = f.ReadMasked(nil, first+done, n)
+		if err == nil {
 			_, report, err = fit(dst[done*band.Size():][:n*band.Size()], values)
 		}
 		worst = worseOf(worst, report)

@@ -20,7 +20,8 @@ func (im Images) Len() int {
 // Validate returns an error unless there is a whole, positive number of images.
 func (im Images) Validate() error {
 	if im.Len() == 0 || im.Len()*im.Height*im.Width != len(im.Pixels) {
-		return fmt.Errorf("dataset: %d pixels are not a whole, positive number of %d × %d images", len(im.Pixels), im.Height, im.Width)
+		return fmt.Errorf("dataset: %d pixels are not a whole, positive number of %d × %d images",
+			len(im.Pixels), im.Height, im.Width)
 	}
 	return nil
 }

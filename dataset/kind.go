@@ -78,7 +78,7 @@ func (s *survey) nature() Nature {
 }
 
 func (s *survey) bounds() (low, high float64) {
-	low, high = s.ValidRange()
+	low, high = s.declaredRange()
 	if s.low > s.high { // there are no values
 		return low, high
 	}

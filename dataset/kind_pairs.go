@@ -106,8 +106,9 @@ var (
 	)
 
 	// A statistic of a part, other than its mean, does not turn as a vector does.
-	statistics = wordsIn(`squared?|variance|[a-z0-9]+_var|deviation|std|stdev|sd|rms|error|err|sigma|noise|uncertainty|cov|` +
-		`(?:max|min)(?:imum)?|derivative|product|count|flag|mask|qc`)
+	statistics = wordsIn(
+		`squared?|variance|[a-z0-9]+_var|deviation|std|stdev|sd|rms|error|err|sigma|noise|uncertainty|cov|` +
+			`(?:max|min)(?:imum)?|derivative|product|count|flag|mask|qc`)
 	statisticalMethods = regexp.MustCompile(`: *(?:variance|standard_deviation|m[axin]{2}imum|range|[a-z_]*square)`)
 	polarWords         = wordsIn(`[qu]?(?:stokes|pol|polari[sz][a-z]*)[qu]?`)
 	stokesPart         = wordsIn(`[qu][-_ ]?(?:stokes|pol[a-z]*)|stokes[-_ ]?[qu]`)

@@ -67,7 +67,9 @@ func newMirror(path string, onto orientation, results []result, stamps axis.Stam
 		return m, nil
 	}
 	if asPictures(path, results[0]) {
-		if err := m.createPictures(path, geometry.Layout{Grid: onto.grid, Longitude: onto.longitude, UpsideDown: onto.upsideDown}, results); err != nil {
+		if err := m.createPictures(path, geometry.Layout{
+			Grid: onto.grid, Longitude: onto.longitude, UpsideDown: onto.upsideDown,
+		}, results); err != nil {
 			return nil, err
 		}
 		return m, nil
@@ -83,7 +85,8 @@ func newMirror(path string, onto orientation, results []result, stamps axis.Stam
 	for i, v := range variables {
 		m.variables[i].layout = &v.Origin.Layout
 	}
-	if m.file, m.sink, err = createArrays(path, format, variables); err != nil {
+	m.file, m.sink, err = createArrays(path, format, variables)
+	if err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -123,7 +126,8 @@ func (m *Mirror) synthesize(variables []int, index int, coeffs []float64, band s
 	}
 	l := m.variables[variables[0]].layout
 	size := l.Grid.Size()
-	coeffs, m.field = slices.Clone(coeffs), slices.Grow(m.field[:0], len(variables)*size)[:len(variables)*size]
+	coeffs = slices.Clone(coeffs)
+	m.field = slices.Grow(m.field[:0], len(variables)*size)[:len(variables)*size]
 	err := l.FromEarth(coeffs, band)
 	if err == nil {
 		err = synthesize(l, m.field, coeffs)

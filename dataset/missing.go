@@ -15,7 +15,8 @@ func (f *Fields) ReadMasked(dst []float64, first, count int) (values []float64, 
 		return nil, nil, errNotOpened
 	}
 	size := f.layout.size()
-	if values, err = f.readItems(dst, first, count, size); err != nil {
+	values, err = f.readItems(dst, first, count, size)
+	if err != nil {
 		return nil, nil, err
 	}
 	hasGaps, err := f.inspect(values, first)
@@ -65,7 +66,8 @@ func (f *Fields) fillMissing(fields []float64, first int, mayHaveGaps bool) erro
 			for _, ring := range rings {
 				known.AddRing(field[ring.Start:][:ring.Points], ring.Weight)
 			}
-			if filler = known.Value(); math.IsNaN(filler) {
+			filler = known.Value()
+			if math.IsNaN(filler) {
 				return fmt.Errorf("all of field %d is missing, so it has no mean to fill with", first+i)
 			}
 		}

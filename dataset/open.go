@@ -78,7 +78,10 @@ func OpenVariables(paths, variables []string, options Options) (_ []*Fields, err
 
 // take keeps those of the options that bear on reading.
 func (f *Fields) take(options Options, shared *plans) {
-	f.fill, f.dates, f.fits, f.smoothness = options.Fill, options.Dates, options.Fit, options.Smoothness
+	f.fill = options.Fill
+	f.dates = options.Dates
+	f.fits = options.Fit
+	f.smoothness = options.Smoothness
 	f.residualEvery = options.ResidualEvery
 	f.genuine, f.plans = options.Genuine, shared
 }

@@ -37,7 +37,8 @@ type Options struct {
 	// Fields have the zero Grid, and can only be read and analysed.
 	Fit        bool
 	Smoothness float64
-	// ResidualEvery, if above 1, makes Analyze measure the residual of only one field in so many, since that costs a synthesis.
+	// ResidualEvery, if above 1, makes Analyze measure the residual of only one field in so many,
+	// since that costs a synthesis.
 	ResidualEvery int
 	// Select keeps some coordinates of the axes that it names, or whose role it names. Each text is a list such as
 	// "500,850", of values and of ranges such as "2000-03..2000-06" or "100..". A date lasts as long as its last part,
@@ -101,11 +102,11 @@ var (
 
 // Limits on files. Grids have those of package sphere.
 const (
-	// MaxTextBytes bounds a CSV or TSV file, after decompression.
-	MaxTextBytes = 2<<30 - 1
-	// MaxValuesInMemory bounds what must be read at once: coefficients, or a variable whose last axes are not its
+	// maxTextBytes bounds a CSV or TSV file, after decompression.
+	maxTextBytes = 2<<30 - 1
+	// maxValuesInMemory bounds what must be read at once: coefficients, or a variable whose last axes are not its
 	// grid's.
-	MaxValuesInMemory = cf.MaxValuesInMemory
+	maxValuesInMemory = cf.MaxValuesInMemory
 )
 
 // ErrNoFields marks a file that holds coefficients.

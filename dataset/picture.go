@@ -42,8 +42,8 @@ type PictureOptions struct {
 	Arrays bool
 }
 
-// MaxPixels bounds a picture.
-const MaxPixels = picture.MaxPixels
+// maxPixels bounds a picture.
+const maxPixels = picture.MaxPixels
 
 // ErrWhichView marks a picture that is not twice as wide as high. [PictureOptions.View] settles it.
 var ErrWhichView = errors.New("say whether it is a whole sphere that was stretched, or a flat picture")
@@ -57,8 +57,8 @@ func (o PictureOptions) validate() error {
 		return fmt.Errorf("a picture is %s or %s, not %q", ViewSphere, ViewFlat, o.View)
 	case o.Channels != 0 && o.Channels != 1 && o.Channels != len(cf.Colours):
 		return fmt.Errorf("pictures have 1 or 3 channels, not %d", o.Channels)
-	case min(o.Height, o.Width, o.MostHeight) < 0 || float64(o.Height)*float64(cmp.Or(o.Width, 2*o.Height)) > MaxPixels:
-		return fmt.Errorf("pictures cannot be brought to a height of %d: they have 1 to %d pixels", o.Height, MaxPixels)
+	case min(o.Height, o.Width, o.MostHeight) < 0 || float64(o.Height)*float64(cmp.Or(o.Width, 2*o.Height)) > maxPixels:
+		return fmt.Errorf("pictures cannot be brought to a height of %d: they have 1 to %d pixels", o.Height, maxPixels)
 	}
 	return nil
 }
@@ -144,20 +144,22 @@ func (p *pictures) chooseGrid() sphere.Grid {
 const fileAxis = "file"
 
 func (p *pictures) fields(paths []string) *Fields {
-	f := &Fields{pictures: p, path: paths[0], integer: p.Classes, validRange: [2]float64{0, 1}}
+	f := &Fields{pictures: p, path: paths[0], validRange: [2]float64{0, 1}}
 	if len(paths) > 1 {
 		f.path = fmt.Sprintf("%s and %d more", paths[0], len(paths)-1)
 	}
 	f.origin, f.band = cf.PanoramaOrigin(p.grid), p.grid.UsualBand()
 	if p.View == ViewFlat {
-		f.origin, f.band = cf.StandardOrigin(p.grid, 0, false), sphere.BandLimit(max(p.grid.NLat()/oversampling, 1))
+		f.origin = cf.StandardOrigin(p.grid, 0, false)
+		f.band = sphere.BandLimit(max(p.grid.NLat()/oversampling, 1))
 	}
 	f.layout = layout{f.origin.Layout}
 	p.describe(&f.layout.Layout)
 
 	f.stack = axis.Stack{Single: true, Attributes: stored.Texts("long_name", "fraction of full brightness")}
 	if p.Classes {
-		f.stack, f.validRange[1] = axis.Stack{Attributes: stored.Texts("long_name", "class")}, math.Inf(1)
+		f.stack = axis.Stack{Attributes: stored.Texts("long_name", "class")}
+		f.validRange[1] = math.Inf(1)
 	}
 	files := axis.Axis{Name: fileAxis, Role: Other, Len: len(p.Entries), Labels: p.names()}
 	if len(paths) == 1 && p.Entries[0].Path == paths[0] {

@@ -145,7 +145,8 @@ func pictureNames(folder string, from *Fields, count int) (names []string, err e
 	// Many file systems take names that differ in case for one.
 	a, b, clash := album.FirstClash(from.entries(), func(e album.Entry) string { return strings.ToLower(e.Stem()) })
 	if clash {
-		return nil, fmt.Errorf("%s and %s have one stem, so their results would have one name: rename one", a.Path, b.Path)
+		return nil, fmt.Errorf("%s and %s have one stem, so their results would have one name: rename one",
+			a.Path, b.Path)
 	}
 	inputs := map[string]bool{}
 	for _, e := range from.pictures.Entries {

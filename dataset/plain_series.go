@@ -27,8 +27,8 @@ type PlainSeries struct {
 // ErrNoPlainSeries marks a file or a variable of another kind, such as fields, and not a plain series with a fault.
 var ErrNoPlainSeries = errors.New("it has no variable with one number for each time")
 
-// ReadPlainSeries reads an array with one axis, or a column of a table with dates. Times whose value is missing are left out.
-// Of the options it takes the Variable, the Dates, and the values that are Missing or Genuine.
+// ReadPlainSeries reads an array with one axis, or a column of a table with dates. Times whose value is missing are
+// left out. Of the options it takes the Variable, the Dates, and the values that are Missing or Genuine.
 func ReadPlainSeries(path string, options Options) (PlainSeries, error) {
 	source, err := openFile(path)
 	if err != nil {
@@ -68,7 +68,8 @@ func plainSeriesIn(source *file, options Options) (_ PlainSeries, err error) {
 	}
 	// Without times the places are all that tells the values apart, so none may be left out.
 	if len(known) == 0 || len(known) < len(c.values) && c.times.Dates == nil {
-		return PlainSeries{}, fmt.Errorf("%d of the %d values of %q are missing", len(c.values)-len(known), len(c.values), c.name)
+		return PlainSeries{}, fmt.Errorf("%d of the %d values of %q are missing",
+			len(c.values)-len(known), len(c.values), c.name)
 	}
 	if sentinel, found := sentinelIn(s.Values, options.Genuine); found {
 		return PlainSeries{}, &SentinelError{Value: sentinel, name: c.name}
@@ -131,7 +132,9 @@ func columnOfTable(source *file, options Options) (c column, err error) {
 	if numbers == nil {
 		return c, errors.New("it has no column of numbers beside its times")
 	}
-	chosen, err := choice.Among(numbers, func(c *table.Column) string { return tabular.WithoutUnits(c.Name) }).Choose(options.Variable)
+	chosen, err := choice.Among(numbers, func(c *table.Column) string {
+		return tabular.WithoutUnits(c.Name)
+	}).Choose(options.Variable)
 	if err != nil {
 		return c, err
 	}

@@ -24,7 +24,8 @@ func NewPolarization(t, q, u *Fields) (*Polarization, error) {
 	if t != nil && t.read == nil || q.orEmpty().read == nil || u.orEmpty().read == nil {
 		return nil, errNotOpened
 	}
-	if convention := u.Attribute(stored.PolarizationConvention); convention != "" && convention != "COSMO" && convention != "IAU" {
+	convention := u.Attribute(stored.PolarizationConvention)
+	if convention != "" && convention != "COSMO" && convention != "IAU" {
 		return nil, fmt.Errorf("the polarisation convention is %.40q, and only COSMO and IAU are known", convention)
 	}
 	err := pairUp(q, u)
@@ -97,7 +98,8 @@ func (p *Polarization) analyzeStokes(
 		return report, err
 	}
 	signOfU(p.u.stack.Attributes, l, *memory)
-	if _, report, err = plan.Fit(coeffs, *memory, p.q.fitSettings(index)); err != nil {
+	_, report, err = plan.Fit(coeffs, *memory, p.q.fitSettings(index))
+	if err != nil {
 		return report, err
 	}
 	l.MirrorPart(coeffs, 1)
@@ -111,16 +113,17 @@ func (p *Polarization) CreateCoefficients(path string, band sphere.Band) (*Write
 	}
 	name, description := "eb", fmt.Sprintf("E and B of %s and %s", p.q.Name(), p.u.Name())
 	if p.t != nil {
-		name, description = "teb", fmt.Sprintf("T, E and B of %s, %s and %s", p.t.Name(), p.q.Name(), p.u.Name())
+		name = "teb"
+		description = fmt.Sprintf("T, E and B of %s, %s and %s", p.t.Name(), p.q.Name(), p.u.Name())
 	}
 	s := withQuantities(p.q.stack, name, p.quantities()...)
 	s.Attributes = stored.Texts("long_name", description, "coordinate_frame", p.q.Attribute("coordinate_frame"))
 	return createCoefficients(path, band, &s)
 }
 
-// WriteStokes synthesises one field of the variables q and u from E and B, like those of [Polarization.Analyze], in the
+// writeStokes synthesises one field of the variables q and u from E and B, like those of [Polarization.Analyze], in the
 // convention that u has.
-func (m *Mirror) WriteStokes(q, u, index int, coeffs []float64, band sphere.Band) error {
+func (m *Mirror) writeStokes(q, u, index int, coeffs []float64, band sphere.Band) error {
 	return m.synthesize([]int{q, u}, index, coeffs, band, func(l *geometry.Layout, both, coeffs []float64) error {
 		plan, err := m.plans.stokes(l.Grid, band)
 		if err != nil {

@@ -41,7 +41,8 @@ func Project[T sphere.Float](images Images, band sphere.Band) (graph.Array[T], e
 	for first := 0; first < images.Len(); first += batch {
 		count := min(batch, images.Len()-first)
 		p.sample(fields[:count*p.grid.Size()], first)
-		if _, err := plan.Analyze(coeffs[first*band.Size():][:count*band.Size()], fields[:count*p.grid.Size()]); err != nil {
+		if _, err := plan.Analyze(coeffs[first*band.Size():][:count*band.Size()],
+			fields[:count*p.grid.Size()]); err != nil {
 			return graph.Array[T]{}, err
 		}
 	}
@@ -65,7 +66,8 @@ func newProjector[T sphere.Float](images Images, lmax int) (*projector[T], error
 	const mostRings = 4096
 	rings := max(oversampling*lmax, 3*max(images.Height, images.Width)/2)
 	if rings > mostRings {
-		return nil, fmt.Errorf("images of %d × %d with LMax %d are too large: the limits are %d pixels a side and LMax %d",
+		return nil, fmt.Errorf("images of %d × %d with LMax %d are too large: "+
+			"the limits are %d pixels a side and LMax %d",
 			images.Height, images.Width, lmax, 2*mostRings/3, mostRings/oversampling)
 	}
 	grid := sphere.Gauss(rings, 2*rings)
@@ -76,7 +78,8 @@ func newProjector[T sphere.Float](images Images, lmax int) (*projector[T], error
 func (p *projector[T]) sample(fields []T, first int) {
 	clear(fields)
 	parallel.For(len(fields)/p.grid.Size(), func(i int) {
-		field, image := fields[i*p.grid.Size():], p.images.Pixels[(first+i)*p.images.Height*p.images.Width:]
+		field := fields[i*p.grid.Size():]
+		image := p.images.Pixels[(first+i)*p.images.Height*p.images.Width:]
 		for _, tap := range p.taps {
 			field[tap.point] += tap.weight * T(image[tap.pixel])
 		}
@@ -90,7 +93,8 @@ func variableOfImages(images Images) (*variable, error) {
 		return nil, err
 	}
 	v := &variable{Variable: &cf.Variable{}, layout: &geometry.Layout{Grid: p.grid}}
-	v.Stack.Axes, v.band = axis.Unnamed(images.Len()), sphere.BandLimit(p.grid.NLat()/oversampling)
+	v.Stack.Axes = axis.Unnamed(images.Len())
+	v.band = sphere.BandLimit(p.grid.NLat() / oversampling)
 	v.layout.ImageHeight, v.layout.ImageWidth = images.Height, images.Width
 	v.layout.Notef("projected from images of %d × %d", images.Height, images.Width)
 	v.Read = func(dst []float64, index int) error {

@@ -221,7 +221,8 @@ func (r *regridding) paired(pair Pair, groupOf []*group) (_ *group, err error) {
 		}
 		g.Variables = append(g.Variables, r.variables[place])
 	}
-	switch g.PairedAs = pair.Kind; pair.Kind {
+	g.PairedAs = pair.Kind
+	switch pair.Kind {
 	case KindVector:
 		g.pair, err = NewVectors(g.Variables[0], g.Variables[1])
 		g.followsEarth = g.Variables[0].compass() != nil
@@ -236,8 +237,9 @@ func (r *regridding) paired(pair Pair, groupOf []*group) (_ *group, err error) {
 // move tries the spectral method where nothing is known against it. If that proves unfit part of the way through
 // the fields, the conservative method writes them all again.
 //
-// A bound that the spectral result leaves holds only until a later field leaves it too, which is rare. So the conservative
-// method goes ahead at once, and most variables are read once. Only if the bound then falls is all read before it is judged.
+// A bound that the spectral result leaves holds only until a later field leaves it too, which is rare.
+// So the conservative method goes ahead at once, and most variables are read once.
+// Only if the bound then falls is all read before it is judged.
 func (r *regridding) move(ctx context.Context, g *group) error {
 	if err := r.choose(ctx, g); err != nil {
 		return err

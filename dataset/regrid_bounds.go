@@ -26,7 +26,7 @@ func (b *boundsGuard) bounds(part int) (low, high float64) {
 	if b.survey != nil {
 		return b.survey.bounds()
 	}
-	return b.Variables[part].ValidRange()
+	return b.Variables[part].declaredRange()
 }
 
 // breach is empty if the spectral method suits the fields so far. Results may leave their bounds by as much as the

@@ -58,7 +58,8 @@ func (r *regridding) moveSpectrally(ctx context.Context, guard *boundsGuard) err
 		return r.analyze(ctx, g, b)
 	}, func(_, slot int) error {
 		b := &r.batches[slot]
-		g.Fit.Residual, g.Fit.Iterations = max(g.Fit.Residual, b.report.Residual), max(g.Fit.Iterations, b.report.Iterations)
+		g.Fit.Residual, g.Fit.Iterations = max(g.Fit.Residual, b.report.Residual),
+			max(g.Fit.Iterations, b.report.Iterations)
 		for i := 0; i < b.count && g.survey != nil; i++ {
 			g.survey.add(b.first+i, b.values[i*f.Grid().Size():][:f.Grid().Size()])
 		}
@@ -69,7 +70,8 @@ func (r *regridding) moveSpectrally(ctx context.Context, guard *boundsGuard) err
 	})
 }
 
-// An analyzedBatch is some fields of a group, with the coefficients that are to be synthesised. Only a scalar that is not fitted has values.
+// An analyzedBatch is some fields of a group, with the coefficients that are to be synthesised.
+// Only a scalar that is not fitted has values.
 type analyzedBatch struct {
 	first, count   int
 	values, coeffs []float64
@@ -156,7 +158,7 @@ func checkScalar(f *Fields, field []float64) error {
 func (r *regridding) writePairs(g *group, first int, coeffs []float64) error {
 	write := r.out.WriteVector
 	if g.PairedAs == KindStokes {
-		write = r.out.WriteStokes
+		write = r.out.writeStokes
 	}
 	size := 2 * g.Band.Size()
 	for i := range len(coeffs) / size {

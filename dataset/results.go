@@ -157,7 +157,8 @@ func CreateOn(path string, grid sphere.Grid, fields ...*Fields) (*Mirror, error)
 		r := result{stack: &s, from: f}
 		if asPictures(path, r) {
 			var err error
-			if r.classes, err = f.classesOfMasks(); err != nil {
+			r.classes, err = f.classesOfMasks()
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
@@ -16,8 +17,14 @@ var ErrSentinel = errors.New("say whether it is missing")
 
 // markerLike matches the numbers that people and programs write for missing values: a repeated digit such as
 // −9999 or 999.9, a huge power of ten, and the ends of the usual types.
-var markerLike = regexp.MustCompile(`^(?:-?(?:9\.9{2,}|8\.8{2,}|7\.7{2,})e\+(?:0[2-9]|[1-9]\d+)|-9\.9+e\+01|` +
-	`-?1e\+(?:1[5-9]|[2-9]\d|\d{3})|-?3\.276[78]e\+04|6\.5535e\+04|-?2\.147484e\+09|-?3\.402823e\+38|9\.96921e\+36|-1\.6375e\+30)$`)
+var markerLike = regexp.MustCompile(`^(?:` + strings.Join([]string{
+	`-?(?:9\.9{2,}|8\.8{2,}|7\.7{2,})e\+(?:0[2-9]|[1-9]\d+)`, // a repeated digit, from 777 on
+	`-9\.9+e\+01`,                                     // −99 and −99.9
+	`-?1e\+(?:1[5-9]|[2-9]\d|\d{3})`,                  // a power of ten, from 10¹⁵ on
+	`-?3\.276[78]e\+04|6\.5535e\+04|-?2\.147484e\+09`, // the ends of integers of 16 and 32 bits
+	`-?3\.402823e\+38`,                                // those of float32
+	`9\.96921e\+36|-1\.6375e\+30`,                     // the markers of NetCDF and HEALPix
+}, "|") + `)$`)
 
 // isMarkerLike looks at the digits that float32 keeps.
 func isMarkerLike(value float64) bool {

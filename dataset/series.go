@@ -76,7 +76,7 @@ func (s *series) fields(files *shelf, among int) (*Fields, error) {
 	first := s.first
 	f := &Fields{
 		name: first.Stack.Name, path: s.pieces[0].Path, layout: layout{*first.layout}, band: first.band,
-		origin: first.Origin, validRange: first.ValidRange, integer: first.Integer,
+		origin: first.Origin, validRange: first.ValidRange,
 	}
 	f.stack = first.Stack
 	if len(s.pieces) == 1 {

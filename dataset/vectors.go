@@ -128,7 +128,8 @@ func (v *Vectors) Analyze(
 	if err != nil {
 		return nil, worst, err
 	}
-	if dst, err = v.east.destination(dst, first, count, 2*band.Size()); err != nil {
+	dst, err = v.east.destination(dst, first, count, 2*band.Size())
+	if err != nil {
 		return nil, worst, err
 	}
 	memory := borrow(2 * l.Size())

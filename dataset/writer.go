@@ -97,7 +97,8 @@ func newWriter(path, contents string, itemSize int, variables ...output.Variable
 	for _, v := range variables {
 		w.left += int64(v.Stack.Len()) * int64(itemSize)
 	}
-	if w.file, w.arrays, err = createArrays(path, format, variables); err != nil {
+	w.file, w.arrays, err = createArrays(path, format, variables)
+	if err != nil {
 		return nil, err
 	}
 	return w, nil

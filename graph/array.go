@@ -73,7 +73,8 @@ func (a Array[T]) Split(count int) (first, rest Array[T], err error) {
 
 func (a Array[T]) validateBatch() error {
 	if len(a.Shape) == 0 {
-		return fmt.Errorf("a batch needs a first axis that counts its samples, got %d values without a shape", len(a.Data))
+		return fmt.Errorf("a batch needs a first axis that counts its samples, got %d values without a shape",
+			len(a.Data))
 	}
 	return a.Validate()
 }

@@ -27,7 +27,10 @@ func (p *Parameters[T]) backend() backend.Backend {
 }
 
 func (b *build[T]) options() backend.Options {
-	options := backend.Options{Scratch: b.parameters.sharedScratch(), BFloat16: b.training() && b.parameters.trainsInBFloat16()}
+	options := backend.Options{
+		Scratch:  b.parameters.sharedScratch(),
+		BFloat16: b.training() && b.parameters.trainsInBFloat16(),
+	}
 	for _, seeds := range b.drawn {
 		options.Batched = append(options.Batched, seeds.node)
 	}
@@ -49,7 +52,9 @@ func (p *Parameters[T]) sharedScratch() *backend.Scratch {
 }
 
 // executable compiles roots of the build, and binds what never changes.
-func (b *build[T]) executable(on backend.Backend, o backend.Options, roots ...*gorgonia.Node) (backend.Executable, error) {
+func (b *build[T]) executable(
+	on backend.Backend, o backend.Options, roots ...*gorgonia.Node,
+) (backend.Executable, error) {
 	e, err := backend.Compile(on, o, roots...)
 	if err != nil {
 		return nil, err
@@ -67,7 +72,11 @@ func (p *program[T]) withUpdate(gradients map[*Parameter[T]]*gorgonia.Node) (nor
 	defer ir.Recover(&err)
 	var all []descent.Weights
 	for _, own := range p.build.own {
-		w := descent.Weights{Name: own.Name, Leaf: ir.Term{Node: own.node}, Gradient: ir.Term{Node: gradients[own.Parameter]}}
+		w := descent.Weights{
+			Name:     own.Name,
+			Leaf:     ir.Term{Node: own.node},
+			Gradient: ir.Term{Node: gradients[own.Parameter]},
+		}
 		if !own.frozen {
 			w.Start = own.start
 		}
@@ -130,7 +139,8 @@ func (p *program[T]) readResults() error {
 	return nil
 }
 
-// onCPU returns a machine for the step with the same bindings, for looking inside a run. Other back ends cannot be looked into.
+// onCPU returns a machine for the step with the same bindings, for looking inside a run.
+// Other back ends cannot be looked into.
 func (p *program[T]) onCPU() (*cpu.Machine, error) {
 	if m, ok := p.executable.(*cpu.Machine); ok {
 		return m, p.bindState(p.build.parameters.backend(), m)

@@ -80,7 +80,8 @@ type output struct {
 	result int
 }
 
-// run calls define, and turns its failure into an error. Stock ops fail by panicking too. The outputs are sorted by name.
+// run calls define, and turns its failure into an error. Stock ops fail by panicking too.
+// The outputs are sorted by name.
 func (b *build[T]) run(define func(*Scope) Named) (outputs []output, err error) {
 	defer ir.Recover(&err)
 	defer func() {
@@ -124,7 +125,8 @@ func (b *build[T]) parameter(s *Scope, r request) (_ *gorgonia.Node, frozen bool
 	// The outermost model has the last word, since it may have trained its copy of an inner one.
 	owner := s.nesting.owner()
 	for n := s.nesting; n != owner; n = n.outer {
-		if r.init, frozen, err = n.weights.start(n.nameOf(r.name), r.init, r.shape, r.state); err != nil {
+		r.init, frozen, err = n.weights.start(n.nameOf(r.name), r.init, r.shape, r.state)
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -135,7 +137,8 @@ func (b *build[T]) parameter(s *Scope, r request) (_ *gorgonia.Node, frozen bool
 
 	node := b.nodes[r.name]
 	if node != nil && !s.shared {
-		return nil, false, fmt.Errorf("parameter %q is asked for twice: give each layer its own name, or tie them with Scope.Shared", r.name)
+		return nil, false, fmt.Errorf("parameter %q is asked for twice: give each layer its own name, "+
+			"or tie them with Scope.Shared", r.name)
 	}
 	parameter, err := b.parameters.use(r.name, r.init, r.shape, r.state, frozen)
 	if err != nil {
@@ -157,7 +160,8 @@ func (b *build[T]) parameter(s *Scope, r request) (_ *gorgonia.Node, frozen bool
 func (b *build[T]) borrow(owner *nesting, r request) (*gorgonia.Node, error) {
 	weights, ok := owner.weights.(*Parameters[T])
 	if !ok {
-		return nil, fmt.Errorf("a Frozen model must be %v, like the one that it is used in: Apply converts a copy", value.Dtype[T]())
+		return nil, fmt.Errorf("a Frozen model must be %v, like the one that it is used in: Apply converts a copy",
+			value.Dtype[T]())
 	}
 	parameter, err := weights.use(owner.nameOf(r.name), r.init, r.shape, r.state, false)
 	if err == nil && b.borrowed[parameter].node == nil {

@@ -43,7 +43,8 @@ func (b *build[T]) trainedGradients(loss *gorgonia.Node) (trained []*Parameter[T
 	var wrt []ir.Term
 	for _, p := range b.own {
 		if !p.state && !p.frozen {
-			trained, wrt = append(trained, p.Parameter), append(wrt, ir.Term{Node: p.node})
+			trained = append(trained, p.Parameter)
+			wrt = append(wrt, ir.Term{Node: p.node})
 		}
 	}
 	// Freezing the last parameter in the middle of a run is no mistake.
@@ -62,7 +63,8 @@ func (b *build[T]) trainedGradients(loss *gorgonia.Node) (trained []*Parameter[T
 	}
 	for i, gradient := range gradients {
 		if gradient.Node == nil && !lost[wrt[i].Node] {
-			return nil, nil, fmt.Errorf("no gradient reaches parameter %q: use it in the loss, freeze it, or make it a State", trained[i].Name)
+			return nil, nil, fmt.Errorf("no gradient reaches parameter %q: use it in the loss, freeze it, "+
+				"or make it a State", trained[i].Name)
 		}
 		gradients[i] = gradient.OrZeros(wrt[i])
 	}

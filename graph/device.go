@@ -17,7 +17,8 @@ import (
 // [Parameters.All], each time before you read or change its Data.
 func UseDevice(name string, count int) error {
 	if count < 1 || name == "cpu" && count > 1 {
-		return fmt.Errorf("graph: cannot use %d devices of %q: the count starts at 1, and cpu is one device that has all the cores", count, name)
+		return fmt.Errorf("graph: cannot use %d devices of %q: the count starts at 1, "+
+			"and cpu is one device that has all the cores", count, name)
 	}
 	if name == "cpu" {
 		backend.Choose(nil)

@@ -23,17 +23,25 @@ type Symmetry struct {
 	Seed uint64
 }
 
-// EquivarianceError measures how far a function, such as [Model.Predict], is from commuting with rotations. Each sample of x gets a uniformly
-// random rotation R of its own, and the result is ‖f(Rx) − Rf(x)‖/‖f(x)‖ over the batch. It is near 0 for a model that commutes, and near 1 for one that does not.
+// EquivarianceError measures how far a function, such as [Model.Predict], is from commuting with rotations. Each sample
+// of x gets a uniformly random rotation R of its own, and the result is ‖f(Rx) − Rf(x)‖/‖f(x)‖ over the batch. It is
+// near 0 for a model that commutes, and near 1 for one that does not.
 //
-// Every channel is rotated as a scalar. Fields on a grid, in and out, are first cut to the largest band with all orders that their grid usually holds.
+// Every channel is rotated as a scalar.
+// Fields on a grid, in and out, are first cut to the largest band with all orders that their grid usually holds.
 func EquivarianceError[T sphere.Float](f func(Array[T]) (Array[T], error), x Array[T], s Symmetry) (float64, error) {
 	if err := x.Validate(); err != nil || f == nil || len(x.Shape) == 0 {
 		return 0, cmp.Or(err, errors.New("graph: EquivarianceError needs a function and a batch"))
 	}
-	rng, rotations, none := rand.New(rand.NewPCG(s.Seed, 0)), make([]sphere.Rotation, x.Len()), make([]sphere.Rotation, x.Len())
+	rng := rand.New(rand.NewPCG(s.Seed, 0))
+	rotations := make([]sphere.Rotation, x.Len())
+	none := make([]sphere.Rotation, x.Len())
 	for i := range rotations {
-		rotations[i] = sphere.Rotation{Alpha: 2 * math.Pi * rng.Float64(), Beta: math.Acos(2*rng.Float64() - 1), Gamma: 2 * math.Pi * rng.Float64()}
+		rotations[i] = sphere.Rotation{
+			Alpha: 2 * math.Pi * rng.Float64(),
+			Beta:  math.Acos(2*rng.Float64() - 1),
+			Gamma: 2 * math.Pi * rng.Float64(),
+		}
 	}
 	through := func(before, after []sphere.Rotation) ([]float64, error) {
 		input, err := rotated(x, s.Input, before)
@@ -69,20 +77,24 @@ func inFloat64[T sphere.Float](values []T) []float64 {
 }
 
 // rotatedCoefficients also returns their band, and the plan of the grid if there is one.
-func rotatedCoefficients[T sphere.Float](x Array[T], grid sphere.Grid, rotations []sphere.Rotation) (coeffs []T, band sphere.Band, plan *sphere.Plan[T], err error) {
+func rotatedCoefficients[T sphere.Float](
+	x Array[T], grid sphere.Grid, rotations []sphere.Rotation,
+) (coeffs []T, band sphere.Band, plan *sphere.Plan[T], err error) {
 	switch rank := len(x.Shape); {
 	case grid != sphere.Grid{}:
 		if axes := grid.Shape(); rank <= len(axes) || !slices.Equal(x.Shape[rank-len(axes):], axes) {
 			return nil, band, nil, fmt.Errorf("the shape %v is not that of fields on a %v", x.Shape, grid)
 		}
-		if plan, err = sphere.NewPlan[T](grid, sphere.BandLimit(grid.UsualBand().MMax)); err == nil {
+		plan, err = sphere.NewPlan[T](grid, sphere.BandLimit(grid.UsualBand().MMax))
+		if err == nil {
 			coeffs, err = plan.Analyze(nil, x.Data)
 		}
 		band = plan.Band()
 	case rank > 3 && x.Shape[rank-1] == 2:
 		coeffs, band = x.Data, sphere.Band{LMax: x.Shape[rank-3], MMax: x.Shape[rank-2]}
 	default:
-		err = fmt.Errorf("the shape %v is not that of coefficients, so the Symmetry needs its grid, or must be Invariant", x.Shape)
+		err = fmt.Errorf("the shape %v is not that of coefficients, so the Symmetry needs its grid, "+
+			"or must be Invariant", x.Shape)
 	}
 	if err == nil {
 		coeffs, err = sphere.RotateEach(nil, coeffs, band, rotations)

@@ -19,9 +19,9 @@ import (
 //
 //	err := model.ExportONNX(file, graph.Shapes{"input": {1, 3, 64, 128}}, nil)
 //
-// The file is in float32, and has only standard ops. Its outputs have the model's names for them, and the metadata may be nil.
-// A model with noise has a further input for each source of it, named after its scope and "seeds": see [Scope.Seeds].
-// It is an error if the model has an op of your own without a Formula.
+// The file is in float32, and has only standard ops. Its outputs have the model's names for them, and the metadata may
+// be nil. A model with noise has a further input for each source of it, named after its scope and "seeds": see
+// [Scope.Seeds]. It is an error if the model has an op of your own without a Formula.
 func (m *Model[T]) ExportONNX(w io.Writer, inputs Shapes, metadata map[string]string) error {
 	return m.export(w, inputs, onnx.Runs, func(p *ir.Program, description onnx.Model) error {
 		description.Metadata = metadata
@@ -30,7 +30,8 @@ func (m *Model[T]) ExportONNX(w io.Writer, inputs Shapes, metadata map[string]st
 }
 
 // ExportStableHLO is [Model.ExportONNX] for XLA and its kin. It writes the text of a module in the model's own
-// precision, with the weights inside. Comments at its top name the function's arguments and results, and hold the metadata.
+// precision, with the weights inside.
+// Comments at its top name the function's arguments and results, and hold the metadata.
 func (m *Model[T]) ExportStableHLO(w io.Writer, inputs Shapes, metadata map[string]string) error {
 	return m.export(w, inputs, stablehlo.Runs, func(p *ir.Program, description onnx.Model) error {
 		options, header := stablehlo.Options{Standalone: true, Fixed: description.Fixed}, ""
@@ -54,7 +55,9 @@ func (m *Model[T]) ExportStableHLO(w io.Writer, inputs Shapes, metadata map[stri
 }
 
 // export lowers the model for a format, and names its leaves and results.
-func (m *Model[T]) export(w io.Writer, inputs Shapes, runs func(*ir.Value) bool, write func(*ir.Program, onnx.Model) error) (err error) {
+func (m *Model[T]) export(
+	w io.Writer, inputs Shapes, runs func(*ir.Value) bool, write func(*ir.Program, onnx.Model) error,
+) (err error) {
 	if !m.made() {
 		return errNoModel
 	}
@@ -77,7 +80,8 @@ func (m *Model[T]) export(w io.Writer, inputs Shapes, runs func(*ir.Value) bool,
 	description := onnx.Model{Fixed: b.fixedLeaves()}
 	var roots gorgonia.Nodes
 	for _, o := range outputs {
-		roots, description.Outputs = append(roots, o.node), append(description.Outputs, o.name)
+		roots = append(roots, o.node)
+		description.Outputs = append(description.Outputs, o.name)
 	}
 	for _, input := range b.inputs {
 		description.Inputs = append(description.Inputs, onnx.Input{Name: input.name, Node: input.node})

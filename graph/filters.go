@@ -8,8 +8,9 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Knots returns weights of a shape (LMax, ...) that follow straight lines between some knots, at even steps over the degrees. They make
-// a filter that is local, with parameters that do not depend on the band: the one parameter is (knots, ...). With 0 knots, each degree has its own.
+// Knots returns weights of a shape (LMax, ...) that follow straight lines between some knots, at even steps over the
+// degrees. They make a filter that is local, with parameters that do not depend on the band: the one parameter is
+// (knots, ...). With 0 knots, each degree has its own.
 func (s *Scope) Knots(name string, init Init, knots int, shape ...int) *Node {
 	const most = sphere.MaxBandLimit
 	if len(shape) == 0 || knots < 0 || knots > most || shape[0] < 1 || shape[0] > most {
@@ -24,7 +25,8 @@ func (s *Scope) Knots(name string, init Init, knots int, shape ...int) *Node {
 	return s.Must(ops.ChannelMix(values.raw, s.Constant(shares, degrees, knots).raw, nil)).Reshape(shape...)
 }
 
-// ComplexDegreeMix is [ops.ComplexDegreeMix] to out channels. Its parameter is filter (LMax, out, in, 2), which starts by keeping the variance.
+// ComplexDegreeMix is [ops.ComplexDegreeMix] to out channels.
+// Its parameter is filter (LMax, out, in, 2), which starts by keeping the variance.
 func (s *Scope) ComplexDegreeMix(name string, x *Node, out int) *Node {
 	s = s.In(name)
 	in := s.dim(x, 1)
@@ -32,7 +34,8 @@ func (s *Scope) ComplexDegreeMix(name string, x *Node, out int) *Node {
 	return s.Must(ops.ComplexDegreeMix(x.raw, filter.raw))
 }
 
-// GatedFilter is [ops.GatedFilter] to out sets of coefficients, with filters from [Scope.Knots]. Its parameters are expand, bias and contract.
+// GatedFilter is [ops.GatedFilter] to out sets of coefficients, with filters from [Scope.Knots].
+// Its parameters are expand, bias and contract.
 func (s *Scope) GatedFilter(name string, x *Node, out, knots int, gating ops.Gating) *Node {
 	s = s.In(name)
 	in := s.dim(x, 1)

@@ -20,7 +20,8 @@ func within(name, scope string) bool {
 // Freeze stops the training of a scope's parameters, such as those of "encoder" or "block1.attention", or of one by
 // its full name. The empty prefix means all. Running statistics in that scope stop too, and are used as in evaluation.
 //
-// It may be called before the model is built, or between any two steps. It is an error, now or when the model is built, if nothing has that prefix.
+// It may be called before the model is built, or between any two steps.
+// It is an error, now or when the model is built, if nothing has that prefix.
 func (p *Parameters[T]) Freeze(prefix string) error { return p.setFrozen(prefix, true) }
 
 // Unfreeze undoes [Parameters.Freeze] for a scope.
@@ -43,7 +44,9 @@ func (p *Parameters[T]) setFrozen(prefix string, frozen bool) error {
 			parameter.freeze(frozen)
 		}
 	}
-	p.freezes = append(slices.DeleteFunc(p.freezes, func(f freeze) bool { return within(f.prefix, prefix) }), freeze{prefix, frozen})
+	p.freezes = append(slices.DeleteFunc(p.freezes, func(f freeze) bool {
+		return within(f.prefix, prefix)
+	}), freeze{prefix, frozen})
 	return nil
 }
 
@@ -65,7 +68,8 @@ func (p *Parameters[T]) checkPrefix(prefix string) error {
 	if prefix == "" {
 		return nil
 	}
-	return fmt.Errorf("there is no parameter in %q to freeze or unfreeze: the model has %s", prefix, listed(slices.Compact(scopes)))
+	return fmt.Errorf("there is no parameter in %q to freeze or unfreeze: the model has %s",
+		prefix, listed(slices.Compact(scopes)))
 }
 
 // checkFreezes finds a wrong prefix that was given before the model was built.

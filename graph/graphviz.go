@@ -70,7 +70,8 @@ func (s *Step[T]) Graphviz() string {
 
 func (d *drawing) add(scope string, node *gorgonia.Node, label, style string) {
 	c := d.clusterOf(scope)
-	c.lines = append(c.lines, fmt.Sprintf("n%d [label=%s %s]", node.ID(), quoted(fmt.Sprintf("%s\n%v", label, node.Shape())), style))
+	c.lines = append(c.lines,
+		fmt.Sprintf("n%d [label=%s %s]", node.ID(), quoted(fmt.Sprintf("%s\n%v", label, node.Shape())), style))
 }
 
 func (d *drawing) clusterOf(scope string) *cluster {

@@ -43,7 +43,8 @@ func Orthogonal(gain float64, rows, cols int) Init {
 		defer lock.Unlock()
 		matrix := underWay[rng]
 		if matrix == nil || i%(rows*cols) == 0 {
-			if matrix = orthonormalRows(rng, min(rows, cols), max(rows, cols)); rows > cols {
+			matrix = orthonormalRows(rng, min(rows, cols), max(rows, cols))
+			if rows > cols {
 				matrix = matrix.T()
 			}
 			underWay[rng] = matrix

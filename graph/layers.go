@@ -68,7 +68,10 @@ func (s *Scope) BatchNorm(name string, x *Node) *Node {
 	gain, bias := s.gainAndBias(channels)
 	zerosThenOnes := func(_ *rand.Rand, i int) float64 { return float64(i / channels) }
 	running, frozen := s.state("running", zerosThenOnes, 2, channels)
-	options := ops.BatchNormOptions{Training: s.Training() && !frozen, Pool: func(sums []float64) { s.share.pool(s.path, sums) }}
+	options := ops.BatchNormOptions{
+		Training: s.Training() && !frozen,
+		Pool:     func(sums []float64) { s.share.pool(s.path, sums) },
+	}
 	if options.Training && x.Shape().TotalSize() == channels {
 		s.loneNorm = s
 	}
@@ -106,7 +109,8 @@ func (s *Scope) SphereNorm(name string, x *Node) *Node {
 	return s.Must(s.norms.SphereNorm(x.raw, gain.raw))
 }
 
-// Embedding maps tokens (...), whole numbers below vocabulary, to (..., width). Its parameter is weight (vocabulary, width).
+// Embedding maps tokens (...), whole numbers below vocabulary, to (..., width).
+// Its parameter is weight (vocabulary, width).
 func (s *Scope) Embedding(name string, tokens *Node, vocabulary, width int) *Node {
 	s = s.In(name)
 	return s.Must(ops.Embedding(s.Param("weight", Normal(1), vocabulary, width).raw, tokens.Raw()))

@@ -7,7 +7,8 @@ import (
 	"github.com/sphaera/sphaera/ops"
 )
 
-// A LocalConvolution is [ops.LocalConvolution] as a layer, or its transpose. Its parameters are weight (OutChannels, in/Groups, functions) and bias (OutChannels).
+// A LocalConvolution is [ops.LocalConvolution] as a layer, or its transpose.
+// Its parameters are weight (OutChannels, in/Groups, functions) and bias (OutChannels).
 type LocalConvolution struct {
 	ops.Neighbourhood
 	Basis ops.Basis

@@ -46,7 +46,13 @@ type Weighting struct {
 }
 
 func (w Weighting) raw() ops.Weighting {
-	return ops.Weighting{Mask: w.Mask.Raw(), Weights: w.Weights.Raw(), Grid: w.Grid, Channels: w.Channels, Classes: w.Classes}
+	return ops.Weighting{
+		Mask:     w.Mask.Raw(),
+		Weights:  w.Weights.Raw(),
+		Grid:     w.Grid,
+		Channels: w.Channels,
+		Classes:  w.Classes,
+	}
 }
 
 // Mean is the weighted mean of errors, for a loss of your own.
@@ -82,7 +88,8 @@ func (w Weighting) FieldCrossEntropy(scores, labels *Node) *Node {
 	return scores.Scope().Must(w.raw().CrossEntropy(scores.Raw(), labels.Raw(), 1))
 }
 
-// CRPS scores an ensemble (batch, members, ...) against a target (batch, ...), as the distribution that its members make.
+// CRPS scores an ensemble (batch, members, ...) against a target (batch, ...), as the
+// distribution that its members make.
 func (w Weighting) CRPS(ensemble, target *Node) *Node {
 	return ensemble.Scope().Must(w.raw().CRPS(ensemble.Raw(), target.Raw(), false))
 }

@@ -11,8 +11,9 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// Recompute calls build, and marks what that adds to the graph as a block whose inner values are not kept for the backward pass. That computes
-// them again from the block's inputs, which takes about a third more time and changes no result:
+// Recompute calls build, and marks what that adds to the graph as a block whose inner values are not kept
+// for the backward pass. That computes them again from the block's inputs, which takes about a third more
+// time and changes no result:
 //
 //	for range steps {
 //		s.Recompute(func() { x = step(s.Shared(), x) })
@@ -29,9 +30,9 @@ func (s *Scope) Recompute(build func()) {
 	eachNew(func(op *ir.Op) { op.Block = cmp.Or(op.Block, s.blocks) })
 }
 
-// Memory returns the bytes that the step of [Model.CompileNamedLoss] would need, and how many of those are the parameters'. Most
-// of the rest is shared among the model's steps, as long as they do not run at once.
-// It builds the graph without any values, so it is quick for a model of any size. Ops borrow some more while they run.
+// Memory returns the bytes that the step of [Model.CompileNamedLoss] would need, and how many of those are the
+// parameters'. Most of the rest is shared among the model's steps, as long as they do not run at once. It builds the
+// graph without any values, so it is quick for a model of any size. Ops borrow some more while they run.
 func (m *Model[T]) Memory(mode Mode, loss NamedLoss, inputs, targets Shapes) (step, parameters int64, err error) {
 	if !m.made() {
 		return 0, 0, errNoModel

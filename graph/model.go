@@ -123,7 +123,8 @@ func (m *Model[T]) Probe(name string) *Model[T] {
 	return &probe
 }
 
-// Compile returns the evaluation step that gives the model's outputs. Its Run takes the inputs in the order of their names.
+// Compile returns the evaluation step that gives the model's outputs.
+// Its Run takes the inputs in the order of their names.
 func (m *Model[T]) Compile(inputs Shapes) (*Step[T], error) {
 	return m.compile(Evaluation, m.withInputs(inputs), nil)
 }
@@ -139,12 +140,15 @@ func (m *Model[T]) CompileLoss(loss Loss, inputShape, targetShape []int) (*Step[
 	return m.CompileNamedLoss(Training, loss.Named(), Shapes{inputName: inputShape}, Shapes{targetName: targetShape})
 }
 
-// CompileNamedLoss returns the step that gives a loss. Its Run takes the inputs and then the targets, each in the order of their names.
+// CompileNamedLoss returns the step that gives a loss.
+// Its Run takes the inputs and then the targets, each in the order of their names.
 func (m *Model[T]) CompileNamedLoss(mode Mode, loss NamedLoss, inputs, targets Shapes) (*Step[T], error) {
 	return m.compileLoss(mode, loss, inputs, targets, nil)
 }
 
-func (m *Model[T]) compileLoss(mode Mode, loss NamedLoss, inputs, targets Shapes, update descent.Update) (*Step[T], error) {
+func (m *Model[T]) compileLoss(
+	mode Mode, loss NamedLoss, inputs, targets Shapes, update descent.Update,
+) (*Step[T], error) {
 	step, err := m.compile(mode, m.withLoss(loss, inputs, targets), update)
 	if err != nil {
 		return nil, err
@@ -159,7 +163,8 @@ func (m *Model[T]) compileLoss(mode Mode, loss NamedLoss, inputs, targets Shapes
 
 func (m *Model[T]) withLoss(loss NamedLoss, inputs, targets Shapes) func(*Scope) Named {
 	return func(s *Scope) Named {
-		given, wanted := inputs.declare(s, asItIs), targets.declare(s, func(name string) string {
+		given := inputs.declare(s, asItIs)
+		wanted := targets.declare(s, func(name string) string {
 			if _, taken := inputs[name]; taken {
 				return targetName + "." + name
 			}

@@ -35,7 +35,8 @@ func (n Named) only(what, remedy string) *Node {
 func (n Named) in(s *Scope) Named {
 	moved := Named{}
 	for name, node := range n {
-		if moved[name] = node; node != nil {
+		moved[name] = node
+		if node != nil {
 			moved[name] = &Node{s, node.raw}
 		}
 	}

@@ -45,7 +45,8 @@ func (n *nesting) nameOf(name string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(name, n.root), ".")
 }
 
-// owner returns the frozen model that a scope's parameters belong to, or nil if they are those of the model being built.
+// owner returns the frozen model that a scope's parameters belong to, or nil if they are those
+// of the model being built.
 func (n *nesting) owner() *nesting {
 	for n != nil && !n.frozen {
 		n = n.outer

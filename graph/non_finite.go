@@ -24,7 +24,8 @@ func (s *Step[T]) FirstNonFinite() string {
 	share := &s.build.share
 	share.replayed = append([]float64{}, share.pooled...)
 	op, leaf := m.FirstNonFinite()
-	if share.replayed = nil; op == nil {
+	share.replayed = nil
+	if op == nil {
 		return ""
 	}
 	text := op.Name

@@ -28,7 +28,8 @@ type Parameter[T sphere.Float] struct {
 	// statistics. Neither gets a gradient. It may be changed between any two runs of a step.
 	Trainable bool
 
-	// state is true once a graph has asked for it by Scope.State. held says that it is frozen, and so must not move either.
+	// state is true once a graph has asked for it by Scope.State.
+	// held says that it is frozen, and so must not move either.
 	state, held bool
 	// assigned is true once Set has given it values, and used once a graph has asked for it.
 	assigned, used bool
@@ -150,7 +151,9 @@ func (p *Parameters[T]) use(name string, init Init, shape []int, state, frozen b
 	}
 	// Other goroutines may be reading the parameter, so it is written only when something changes.
 	if !parameter.used || state && parameter.Trainable {
-		parameter.used, parameter.state, parameter.Trainable = true, state, parameter.Trainable && !state
+		parameter.used = true
+		parameter.state = state
+		parameter.Trainable = parameter.Trainable && !state
 	}
 	return parameter, nil
 }
@@ -159,7 +162,8 @@ func (p *Parameters[T]) use(name string, init Init, shape []int, state, frozen b
 func (p *Parameters[T]) obtain(name string, init Init, shape []int) (_ *Parameter[T], made bool, _ error) {
 	if parameter := p.byName[name]; parameter != nil {
 		if !slices.Equal(parameter.Shape, shape) {
-			return nil, false, fmt.Errorf("parameter %q has shape %v, not %v", name, tensor.Shape(parameter.Shape), tensor.Shape(shape))
+			return nil, false, fmt.Errorf("parameter %q has shape %v, not %v",
+				name, tensor.Shape(parameter.Shape), tensor.Shape(shape))
 		}
 		return parameter, false, nil
 	}
@@ -172,8 +176,10 @@ func (p *Parameters[T]) obtain(name string, init Init, shape []int) (_ *Paramete
 	}
 	rng, data := rand.New(rand.NewPCG(p.seed, hashOf(name))), p.memory(size)
 	for i := range data {
-		if data[i] = T(init(rng, i)); math.IsNaN(float64(data[i])) {
-			return nil, false, fmt.Errorf("parameter %q: its Init gave NaN: check the numbers that it was made from", name)
+		data[i] = T(init(rng, i))
+		if math.IsNaN(float64(data[i])) {
+			return nil, false, fmt.Errorf("parameter %q: its Init gave NaN: check the numbers that it was made from",
+				name)
 		}
 	}
 	parameter := &Parameter[T]{Name: name, Array: Array[T]{slices.Clone(shape), data}, Trainable: true}
@@ -209,7 +215,8 @@ func (p *Parameters[T]) checkAssigned(wholeModel bool) error {
 	suspect := wholeModel
 	for _, parameter := range p.all {
 		if !parameter.assigned {
-			drawn, suspect = append(drawn, parameter.Name), suspect || unusedShapes[fmt.Sprint(parameter.Shape)]
+			drawn = append(drawn, parameter.Name)
+			suspect = suspect || unusedShapes[fmt.Sprint(parameter.Shape)]
 		}
 	}
 	if !suspect {

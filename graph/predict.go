@@ -16,7 +16,8 @@ import (
 
 const usualBatchSize = 32
 
-// predictors lends graphs to the callers of Predict. There are never more than cores to run them, and further callers wait.
+// predictors lends graphs to the callers of Predict.
+// There are never more than cores to run them, and further callers wait.
 type predictors[T sphere.Float] struct {
 	start sync.Once
 	turns chan struct{}
@@ -84,7 +85,8 @@ func (m *Model[T]) Predict(samples Array[T]) (Array[T], error) {
 		return Array[T]{}, err
 	}
 	if len(outputs) != 1 {
-		return Array[T]{}, fmt.Errorf("graph: the model has the outputs %q: use PredictNamed", slices.Sorted(maps.Keys(outputs)))
+		return Array[T]{}, fmt.Errorf("graph: the model has the outputs %q: use PredictNamed",
+			slices.Sorted(maps.Keys(outputs)))
 	}
 	return outputs.Sorted()[0], nil
 }
@@ -168,7 +170,8 @@ func (m *Model[T]) predictBatch(p *predictor[T], batch Arrays[T], call uint64, f
 		if p.rollout != nil {
 			define = p.rollout.withUpdates(batch.Shapes())
 		}
-		if step, err = m.compile(predicting, define, nil); err != nil {
+		step, err = m.compile(predicting, define, nil)
+		if err != nil {
 			return nil, err
 		}
 		step.rollout = p.rollout

@@ -15,7 +15,8 @@ import (
 type Profile []Timing
 
 // A Timing is the time that one kind of op takes in one scope, in one run.
-// A backward op's name starts with ∂. Ops that are fused have one Timing, which lists them, in the scope that holds them all.
+// A backward op's name starts with ∂.
+// Ops that are fused have one Timing, which lists them, in the scope that holds them all.
 type Timing struct {
 	Scope, Op string
 	Time      time.Duration
@@ -86,7 +87,8 @@ func (p Profile) String() string {
 	table := func(heading string, times map[Timing]time.Duration) string {
 		rows := []string{"ms\tshare\t" + heading}
 		for _, t := range sortedTimings(times) {
-			rows = append(rows, fmt.Sprintf("%.3f\t%.1f%%\t%s", 1e3*t.Time.Seconds(), 100*float64(t.Time)/float64(max(total, 1)), t.Scope+t.Op))
+			rows = append(rows, fmt.Sprintf("%.3f\t%.1f%%\t%s", 1e3*t.Time.Seconds(),
+				100*float64(t.Time)/float64(max(total, 1)), t.Scope+t.Op))
 		}
 		return aligned(rows)
 	}

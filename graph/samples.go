@@ -73,7 +73,8 @@ func (m *Model[T]) divide(mode Mode, define definer[T]) (d division) {
 	if d.obstacle == nil && !maps.Equal(small.judgedNumbers(), large.judgedNumbers()) {
 		d.obstacle = errors.New("the model's output depends on the number of samples")
 	}
-	ignoresCount := maps.Equal(small.constantRanges(beforePools(small.outputs)), large.constantRanges(beforePools(large.outputs)))
+	ignoresCount := maps.Equal(small.constantRanges(beforePools(small.outputs)),
+		large.constantRanges(beforePools(large.outputs)))
 	d.apart = ignoresCount
 	for _, s := range sketches {
 		trace := s.trace(d.seedsPerSample)

@@ -29,7 +29,8 @@ func (s *Step[T]) SetShare(share Share) error {
 	case !s.compiled():
 		return errNoStep
 	case share.First < 0 || share.First >= mostSamples || share.Count < 1 || share.Pool == nil:
-		return fmt.Errorf("graph: a share needs a Pool and samples from a place in the batch, got %d from %d", share.Count, share.First)
+		return fmt.Errorf("graph: a share needs a Pool and samples from a place in the batch, got %d from %d",
+			share.Count, share.First)
 	}
 	if s.division != nil {
 		d := s.division()
@@ -74,14 +75,16 @@ func (s *Step[T]) Weigh(inputs ...Array[T]) (sums []float64, err error) {
 		for _, node := range s.divisors {
 			totals = append(totals, peek.Inputs(node)[0])
 		}
-		if s.weigher, err = s.build.executable(s.build.parameters.backend(), backend.Options{}, totals...); err != nil {
+		s.weigher, err = s.build.executable(s.build.parameters.backend(), backend.Options{}, totals...)
+		if err != nil {
 			return nil, fmt.Errorf("graph: %w", err)
 		}
 	}
 	if err := s.bindAll(s.weigher, inputs); err != nil {
 		return nil, err
 	}
-	if err = s.bindState(s.build.parameters.backend(), s.weigher); err == nil {
+	err = s.bindState(s.build.parameters.backend(), s.weigher)
+	if err == nil {
 		err = s.weigher.Run()
 	}
 	sums = make([]float64, len(s.divisors))
@@ -97,14 +100,16 @@ func (s *Step[T]) Weigh(inputs ...Array[T]) (sums []float64, err error) {
 }
 
 // SetDivisors makes the weighted means that [Step.Weigh] lists divide by these numbers, in place of their own sums.
-// With a whole batch's sums times this share's fraction of its samples, the shares' losses average to the batch's. nil undoes it.
+// With a whole batch's sums times this share's fraction of its samples, the shares' losses average to the batch's.
+// nil undoes it.
 func (s *Step[T]) SetDivisors(divisors []float64) error {
 	switch {
 	case !s.compiled():
 		return errNoStep
 	case divisors != nil && len(divisors) != len(s.divisors),
 		slices.ContainsFunc(divisors, func(v float64) bool { return !(v >= 0) || math.IsInf(v, 0) }):
-		return fmt.Errorf("graph: the step needs %d divisors, finite and not negative, got %v", len(s.divisors), divisors)
+		return fmt.Errorf("graph: the step needs %d divisors, finite and not negative, got %v",
+			len(s.divisors), divisors)
 	}
 	s.build.share.divisors = slices.Clone(divisors)
 	return nil
@@ -116,7 +121,8 @@ type sharing struct {
 	divisors []float64
 	// seedsPerSample is that of the step's division, if it has one.
 	seedsPerSample []int
-	// pooled has the results of Pool in the last run, end to end. While that run is repeated they stand in for it, since the other processes have moved on.
+	// pooled has the results of Pool in the last run, end to end.
+	// While that run is repeated they stand in for it, since the other processes have moved on.
 	pooled, replayed []float64
 }
 

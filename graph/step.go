@@ -75,7 +75,9 @@ func Compile[T sphere.Float](parameters *Parameters[T], mode Mode, define func(*
 	return compileNamed(parameters, mode, func(s *Scope) Named { return Named{outputName: define(s)} }, nil)
 }
 
-func compileNamed[T sphere.Float](parameters *Parameters[T], mode Mode, define func(*Scope) Named, update descent.Update) (*Step[T], error) {
+func compileNamed[T sphere.Float](
+	parameters *Parameters[T], mode Mode, define func(*Scope) Named, update descent.Update,
+) (*Step[T], error) {
 	b := newBuild(parameters, mode)
 	b.update = update
 	p, err := compile(b, define)
@@ -87,12 +89,14 @@ func compileNamed[T sphere.Float](parameters *Parameters[T], mode Mode, define f
 
 func compile[T sphere.Float](b *build[T], define func(*Scope) Named) (p *program[T], err error) {
 	p = &program[T]{build: b, results: Arrays[T]{}, given: map[*gorgonia.Node][]T{}}
-	if p.outputs, err = b.run(define); err != nil {
+	p.outputs, err = b.run(define)
+	if err != nil {
 		return nil, err
 	}
 	var trained []*Parameter[T]
 	if b.training() {
-		if trained, p.plainRoots, err = b.trainedGradients(p.outputs[0].node); err != nil {
+		trained, p.plainRoots, err = b.trainedGradients(p.outputs[0].node)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -119,7 +123,8 @@ func compile[T sphere.Float](b *build[T], define func(*Scope) Named) (p *program
 		roots, trained = gorgonia.Nodes{norm, loss.node}, nil
 		p.outputs = []output{{loss.name, loss.node, 1}, {"norm", norm, 0}}
 	}
-	if p.executable, err = b.executable(b.parameters.backend(), b.options(), roots...); err != nil {
+	p.executable, err = b.executable(b.parameters.backend(), b.options(), roots...)
+	if err != nil {
 		return nil, err
 	}
 	for _, parameter := range trained {
@@ -191,7 +196,8 @@ func (s *Step[T]) finish(err error) (Array[T], error) {
 	if err == nil {
 		err = s.readResults()
 	}
-	if s.complete = err == nil; err != nil {
+	s.complete = err == nil
+	if err != nil {
 		return Array[T]{}, fmt.Errorf("graph: %w", err)
 	}
 	return s.results[s.outputs[0].name], nil
@@ -250,7 +256,8 @@ func (p *program[T]) bind(e backend.Executable, input namedInput[T], given Array
 		return fmt.Errorf("graph: input %q: %w", input.name, err)
 	}
 	if !slices.Equal(given.Shape, input.Shape) {
-		return fmt.Errorf("graph: input %q has shape %v, got %v", input.name, tensor.Shape(input.Shape), tensor.Shape(given.Shape))
+		return fmt.Errorf("graph: input %q has shape %v, got %v",
+			input.name, tensor.Shape(input.Shape), tensor.Shape(given.Shape))
 	}
 	data := given.Data
 	if p.rollout.carries(input.name) {

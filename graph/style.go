@@ -20,7 +20,8 @@ func (s *Scope) WithEpsilon(epsilon float64) *Scope {
 	return &styled
 }
 
-// WithoutBias returns a scope whose dense layers, convolutions, norms and standard attention have no bias, as with PyTorch's bias=False:
+// WithoutBias returns a scope whose dense layers, convolutions, norms and standard attention have no bias, as
+// with PyTorch's bias=False:
 //
 //	y := s.WithoutBias().Linear("head", x, classes)
 func (s *Scope) WithoutBias() *Scope {

@@ -45,11 +45,14 @@ func (s *Step[T]) Summary() (summary Summary) {
 	for _, p := range s.build.own {
 		if _, known := rows[p.layer]; !known {
 			rows[p.layer] = len(summary.Layers)
-			summary.Layers = append(summary.Layers, LayerSummary{Name: p.layer, Output: shapes[p.layer], Parameters: Shapes{}})
+			summary.Layers = append(summary.Layers, LayerSummary{
+				Name: p.layer, Output: shapes[p.layer], Parameters: Shapes{},
+			})
 		}
 		layer := &summary.Layers[rows[p.layer]]
 		layer.Parameters[strings.TrimPrefix(strings.TrimPrefix(p.Name, p.layer), ".")] = slices.Clone(p.Shape)
-		if layer.Values += len(p.Data); p.Trainable {
+		layer.Values += len(p.Data)
+		if p.Trainable {
 			layer.Trainable += len(p.Data)
 		}
 	}
@@ -58,7 +61,9 @@ func (s *Step[T]) Summary() (summary Summary) {
 
 // layerOutputs follows each layer's parameters up to the first result of an op in which they meet the step's inputs.
 func (p *program[T]) layerOutputs() Shapes {
-	carried, fromInputs, shapes := map[*gorgonia.Node][]string{}, map[*gorgonia.Node]bool{}, Shapes{}
+	carried := map[*gorgonia.Node][]string{}
+	fromInputs := map[*gorgonia.Node]bool{}
+	shapes := Shapes{}
 	for _, parameter := range p.build.own {
 		carried[parameter.node] = []string{parameter.layer}
 	}
@@ -102,10 +107,12 @@ func (s Summary) String() string {
 	rows := []string{"layer\toutput\tvalues\tparameters"}
 	var values, trainable int
 	for _, layer := range s.Layers {
-		rows = append(rows, fmt.Sprintf("%s\t%v\t%d\t%s", scopeLabel(layer.Name), tensor.Shape(layer.Output), layer.Values, layer.Parameters.text()))
+		rows = append(rows, fmt.Sprintf("%s\t%v\t%d\t%s", scopeLabel(layer.Name), tensor.Shape(layer.Output),
+			layer.Values, layer.Parameters.text()))
 		values, trainable = values+layer.Values, trainable+layer.Trainable
 	}
-	return fmt.Sprintf("inputs: %s\n%soutputs: %s\n%d values, of which %d are trained\n", s.Inputs.text(), aligned(rows), s.Outputs.text(), values, trainable)
+	return fmt.Sprintf("inputs: %s\n%soutputs: %s\n%d values, of which %d are trained\n",
+		s.Inputs.text(), aligned(rows), s.Outputs.text(), values, trainable)
 }
 
 func scopeLabel(path string) string { return cmp.Or(path, "(model)") }

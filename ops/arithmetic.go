@@ -103,7 +103,8 @@ func Gradient(cost, x *gorgonia.Node) (_ *gorgonia.Node, err error) {
 		return nil, err
 	}
 	if cost.Dims() != 0 || cost.Dtype() != byDtype(cost, tensor.Float32, tensor.Float64) {
-		return nil, fmt.Errorf("%s needs a cost that is one float, got %v of shape %v: take its Sum first", op, cost.Dtype(), cost.Shape())
+		return nil, fmt.Errorf("%s needs a cost that is one float, got %v of shape %v: take its Sum first",
+			op, cost.Dtype(), cost.Shape())
 	}
 	defer ir.Catch(op, &err)
 	terms := ir.Terms(cost, x)
@@ -114,5 +115,6 @@ func Gradient(cost, x *gorgonia.Node) (_ *gorgonia.Node, err error) {
 	return gradient.Node, nil
 }
 
-// ErrNoGradient is the error of [Gradient] for a node that the cost does not depend on, or only through gradient-free ops.
+// ErrNoGradient is the error of [Gradient] for a node that the cost does not depend on, or only
+// through gradient-free ops.
 var ErrNoGradient = errors.New("no gradient reaches that node from the cost")

@@ -66,15 +66,19 @@ func checkHeads(op string, heads int, q, k, v *gorgonia.Node) error {
 	if err := checkNodes(op, q, k, v); err != nil {
 		return err
 	}
-	if q.Dims() != 3 || k.Dims() != 3 || v.Dims() != 3 || heads < 1 || lastAxis(q)%heads != 0 || lastAxis(v)%heads != 0 ||
+	if q.Dims() != 3 || k.Dims() != 3 || v.Dims() != 3 || heads < 1 || lastAxis(q)%heads != 0 ||
+		lastAxis(v)%heads != 0 ||
 		!hasShape(k, q.Shape()[0], v.Shape()[1], lastAxis(q)) || v.Shape()[0] != q.Shape()[0] {
-		return shapeError(op, fmt.Sprintf("q (batch, queries, %d·d), k (batch, keys, %[1]d·d) and v (batch, keys, %[1]d·e)", heads), q, k, v)
+		return shapeError(op, fmt.Sprintf("q (batch, queries, %d·d), k (batch, keys, %[1]d·d) and v (batch, "+
+			"keys, %[1]d·e)", heads), q, k, v)
 	}
 	return nil
 }
 
 // attend appends the options' nodes to the inputs, in the order that the kind takes them.
-func (o AttentionOptions) attend(op string, kind ir.Attention, shape []int, inputs ...*gorgonia.Node) (*gorgonia.Node, error) {
+func (o AttentionOptions) attend(
+	op string, kind ir.Attention, shape []int, inputs ...*gorgonia.Node,
+) (*gorgonia.Node, error) {
 	scores := [4]int{shape[0], kind.Heads, inputs[0].Shape()[1], inputs[len(inputs)-1].Shape()[1]}
 	kind.Causal, kind.Biased, kind.Dropout = o.Causal, o.Bias != nil, o.Dropout
 	inputs = withOptional(o.AllowedKeys, withOptional(o.Allowed, withOptional(o.Bias, inputs...)...)...)
@@ -93,7 +97,8 @@ func (o AttentionOptions) attend(op string, kind ir.Attention, shape []int, inpu
 		for i := kind.FirstMask(); i < kind.FirstMask()+kind.Masks; i++ {
 			// An additive mask of 0 and −∞ must not pass for one of ours, with the opposite meaning.
 			mask := in[i].Checked(in[0].Dtype(), ir.Indices(2),
-				"a mask holds %[1]v, where it must be 1 to allow attention or 0 to forbid it: other numbers belong in Bias")
+				"a mask holds %[1]v, where it must be 1 to allow attention or 0 to forbid it: "+
+					"other numbers belong in Bias")
 			if o.Allowed != nil && i == kind.FirstMask() {
 				in[i] = overScores("Allowed", mask, usual[mask.Dims()], scores)
 			} else {
@@ -106,13 +111,15 @@ func (o AttentionOptions) attend(op string, kind ir.Attention, shape []int, inpu
 
 // overScores gives x the four axes of the scores, of which it has the given ones.
 func overScores(name string, x term, axes []int, scores [4]int) term {
-	shape, fits := []int{1, 1, 1, 1}, len(axes) > 0 && len(axes) == x.Dims() && x.Dim(-1) == scores[3]
+	shape := []int{1, 1, 1, 1}
+	fits := len(axes) > 0 && len(axes) == x.Dims() && x.Dim(-1) == scores[3]
 	for i := 0; fits && i < len(axes); i++ {
 		shape[axes[i]] = x.Dim(i)
 		fits = x.Dim(i) == 1 || x.Dim(i) == scores[axes[i]]
 	}
 	if !fits {
-		ir.Failf("cannot take its options: %s has shape %v, which does not fit the scores (batch %d, heads %d, queries %d, keys %d)",
+		ir.Failf("cannot take its options: %s has shape %v, which does not fit the scores (batch %d, heads %d, "+
+			"queries %d, keys %d)",
 			name, x.Shape(), scores[0], scores[1], scores[2], scores[3])
 	}
 	return x.Shaped(shape)

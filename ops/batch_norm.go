@@ -33,12 +33,14 @@ func (n Norms) BatchNorm(x, gain, bias, running *gorgonia.Node, options BatchNor
 	}
 	if x.Dims() < 2 || !hasShape(gain, x.Shape()[1]) || !hasShape(bias, x.Shape()[1]) ||
 		!hasShape(running, 2, x.Shape()[1]) || running.Dtype() != x.Dtype() {
-		return nil, shapeError(op, "x (batch, channels, ...), gain (channels), bias (channels) and running (2, channels) of one dtype",
+		return nil, shapeError(op,
+			"x (batch, channels, ...), gain (channels), bias (channels) and running (2, channels) of one dtype",
 			x, gain, bias, running)
 	}
 	return formula(op, func(in []term) term {
 		channels := in[0].Dim(1)
-		x, stored := in[0].Reshape(in[0].Dim(0), channels, product(in[0].Shape()[2:])), in[3].Detach().Reshape(2, channels, 1)
+		x := in[0].Reshape(in[0].Dim(0), channels, product(in[0].Shape()[2:]))
+		stored := in[3].Detach().Reshape(2, channels, 1)
 		centred, variances := x.Sub(stored.Slice(0, 0, 1)), stored.Slice(0, 1, 2)
 		if options.Training {
 			centred, variances = options.byBatch(x, stored, in[3])

@@ -31,7 +31,8 @@ func ChannelMix(x, weight, bias *gorgonia.Node) (*gorgonia.Node, error) {
 	if err := checkNodes(op, inputs...); err != nil {
 		return nil, err
 	}
-	if x.Dims() < 2 || weight.Dims() != 2 || lastAxis(weight) != x.Shape()[1] || bias != nil && !hasShape(bias, weight.Shape()[0]) {
+	if x.Dims() < 2 || weight.Dims() != 2 || lastAxis(weight) != x.Shape()[1] ||
+		bias != nil && !hasShape(bias, weight.Shape()[0]) {
 		return nil, shapeError(op, "x (batch, in, ...), weight (out, in) and any bias (out)", inputs...)
 	}
 	return single(op, ir.ChannelMix{}, withChannels(x, weight.Shape()[0]), inputs...)
@@ -47,7 +48,8 @@ func ChannelMLP(x, expand, expandBias, contract, contractBias *gorgonia.Node) (*
 		return nil, err
 	}
 	if x.Dims() < 2 || expandBias.Dims() != 1 || contractBias.Dims() != 1 ||
-		!hasShape(expand, lastAxis(expandBias), x.Shape()[1]) || !hasShape(contract, lastAxis(contractBias), lastAxis(expandBias)) {
+		!hasShape(expand, lastAxis(expandBias), x.Shape()[1]) ||
+		!hasShape(contract, lastAxis(contractBias), lastAxis(expandBias)) {
 		return nil, shapeError(op, "x (batch, in, ...), (hidden, in), (hidden), (out, hidden) and (out)", inputs...)
 	}
 	return single(op, ir.ChannelMLP{}, withChannels(x, lastAxis(contractBias)), inputs...)

@@ -13,8 +13,8 @@ import (
 // "bij,bjk->bik" is a batched matrix product.
 //
 // Each letter names an axis, and "..." stands for any number of them. Axes of length 1 broadcast. A letter that an
-// operand has twice takes its diagonal. Without "->", the result has "..." and then the letters that appear once, sorted.
-// Operands are multiplied two at a time by [MatMul]'s kernel, first the pair with the smallest result.
+// operand has twice takes its diagonal. Without "->", the result has "..." and then the letters that appear once,
+// sorted. Operands are multiplied two at a time by [MatMul]'s kernel, first the pair with the smallest result.
 func Einsum(equation string, operands ...*gorgonia.Node) (*gorgonia.Node, error) {
 	const mostOperands = 32
 	return formula("Einsum", func(in []term) term {
@@ -108,16 +108,22 @@ func (e contraction) contractCheapest(operands []labelled) []labelled {
 	}
 	for i, a := range operands {
 		for j, b := range operands[:i] {
-			others, needed := slices.Concat(operands[:j], operands[j+1:i], operands[i+1:]), slices.Clone(e.Output)
+			others := slices.Concat(operands[:j], operands[j+1:i], operands[i+1:])
+			needed := slices.Clone(e.Output)
 			for _, other := range others {
 				needed = append(needed, other.labels...)
 			}
 			size := 1.0
-			for _, n := range e.ShapeOf(einsum.Among(slices.Concat(a.labels, einsum.Without(b.labels, a.labels)), needed)) {
+			for _, n := range e.ShapeOf(einsum.Among(slices.Concat(a.labels, einsum.Without(b.labels, a.labels)),
+				needed)) {
 				size *= float64(n)
 			}
 			if best.size == 0 || size < best.size {
-				best.a, best.b, best.others, best.needed, best.size = b, a, others, needed, size
+				best.a = b
+				best.b = a
+				best.others = others
+				best.needed = needed
+				best.size = size
 			}
 		}
 	}
@@ -134,7 +140,9 @@ func (e contraction) contract(a, b labelled, needed []einsum.Label) labelled {
 	batch, inner := einsum.Among(shared, needed), einsum.Without(shared, needed)
 	rows, cols := einsum.Without(a.labels, shared), einsum.Without(b.labels, shared)
 	labels := slices.Concat(batch, rows, cols)
-	return labelled{e.factorOf(a, batch, rows, inner).Times(e.factorOf(b, batch, inner, cols)).Shaped(e.ShapeOf(labels)), labels}
+	return labelled{
+		e.factorOf(a, batch, rows, inner).Times(e.factorOf(b, batch, inner, cols)).Shaped(e.ShapeOf(labels)), labels,
+	}
 }
 
 func (e contraction) factorOf(x labelled, batch, rows, cols []einsum.Label) ir.Factor {

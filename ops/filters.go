@@ -48,8 +48,9 @@ func DegreeMix(x, filter *gorgonia.Node) (*gorgonia.Node, error) {
 	return single(op, ir.DegreeMix{}, withChannels(x, filter.Shape()[1]), x, filter)
 }
 
-// ComplexDegreeMix is [DegreeMix] with a complex filter (LMax, out, in, 2), as in the spherical Fourier neural operator.
-// The imaginary part shifts waves along the circles of latitude, so it commutes with turns about the polar axis, and with no others.
+// ComplexDegreeMix is [DegreeMix] with a complex filter (LMax, out, in, 2), as in the spherical Fourier neural
+// operator. The imaginary part shifts waves along the circles of latitude, so it commutes with turns about the polar
+// axis, and with no others.
 func ComplexDegreeMix(x, filter *gorgonia.Node) (*gorgonia.Node, error) {
 	const op = "ComplexDegreeMix"
 	if err := checkNodes(op, x, filter); err != nil {
@@ -70,8 +71,10 @@ func DegreeScale(x, gains *gorgonia.Node) (*gorgonia.Node, error) {
 		return nil, err
 	}
 	band, ok := batchBandOf(x)
-	if !ok || gains.Dims() != 3 || !hasShape(gains, x.Shape()[0], gains.Shape()[1], band.LMax) || x.Shape()[1]%gains.Shape()[1] != 0 {
-		return nil, shapeError(op, "(batch, channels, LMax, MMax, 2) and (batch, heads, LMax) with channels a multiple of heads", x, gains)
+	if !ok || gains.Dims() != 3 || !hasShape(gains, x.Shape()[0], gains.Shape()[1], band.LMax) ||
+		x.Shape()[1]%gains.Shape()[1] != 0 {
+		return nil, shapeError(op,
+			"(batch, channels, LMax, MMax, 2) and (batch, heads, LMax) with channels a multiple of heads", x, gains)
 	}
 	return binary(op, x, gains, term.DegreeScale)
 }

@@ -19,11 +19,14 @@ func formula(op string, build func(in []term) term, inputs ...*gorgonia.Node) (*
 }
 
 // indexedFormula is formula for an op whose last few inputs are indices, and so may be ints.
-func indexedFormula(op string, indices int, build func(in []term) term, inputs ...*gorgonia.Node) (_ *gorgonia.Node, err error) {
+func indexedFormula(
+	op string, indices int, build func(in []term) term, inputs ...*gorgonia.Node,
+) (_ *gorgonia.Node, err error) {
 	if err := checkNodes(op, inputs...); err != nil {
 		return nil, err
 	}
-	dtype, terms := byDtype(inputs[0], tensor.Float32, tensor.Float64), ir.Terms(inputs...)
+	dtype := byDtype(inputs[0], tensor.Float32, tensor.Float64)
+	terms := ir.Terms(inputs...)
 	var g *gorgonia.ExprGraph
 	for i, input := range inputs {
 		if input.Dtype() != dtype && (input.Dtype() != tensor.Int || i < len(inputs)-indices) {

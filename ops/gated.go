@@ -11,7 +11,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A Gate is some channels of [GatedFilter], which have one spin. Each channel is a scalar gate g and a field z of that spin.
+// A Gate is some channels of [GatedFilter], which have one spin.
+// Each channel is a scalar gate g and a field z of that spin.
 //
 // At spin 0 it gives GELU(g)·z. Above that it gives the field GELU(g)·z, and then the scalar |z|².
 type Gate struct {
@@ -25,13 +26,15 @@ type Gate struct {
 // Gating describes the middle of a [GatedFilter].
 type Gating struct {
 	Gates []Gate
-	// Grid is where the products are taken, and Band is that of the result. The grid must hold both that and the input's.
+	// Grid is where the products are taken, and Band is that of the result.
+	// The grid must hold both that and the input's.
 	Grid sphere.Grid
 	Band sphere.Band
 }
 
-// Sets counts the sets of coefficients that the gates take and give. They lie gate after gate, and within a gate part after part,
-// each for all its channels. The parts that go in are g, then z's gradient and curl, then w's. Those that come out are in the order that [Gate] names them.
+// Sets counts the sets of coefficients that the gates take and give. They lie gate after gate, and within a gate part
+// after part, each for all its channels. The parts that go in are g, then z's gradient and curl, then w's. Those that
+// come out are in the order that [Gate] names them.
 func (g Gating) Sets() (inner, outer int) {
 	for _, gate := range g.Gates {
 		inner += gate.Channels * ir.PartsOf(ir.Gate(gate).Inner()...)
@@ -54,11 +57,13 @@ func (g Gating) check(from sphere.Band) error {
 	return cmp.Or(g.Grid.CheckBand(from), g.Grid.CheckBand(g.Band))
 }
 
-// GatedFilter filters coefficients x (batch, in, LMax, MMax, 2) into fields of any spins, multiplies those point by point, and filters
-// the products back to (batch, out) sets of coefficients in the gating's band. It commutes with every rotation, but for aliasing.
+// GatedFilter filters coefficients x (batch, in, LMax, MMax, 2) into fields of any spins, multiplies those point by
+// point, and filters the products back to (batch, out) sets of coefficients in the gating's band. It commutes with
+// every rotation, but for aliasing.
 //
-// The filters are those of [DegreeMix]: expand is (LMax, inner, in), and contract is (Band.LMax, out, outer), for the counts of [Gating.Sets].
-// bias (inner) is added to the fields of spin 0. On a Gauss grid with an even number of rings, up to 192, it is one fast op whose fields never leave the cache.
+// The filters are those of [DegreeMix]: expand is (LMax, inner, in), and contract is (Band.LMax, out, outer), for the
+// counts of [Gating.Sets]. bias (inner) is added to the fields of spin 0. On a Gauss grid with an even number of rings,
+// up to 192, it is one fast op whose fields never leave the cache.
 func GatedFilter(x, expand, bias, contract *gorgonia.Node, g Gating) (*gorgonia.Node, error) {
 	const op = "GatedFilter"
 	inputs := gorgonia.Nodes{x, expand, bias, contract}
@@ -73,8 +78,12 @@ func GatedFilter(x, expand, bias, contract *gorgonia.Node, g Gating) (*gorgonia.
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
 	inner, outer := g.Sets()
-	if !hasShape(expand, band.LMax, inner, x.Shape()[1]) || !hasShape(bias, inner) || contract.Dims() != 3 || !hasShape(contract, g.Band.LMax, contract.Shape()[1], outer) {
-		return nil, shapeError(op, fmt.Sprintf("x, expand (%d, %d, in), bias (%[2]d) and contract (%d, out, %d)", band.LMax, inner, g.Band.LMax, outer), inputs...)
+	if !hasShape(expand, band.LMax, inner, x.Shape()[1]) ||
+		!hasShape(bias, inner) ||
+		contract.Dims() != 3 ||
+		!hasShape(contract, g.Band.LMax, contract.Shape()[1], outer) {
+		return nil, shapeError(op, fmt.Sprintf("x, expand (%d, %d, in), bias (%[2]d) and contract (%d, out, %d)",
+			band.LMax, inner, g.Band.LMax, outer), inputs...)
 	}
 	kind := ir.GatedFilter{Grid: g.Grid}
 	for _, gate := range g.Gates {

@@ -16,7 +16,8 @@ func Gather(x *gorgonia.Node, axis int, indices *gorgonia.Node) (*gorgonia.Node,
 	return indexedFormula("Gather", 1, func(in []term) term {
 		x, indices, along := in[0], in[1], []int{in[0].Axis(axis)}
 		if indices.Dims() != x.Dims() || !slices.Equal(indices.Dropped(along), x.Dropped(along)) {
-			ir.Failf("needs indices in the shape of %v but for axis %d, got %v: Take shares one list among the other axes", x.Shape(), axis, indices.Shape())
+			ir.Failf("needs indices in the shape of %v but for axis %d, got %v: "+
+				"Take shares one list among the other axes", x.Shape(), axis, indices.Shape())
 		}
 		return x.Gathered(along[0], indices)
 	}, x, indices)

@@ -28,8 +28,14 @@ func (w Window) over(x term, usualStride [2]int) (down, across ir.Window) {
 		ir.Failf("needs images (batch, channels, height, width), got %v", x.Shape())
 	}
 	along := func(i int) ir.Window {
-		own := ir.Window{Size: w.Size[i], Pad: w.Padding[i], Stride: cmp.Or(w.Stride[i], usualStride[i]), Dilation: cmp.Or(w.Dilation[i], 1)}
-		if min(own.Size, own.Stride, own.Dilation) < 1 || own.Pad < 0 || max(own.Size, own.Stride, own.Dilation, own.Pad) > most {
+		own := ir.Window{
+			Size:     w.Size[i],
+			Pad:      w.Padding[i],
+			Stride:   cmp.Or(w.Stride[i], usualStride[i]),
+			Dilation: cmp.Or(w.Dilation[i], 1),
+		}
+		if min(own.Size, own.Stride, own.Dilation) < 1 || own.Pad < 0 ||
+			max(own.Size, own.Stride, own.Dilation, own.Pad) > most {
 			ir.Failf("needs a Size, a Stride and a Dilation from 1 to %d, and a Padding from 0, got %v, %v, %v and %v",
 				most, w.Size, w.Stride, w.Dilation, w.Padding)
 		}
@@ -41,7 +47,9 @@ func (w Window) over(x term, usualStride [2]int) (down, across ir.Window) {
 		return own
 	}
 	down, across = along(0), along(1)
-	if _, err := value.Size([]int{x.Dim(0), x.Dim(1), down.Size, down.Positions, across.Size, across.Positions}); err != nil {
+	if _, err := value.Size([]int{
+		x.Dim(0), x.Dim(1), down.Size, down.Positions, across.Size, across.Positions,
+	}); err != nil {
 		ir.Failf("needs windows within the limits: %w", err)
 	}
 	return down, across
@@ -61,7 +69,8 @@ func (w Window) forPooling(x term) (down, across ir.Window) {
 func Conv2D(x, weight, bias *gorgonia.Node, w Window) (*gorgonia.Node, error) {
 	return formula("Conv2D", func(in []term) term {
 		x, weight := in[0], in[1]
-		if x.Dims() != 4 || weight.Dims() != 4 || x.Dim(1)%weight.Dim(1) != 0 || weight.Dim(0)%(x.Dim(1)/weight.Dim(1)) != 0 ||
+		if x.Dims() != 4 || weight.Dims() != 4 || x.Dim(1)%weight.Dim(1) != 0 ||
+			weight.Dim(0)%(x.Dim(1)/weight.Dim(1)) != 0 ||
 			bias != nil && !hasShape(bias, weight.Dim(0)) {
 			ir.Failf("needs images (batch, in, height, width), a weight (out, in/groups, rows, columns) with out "+
 				"a multiple of groups, and any bias (out), got %v and %v", x.Shape(), weight.Shape())
@@ -91,7 +100,8 @@ func AveragePool2D(x *gorgonia.Node, w Window) (*gorgonia.Node, error) {
 	})
 }
 
-// MaxPool2D takes the largest value of each window, and ignores the padding. As in PyTorch, the first of those that tie gets the gradient.
+// MaxPool2D takes the largest value of each window, and ignores the padding.
+// As in PyTorch, the first of those that tie gets the gradient.
 func MaxPool2D(x *gorgonia.Node, w Window) (*gorgonia.Node, error) {
 	return unary("MaxPool2D", x, func(x term) term {
 		down, across := w.forPooling(x)

@@ -37,7 +37,9 @@ func (w Weighting) Huber(output, target *gorgonia.Node, delta float64) (*gorgoni
 }
 
 // ofDifference averages a penalty on output − target, or the output itself if there is no penalty.
-func (w Weighting) ofDifference(op string, output, target *gorgonia.Node, penalty func(difference term) term) (*gorgonia.Node, error) {
+func (w Weighting) ofDifference(
+	op string, output, target *gorgonia.Node, penalty func(difference term) term,
+) (*gorgonia.Node, error) {
 	return weighted(op, output, target, w, func(output, target term, all weights) term {
 		w.refuseClasses()
 		requireOneShape(output, target)
@@ -66,30 +68,38 @@ func (w Weighting) BinaryCrossEntropy(scores, targets *gorgonia.Node) (*gorgonia
 	return weighted("BinaryCrossEntropy", scores, targets, w, func(scores, targets term, all weights) term {
 		requireOneShape(scores, targets)
 		scores = all.masked(scores)
-		yes := all.masked(targets).Checked(scores.Dtype(), ir.UpTo(1), "a target is %[1]v, where it must be from 0 to 1")
+		yes := all.masked(targets).Checked(scores.Dtype(), ir.UpTo(1), "a target is %[1]v, where it must "+
+			"be from 0 to 1")
 		no := yes.Number(1).Sub(yes)
 		if w.Classes != nil {
 			// The total of the two becomes the element's weight, and they keep their shares of it.
 			classes := weightTable(scores, "Classes", w.Classes, 2)
-			no, yes = no.Mul(classes.Slice(0, 0, 1).Shaped(nil)), yes.Mul(classes.Slice(0, 1, 2).Shaped(nil))
+			no = no.Mul(classes.Slice(0, 0, 1).Shaped(nil))
+			yes = yes.Mul(classes.Slice(0, 1, 2).Shaped(nil))
 			total := no.Add(yes)
-			all, no, yes = all.times(total), no.Div(total).Keep(total), yes.Div(total).Keep(total)
+			all = all.times(total)
+			no = no.Div(total).Keep(total)
+			yes = yes.Div(total).Keep(total)
 		}
 		return all.mean(yes.Mul(scores.Scale(-1).Softplus()).Add(no.Mul(scores.Softplus())))
 	})
 }
 
 // CrossEntropy returns the weighted mean of −ln softmax(scores)[label], with the classes on the given axis of
-// the scores: 1 for fields (batch, classes, ...), and −1 for sequences (batch, tokens, classes). The labels lack that axis.
+// the scores: 1 for fields (batch, classes, ...), and −1 for sequences (batch, tokens, classes).
+// The labels lack that axis.
 //
-// They are ints or whole numbers. One that counts and is not a class is an error when the graph runs. No finite score overflows it.
+// They are ints or whole numbers. One that counts and is not a class is an error when the graph runs.
+// No finite score overflows it.
 func (w Weighting) CrossEntropy(scores, labels *gorgonia.Node, axis int) (*gorgonia.Node, error) {
 	return weighted("CrossEntropy", scores, labels, w, func(scores, labels term, all weights) term {
 		along, classes := scores.Axis(axis), scores.Dim(axis)
 		if !hasShape(labels.Node, scores.Dropped([]int{along})...) {
-			ir.Failf("needs labels in the shape of the scores %v without their axis %d, got %v", scores.Shape(), axis, labels.Shape())
+			ir.Failf("needs labels in the shape of the scores %v without their axis %d, got %v",
+				scores.Shape(), axis, labels.Shape())
 		}
-		complaint := fmt.Sprintf("a label is %%[1]v, not a whole number from 0 to %d: a Mask leaves out points that have none", classes-1)
+		complaint := fmt.Sprintf("a label is %%[1]v, not a whole number from 0 to %d: "+
+			"a Mask leaves out points that have none", classes-1)
 		labels = all.masked(labels).Checked(scores.Dtype(), ir.Indices(classes), complaint)
 		if w.Classes != nil {
 			all = all.times(weightTable(scores, "Classes", w.Classes, classes).Taken(0, labels))
@@ -109,7 +119,8 @@ func (w Weighting) CRPS(ensemble, target *gorgonia.Node, fair bool) (*gorgonia.N
 	return weighted("CRPS", ensemble, target, w, func(ensemble, target term, all weights) term {
 		w.refuseClasses()
 		if ensemble.Dims() < 2 || !hasShape(target.Node, ensemble.Dropped([]int{1})...) {
-			ir.Failf("needs an ensemble (batch, members, ...) and a target (batch, ...), got %v and %v", ensemble.Shape(), target.Shape())
+			ir.Failf("needs an ensemble (batch, members, ...) and a target (batch, ...), got %v and %v",
+				ensemble.Shape(), target.Shape())
 		}
 		members, kept := float64(ensemble.Dim(1)), ensemble.Kept([]int{1})
 		pairs := members * members
@@ -121,7 +132,8 @@ func (w Weighting) CRPS(ensemble, target *gorgonia.Node, fair bool) (*gorgonia.N
 		}
 		// Σ_ij |x_i − x_j| = 2·Σ_i x_i·(members below x_i − members above it), which needs no array of all pairs.
 		misses := all.withAxis(1, ensemble.Dims()).masked(ensemble.Sub(target.Reshape(kept...)))
-		terms := misses.Abs().Scale(1 / members).Sub(misses.Mul(ir.New(ir.Standings{}, misses.Shape(), misses)).Scale(1 / pairs))
+		terms := misses.Abs().Scale(1 / members).
+			Sub(misses.Mul(ir.New(ir.Standings{}, misses.Shape(), misses)).Scale(1 / pairs))
 		return all.mean(terms.SumTo(kept).Reshape(target.Shape()...))
 	})
 }

@@ -7,7 +7,8 @@ import (
 )
 
 // MatMul multiplies matrices as NumPy's matmul does: x (..., m, k) and y (..., k, n) give (..., m, n), and the
-// leading axes broadcast. A vector counts as a row on the left or a column on the right, and the result lacks that axis.
+// leading axes broadcast.
+// A vector counts as a row on the left or a column on the right, and the result lacks that axis.
 func MatMul(x, y *gorgonia.Node) (*gorgonia.Node, error) {
 	return binary("MatMul", x, y, func(x, y term) term {
 		a, b := x, y
@@ -18,7 +19,8 @@ func MatMul(x, y *gorgonia.Node) (*gorgonia.Node, error) {
 			b = unsqueezed(y, 1)
 		}
 		if a.Dims() < 2 || b.Dims() < 2 || a.Dim(-1) != b.Dim(-2) || !batchesBroadcast(a, b) {
-			ir.Failf("needs (..., m, k) and (..., k, n) whose leading axes broadcast, got %v and %v", x.Shape(), y.Shape())
+			ir.Failf("needs (..., m, k) and (..., k, n) whose leading axes broadcast, got %v and %v",
+				x.Shape(), y.Shape())
 		}
 		result := a.Plain().Times(b.Plain())
 		shape := batchOf(result)

@@ -38,10 +38,13 @@ func (n Norms) LayerNorm(x, gain, bias *gorgonia.Node) (*gorgonia.Node, error) {
 	if x.Dims() == 0 || !hasShape(gain, lastAxis(x)) || !hasShape(bias, lastAxis(x)) {
 		return nil, shapeError(op, "x (..., n), gain (n) and bias (n)", x, gain, bias)
 	}
-	return formula(op, func(in []term) term { return ir.New(ir.LayerNorm{Epsilon: n.epsilon()}, x.Shape(), in...) }, x, gain, bias)
+	return formula(op, func(in []term) term {
+		return ir.New(ir.LayerNorm{Epsilon: n.epsilon()}, x.Shape(), in...)
+	}, x, gain, bias)
 }
 
-// RMSNorm divides the last axis of x (..., n) by its root mean square, and multiplies by gain (n). It adds 1e-5 to the mean square.
+// RMSNorm divides the last axis of x (..., n) by its root mean square, and multiplies by gain (n).
+// It adds 1e-5 to the mean square.
 func RMSNorm(x, gain *gorgonia.Node) (*gorgonia.Node, error) {
 	return Norms{}.RMSNorm(x, gain)
 }
@@ -67,9 +70,11 @@ func (n Norms) InstanceNorm(x, gain, bias *gorgonia.Node, grid sphere.Grid) (*go
 }
 
 // GroupNorm splits the channels of fields (batch, channels, NLat, NLon) into equal runs. It brings each run of each
-// sample to mean 0 and variance 1 over the sphere, then applies gain and bias, both (channels). It adds 1e-5 to the variance.
+// sample to mean 0 and variance 1 over the sphere, then applies gain and bias, both (channels).
+// It adds 1e-5 to the variance.
 //
-// Each point counts by its area. With the zero Grid all count alike, as in PyTorch, and x may be any (batch, channels, ...).
+// Each point counts by its area.
+// With the zero Grid all count alike, as in PyTorch, and x may be any (batch, channels, ...).
 func GroupNorm(x, gain, bias *gorgonia.Node, groups int, grid sphere.Grid) (*gorgonia.Node, error) {
 	return Norms{}.GroupNorm(x, gain, bias, groups, grid)
 }
@@ -86,7 +91,8 @@ func (n Norms) inGroups(in []term, groups int, grid sphere.Grid) term {
 
 func checkGroupNorm(x, gain, bias term, groups int, grid sphere.Grid) {
 	if x.Dims() < 2 || !hasShape(gain.Node, x.Dim(1)) || !hasShape(bias.Node, x.Dim(1)) {
-		ir.Failf("needs x (batch, channels, ...), gain (channels) and bias (channels), got %v and %v and %v", x.Shape(), gain.Shape(), bias.Shape())
+		ir.Failf("needs x (batch, channels, ...), gain (channels) and bias (channels), got %v and %v and %v",
+			x.Shape(), gain.Shape(), bias.Shape())
 	}
 	if groups < 1 || x.Dim(1)%groups != 0 {
 		ir.Failf("needs a number of groups that divides the %d channels, got %d", x.Dim(1), groups)
@@ -127,5 +133,7 @@ func (n Norms) SphereNorm(x, gain *gorgonia.Node) (*gorgonia.Node, error) {
 	if !ok || !hasShape(gain, x.Shape()[1]) {
 		return nil, shapeError(op, "coefficients (batch, channels, LMax, MMax, 2) and a gain (channels)", x, gain)
 	}
-	return binary(op, x, gain, func(x, gain term) term { return ir.New(ir.SphereNorm{Epsilon: n.epsilon()}, x.Shape(), x, gain) })
+	return binary(op, x, gain, func(x, gain term) term {
+		return ir.New(ir.SphereNorm{Epsilon: n.epsilon()}, x.Shape(), x, gain)
+	})
 }

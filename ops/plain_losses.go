@@ -39,7 +39,8 @@ func CrossEntropy(logits, labels *gorgonia.Node) (*gorgonia.Node, error) {
 		if logits.Dims() == 0 || !hasShape(labels.Node, logits.ShapeWith(1)...) {
 			ir.Failf("needs logits (..., classes) and labels (...), got %v and %v", logits.Shape(), labels.Shape())
 		}
-		complaint := fmt.Sprintf("label %%[2]d of the batch is %%[1]v, not a whole number from 0 to %d", logits.Dim(-1)-1)
+		complaint := fmt.Sprintf("label %%[2]d of the batch is %%[1]v, not a whole number from 0 to %d",
+			logits.Dim(-1)-1)
 		labels = labels.Checked(logits.Dtype(), ir.Indices(logits.Dim(-1)), complaint)
 		return ir.New(ir.Surprise{Axis: logits.Axis(-1)}, labels.Shape(), logits, labels).MeanTo(nil)
 	}, logits, labels)

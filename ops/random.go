@@ -17,7 +17,9 @@ func Dropout(x, seeds *gorgonia.Node, share float64) (*gorgonia.Node, error) {
 	if err := checkDropout(op, share, x, seeds); err != nil {
 		return nil, err
 	}
-	return indexedFormula(op, 1, func(in []term) term { return ir.New(ir.Dropout{Share: share}, in[0].Shape(), in...) }, x, seeds)
+	return indexedFormula(op, 1, func(in []term) term {
+		return ir.New(ir.Dropout{Share: share}, in[0].Shape(), in...)
+	}, x, seeds)
 }
 
 func checkDropout(op string, share float64, x, seeds *gorgonia.Node) error {

@@ -29,8 +29,8 @@ func RotationSynthesis(coeffs *gorgonia.Node, grid sphere.RotationGrid) (*gorgon
 	return unary(op, coeffs, ir.RotationTransform{Grid: grid, LMax: lmax}.Of)
 }
 
-// MeanRotation is the adjoint of [RotationSynthesis]. Given probabilities (..., β, α, γ), it returns the mean of the matrices
-// by which the rotations turn each degree, as (..., lmax, 2·lmax, 2·lmax).
+// MeanRotation is the adjoint of [RotationSynthesis]. Given probabilities (..., β, α, γ), it returns the mean of the
+// matrices by which the rotations turn each degree, as (..., lmax, 2·lmax, 2·lmax).
 func MeanRotation(values *gorgonia.Node, grid sphere.RotationGrid, lmax int) (*gorgonia.Node, error) {
 	const op = "MeanRotation"
 	if err := checkNodes(op, values); err != nil {
@@ -45,8 +45,8 @@ func MeanRotation(values *gorgonia.Node, grid sphere.RotationGrid, lmax int) (*g
 	return unary(op, values, ir.RotationTransform{Grid: grid, LMax: lmax, Adjoint: true}.Of)
 }
 
-// RotationCorrelation returns the integral over the sphere of a times b turned by each rotation of a grid, summed over the
-// channels of each head. a and b are (batch, channels, LMax, LMax, 2), and the result is (batch, heads, β, α, γ).
+// RotationCorrelation returns the integral over the sphere of a times b turned by each rotation of a grid, summed over
+// the channels of each head. a and b are (batch, channels, LMax, LMax, 2), and the result is (batch, heads, β, α, γ).
 func RotationCorrelation(a, b *gorgonia.Node, heads int, grid sphere.RotationGrid) (*gorgonia.Node, error) {
 	const op = "RotationCorrelation"
 	if err := checkHeadsOverRotations(op, heads, grid, a, b); err != nil {
@@ -60,8 +60,8 @@ func RotationCorrelation(a, b *gorgonia.Node, heads int, grid sphere.RotationGri
 //	p(R)   = softmax over the grid of RotationCorrelation(q, k)/(4π√d) + nearness·(cos ω − 1) + log weight(R)
 //	result = Σ_R p(R)·Rotate(v, R)
 //
-// where ω is the angle that R turns by. q, k, v and the result are (batch, channels, LMax, LMax, 2), and nearness is (heads).
-// On the CPU it never stores p.
+// where ω is the angle that R turns by.
+// q, k, v and the result are (batch, channels, LMax, LMax, 2), and nearness is (heads). On the CPU it never stores p.
 func RotationalAttention(q, k, v, nearness *gorgonia.Node, grid sphere.RotationGrid) (*gorgonia.Node, error) {
 	const op = "RotationalAttention"
 	if err := checkRotational(op, nearness, grid, q, k, v); err != nil {
@@ -83,7 +83,9 @@ func LikeliestRotation(q, k, nearness *gorgonia.Node, grid sphere.RotationGrid) 
 	return ofRotationalScores("LikeliestRotation", a, a.Likeliest, q, k, nearness)
 }
 
-func ofRotationalScores(op string, a ir.RotationalAttention, f func(scores term) term, q, k, nearness *gorgonia.Node) (*gorgonia.Node, error) {
+func ofRotationalScores(
+	op string, a ir.RotationalAttention, f func(scores term) term, q, k, nearness *gorgonia.Node,
+) (*gorgonia.Node, error) {
 	if err := checkRotational(op, nearness, a.Grid, q, k); err != nil {
 		return nil, err
 	}
@@ -109,7 +111,8 @@ func checkHeadsOverRotations(op string, heads int, grid sphere.RotationGrid, fie
 		ok = ok && hasShape(other, fields[0].Shape()...)
 	}
 	if !ok || band.MMax != band.LMax || heads < 1 || fields[0].Shape()[1]%heads != 0 {
-		return shapeError(op, fmt.Sprintf("coefficients of one shape (batch, channels, LMax, LMax, 2) with channels a multiple of %d heads", heads), fields...)
+		return shapeError(op, fmt.Sprintf("coefficients of one shape (batch, channels, LMax, LMax, "+
+			"2) with channels a multiple of %d heads", heads), fields...)
 	}
 	if err := grid.Check(band.LMax); err != nil {
 		return fmt.Errorf("%s: %w", op, err)

@@ -36,7 +36,8 @@ func Transpose(x *gorgonia.Node, axes ...int) (*gorgonia.Node, error) {
 		for i, axis := range axes {
 			order[i] = x.Axis(axis)
 		}
-		if x.Dims() == 0 || len(order) != x.Dims() || slices.Contains(permute.Inverse(order, x.Dims()), permute.Absent) {
+		if x.Dims() == 0 || len(order) != x.Dims() ||
+			slices.Contains(permute.Inverse(order, x.Dims()), permute.Absent) {
 			ir.Failf("needs each axis of %v once, got %v", x.Shape(), axes)
 		}
 		return x.Transposed(order...)
@@ -103,7 +104,8 @@ func ConcatAll(axis int, parts ...*gorgonia.Node) (*gorgonia.Node, error) {
 		first, along := parts[0], parts[0].Axis(axis)
 		for _, part := range parts {
 			if part.Dims() != first.Dims() || !slices.Equal(part.Dropped([]int{along}), first.Dropped([]int{along})) {
-				ir.Failf("needs shapes that differ in axis %d at most, got %v and %v", axis, first.Shape(), part.Shape())
+				ir.Failf("needs shapes that differ in axis %d at most, got %v and %v",
+					axis, first.Shape(), part.Shape())
 			}
 		}
 		return ir.Concat(along, parts...)
@@ -132,7 +134,9 @@ func Roll(x *gorgonia.Node, axis, shift int) (*gorgonia.Node, error) {
 		if moved == 0 {
 			return x
 		}
-		return ir.Arranged(x.Shape(), x.Axis(axis), []ir.Segment{{To: moved, Length: n - moved}, {From: n - moved, Length: moved}}, x)
+		return ir.Arranged(x.Shape(), x.Axis(axis), []ir.Segment{
+			{To: moved, Length: n - moved}, {From: n - moved, Length: moved},
+		}, x)
 	})
 }
 
@@ -158,17 +162,21 @@ const (
 	PadReflect                // c b a b c b a
 )
 
-// Pad lengthens an axis at its start and its end. But for zeros and edges, it adds no more than the axis can supply once.
+// Pad lengthens an axis at its start and its end.
+// But for zeros and edges, it adds no more than the axis can supply once.
 func Pad(x *gorgonia.Node, axis, before, after int, padding Padding) (*gorgonia.Node, error) {
 	return unary("Pad", x, func(x term) term {
 		n, along := x.Dim(axis), x.Axis(axis)
 		const mostEdge = 1 << 20
-		most, known := map[Padding]int{PadZeros: value.MaxSize, PadWrap: n, PadEdge: mostEdge, PadReflect: n - 1}[padding]
+		most, known := map[Padding]int{
+			PadZeros: value.MaxSize, PadWrap: n, PadEdge: mostEdge, PadReflect: n - 1,
+		}[padding]
 		if !known {
 			ir.Failf("has no Padding %d", padding)
 		}
 		if min(before, after) < 0 || max(before, after) > most {
-			ir.Failf("can add 0 to %d places on either side of axis %d of %v, got %d and %d", most, axis, x.Shape(), before, after)
+			ir.Failf("can add 0 to %d places on either side of axis %d of %v, got %d and %d",
+				most, axis, x.Shape(), before, after)
 		}
 		if padding == PadZeros {
 			shape := x.Shape()

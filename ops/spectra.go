@@ -64,7 +64,8 @@ func DegreeCorrelation(q, k *gorgonia.Node, heads int) (*gorgonia.Node, error) {
 	}
 	_, ok := batchBandOf(q)
 	if !ok || !hasShape(k, q.Shape()...) || heads < 1 || q.Shape()[1]%heads != 0 {
-		return nil, shapeError(op, fmt.Sprintf("two of (batch, channels, LMax, MMax, 2) with channels a multiple of %d heads", heads), q, k)
+		return nil, shapeError(op, fmt.Sprintf("two of (batch, channels, LMax, MMax, "+
+			"2) with channels a multiple of %d heads", heads), q, k)
 	}
 	return binary(op, q, k, func(q, k term) term { return q.DegreeCorrelation(k, heads) })
 }

@@ -26,7 +26,9 @@ func ElementwiseAttention(x, q, k, v *gorgonia.Node, grid sphere.Grid) (*gorgoni
 		ok = ok && q.Dims() == 4 && hasShape(filter, q.Shape()[0], band.LMax, band.MMax, 2)
 	}
 	if !ok || x.Shape()[1]%q.Shape()[0] != 0 {
-		return nil, shapeError(op, "(batch, channels, LMax, MMax, 2) and three of (heads, LMax, MMax, 2) with channels a multiple of heads", inputs...)
+		return nil, shapeError(op,
+			"(batch, channels, LMax, MMax, 2) and three of (heads, LMax, MMax, 2) with channels a multiple of heads",
+			inputs...)
 	}
 	if err := grid.CheckBand(band); err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
@@ -51,8 +53,10 @@ func EquivariantAttention(x, q, k, v, bias, projection *gorgonia.Node) (*gorgoni
 	for _, filter := range inputs[ir.InputQ:ir.InputBias] {
 		ok = ok && hasShape(filter, band.LMax, x.Shape()[1], x.Shape()[1])
 	}
-	if !ok || bias.Dims() != 2 || x.Shape()[1]%bias.Shape()[0] != 0 || projection.Dims() != 2 || lastAxis(projection) != x.Shape()[1] {
-		return nil, shapeError(op, "(batch, in, LMax, MMax, 2), three of (LMax, in, in), (heads, rings) and (out, in) with in a multiple of heads", inputs...)
+	if !ok || bias.Dims() != 2 || x.Shape()[1]%bias.Shape()[0] != 0 || projection.Dims() != 2 ||
+		lastAxis(projection) != x.Shape()[1] {
+		return nil, shapeError(op, "(batch, in, LMax, MMax, 2), three of (LMax, in, in), (heads, rings) and (out, "+
+			"in) with in a multiple of heads", inputs...)
 	}
 	if err := checkAngular(op, bias, band.LMax); err != nil {
 		return nil, err
@@ -89,7 +93,8 @@ func checkAngular(op string, x *gorgonia.Node, results int) error {
 		return err
 	}
 	if x.Dims() == 0 || lastAxis(x) > sphere.MaxRings || results < 1 || results > sphere.MaxRings {
-		return fmt.Errorf("%s maps a last axis of 1 to %d values onto another, got %v and %d", op, sphere.MaxRings, x.Shape(), results)
+		return fmt.Errorf("%s maps a last axis of 1 to %d values onto another, got %v and %d",
+			op, sphere.MaxRings, x.Shape(), results)
 	}
 	return nil
 }

@@ -56,7 +56,8 @@ func VectorSHT(vectors *gorgonia.Node, grid sphere.Grid, band sphere.Band) (*gor
 
 // InverseVectorSHT is the inverse of [VectorSHT].
 func InverseVectorSHT(coeffs *gorgonia.Node, grid sphere.Grid) (*gorgonia.Node, error) {
-	return synthesize("InverseVectorSHT", coeffs, ir.Transform{Grid: grid, Spin: 1, Vector: true}, "vorticity and divergence")
+	return synthesize("InverseVectorSHT", coeffs, ir.Transform{Grid: grid, Spin: 1, Vector: true},
+		"vorticity and divergence")
 }
 
 // SphereGradient returns the eastward and northward slopes (..., 2, NLat, NLon) of coefficients (..., LMax, MMax, 2).
@@ -82,7 +83,8 @@ func analyze(op string, fields *gorgonia.Node, t ir.Transform, before ...int) (*
 
 // synthesize takes the band from the coefficients. Above spin 0, parts says what their two parts are.
 func synthesize(op string, coeffs *gorgonia.Node, t ir.Transform, parts string) (_ *gorgonia.Node, err error) {
-	if t.Band, err = checkCoefficients(op, coeffs); err != nil {
+	t.Band, err = checkCoefficients(op, coeffs)
+	if err != nil {
 		return nil, err
 	}
 	if t.Spin > 0 && !endsWith(coeffs, 2, t.Band.LMax, t.Band.MMax, 2) {
@@ -124,7 +126,8 @@ func Resample(fields *gorgonia.Node, from, to sphere.Grid) (*gorgonia.Node, erro
 	})
 }
 
-// Evaluate returns the values (..., points) of coefficients (..., LMax, MMax, 2) at fixed points, so that a model can be trained against scattered observations.
+// Evaluate returns the values (..., points) of coefficients (..., LMax, MMax, 2) at fixed points, so that a model can
+// be trained against scattered observations.
 func Evaluate(coeffs *gorgonia.Node, points []sphere.Point) (*gorgonia.Node, error) {
 	const op = "Evaluate"
 	band, err := checkCoefficients(op, coeffs)
@@ -134,5 +137,6 @@ func Evaluate(coeffs *gorgonia.Node, points []sphere.Point) (*gorgonia.Node, err
 	if _, err := sphere.NewPointPlan[float64](points, band); err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
-	return single(op, ir.Evaluate{Points: slices.Clone(points), Band: band}, replaceLast(coeffs, 3, len(points)), coeffs)
+	return single(op, ir.Evaluate{Points: slices.Clone(points), Band: band},
+		replaceLast(coeffs, 3, len(points)), coeffs)
 }

@@ -11,9 +11,11 @@ import (
 )
 
 // A Weighting says how much each element of a target counts in a loss. The loss is Σ w·error / Σ w, where w is the
-// product of all that is set here, or 0 if nothing counts. The zero value gives the plain mean. Weights get no gradient.
+// product of all that is set here, or 0 if nothing counts. The zero value gives the plain mean.
+// Weights get no gradient.
 type Weighting struct {
-	// Mask is 1 where the target counts and 0 where it does not. There the target and the output may hold anything, even NaN.
+	// Mask is 1 where the target counts and 0 where it does not.
+	// There the target and the output may hold anything, even NaN.
 	//
 	// It has as many axes as the target, each of the same length or of length 1. Or else it has the shape of the Grid.
 	// Fewer axes are refused, because they could line up with the wrong ones.
@@ -32,7 +34,9 @@ type Weighting struct {
 type weights struct{ mask, factors term }
 
 // weighted adds a loss. Its function gets the output, the target and their weights.
-func weighted(op string, output, target *gorgonia.Node, w Weighting, loss func(output, target term, w weights) term) (*gorgonia.Node, error) {
+func weighted(
+	op string, output, target *gorgonia.Node, w Weighting, loss func(output, target term, w weights) term,
+) (*gorgonia.Node, error) {
 	inputs := withOptional(w.Mask, withOptional(w.Weights, output, target)...)
 	return indexedFormula(op, len(inputs)-1, func(in []term) term {
 		output, target := in[0], in[1]
@@ -48,7 +52,8 @@ func weighted(op string, output, target *gorgonia.Node, w Weighting, loss func(o
 		}
 		if w.Weights != nil {
 			factors := w.fitted("Weights", in[2], target)
-			all = all.times(factors.Checked(output.Dtype(), weightRange, "a weight is %[1]v, where it must be finite and not negative"))
+			all = all.times(factors.Checked(output.Dtype(), weightRange,
+				"a weight is %[1]v, where it must be finite and not negative"))
 		}
 		if w.Grid != (sphere.Grid{}) {
 			checkOnGrid(target, w.Grid, 0)
@@ -70,7 +75,8 @@ func (w Weighting) fitted(name string, x, target term) term {
 	common, ok := ir.Broadcast(x.Shape(), target.Shape())
 	onGrid := w.Grid.Validate() == nil && hasShape(x.Node, w.Grid.Shape()...)
 	if !ok || !slices.Equal(common, target.Shape()) || x.Dims() != target.Dims() && !onGrid {
-		ir.Failf("needs its %s in the target's shape %v, with length 1 on any axis that it is the same along, got %v", name, target.Shape(), x.Shape())
+		ir.Failf("needs its %s in the target's shape %v, with length 1 on any axis that it is the same along, got %v",
+			name, target.Shape(), x.Shape())
 	}
 	return x
 }

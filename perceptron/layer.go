@@ -24,7 +24,12 @@ func NewLayer(bias, action quat.Number) (*Layer, error) {
 func RandomLayers(seed uint64, depth int) []*Layer {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	draw := func() quat.Number {
-		q := quat.Number{Real: rng.NormFloat64(), Imag: rng.NormFloat64(), Jmag: rng.NormFloat64(), Kmag: rng.NormFloat64()}
+		q := quat.Number{
+			Real: rng.NormFloat64(),
+			Imag: rng.NormFloat64(),
+			Jmag: rng.NormFloat64(),
+			Kmag: rng.NormFloat64(),
+		}
 		return quat.Scale(1/quat.Abs(q), q)
 	}
 	var layers []*Layer

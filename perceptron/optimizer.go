@@ -59,8 +59,11 @@ func (o *batchOptimizer) Step(c Correction) error {
 	if err := errors.Join(biasErr, actionErr); err != nil {
 		return err
 	}
-	o.logarithms = Correction{quat.Add(o.logarithms.Bias, logarithm(bias)), quat.Add(o.logarithms.Action, logarithm(action))}
-	if o.count++; o.count < o.size {
+	o.logarithms = Correction{
+		quat.Add(o.logarithms.Bias, logarithm(bias)), quat.Add(o.logarithms.Action, logarithm(action)),
+	}
+	o.count++
+	if o.count < o.size {
 		return nil
 	}
 	return o.Flush()

@@ -45,7 +45,8 @@ func newProgram(settings Settings, w wiring, depth int) (*program, error) {
 		bias, biasMemory := input(fmt.Sprint("bias ", i))
 		action, actionMemory := input(fmt.Sprint("action ", i))
 		s.biases, s.actions = append(s.biases, bias), append(s.actions, action)
-		p.biases, p.actions = append(p.biases, biasMemory), append(p.actions, actionMemory)
+		p.biases = append(p.biases, biasMemory)
+		p.actions = append(p.actions, actionMemory)
 	}
 
 	output, correct := w(s, x)

@@ -139,7 +139,8 @@ func (s *Sequential) checkOptimizers(optimizers []Optimizer) error {
 		return errNoStack
 	}
 	if len(optimizers) != len(s.layers) {
-		return fmt.Errorf("perceptron: each of the %d layers needs an optimiser, got %d", len(s.layers), len(optimizers))
+		return fmt.Errorf("perceptron: each of the %d layers needs an optimiser, got %d",
+			len(s.layers), len(optimizers))
 	}
 	for i, optimizer := range optimizers {
 		if optimizer == nil || optimizer.Layer() != s.layers[i] {

@@ -22,18 +22,21 @@ func (s *stages) op(name string, f func(in []quat.Number) quat.Number, inputs ..
 	}
 	arguments := make([]quat.Number, len(inputs))
 	var node *gorgonia.Node
-	node, s.err = ops.Apply(ops.Definition[float64]{Name: name, Shape: []int{4}, Forward: func(dst []float64, in [][]float64) error {
-		for i := range in {
-			arguments[i] = load(in[i])
-		}
-		store(dst, f(arguments))
-		return nil
-	}}, inputs...)
+	node, s.err = ops.Apply(ops.Definition[float64]{Name: name, Shape: []int{4},
+		Forward: func(dst []float64, in [][]float64) error {
+			for i := range in {
+				arguments[i] = load(in[i])
+			}
+			store(dst, f(arguments))
+			return nil
+		}}, inputs...)
 	return node
 }
 
 func (s *stages) layer(i int, x *gorgonia.Node) *gorgonia.Node {
-	return s.op("Act", func(in []quat.Number) quat.Number { return product(in[0], in[1], in[2]) }, s.biases[i], x, s.actions[i])
+	return s.op("Act", func(in []quat.Number) quat.Number {
+		return product(in[0], in[1], in[2])
+	}, s.biases[i], x, s.actions[i])
 }
 
 // act returns each layer's output, in series.
@@ -61,7 +64,9 @@ func inSeries(s *stages, x *gorgonia.Node) (*gorgonia.Node, func(*gorgonia.Node)
 	if s.Rule == Consume {
 		return outputs[len(outputs)-1], s.consume
 	}
-	return outputs[len(outputs)-1], func(miss *gorgonia.Node) gorgonia.Nodes { return s.transport(miss, outputs, s.actions) }
+	return outputs[len(outputs)-1], func(miss *gorgonia.Node) gorgonia.Nodes {
+		return s.transport(miss, outputs, s.actions)
+	}
 }
 
 func asProduct(s *stages, x *gorgonia.Node) (*gorgonia.Node, func(*gorgonia.Node) gorgonia.Nodes) {
@@ -69,7 +74,9 @@ func asProduct(s *stages, x *gorgonia.Node) (*gorgonia.Node, func(*gorgonia.Node
 	for i := range s.biases {
 		branches = append(branches, s.layer(i, x))
 	}
-	return s.op("Multiply", multiplyAll, branches...), func(miss *gorgonia.Node) gorgonia.Nodes { return s.transport(miss, branches, branches) }
+	return s.op("Multiply", multiplyAll, branches...), func(miss *gorgonia.Node) gorgonia.Nodes {
+		return s.transport(miss, branches, branches)
+	}
 }
 
 func multiplyAll(factors []quat.Number) quat.Number {
@@ -91,9 +98,13 @@ func (s *stages) consume(miss *gorgonia.Node) (corrections gorgonia.Nodes) {
 // transport starts from F·R·F⁻¹, where F is the product of the frames, and unwinds one frame at each
 // layer. A layer's frame is its action in series, and its own output in a product.
 func (s *stages) transport(miss *gorgonia.Node, outputs, frames gorgonia.Nodes) (corrections gorgonia.Nodes) {
-	miss = s.op("Inject", func(in []quat.Number) quat.Number { return conjugate(in[0], multiplyAll(in[1:])) }, append(gorgonia.Nodes{miss}, frames...)...)
+	miss = s.op("Inject", func(in []quat.Number) quat.Number {
+		return conjugate(in[0], multiplyAll(in[1:]))
+	}, append(gorgonia.Nodes{miss}, frames...)...)
 	for i, output := range outputs {
-		miss = s.op("Carry", func(in []quat.Number) quat.Number { return conjugate(in[0], quat.Conj(in[1])) }, miss, frames[i])
+		miss = s.op("Carry", func(in []quat.Number) quat.Number {
+			return conjugate(in[0], quat.Conj(in[1]))
+		}, miss, frames[i])
 		corrections = append(corrections, s.split(output, miss, len(outputs))...)
 	}
 	return corrections
@@ -101,6 +112,10 @@ func (s *stages) transport(miss *gorgonia.Node, outputs, frames gorgonia.Nodes) 
 
 // split shares a turn between the bias and the action, so that the layer's new output is output·miss^(Rate/layers).
 func (s *stages) split(output, miss *gorgonia.Node, layers int) gorgonia.Nodes {
-	half := s.op("CorrectAction", func(in []quat.Number) quat.Number { return power(in[0], s.Rate/float64(2*layers)) }, miss)
-	return gorgonia.Nodes{s.op("CorrectBias", func(in []quat.Number) quat.Number { return conjugate(in[0], in[1]) }, half, output), half}
+	half := s.op("CorrectAction", func(in []quat.Number) quat.Number {
+		return power(in[0], s.Rate/float64(2*layers))
+	}, miss)
+	return gorgonia.Nodes{
+		s.op("CorrectBias", func(in []quat.Number) quat.Number { return conjugate(in[0], in[1]) }, half, output), half,
+	}
 }

@@ -23,18 +23,20 @@ type Alignment struct {
 // ErrConstant marks a field that has nothing to align.
 var ErrConstant = errors.New("the field is constant")
 
-// Align finds the rotations that take other to field. It returns up to eight distinct peaks of their correlation, the best first.
+// Align finds the rotations that take other to field.
+// It returns up to eight distinct peaks of their correlation, the best first.
 // Both are the coefficients of the same channels, in a band with MMax = LMax. Each channel counts by its variance.
 //
-// It searches a grid of all rotations with the degrees below 64, and refines each peak by Newton's method with all the degrees.
-// If the fields have a symmetry, such as one about an axis, several peaks are equally high.
+// It searches a grid of all rotations with the degrees below 64, and refines each peak by Newton's method with all the
+// degrees. If the fields have a symmetry, such as one about an axis, several peaks are equally high.
 func Align(field, other []float64, band Band) ([]Alignment, error) {
 	const searchedDegrees = 64
 	if err := band.Validate(); err != nil {
 		return nil, err
 	}
 	if band.MMax != band.LMax || len(field) != len(other) || len(field) == 0 || len(field)%band.Size() != 0 {
-		return nil, fmt.Errorf("sphere: Align needs two equally many sets of coefficients with MMax = LMax, got %d and %d values of the band %d × %d",
+		return nil, fmt.Errorf("sphere: Align needs two equally many sets of coefficients with MMax = LMax, "+
+			"got %d and %d values of the band %d × %d",
 			len(field), len(other), band.LMax, band.MMax)
 	}
 	lmax := min(band.LMax, searchedDegrees)
@@ -51,7 +53,8 @@ func Align(field, other []float64, band Band) ([]Alignment, error) {
 		}
 		// A peak of one band lies within the narrower peak of a band twice as wide.
 		lmax = min(2*lmax, band.LMax)
-		if pair, err = newFieldPair(field, other, band, lmax); err != nil {
+		pair, err = newFieldPair(field, other, band, lmax)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -68,10 +71,12 @@ type fieldPair struct {
 
 func newFieldPair(field, other []float64, from Band, lmax int) (p fieldPair, err error) {
 	p.band = BandLimit(lmax)
-	if p.field, err = standardized(field, from, p.band); err != nil {
+	p.field, err = standardized(field, from, p.band)
+	if err != nil {
 		return p, fmt.Errorf("sphere: cannot align with the first field: %w", err)
 	}
-	if p.other, err = standardized(other, from, p.band); err != nil {
+	p.other, err = standardized(other, from, p.band)
+	if err != nil {
 		return p, fmt.Errorf("sphere: cannot align the second field: %w", err)
 	}
 	return p, nil

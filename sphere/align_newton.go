@@ -7,9 +7,9 @@ import (
 	"gonum.org/v1/gonum/num/quat"
 )
 
-// A further turn by a small vector v changes a field b into exp(v·G)·b, where G_x, G_y and G_z are the rates of change under
-// turns about the axes. Each G is antisymmetric. So the correlation ⟨a, b⟩ has the slopes ⟨a, G_i·b⟩, and the curvatures
-// −(⟨G_i·a, G_j·b⟩ + ⟨G_j·a, G_i·b⟩)/2.
+// A further turn by a small vector v changes a field b into exp(v·G)·b, where G_x, G_y and G_z are the rates of change
+// under turns about the axes. Each G is antisymmetric. So the correlation ⟨a, b⟩ has the slopes ⟨a, G_i·b⟩, and the
+// curvatures −(⟨G_i·a, G_j·b⟩ + ⟨G_j·a, G_i·b⟩)/2.
 
 // refine climbs from a rotation to the peak above it.
 func (p fieldPair) refine(start Rotation) Alignment {
@@ -48,7 +48,8 @@ func (p fieldPair) newtonStep(ofField [3][]float64, turned []float64) quat.Numbe
 	for i := range 3 {
 		slopes.SetVec(i, overlapOf(p.field, ofTurned[i], p.band))
 		for j := range i + 1 {
-			curvatures.SetSym(i, j, (overlapOf(ofField[i], ofTurned[j], p.band)+overlapOf(ofField[j], ofTurned[i], p.band))/2)
+			curvatures.SetSym(i, j,
+				(overlapOf(ofField[i], ofTurned[j], p.band)+overlapOf(ofField[j], ofTurned[i], p.band))/2)
 		}
 	}
 	var eigen mat.EigenSym
@@ -68,7 +69,8 @@ func (p fieldPair) newtonStep(ofField [3][]float64, turned []float64) quat.Numbe
 	return quat.Scale(min(1, resolution(p.band.LMax)/quat.Abs(step)), step)
 }
 
-// turningRates returns G·coeffs for each axis. G is −i times the angular momentum, whose x and y parts mix neighbouring orders.
+// turningRates returns G·coeffs for each axis.
+// G is −i times the angular momentum, whose x and y parts mix neighbouring orders.
 func turningRates(coeffs []float64, band Band) (rates [3][]float64) {
 	for axis := range rates {
 		rates[axis] = make([]float64, len(coeffs))
@@ -87,7 +89,9 @@ func turningRates(coeffs []float64, band Band) (rates [3][]float64) {
 					fromBelow = complex(-real(fromAbove), imag(fromAbove))
 				}
 				aboutZ := complex(0, -float64(m)) * pairAt(coeffs, at)
-				for axis, rate := range [3]complex128{-0.5i * (fromBelow + fromAbove), 0.5 * (fromAbove - fromBelow), aboutZ} {
+				for axis, rate := range [3]complex128{
+					-0.5i * (fromBelow + fromAbove), 0.5 * (fromAbove - fromBelow), aboutZ,
+				} {
 					rates[axis][at], rates[axis][at+1] = real(rate), imag(rate)
 				}
 			}

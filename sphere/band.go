@@ -40,7 +40,8 @@ func (b Band) ProductGrid() Grid {
 // Validate returns an error unless 1 ≤ MMax ≤ LMax ≤ [MaxBandLimit].
 func (b Band) Validate() error {
 	if b.MMax < 1 || b.MMax > b.LMax || b.LMax > MaxBandLimit {
-		return fmt.Errorf("sphere: a band needs 1 ≤ MMax ≤ LMax ≤ %d, got LMax %d and MMax %d", MaxBandLimit, b.LMax, b.MMax)
+		return fmt.Errorf("sphere: a band needs 1 ≤ MMax ≤ LMax ≤ %d, got LMax %d and MMax %d",
+			MaxBandLimit, b.LMax, b.MMax)
 	}
 	return nil
 }

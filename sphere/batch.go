@@ -16,11 +16,13 @@ func batchOf[T Float](op string, dst []T, dstSize int, src []T, srcSize int) ([]
 	count := len(src) / srcSize
 	switch {
 	case dst == nil && count > maxValues/dstSize:
-		return nil, 0, fmt.Errorf("sphere: %s would allocate %d × %d values, above the limit of %d: split the batch", op, count, dstSize, maxValues)
+		return nil, 0, fmt.Errorf("sphere: %s would allocate %d × %d values, above the limit of %d: split the batch",
+			op, count, dstSize, maxValues)
 	case dst == nil:
 		dst = make([]T, count*dstSize)
 	case len(dst) != count*dstSize:
-		return nil, 0, fmt.Errorf("sphere: %s of a batch of %d writes %d values, but dst has %d", op, count, count*dstSize, len(dst))
+		return nil, 0, fmt.Errorf("sphere: %s of a batch of %d writes %d values, but dst has %d",
+			op, count, count*dstSize, len(dst))
 	case overlap(dst, src):
 		return nil, 0, fmt.Errorf("sphere: %s cannot work in place: dst overlaps the input", op)
 	}

@@ -19,8 +19,8 @@ func LatLon(latitude, longitude float64) Point {
 	return Point{(90 - latitude) / 180 * math.Pi, longitude / 180 * math.Pi}
 }
 
-// Evaluate returns each field's values at any points, as (fields, points). It takes a batch and a destination as a [Plan]
-// does. It is an error if there are no points, or if one is not on the sphere.
+// Evaluate returns each field's values at any points, as (fields, points). It takes a batch and a destination as a
+// [Plan] does. It is an error if there are no points, or if one is not on the sphere.
 //
 // Many points go through a non-uniform FFT, which costs about two syntheses and a twentieth of a microsecond for each.
 // Up to band limit 512 its error is below 1e-12 of the largest value in float64, and 1e-5 in float32.
@@ -46,14 +46,15 @@ func checkPoints(points []Point) error {
 	}
 	for i, p := range points {
 		if !(p.Colatitude >= 0 && p.Colatitude <= math.Pi) || math.IsNaN(p.Longitude-p.Longitude) {
-			return fmt.Errorf("sphere: Evaluate needs colatitudes from 0 to π and finite longitudes, but point %d is %+v", i, p)
+			return fmt.Errorf("sphere: Evaluate needs colatitudes from 0 to π and finite longitudes, "+
+				"but point %d is %+v", i, p)
 		}
 	}
 	return nil
 }
 
-// A PointPlan is a [Plan] between a band and any points, such as stations or the cells of a mesh, and follows the same rules.
-// A field is one value for each point.
+// A PointPlan is a [Plan] between a band and any points, such as stations or the cells of a mesh, and follows the same
+// rules. A field is one value for each point.
 type PointPlan[T Float] struct {
 	engine engine.Engine[T]
 	band   Band
@@ -98,7 +99,8 @@ func (p *PointPlan[T]) AdjointEvaluate(dst, values []T) ([]T, error) {
 	return dst, err
 }
 
-// FitWeighted returns the coefficients that fit the values best. All points count alike, unless the settings weigh them.
+// FitWeighted returns the coefficients that fit the values best.
+// All points count alike, unless the settings weigh them.
 func (p *PointPlan[T]) FitWeighted(dst, values []T, settings WeightedFit) ([]T, FitReport, error) {
 	if p == nil || p.engine == nil {
 		return nil, FitReport{}, errNoPointPlan

@@ -58,7 +58,8 @@ func scaleDegrees[T Float](dst, coeffs []T, band Band, gain func(l int) float64)
 	scaleEntries(dst, coeffs, band, func(l int) (zeroth, higher float64) { return gain(l), gain(l) })
 }
 
-// scaleEntries multiplies by a degree's factors at m = 0 and at m > 0. A factor of zero gives zero whatever the entry holds.
+// scaleEntries multiplies by a degree's factors at m = 0 and at m > 0.
+// A factor of zero gives zero whatever the entry holds.
 func scaleEntries[T Float](dst, coeffs []T, band Band, factors func(l int) (zeroth, higher float64)) {
 	parallel.Each(band.LMax, len(coeffs)/band.LMax, func(l int) {
 		zeroth, higher := factors(l)

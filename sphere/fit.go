@@ -14,7 +14,8 @@ import (
 
 // FitSettings bound an iterative analysis. The zero value runs it down to rounding error.
 type FitSettings struct {
-	// Tolerance is the relative residual of the normal equations at which to stop. It is 1e-14 by default, and 1e-7 in float32.
+	// Tolerance is the relative residual of the normal equations at which to stop.
+	// It is 1e-14 by default, and 1e-7 in float32.
 	Tolerance float64
 	// MaxIterations is 1000 by default. Each costs a synthesis and its adjoint.
 	MaxIterations int
@@ -24,7 +25,8 @@ type FitSettings struct {
 
 // A FitReport describes the worst field of a batch.
 type FitReport struct {
-	// Residual is the norm of the field less its synthesised coefficients, relative to the field's, with points weighted by area.
+	// Residual is the norm of the field less its synthesised coefficients, relative to the field's, with
+	// points weighted by area.
 	Residual float64
 	// Iterations is 0 on a grid that needs none.
 	Iterations int
@@ -34,7 +36,8 @@ type FitReport struct {
 
 func (t *transform[T]) fit(dst, fields []T, settings FitSettings) ([]T, FitReport, error) {
 	if !(settings.Tolerance >= 0) || settings.MaxIterations < 0 {
-		return nil, FitReport{}, fmt.Errorf("sphere: Fit needs settings that are not negative, got %v and %d", settings.Tolerance, settings.MaxIterations)
+		return nil, FitReport{}, fmt.Errorf("sphere: Fit needs settings that are not negative, got %v and %d",
+			settings.Tolerance, settings.MaxIterations)
 	}
 	dst, err := t.toCoefficients("Fit", dst, fields, engine.Analysis)
 	if err != nil {
@@ -50,7 +53,8 @@ func (t *transform[T]) fit(dst, fields []T, settings FitSettings) ([]T, FitRepor
 	}
 	for i := range len(fields) / t.fieldSize() {
 		if settings.Measures(i) {
-			report.Residual = max(report.Residual, t.residual(item(dst, i, t.coeffsSize()), item(fields, i, t.fieldSize())))
+			report.Residual = max(report.Residual,
+				t.residual(item(dst, i, t.coeffsSize()), item(fields, i, t.fieldSize())))
 		}
 	}
 	return dst, report, nil
@@ -65,7 +69,8 @@ func (t *transform[T]) residual(coeffs, fields []T) (worst float64) {
 			for component := range t.components {
 				for _, ring := range rings {
 					at := i*size + component*t.grid.Size() + ring.Start
-					values, misses := fields[first*size+at:][:ring.Points], fitted[at:][:ring.Points]
+					values := fields[first*size+at:][:ring.Points]
+					misses := fitted[at:][:ring.Points]
 					k.AddScaled(misses, values, misses, -1)
 					missed += ring.Weight * sumOfSquares(misses)
 					whole += ring.Weight * sumOfSquares(values)
@@ -138,7 +143,8 @@ func (t *transform[T]) solveFully(coeffs []T) error {
 		return err
 	}
 	if report := t.solve(coeffs, FitSettings{}); !report.Converged {
-		return fmt.Errorf("sphere: the fit of LMax %d on a %v did not converge in %d iterations: lower the band limit to %d",
+		return fmt.Errorf("sphere: the fit of LMax %d on a %v did not converge in %d iterations: "+
+			"lower the band limit to %d",
 			t.band.LMax, t.grid, report.Iterations, t.grid.UsualBand().LMax)
 	}
 	return nil
@@ -151,27 +157,38 @@ func (t *transform[T]) solve(coeffs []T, settings FitSettings) FitReport {
 		rounding = 1e-7
 	}
 	// The residual that the iteration carries keeps falling below rounding error, to no use.
-	settings = FitSettings{Tolerance: max(settings.Tolerance, rounding), MaxIterations: cmp.Or(settings.MaxIterations, 1000)}
+	settings = FitSettings{
+		Tolerance:     max(settings.Tolerance, rounding),
+		MaxIterations: cmp.Or(settings.MaxIterations, 1000),
+	}
 	size, report := t.coeffsSize(), FitReport{Converged: true}
 	inChunks(len(coeffs)/size, 3*size+t.fieldSize(), func(first, count int, work []T) {
 		iterations, converged := t.conjugateGradients(coeffs[first*size:][:count*size], work, settings)
-		report.Iterations, report.Converged = max(report.Iterations, iterations), report.Converged && converged
+		report.Iterations = max(report.Iterations, iterations)
+		report.Converged = report.Converged && converged
 	})
 	return report
 }
 
 // conjugateGradients iterates on all fields together, each with step lengths of its own.
 func (t *transform[T]) conjugateGradients(solutions, work []T, settings FitSettings) (iterations int, converged bool) {
-	k, size, count := kernel.Active[T](), t.coeffsSize(), len(solutions)/t.coeffsSize()
-	residuals, directions, images := item(work, 0, count*size), item(work, 1, count*size), item(work, 2, count*size)
+	k := kernel.Active[T]()
+	size := t.coeffsSize()
+	count := len(solutions) / t.coeffsSize()
+	residuals := item(work, 0, count*size)
+	directions := item(work, 1, count*size)
+	images := item(work, 2, count*size)
 	fields := work[3*count*size:]
 
 	// Each field is solved at a size near 1, so that its squares neither overflow nor vanish.
-	scales, squares, goals := make([]T, count), make([]float64, count), make([]float64, count)
+	scales := make([]T, count)
+	squares := make([]float64, count)
+	goals := make([]float64, count)
 	copy(residuals, solutions)
 	parallel.Each(count, size, func(i int) {
 		residual := item(residuals, i, size)
-		if scales[i] = largestMagnitude(residual); scales[i] > 0 && !math.IsInf(float64(scales[i]), 0) {
+		scales[i] = largestMagnitude(residual)
+		if scales[i] > 0 && !math.IsInf(float64(scales[i]), 0) {
 			divide(residual, scales[i])
 			clear(item(solutions, i, size))
 			squares[i] = t.dot(residual, residual)
@@ -194,7 +211,10 @@ func (t *transform[T]) conjugateGradients(solutions, work []T, settings FitSetti
 			if !(squares[i] > goals[i]) {
 				return
 			}
-			solution, residual, direction, image := item(solutions, i, size), item(residuals, i, size), item(directions, i, size), item(images, i, size)
+			solution := item(solutions, i, size)
+			residual := item(residuals, i, size)
+			direction := item(directions, i, size)
+			image := item(images, i, size)
 			step, before := T(squares[i]/t.dot(direction, image)), squares[i]
 			k.AddScaled(solution, solution, direction, step*scales[i])
 			k.AddScaled(residual, residual, image, -step)

@@ -38,10 +38,12 @@ func EquiangularCentres(nlat, nlon int) Grid { return gridOf(KindEquiangularCent
 // the poles. It holds nlat degrees.
 func EquiangularInterior(nlat, nlon int) Grid { return gridOf(KindEquiangularInterior, nlat, nlon) }
 
-// DriscollHealy returns the grid with rings at θ = π·j/nlat, which has the north pole but not the south. It holds nlat degrees.
+// DriscollHealy returns the grid with rings at θ = π·j/nlat, which has the north pole but not the south.
+// It holds nlat degrees.
 func DriscollHealy(nlat, nlon int) Grid { return gridOf(KindDriscollHealy, nlat, nlon) }
 
-// Lobatto returns the grid with nlat rings at the Gauss–Lobatto nodes, which include the poles. It holds nlat−1 degrees.
+// Lobatto returns the grid with nlat rings at the Gauss–Lobatto nodes, which include the poles.
+// It holds nlat−1 degrees.
 func Lobatto(nlat, nlon int) Grid { return gridOf(KindLobatto, nlat, nlon) }
 
 // HEALPix returns the grid of 12·nside² pixels of equal area, in ring order. It has
@@ -65,8 +67,8 @@ func (g Grid) nside() int { return g.nlon / 4 }
 // Ragged reports whether the rings differ in length, so that a field is one list of points.
 func (g Grid) Ragged() bool { return g.kind.Ragged() }
 
-// Iterative reports whether the grid lacks an exact quadrature, so that analysis is a least-squares fit: see [Plan.Fit].
-// So far those are the ragged grids, whose short rings cannot tell the high orders apart.
+// Iterative reports whether the grid lacks an exact quadrature, so that analysis is a least-squares fit: see
+// [Plan.Fit]. So far those are the ragged grids, whose short rings cannot tell the high orders apart.
 func (g Grid) Iterative() bool { return g.Ragged() }
 
 // Size returns the number of points.
@@ -105,15 +107,19 @@ func (g Grid) Validate() error {
 	least := 1 + g.kind.spareRings()
 	switch {
 	case g.kind == KindHEALPix && (g.nlon%4 != 0 || g.nlat != g.nlon-1):
-		return fmt.Errorf("sphere: a healpix grid has 4·nside − 1 rings of up to 4·nside points, got %d × %d", g.nlat, g.nlon)
+		return fmt.Errorf("sphere: a healpix grid has 4·nside − 1 rings of up to 4·nside points, got %d × %d",
+			g.nlat, g.nlon)
 	case g.kind == KindHEALPix && (g.nside() < 1 || g.nside() > MaxNSide):
 		return fmt.Errorf("sphere: a healpix grid needs an nside from 1 to %d, got %d", MaxNSide, g.nside())
 	case g.kind == KindOctahedral && (g.nlat%2 != 0 || g.nlon != 2*g.nlat+16):
-		return fmt.Errorf("sphere: an octahedral grid has an even number n of rings, of up to 2n + 16 points, got %d × %d", g.nlat, g.nlon)
+		return fmt.Errorf("sphere: an octahedral grid has an even number n of rings, "+
+			"of up to 2n + 16 points, got %d × %d", g.nlat, g.nlon)
 	case g.kind == KindReducedGauss && g.table().points == 0:
-		return fmt.Errorf("sphere: a reduced Gauss grid needs the lengths of 1 to %d rings, each from 1 to %d", MaxRings, MaxLongitudes)
+		return fmt.Errorf("sphere: a reduced Gauss grid needs the lengths of 1 to %d rings, each from 1 to %d",
+			MaxRings, MaxLongitudes)
 	case g.nlat < least || g.nlat > MaxRings || g.nlon < 1 || g.nlon > MaxLongitudes:
-		return fmt.Errorf("sphere: a grid needs %d to %d rings of 1 to %d points, got %d × %d", least, MaxRings, MaxLongitudes, g.nlat, g.nlon)
+		return fmt.Errorf("sphere: a grid needs %d to %d rings of 1 to %d points, got %d × %d",
+			least, MaxRings, MaxLongitudes, g.nlat, g.nlon)
 	}
 	return g.kind.validate()
 }
@@ -132,7 +138,8 @@ func (g Grid) MaxBand() Band {
 }
 
 // UsualBand returns the band to use when nothing else is known. It is MaxBand,
-// except on HEALPix, where the fit is far quicker and steadier up to degree 2·nside, and on an octahedral grid, which is made for NLat/2 degrees.
+// except on HEALPix, where the fit is far quicker and steadier up to degree 2·nside, and on an octahedral grid, which
+// is made for NLat/2 degrees.
 func (g Grid) UsualBand() Band {
 	if g.kind == KindHEALPix {
 		return BandLimit(min(2*g.nside()+1, MaxBandLimit))

@@ -21,7 +21,8 @@ const (
 	KindReducedGauss        Kind = "reduced-gauss"
 )
 
-// Kinds lists every kind of grid that its size describes. That leaves out KindReducedGauss, which needs the length of each ring.
+// Kinds lists every kind of grid that its size describes.
+// That leaves out KindReducedGauss, which needs the length of each ring.
 func Kinds() []Kind {
 	return []Kind{
 		KindGauss, KindEquiangularPoles, KindEquiangularCentres, KindEquiangularInterior,

@@ -86,7 +86,9 @@ func (e completed[T]) ToCoefficients(coeffs, fields []T, count int, w engine.Wei
 				clear(item(whole, pole.ring, e.grid.nlon))
 			}
 			if w.Quadrature {
-				e.eachShare(field, whole, func(ring, pole []T, share T) { e.kernels.AddScaled(pole, pole, ring, share) })
+				e.eachShare(field, whole, func(ring, pole []T, share T) {
+					e.kernels.AddScaled(pole, pole, ring, share)
+				})
 			}
 		})
 		e.inner.ToCoefficients(coeffs[first*e.components*e.band.Size():], wholes, count, w)
@@ -100,7 +102,9 @@ func (e completed[T]) ToFields(fields, coeffs []T, count int, w engine.Weighting
 		e.eachField(fields[first*size:], wholes, count, func(field, whole []T) {
 			copy(field, whole[e.first*e.grid.nlon:])
 			if w.Quadrature {
-				e.eachShare(field, whole, func(ring, pole []T, share T) { e.kernels.AddScaled(ring, ring, pole, share) })
+				e.eachShare(field, whole, func(ring, pole []T, share T) {
+					e.kernels.AddScaled(ring, ring, pole, share)
+				})
 			}
 		})
 	})

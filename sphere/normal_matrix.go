@@ -39,7 +39,8 @@ type weighing[T Float] struct {
 	atPoints, quickest normalMatrix[T]
 }
 
-// A fitter is what a plan needs for weighted fits. It keeps the last weighing, which the fields of a series mostly share.
+// A fitter is what a plan needs for weighted fits.
+// It keeps the last weighing, which the fields of a series mostly share.
 type fitter[T Float] struct {
 	engine engine.Engine[T]
 	band   Band

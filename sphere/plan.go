@@ -17,7 +17,8 @@ type Plan[T Float] struct {
 }
 
 // NewPlan returns an error if the grid or the band is not valid, or if the grid cannot hold the band.
-// On an [Grid.Iterative] grid a plan may go past [Grid.MaxBand], to LMax = 3·nside on HEALPix and NLat on the others, but then Analyze and its adjoint refuse.
+// On an [Grid.Iterative] grid a plan may go past [Grid.MaxBand], to LMax = 3·nside on HEALPix and NLat on the others,
+// but then Analyze and its adjoint refuse.
 func NewPlan[T Float](grid Grid, band Band) (*Plan[T], error) {
 	return newPlan[T](grid, band, engine.WhereTablesPay)
 }

@@ -14,17 +14,22 @@ func RandomCoefficients[T Float](seed uint64, count int, band Band, power []floa
 		return nil, err
 	}
 	if count < 1 || count > maxValues/band.Size() {
-		return nil, fmt.Errorf("sphere: RandomCoefficients draws 1 to %d fields of this band, not %d", maxValues/band.Size(), count)
+		return nil, fmt.Errorf("sphere: RandomCoefficients draws 1 to %d fields of this band, not %d",
+			maxValues/band.Size(), count)
 	}
 	if len(power) != band.LMax {
-		return nil, fmt.Errorf("sphere: RandomCoefficients needs the power of each of %d degrees, got %d", band.LMax, len(power))
+		return nil, fmt.Errorf("sphere: RandomCoefficients needs the power of each of %d degrees, got %d",
+			band.LMax, len(power))
 	}
 	for l, p := range power {
 		if !(p >= 0) || math.IsInf(p, 0) {
-			return nil, fmt.Errorf("sphere: RandomCoefficients needs finite power that is not negative, got %v at degree %d", p, l)
+			return nil, fmt.Errorf("sphere: RandomCoefficients needs finite power that is not negative, "+
+				"got %v at degree %d", p, l)
 		}
 	}
-	coeffs, source, mixer := make([]T, count*band.Size()), rand.NewPCG(0, 0), rand.NewPCG(0, 0)
+	coeffs := make([]T, count*band.Size())
+	source := rand.NewPCG(0, 0)
+	mixer := rand.NewPCG(0, 0)
 	rng := rand.New(source)
 	for i := range count {
 		for l, p := range power {

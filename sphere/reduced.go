@@ -14,8 +14,9 @@ func Octahedral(nlat int) Grid {
 	return gridOf(KindOctahedral, nlat, 2*nlat+16)
 }
 
-// ReducedGauss returns the grid with rings at the Gauss–Legendre nodes that have the given numbers of points, from north
-// to south, each from longitude 0. If those are all alike it is a [Gauss] grid, and if they are those of an [Octahedral] one it is that.
+// ReducedGauss returns the grid with rings at the Gauss–Legendre nodes that have the given numbers of points, from
+// north to south, each from longitude 0. If those are all alike it is a [Gauss] grid, and if they are those of an
+// [Octahedral] one it is that.
 func ReducedGauss(lengths []int) Grid {
 	if len(lengths) == 0 || len(lengths) > MaxRings || slices.Min(lengths) < 1 || slices.Max(lengths) > MaxLongitudes {
 		return gridOf(KindReducedGauss, len(lengths), 0)
@@ -28,7 +29,8 @@ func ReducedGauss(lengths []int) Grid {
 	var packed []byte
 	octahedral := g.nlat%2 == 0
 	for j, length := range lengths {
-		packed, table.points = binary.LittleEndian.AppendUint32(packed, uint32(length)), table.points+length
+		packed = binary.LittleEndian.AppendUint32(packed, uint32(length))
+		table.points += length
 		octahedral = octahedral && length == Octahedral(g.nlat).ringLength(j)
 	}
 	if octahedral {

@@ -74,7 +74,8 @@ func equiangularRings(steps, first int) (rings []Ring) {
 			weights[i] /= 2 // a pole is its own mirror image on the circle
 		}
 		// Both come from a sine, so that the poles and the equator get exact zeros.
-		rings = append(rings, newRing(math.Sin(float64(steps-i)*halfStep), math.Sin(float64(min(i, 2*steps-i))*halfStep), weights[i]))
+		rings = append(rings,
+			newRing(math.Sin(float64(steps-i)*halfStep), math.Sin(float64(min(i, 2*steps-i))*halfStep), weights[i]))
 	}
 	return rings
 }

@@ -17,27 +17,32 @@ func Rotate[T Float](dst, coeffs []T, band Band, r Rotation) ([]T, error) {
 	return RotateEach(dst, coeffs, band, []Rotation{r})
 }
 
-// RotateEach is [Rotate] with a rotation of its own for each sample. The batch is split evenly among the rotations, so a sample may have several channels.
+// RotateEach is [Rotate] with a rotation of its own for each sample.
+// The batch is split evenly among the rotations, so a sample may have several channels.
 func RotateEach[T Float](dst, coeffs []T, band Band, rotations []Rotation) ([]T, error) {
 	dst, count, err := coefficientBatch("Rotate", dst, band.Size(), coeffs, band)
 	if err != nil {
 		return nil, err
 	}
 	if len(rotations) == 0 || count%len(rotations) != 0 {
-		return nil, fmt.Errorf("sphere: %d sets of coefficients cannot be split evenly among %d rotations", count, len(rotations))
+		return nil, fmt.Errorf("sphere: %d sets of coefficients cannot be split evenly among %d rotations",
+			count, len(rotations))
 	}
 	for _, r := range rotations {
 		if err := r.validate(); err != nil {
 			return nil, err
 		}
 		if band.MMax < band.LMax && r.Beta != 0 {
-			return nil, fmt.Errorf("sphere: a rotation that tilts the polar axis needs MMax = LMax, got LMax %d and MMax %d", band.LMax, band.MMax)
+			return nil, fmt.Errorf("sphere: a rotation that tilts the polar axis needs MMax = LMax, "+
+				"got LMax %d and MMax %d", band.LMax, band.MMax)
 		}
 	}
 	// The samples of a group share the work of preparing each degree.
 	const mostInGroup = 64
 	perSample := count / len(rotations) * band.Size()
-	groups, outer, inner := (len(rotations)+mostInGroup-1)/mostInGroup, parallel.For, parallel.Serial
+	groups := (len(rotations) + mostInGroup - 1) / mostInGroup
+	outer := parallel.For
+	inner := parallel.Serial
 	if groups < 2*parallel.Workers() && count*band.Size() >= 1<<12 {
 		outer, inner = inner, outer
 	}

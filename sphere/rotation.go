@@ -38,7 +38,12 @@ func (r Rotation) Quaternion() quat.Number {
 	tiltSin, tiltCos := math.Sincos(r.Beta / 2)
 	sumSin, sumCos := math.Sincos((r.Alpha + r.Gamma) / 2)
 	differenceSin, differenceCos := math.Sincos((r.Alpha - r.Gamma) / 2)
-	q := quat.Number{Real: tiltCos * sumCos, Imag: -tiltSin * differenceSin, Jmag: tiltSin * differenceCos, Kmag: tiltCos * sumSin}
+	q := quat.Number{
+		Real: tiltCos * sumCos,
+		Imag: -tiltSin * differenceSin,
+		Jmag: tiltSin * differenceCos,
+		Kmag: tiltCos * sumSin,
+	}
 	return quat.Scale(math.Copysign(1, q.Real), q)
 }
 

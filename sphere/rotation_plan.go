@@ -12,12 +12,13 @@ import (
 
 // The limits of a transform on the rotations, whose time grows as the fourth power of these.
 const (
-	MaxRotationBandLimit = 256
-	MaxRotationRings     = 384
+	maxRotationBandLimit = 256
+	maxRotationRings     = 384
 )
 
 // A RotationGrid is a grid of Euler angles: Rings Gauss nodes of Beta, from near 0 to near π, and twice as many even
-// steps of Alpha and of Gamma, from 0. Values on it are (Beta, Alpha, Gamma). Its weights integrate the degrees below 2·Rings exactly.
+// steps of Alpha and of Gamma, from 0. Values on it are (Beta, Alpha, Gamma).
+// Its weights integrate the degrees below 2·Rings exactly.
 type RotationGrid struct{ Rings int }
 
 // Shape returns the three lengths.
@@ -28,9 +29,10 @@ func (g RotationGrid) Size() int { return 4 * g.Rings * g.Rings * g.Rings }
 
 // Check returns an error unless the grid and a band limit are within the limits.
 func (g RotationGrid) Check(lmax int) error {
-	if g.Rings < 1 || g.Rings > MaxRotationRings || lmax < 1 || lmax > MaxRotationBandLimit {
-		return fmt.Errorf("sphere: a transform on the rotations takes 1 to %d rings and a band limit of 1 to %d, got %d and %d",
-			MaxRotationRings, MaxRotationBandLimit, g.Rings, lmax)
+	if g.Rings < 1 || g.Rings > maxRotationRings || lmax < 1 || lmax > maxRotationBandLimit {
+		return fmt.Errorf("sphere: a transform on the rotations takes 1 to %d rings and a band limit of 1 to %d, "+
+			"got %d and %d",
+			maxRotationRings, maxRotationBandLimit, g.Rings, lmax)
 	}
 	return nil
 }
@@ -51,9 +53,9 @@ func (g RotationGrid) Rotations() func(index int) (r Rotation, weight float64) {
 
 // A RotationPlan is the transform on the group of rotations. It takes batches and destinations as a [Plan] does.
 //
-// [Rotate] multiplies the stored row of each degree l, 2·LMax real numbers, by a real matrix W_l(R). A function of R has a matrix C_l of
-// coefficients for each degree, so (LMax, 2·LMax, 2·LMax) in all, and its value is Σ_l Σ_ij C_l[i][j]·W_l(R)[i][j].
-// The rows and columns of a degree's ignored entries are ignored on input, and zero on output.
+// [Rotate] multiplies the stored row of each degree l, 2·LMax real numbers, by a real matrix W_l(R). A function of R
+// has a matrix C_l of coefficients for each degree, so (LMax, 2·LMax, 2·LMax) in all, and its value is Σ_l Σ_ij
+// C_l[i][j]·W_l(R)[i][j]. The rows and columns of a degree's ignored entries are ignored on input, and zero on output.
 type RotationPlan[T Float] struct{ engine *so3.Engine[T] }
 
 // NewRotationPlan serves the degrees below lmax.
@@ -77,7 +79,9 @@ func (p *RotationPlan[T]) Synthesize(dst, coeffs []T) ([]T, error) {
 	}
 	dst, count, err := batchOf("Synthesize", dst, p.gridSize(), coeffs, p.engine.MatricesSize())
 	outer, inner := parallel.Nested(count)
-	outer(count, func(i int) { p.synthesize(item(dst, i, p.gridSize()), item(coeffs, i, p.engine.MatricesSize()), inner) })
+	outer(count, func(i int) {
+		p.synthesize(item(dst, i, p.gridSize()), item(coeffs, i, p.engine.MatricesSize()), inner)
+	})
 	return dst, err
 }
 
@@ -118,15 +122,17 @@ func (p *RotationPlan[T]) AdjointSynthesize(dst, values []T) ([]T, error) {
 	return dst, err
 }
 
-// Correlate returns, for each rotation R of the grid, the integral over the sphere of a times b turned by R. It takes two
-// equally long batches of samples with some channels each, in the band [BandLimit](lmax), and sums over the channels.
+// Correlate returns, for each rotation R of the grid, the integral over the sphere of a times b turned by
+// R. It takes two equally long batches of samples with some channels each, in the band [BandLimit](lmax),
+// and sums over the channels.
 func (p *RotationPlan[T]) Correlate(dst, a, b []T, channels int) ([]T, error) {
 	if !p.made() {
 		return nil, errNoRotationPlan
 	}
 	e, band := p.engine, BandLimit(p.engine.LMax)
 	if len(a) != len(b) || channels < 1 || channels > len(a) {
-		return nil, fmt.Errorf("sphere: Correlate needs two batches of one length and some channels, got %d and %d values and %d channels",
+		return nil, fmt.Errorf("sphere: Correlate needs two batches of one length and some channels, "+
+			"got %d and %d values and %d channels",
 			len(a), len(b), channels)
 	}
 	size := channels * band.Size()

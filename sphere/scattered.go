@@ -12,9 +12,10 @@ import (
 
 // scattered is the engine for any points: a non-uniform FFT on the doubled sphere. It has no quadrature.
 //
-// Continued over the poles, a field is a Fourier series in both angles. A narrow window that averages its samples round a point
-// damps each frequency by a known factor. So the series is first divided by those factors, and sampled twice as finely as it
-// needs. In longitude that is a gain on each order. In colatitude it takes an FFT round each great circle through the poles.
+// Continued over the poles, a field is a Fourier series in both angles.
+// A narrow window that averages its samples round a point damps each frequency by a known factor.
+// So the series is first divided by those factors, and sampled twice as finely as it needs.
+// In longitude that is a gain on each order. In colatitude it takes an FFT round each great circle through the poles.
 type scattered[T Float] struct {
 	kernels *kernel.Set[T]
 	band    Band
@@ -26,7 +27,8 @@ type scattered[T Float] struct {
 	// orderGains has a factor for each entry of a degree, and circleGains one for each frequency round a circle.
 	orderGains, circleGains []T
 
-	// The fine samples have margins, so that no window goes over an edge. Row margin is the north pole, and column margin is longitude 0.
+	// The fine samples have margins, so that no window goes over an edge.
+	// Row margin is the north pole, and column margin is longitude 0.
 	*gridding.Points[T]
 	margin int
 }
@@ -34,7 +36,8 @@ type scattered[T Float] struct {
 func newScattered[T Float](points []Point, band Band) *scattered[T] {
 	const leastDegrees = 8
 	k, window := kernel.Active[T](), gridding.NewWindow[T]()
-	rings, columns := fft.QuickLength(max(band.LMax, leastDegrees)), 4*fft.QuickLength(max(band.MMax, leastDegrees))
+	rings := fft.QuickLength(max(band.LMax, leastDegrees))
+	columns := 4 * fft.QuickLength(max(band.MMax, leastDegrees))
 	e := &scattered[T]{
 		kernels: k, band: band, grid: EquiangularCentres(rings, columns), margin: window.Width / 2,
 		coarseCircle: fft.NewPlan(k, 2*rings), fineCircle: fft.NewPlan(k, 4*rings),
@@ -45,7 +48,8 @@ func newScattered[T Float](points []Point, band Band) *scattered[T] {
 		e.orderGains = append(e.orderGains, gain, gain)
 	}
 	for frequency := range band.LMax {
-		e.circleGains = append(e.circleGains, T(1/window.Response(float64(frequency)/float64(4*rings))/float64(2*rings)))
+		e.circleGains = append(e.circleGains,
+			T(1/window.Response(float64(frequency)/float64(4*rings))/float64(2*rings)))
 	}
 	e.Points = gridding.NewPoints(window, 2*rings+1, columns+1, len(points), func(i int) (row, column float64) {
 		turns := points[i].Longitude / (2 * math.Pi)

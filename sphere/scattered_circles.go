@@ -5,8 +5,9 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// circles are neighbouring great circles through the poles, of one field. Each goes south along a column of the first half
-// of the grid, and north along the opposite one. The filter is real, so a packet's real and imaginary parts each take one.
+// circles are neighbouring great circles through the poles, of one field.
+// Each goes south along a column of the first half of the grid, and north along the opposite one.
+// The filter is real, so a packet's real and imaginary parts each take one.
 type circles[T Float] struct {
 	*scattered[T]
 	count int
@@ -24,8 +25,9 @@ func (e *scattered[T]) eachCircles(coarse, fine []T, visit func(circles[T])) {
 		field, column := task/perField, task%perField*packet
 		visit(circles[T]{
 			scattered: e, count: min(packet, half-column),
-			coarseField: item(coarse, field, e.grid.Size())[column:], fineField: item(fine, field, e.SamplesSize())[e.margin+column:],
-			coarseWork: work.Data[:e.coarseCircle.WorkSize()], fineWork: work.Data[e.coarseCircle.WorkSize():],
+			coarseField: item(coarse, field, e.grid.Size())[column:],
+			fineField:   item(fine, field, e.SamplesSize())[e.margin+column:],
+			coarseWork:  work.Data[:e.coarseCircle.WorkSize()], fineWork: work.Data[e.coarseCircle.WorkSize():],
 		})
 	})
 }
@@ -70,7 +72,8 @@ func (c circles[T]) adjointRefine() {
 	c.eachCoarse(c.coarseCircle.Forward(c.coarseWork), func(packet, inField []T) { copy(inField, packet) })
 }
 
-// filter moves the band's frequencies to a spectrum of another length. It negates them, so that a forward FFT inverts that.
+// filter moves the band's frequencies to a spectrum of another length.
+// It negates them, so that a forward FFT inverts that.
 func (c circles[T]) filter(dst, spectrum []T) {
 	size := c.kernels.PacketSize()
 	at := func(packets []T, frequency int) []T {

@@ -6,11 +6,12 @@ import (
 	"github.com/sphaera/sphaera/internal/engine"
 )
 
-// A SpinPlan is a [Plan] for fields of a spin s above 0, and follows the same rules. One item is two maps, Q and then U, or two
-// sets of coefficients, of the gradient E and then of the curl B. Degrees below s are ignored on input and zero on output.
+// A SpinPlan is a [Plan] for fields of a spin s above 0, and follows the same rules.
+// One item is two maps, Q and then U, or two sets of coefficients, of the gradient E and then of the curl B.
+// Degrees below s are ignored on input and zero on output.
 //
-// The signs are those of ducc0, which at spin 2 are healpy's. At spin 1 the maps are a vector's southward and eastward parts.
-// A rotation acts on each set of coefficients as on a scalar's.
+// The signs are those of ducc0, which at spin 2 are healpy's. At spin 1 the maps are a vector's southward and eastward
+// parts. A rotation acts on each set of coefficients as on a scalar's.
 type SpinPlan[T Float] struct{ transform[T] }
 
 // NewSpinPlan fails where [NewPlan] does, and unless the spin is from 1 to [MaxBandLimit].
@@ -20,7 +21,8 @@ func NewSpinPlan[T Float](grid Grid, band Band, spin int) (*SpinPlan[T], error) 
 
 func newSpinPlan[T Float](grid Grid, band Band, spin int, least engine.LeastTabled) (*SpinPlan[T], error) {
 	if spin < 1 || spin > MaxBandLimit {
-		return nil, fmt.Errorf("sphere: the spin must be from 1 to %d, got %d: a Plan has spin 0, and a negative spin is the positive one's conjugate", MaxBandLimit, spin)
+		return nil, fmt.Errorf("sphere: the spin must be from 1 to %d, got %d: a Plan has spin 0, "+
+			"and a negative spin is the positive one's conjugate", MaxBandLimit, spin)
 	}
 	t, err := newTransform[T](grid, band, engine.Harmonics{Spin: spin}, least)
 	if err != nil {

@@ -20,15 +20,18 @@ import (
 //
 // over the fields f of a band. A value that is NaN is missing, and gets no weight.
 type WeightedFit struct {
-	// Weights, if set, has one for each point, such as its area or its inverse variance. They are finite and not negative.
+	// Weights, if set, has one for each point, such as its area or its inverse variance.
+	// They are finite and not negative.
 	Weights []float64
-	// Smoothness is an angle in radians. Where points are dense it damps degree l by 1/(1 + Smoothness²·l(l+1)), and it bridges the gaps between them.
+	// Smoothness is an angle in radians.
+	// Where points are dense it damps degree l by 1/(1 + Smoothness²·l(l+1)), and it bridges the gaps between them.
 	Smoothness float64
 	// The Tolerance is 1e-12 by default, and 1e-6 in float32.
 	FitSettings
 }
 
-// ErrUndetermined marks points that leave some field of the band almost unseen, so that its share of a fit would be noise.
+// ErrUndetermined marks points that leave some field of the band almost unseen, so that its share
+// of a fit would be noise.
 var ErrUndetermined = errors.New("lower the band limit, or ask for some smoothness")
 
 // FitWeighted returns the coefficients that fit the fields best. Each point's weight is multiplied by its area.
@@ -53,7 +56,9 @@ func weighBy(areas, weights []float64) error {
 	if weights == nil {
 		return nil
 	}
-	if len(weights) != len(areas) || slices.ContainsFunc(weights, func(w float64) bool { return !(w >= 0) || math.IsInf(w, 0) }) {
+	if len(weights) != len(areas) || slices.ContainsFunc(weights, func(w float64) bool {
+		return !(w >= 0) || math.IsInf(w, 0)
+	}) {
 		return fmt.Errorf("sphere: need %d weights that are finite and not negative, got %d", len(areas), len(weights))
 	}
 	floats.Mul(areas, weights)
@@ -75,21 +80,28 @@ func (f *fitter[T]) fit(dst, fields []T, settings WeightedFit) ([]T, FitReport, 
 	if err = cmp.Or(err, weighBy(areas, settings.Weights)); err != nil {
 		return nil, FitReport{}, err
 	}
-	if !(settings.Tolerance >= 0 && settings.Smoothness >= 0 && settings.Smoothness <= math.Pi) || settings.MaxIterations < 0 {
-		return nil, FitReport{}, errors.New("sphere: a fit needs settings that are not negative, and a smoothness of up to π")
+	if !(settings.Tolerance >= 0 && settings.Smoothness >= 0 && settings.Smoothness <= math.Pi) ||
+		settings.MaxIterations < 0 {
+		return nil, FitReport{}, errors.New("sphere: a fit needs settings that are not negative, " +
+			"and a smoothness of up to π")
 	}
 	settings.MaxIterations = cmp.Or(settings.MaxIterations, 2000)
-	if settings.Tolerance = cmp.Or(settings.Tolerance, 1e-12); unsafe.Sizeof(T(0)) == 4 {
+	settings.Tolerance = cmp.Or(settings.Tolerance, 1e-12)
+	if unsafe.Sizeof(T(0)) == 4 {
 		settings.Tolerance = max(settings.Tolerance, 1e-6)
 	}
-	n, worst := &normalSystem[T]{fitter: f, settings: settings, values: make([]T, len(areas))}, FitReport{Converged: true}
+	n := &normalSystem[T]{fitter: f, settings: settings, values: make([]T, len(areas))}
+	worst := FitReport{Converged: true}
 	for i := range count {
 		field := item(fields, i, len(areas))
 		if err := n.weigh(areas, field); err != nil {
 			return nil, FitReport{}, err
 		}
 		report := n.fitField(item(dst, i, band.Size()), field)
-		worst = FitReport{max(worst.Residual, report.Residual), max(worst.Iterations, report.Iterations), worst.Converged && report.Converged}
+		worst = FitReport{
+			max(worst.Residual, report.Residual), max(worst.Iterations, report.Iterations),
+			worst.Converged && report.Converged,
+		}
 	}
 	return dst, worst, nil
 }
@@ -126,18 +138,21 @@ func (n *normalSystem[T]) weigh(areas []float64, field []T) error {
 		n.quickValues = make([]T, len(n.quickest.weights))
 	}
 	if !known && !n.isDetermined() {
-		return fmt.Errorf("sphere: these %d points cannot determine the degrees below %d: %w", valid, n.band.LMax, ErrUndetermined)
+		return fmt.Errorf("sphere: these %d points cannot determine the degrees below %d: %w",
+			valid, n.band.LMax, ErrUndetermined)
 	}
 	n.last.Store(n.weighing)
 	return nil
 }
 
-// isDetermined solves for a random right side, which has a part along every eigenvector. A small eigenvalue makes the solution huge.
+// isDetermined solves for a random right side, which has a part along every eigenvector.
+// A small eigenvalue makes the solution huge.
 func (n *normalSystem[T]) isDetermined() bool {
 	// An eigenvalue of 1e-4 would magnify the noise in the values a hundred times.
 	const mostGain, tolerance, mostIterations = 1e4, 1e-4, 2000
 	random, _ := RandomCoefficients[T](1, 1, n.band, slices.Repeat([]float64{1}, n.band.LMax))
-	_, converged := n.solve(make([]T, len(random)), random, FitSettings{Tolerance: tolerance, MaxIterations: mostIterations}, mostGain)
+	_, converged := n.solve(make([]T, len(random)), random,
+		FitSettings{Tolerance: tolerance, MaxIterations: mostIterations}, mostGain)
 	return converged
 }
 
@@ -161,7 +176,8 @@ func (n *normalSystem[T]) fitField(coeffs, field []T) (report FitReport) {
 	n.engine.ToFields(n.values, coeffs, 1, engine.Synthesis)
 	var missed, whole float64
 	for i, w := range n.atPoints.weights {
-		missed, whole = missed+float64(w*(known[i]-n.values[i])*(known[i]-n.values[i])), whole+float64(w*known[i]*known[i])
+		missed = missed + float64(w*(known[i]-n.values[i])*(known[i]-n.values[i]))
+		whole = whole + float64(w*known[i]*known[i])
 	}
 	report.Residual = math.Sqrt(missed / whole)
 	for i := range coeffs {
@@ -183,9 +199,14 @@ func (n *normalSystem[T]) dot(x, y []T) (sum float64) {
 
 // solve runs conjugate gradients from a solution of zero, preconditioned by the system of dense points.
 // It gives up once the solution is mostGain times as large as the right side.
-func (n *normalSystem[T]) solve(solution, right []T, settings FitSettings, mostGain float64) (iterations int, converged bool) {
+func (n *normalSystem[T]) solve(
+	solution, right []T, settings FitSettings, mostGain float64,
+) (iterations int, converged bool) {
 	k, size := kernel.Active[T](), n.dot(right, right)
-	residual, direction, image, damped := slices.Clone(right), make([]T, len(right)), make([]T, len(right)), make([]T, len(right))
+	residual := slices.Clone(right)
+	direction := make([]T, len(right))
+	image := make([]T, len(right))
+	damped := make([]T, len(right))
 	for last := math.Inf(1); ; iterations++ {
 		if n.dot(residual, residual) <= settings.Tolerance*settings.Tolerance*size {
 			return iterations, true
@@ -203,7 +224,8 @@ func (n *normalSystem[T]) solve(solution, right []T, settings FitSettings, mostG
 		}
 		k.AddScaled(solution, solution, direction, T(square/curvature))
 		k.AddScaled(residual, residual, image, T(-square/curvature))
-		if last = square; n.dot(solution, solution) > mostGain*mostGain*size {
+		last = square
+		if n.dot(solution, solution) > mostGain*mostGain*size {
 			return iterations, false
 		}
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Assign copies an archive's tensors into the parameters of their names, each after a prefix such as "block0.attention.".
+// Assign copies an archive's tensors into the parameters of their names, each after a prefix
+// such as "block0.attention.".
 //
 // The archive must have exactly the model's parameters with that prefix, in their shapes, and no Unread tensors.
 // If the model has been built, as by a first Predict, anything else is an error that changes nothing. Otherwise it is
@@ -89,12 +90,16 @@ func checkMatch[T sphere.Float](parameters *graph.Parameters[T], prefix string, 
 	return nil
 }
 
-// AssignPart is [Assign] for an archive that matches only in part, such as that of a model with another head. It copies the
-// tensors that have a parameter of their name and shape, and returns the names of the others, and of the parameters
-// with the prefix that got nothing. The model must have been built, by its Compile or Predict. It is an error if nothing matches.
-func AssignPart[T sphere.Float](parameters *graph.Parameters[T], prefix string, a Archive) (unused, missing []string, err error) {
+// AssignPart is [Assign] for an archive that matches only in part, such as that of a model with another head. It
+// copies the tensors that have a parameter of their name and shape, and returns the names of the others, and of the
+// parameters with the prefix that got nothing. The model must have been built, by its Compile or Predict. It is an
+// error if nothing matches.
+func AssignPart[T sphere.Float](
+	parameters *graph.Parameters[T], prefix string, a Archive,
+) (unused, missing []string, err error) {
 	if len(parameters.All()) == 0 {
-		return nil, nil, errors.New("train: AssignPart needs a model that has its parameters: call its Compile or Predict first")
+		return nil, nil, errors.New("train: AssignPart needs a model that has its parameters: " +
+			"call its Compile or Predict first")
 	}
 	a = a.withOurBatchNorms(func(name string) bool { return parameters.Get(prefix+name) != nil })
 	matching := map[string]graph.Array[T]{}
@@ -107,7 +112,8 @@ func AssignPart[T sphere.Float](parameters *graph.Parameters[T], prefix string, 
 	}
 	unused = slices.Sorted(slices.Values(slices.AppendSeq(unused, maps.Keys(a.Unread))))
 	if len(matching) == 0 {
-		return nil, nil, fmt.Errorf("train: none of the archive's %d tensors matches a parameter with the prefix %q", len(unused), prefix)
+		return nil, nil, fmt.Errorf("train: none of the archive's %d tensors matches a parameter with the prefix %q",
+			len(unused), prefix)
 	}
 	for _, p := range parameters.All() {
 		if values, found := matching[p.Name]; found {

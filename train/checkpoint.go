@@ -35,8 +35,9 @@ type runRecord struct {
 	Validation Standing `json:"validation,omitzero"`
 }
 
-// Checkpoint returns all that the run needs to go on: weights, optimiser, schedule, random state, place in the data, frozen
-// parameters, and the average and the best weights. Call it from a hook, or after Continue has returned. Add tensors and texts of your own, and Save it.
+// Checkpoint returns all that the run needs to go on: weights, optimiser, schedule, random state, place in the data,
+// frozen parameters, and the average and the best weights. Call it from a hook, or after Continue has returned. Add
+// tensors and texts of your own, and Save it.
 func (r *Run[T]) Checkpoint() (Archive, error) {
 	if r == nil || r.model == nil {
 		return Archive{}, errNoRun
@@ -79,12 +80,16 @@ func (r *Run[T]) describe(total int) map[string]string {
 	plan, _ := r.settings.plan(r.data.count)
 	rest := r.groups.all[len(r.groups.all)-1]
 	settings := map[string]string{
-		"dtype": fmt.Sprintf("%T", T(0)), "samples": fmt.Sprint(plan.samples), "epochs": fmt.Sprint(plan.epochs), "batch size": fmt.Sprint(plan.size),
-		"seed": fmt.Sprint(r.settings.Seed), "clip norm": fmt.Sprint(r.settings.ClipNorm),
+		"dtype":      fmt.Sprintf("%T", T(0)),
+		"samples":    fmt.Sprint(plan.samples),
+		"epochs":     fmt.Sprint(plan.epochs),
+		"batch size": fmt.Sprint(plan.size),
+		"seed":       fmt.Sprint(r.settings.Seed), "clip norm": fmt.Sprint(r.settings.ClipNorm),
 		"schedule": rest.Rate.describe(total), "optimizer": rest.updater.description,
 	}
 	for i, g := range r.groups.all[:len(r.groups.all)-1] {
-		settings[fmt.Sprint("parameter group ", i)] = fmt.Sprintf("%q by %s %s", g.Names, g.updater.description, g.Rate.describe(total))
+		settings[fmt.Sprint("parameter group ", i)] = fmt.Sprintf("%q by %s %s", g.Names, g.updater.description,
+			g.Rate.describe(total))
 	}
 	// The rest are left out unless they are set, as in the checkpoints of format 1.
 	optional := map[string]string{
@@ -151,9 +156,14 @@ func (r *Run[T]) Restore(a Archive) error {
 	for name, m := range restored {
 		r.groups.all[r.groups.indexOf(name)].updater.moments[parameters.Get(name)] = m
 	}
-	r.at, r.failure, r.saved = place{record.Step, r.at.total, record.EpochLoss, record.EpochSamples}, nil, -1
+	r.at = place{record.Step, r.at.total, record.EpochLoss, record.EpochSamples}
+	r.failure = nil
+	r.saved = -1
 	r.restored = record.Step > 0
-	r.average, r.best, r.good, r.trained = snapshotFrom(parameters, average), snapshotFrom(parameters, best), snapshot[T]{}, snapshot[T]{}
+	r.average = snapshotFrom(parameters, average)
+	r.best = snapshotFrom(parameters, best)
+	r.good = snapshot[T]{}
+	r.trained = snapshot[T]{}
 	r.referee.Standing = record.Validation
 	if extended {
 		r.referee.Waited = 0
@@ -166,7 +176,8 @@ func (r *Run[T]) match(record runRecord) (extended bool, _ error) {
 	plan, _ := r.settings.plan(r.data.count)
 	total, then := r.at.total, maps.Clone(record.Settings)
 	epochs, _ := strconv.Atoi(then["epochs"])
-	if extended = epochs > 0 && epochs < plan.epochs; extended && r.settings.Extend {
+	extended = epochs > 0 && epochs < plan.epochs
+	if extended && r.settings.Extend {
 		total = epochs * plan.perEpoch
 	}
 	now := r.describe(total)
@@ -176,7 +187,8 @@ func (r *Run[T]) match(record runRecord) (extended bool, _ error) {
 			delete(then, free)
 		}
 	}
-	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(then)))) {
+	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(now)),
+		maps.Keys(then)))) {
 		if then[name] == now[name] {
 			continue
 		}
@@ -207,7 +219,8 @@ func (r *Run[T]) momentsFrom(a Archive, record runRecord) (map[string]*moments[T
 	return restored, nil
 }
 
-// otherWeights returns a second set of weights if the run needs it. Under any other settings, that prefix is the user's own.
+// otherWeights returns a second set of weights if the run needs it.
+// Under any other settings, that prefix is the user's own.
 func otherWeights(a Archive, prefix string, needed bool) (Archive, error) {
 	if !needed {
 		return Archive{}, nil
@@ -218,7 +231,8 @@ func otherWeights(a Archive, prefix string, needed bool) (Archive, error) {
 		fits = fits && len(t.Data) == len(a.Tensors[weightsPrefix+name].Data)
 	}
 	if !fits {
-		return Archive{}, fmt.Errorf("train: the checkpoint is damaged: its tensors %q do not match its weights", prefix+"*")
+		return Archive{}, fmt.Errorf("train: the checkpoint is damaged: its tensors %q do not match its weights",
+			prefix+"*")
 	}
 	return part, nil
 }
@@ -229,7 +243,8 @@ func (r *Run[T]) assign(weights Archive, frozen []string) error {
 	if err := one.load(r.data, []Sample{{Rand: r.settings.generator(dataStream, 0)}}); err != nil {
 		return err
 	}
-	if _, err := r.model.CompileNamedLoss(graph.Training, r.steps.loss, one.inputs.Shapes(), one.targets.Shapes()); err != nil {
+	if _, err := r.model.CompileNamedLoss(graph.Training, r.steps.loss, one.inputs.Shapes(),
+		one.targets.Shapes()); err != nil {
 		return err
 	}
 	parameters := r.model.Parameters()

@@ -22,7 +22,8 @@ type compiledUpdate[T sphere.Float] struct {
 	moved []*moments[T]
 	// averages has each parameter's part of the run's average.
 	averages map[string][]T
-	// Each step leaves the values that it overwrites in one of two spare sets, in turn. So the other has those that last gave a finite loss.
+	// Each step leaves the values that it overwrites in one of two spare sets, in turn.
+	// So the other has those that last gave a finite loss.
 	spare, good                      spareWeights[T]
 	ofOptimizer, ofAverage, ofSpares backend.Residence
 }
@@ -70,7 +71,11 @@ func (r *Run[T]) update(all []descent.Weights) (ir.Term, descent.Binder) {
 	share := numbers.Slice(0, numbers.Size()-1, numbers.Size()).Reshape()
 	updated := make([]updatedParameter[T], len(all))
 	for i, w := range all {
-		u := updatedParameter[T]{Weights: w, parameter: r.model.Parameters().Get(w.Name), group: &r.groups.all[r.groups.indexOf(w.Name)]}
+		u := updatedParameter[T]{
+			Weights:   w,
+			parameter: r.model.Parameters().Get(w.Name),
+			group:     &r.groups.all[r.groups.indexOf(w.Name)],
+		}
 		if w.Start.Node != nil {
 			// The move starts from this copy, so that one pass over the weights does both.
 			before := w.Start.Scale(1)
@@ -98,7 +103,9 @@ func (r *Run[T]) update(all []descent.Weights) (ir.Term, descent.Binder) {
 	return norm, func(b backend.Backend, e backend.Executable) error { return r.bindUpdate(b, e, updated, numbers) }
 }
 
-func (r *Run[T]) bindUpdate(b backend.Backend, e backend.Executable, all []updatedParameter[T], numbersLeaf ir.Term) (err error) {
+func (r *Run[T]) bindUpdate(
+	b backend.Backend, e backend.Executable, all []updatedParameter[T], numbersLeaf ir.Term,
+) (err error) {
 	c, numbers := r.compiled, make([]T, numbersLeaf.Size())
 	keep := func(in *backend.Residence, leaf ir.Term, host []T) {
 		if err == nil {
@@ -116,7 +123,8 @@ func (r *Run[T]) bindUpdate(b backend.Backend, e backend.Executable, all []updat
 		if u.moments == nil {
 			continue
 		}
-		m, rate := u.group.updater.momentsOf(u.parameter), u.group.Rate(c.batch.Step, c.batch.Steps)
+		m := u.group.updater.momentsOf(u.parameter)
+		rate := u.group.Rate(c.batch.Step, c.batch.Steps)
 		if err := checkRate(rate); err != nil {
 			return err
 		}

@@ -48,16 +48,19 @@ func (d inMemory[T]) Load(inputs, targets *graph.Array[T], samples []Sample) (er
 	if d.inputs.Len() != d.targets.Len() {
 		return fmt.Errorf("there are %d inputs but %d targets", d.inputs.Len(), d.targets.Len())
 	}
-	if *inputs, err = d.inputs.Gather(inputs.Data, indices); err != nil {
+	*inputs, err = d.inputs.Gather(inputs.Data, indices)
+	if err != nil {
 		return fmt.Errorf("inputs: %w", err)
 	}
-	if *targets, err = d.targets.Gather(targets.Data, indices); err != nil {
+	*targets, err = d.targets.Gather(targets.Data, indices)
+	if err != nil {
 		return fmt.Errorf("targets: %w", err)
 	}
 	return nil
 }
 
-// InMemoryNamed is [InMemory] for several inputs or targets. An array with a single sample serves for all. There may be no targets.
+// InMemoryNamed is [InMemory] for several inputs or targets. An array with a single sample serves for all.
+// There may be no targets.
 func InMemoryNamed[T sphere.Float](inputs, targets graph.Arrays[T]) Data[T] {
 	all := graph.Arrays[T]{}
 	for role, arrays := range map[string]graph.Arrays[T]{"input ": inputs, "target ": targets} {
@@ -66,7 +69,9 @@ func InMemoryNamed[T sphere.Float](inputs, targets graph.Arrays[T]) Data[T] {
 		}
 	}
 	count, err := all.Len()
-	return named[T]{count: count, invalid: err, load: func(intoInputs, intoTargets graph.Arrays[T], samples []Sample) error {
+	return named[T]{count: count, invalid: err, load: func(
+		intoInputs, intoTargets graph.Arrays[T], samples []Sample,
+	) error {
 		return errors.Join(gather(intoInputs, inputs, samples), gather(intoTargets, targets, samples))
 	}}
 }
@@ -77,7 +82,8 @@ func gather[T sphere.Float](into, from graph.Arrays[T], samples []Sample) (err e
 		for i, sample := range samples {
 			indices[i] = min(sample.Index, array.Len()-1)
 		}
-		if into[name], err = array.Gather(into[name].Data, indices); err != nil {
+		into[name], err = array.Gather(into[name].Data, indices)
+		if err != nil {
 			return fmt.Errorf("%q: %w", name, err)
 		}
 	}
@@ -102,7 +108,8 @@ type named[T sphere.Float] struct {
 func (d named[T]) Len() int { return d.count }
 
 func (named[T]) Load(_, _ *graph.Array[T], _ []Sample) error {
-	return errors.New("named data cannot be loaded as two arrays: give it to the run as it is, or wrap its arrays with NamedData")
+	return errors.New("named data cannot be loaded as two arrays: give it to the run as it is, " +
+		"or wrap its arrays with NamedData")
 }
 
 // namedOf presents any data by name.

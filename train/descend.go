@@ -12,7 +12,8 @@ import (
 )
 
 // A share is the places of a batch that this rank runs at once, and their fraction of the batch. A rank for which a
-// micro-batch has no sample left is idle: it runs on the first, so as to meet the others at each batch norm, and counts for nothing.
+// micro-batch has no sample left is idle: it runs on the first, so as to meet the others at each batch
+// norm, and counts for nothing.
 type share struct {
 	first, count int
 	weight       float64
@@ -48,10 +49,12 @@ func (r *Run[T]) partsOf(batch *loaded[T]) (parts []part[T], err error) {
 	}
 	for _, own := range shares {
 		p := part[T]{share: own}
-		if p.examples, err = batch.part(done, own.count, total); err != nil {
+		p.examples, err = batch.part(done, own.count, total)
+		if err != nil {
 			return nil, err
 		}
-		if p.step, err = r.steps.of(p.examples, own.weight); err != nil {
+		p.step, err = r.steps.of(p.examples, own.weight)
+		if err != nil {
 			return nil, err
 		}
 		if err := r.checkLoneSamples(p.step); err != nil {
@@ -99,7 +102,8 @@ func (r *Run[T]) descend(batch *loaded[T]) (p Progress, err error) {
 		return p, err
 	}
 	p = Progress{Batch: batch.Batch, Loss: float64(s.loss), Rate: r.settings.Rate(batch.Step, batch.Steps)}
-	if p.GradientNorm = ClipNorm(s.gradients, r.settings.ClipNorm); !finite(p.Loss) || !finite(p.GradientNorm) {
+	p.GradientNorm = ClipNorm(s.gradients, r.settings.ClipNorm)
+	if !finite(p.Loss) || !finite(p.GradientNorm) {
 		r.failure = r.notFinite(s.culprit())
 		r.before.restore()
 		r.good.restore()
@@ -119,7 +123,8 @@ func (r *Run[T]) descend(batch *loaded[T]) (p Progress, err error) {
 // notFinite takes the first op on this rank whose result was not finite.
 func (r *Run[T]) notFinite(culprit string) error {
 	op, err := r.firstNonFinite(culprit)
-	failure := fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate", ErrNotFinite, op)
+	failure := fmt.Errorf("train: the loss or its gradient is %w, first in %s: check the data, or lower the rate",
+		ErrNotFinite, op)
 	return errors.Join(failure, err)
 }
 
@@ -140,7 +145,8 @@ func (r *Run[T]) slopeOf(parts []part[T], draw uint64) (slope[T], error) {
 func (r *Run[T]) summedSlope(parts []part[T], draw uint64) (s slope[T], err error) {
 	var totals []float64
 	for _, p := range parts {
-		if totals, err = addWeights(totals, p.step, p.examples, p.weight > 0); err != nil {
+		totals, err = addWeights(totals, p.step, p.examples, p.weight > 0)
+		if err != nil {
 			return s, err
 		}
 	}
@@ -209,7 +215,8 @@ func (r *Run[T]) clearedSums(like []graph.Gradient[T]) []graph.Gradient[T] {
 	clear(r.sums)
 	gradients, rest := make([]graph.Gradient[T], len(like)), r.sums
 	for i, g := range like {
-		gradients[i], rest = graph.Gradient[T]{Parameter: g.Parameter, Data: rest[:len(g.Data)]}, rest[len(g.Data):]
+		gradients[i] = graph.Gradient[T]{Parameter: g.Parameter, Data: rest[:len(g.Data)]}
+		rest = rest[len(g.Data):]
 	}
 	return gradients
 }

@@ -15,7 +15,9 @@ import (
 // the batch sizes, the seed and the group. The result does not depend on how the data is split into batches, for
 // a loss that is a mean over the samples or a [graph.Weighting]. The model's noise and each sample's generator
 // are the same on every call.
-func Evaluate[T sphere.Float](ctx context.Context, model *graph.Model[T], data Data[T], settings Settings) (float64, error) {
+func Evaluate[T sphere.Float](
+	ctx context.Context, model *graph.Model[T], data Data[T], settings Settings,
+) (float64, error) {
 	ranks, err := team.Of(settings.Group)
 	if err != nil {
 		return 0, fmt.Errorf("train: %w", err)
@@ -40,7 +42,9 @@ type evaluator[T sphere.Float] struct {
 	examples examples[T]
 }
 
-func newEvaluator[T sphere.Float](model *graph.Model[T], data Data[T], settings Settings, ranks *team.Team) (*evaluator[T], error) {
+func newEvaluator[T sphere.Float](
+	model *graph.Model[T], data Data[T], settings Settings, ranks *team.Team,
+) (*evaluator[T], error) {
 	loss, lossErr := settings.loss()
 	source, dataErr := namedOf(data)
 	if err := errors.Join(lossErr, dataErr); err != nil {
@@ -54,7 +58,13 @@ func newEvaluator[T sphere.Float](model *graph.Model[T], data Data[T], settings 
 		return nil, errors.New("train: MicroBatchSize must not be negative")
 	}
 	size := min(p.size, cmp.Or(settings.MicroBatchSize, p.size))
-	return &evaluator[T]{settings: settings, data: source, team: ranks, size: size, steps: steps[T]{model: model, mode: graph.Evaluation, loss: loss}}, nil
+	return &evaluator[T]{
+		settings: settings,
+		data:     source,
+		team:     ranks,
+		size:     size,
+		steps:    steps[T]{model: model, mode: graph.Evaluation, loss: loss},
+	}, nil
 }
 
 func (e *evaluator[T]) evaluate(ctx context.Context) (float64, error) {
@@ -72,7 +82,8 @@ func (e *evaluator[T]) evaluate(ctx context.Context) (float64, error) {
 			return err
 		}
 		if !finite(float64(loss.Data[0])) {
-			return fmt.Errorf("train: the loss in evaluation is %w, first in %s: check the data", ErrNotFinite, step.FirstNonFinite())
+			return fmt.Errorf("train: the loss in evaluation is %w, first in %s: check the data",
+				ErrNotFinite, step.FirstNonFinite())
 		}
 		sum[0] += fraction * float64(loss.Data[0])
 		return nil
@@ -90,7 +101,8 @@ func (e *evaluator[T]) totalWeights(ctx context.Context) (totals []float64, err 
 	if err != nil {
 		return nil, err
 	}
-	if totals, err = addWeights(nil, step, e.examples, false); err != nil || len(totals) == 0 {
+	totals, err = addWeights(nil, step, e.examples, false)
+	if err != nil || len(totals) == 0 {
 		return nil, err
 	}
 	err = e.eachBatch(ctx, func(step *graph.Step[T], _ float64) (err error) {

@@ -65,7 +65,8 @@ type place struct {
 // ErrNotFinite marks a loss or a gradient that is NaN or infinite.
 var ErrNotFinite = errors.New("not finite")
 
-// NewRun returns an error if a setting is out of range. It takes no step yet, but does resume from [Settings.Checkpoint].
+// NewRun returns an error if a setting is out of range.
+// It takes no step yet, but does resume from [Settings.Checkpoint].
 func NewRun[T sphere.Float](model *graph.Model[T], data Data[T], settings Settings) (*Run[T], error) {
 	if model == nil || data == nil {
 		return nil, errors.New("train: the model or the data is nil")
@@ -86,10 +87,12 @@ func NewRun[T sphere.Float](model *graph.Model[T], data Data[T], settings Settin
 		settings: settings, model: model, data: source, at: place{total: plan.steps()}, saved: -1,
 		steps: steps[T]{model: model, mode: graph.Training, loss: loss},
 	}
-	if r.groups, err = newParameterGroups[T](settings); err != nil {
+	r.groups, err = newParameterGroups[T](settings)
+	if err != nil {
 		return nil, err
 	}
-	if r.team, err = team.Of(settings.Group); err != nil {
+	r.team, err = team.Of(settings.Group)
+	if err != nil {
 		return nil, fmt.Errorf("train: %w", err)
 	}
 	if r.compilesUpdates() {
@@ -215,7 +218,8 @@ func (r *Run[T]) take(batch *loaded[T]) error {
 	}
 	if batch.EndsEpoch && r.validator != nil {
 		// A run that went on would lack this epoch's score, so this failure is final.
-		if r.failure = r.validate(&progress); r.failure != nil {
+		r.failure = r.validate(&progress)
+		if r.failure != nil {
 			return r.failure
 		}
 	}

@@ -43,10 +43,12 @@ func (e examples[T]) part(first, count, total int) (examples[T], error) {
 	for _, pair := range [][2]graph.Arrays[T]{{part.inputs, e.inputs}, {part.targets, e.targets}} {
 		for name, whole := range pair[1] {
 			if whole.Validate() != nil || whole.Len() != total {
-				return part, fmt.Errorf("train: micro-batches need %d samples in %q, got %d values of shape %v", total, name, len(whole.Data), whole.Shape)
+				return part, fmt.Errorf("train: micro-batches need %d samples in %q, got %d values of shape %v",
+					total, name, len(whole.Data), whole.Shape)
 			}
 			size := len(whole.Data) / total
-			pair[0][name] = graph.NewArray(whole.Data[first*size:][:count*size], append([]int{count}, whole.Shape[1:]...)...)
+			pair[0][name] = graph.NewArray(whole.Data[first*size:][:count*size],
+				append([]int{count}, whole.Shape[1:]...)...)
 		}
 	}
 	return part, nil
@@ -60,7 +62,8 @@ type loaded[T sphere.Float] struct {
 
 // samplesOf returns this rank's shares of a batch, end to end.
 func (r *Run[T]) samplesOf(batch Batch) (samples []Sample) {
-	seeds, source := make([][2]uint64, len(batch.Indices)), r.settings.generator(dataStream, batch.Step)
+	seeds := make([][2]uint64, len(batch.Indices))
+	source := r.settings.generator(dataStream, batch.Step)
 	for place := range seeds {
 		seeds[place] = [2]uint64{source.Uint64(), source.Uint64()}
 	}
@@ -112,7 +115,8 @@ func loadAhead[T sphere.Float](load func(*examples[T], Batch) error, batches ite
 				next.err = load(&next.examples, batch)
 			}()
 			more := ready == nil || yield(ready)
-			if <-done; !more {
+			<-done
+			if !more {
 				return
 			}
 			ready = next

@@ -11,11 +11,13 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Muon moves each matrix equally far in all the directions of its gradient's momentum, and the other parameters by [AdamW].
+// Muon moves each matrix equally far in all the directions of its gradient's momentum, and the
+// other parameters by [AdamW].
 //
-// A matrix is a parameter of two axes, the weight of a convolution, or each degree or knot of a filter. Biases and positions are not.
-// An embedding is, unless a [ParameterGroup] gives it another optimiser. On a matrix the steps are those of PyTorch's Muon with
-// adjust_lr_fn="match_rms_adamw", so that AdamW's rates serve. They are in the model's own precision, where PyTorch rounds to bfloat16.
+// A matrix is a parameter of two axes, the weight of a convolution, or each degree or knot of a filter.
+// Biases and positions are not. An embedding is, unless a [ParameterGroup] gives it another optimiser.
+// On a matrix the steps are those of PyTorch's Muon with adjust_lr_fn="match_rms_adamw", so that AdamW's rates serve.
+// They are in the model's own precision, where PyTorch rounds to bfloat16.
 type Muon struct {
 	// Momentum is Nesterov's, 0.95 by default. For none, write [Zero].
 	Momentum float64
@@ -37,7 +39,10 @@ func moveMatrices[T sphere.Float](r rule, m Move[T]) {
 		work := scratch.Get[T](size)
 		defer work.Release()
 		own := func(all []T) []T { return all[i*size:][:size] }
-		direction, weights, gradient, momentum := work.Data, own(m.Parameter.Data), own(m.Gradient), own(m.Moments[0])
+		direction := work.Data
+		weights := own(m.Parameter.Data)
+		gradient := own(m.Gradient)
+		momentum := own(m.Moments[0])
 		k.AddScaled(direction, gradient, momentum, -1)
 		k.AddScaled(momentum, momentum, direction, T(1-r.Momentum))
 		k.AddScaled(direction, momentum, gradient, -1)
@@ -53,7 +58,9 @@ func orthogonalize[T sphere.Float](k *kernel.Set[T], x linalg.Matrix[T]) {
 	work := scratch.Get[T](2*side*side + len(x.Data))
 	defer work.Release()
 	square := func(i int) linalg.Matrix[T] { return linalg.Dense(work.Data[i*side*side:][:side*side], side, side) }
-	gram, polynomial, change := square(0), square(1), linalg.Dense(work.Data[2*side*side:], x.Rows, x.Cols)
+	gram := square(0)
+	polynomial := square(1)
+	change := linalg.Dense(work.Data[2*side*side:], x.Rows, x.Cols)
 	ofGram, ofChange := linalg.Product[T]{A: x, B: x.T()}, linalg.Product[T]{A: polynomial, B: x}
 	if x.Rows > x.Cols {
 		ofGram, ofChange = linalg.Product[T]{A: x.T(), B: x}, linalg.Product[T]{A: x, B: polynomial}

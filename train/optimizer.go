@@ -97,7 +97,8 @@ func (b builtIn[T]) Move(m Move[T]) {
 	weights := m.Parameter.Data
 	parallel.Ranges(len(weights), cost, func(from, to int) {
 		if b.Adaptive {
-			adam(b.Rule, m.Rate, m.Step, weights[from:to], m.Gradient[from:to], m.Moments[0][from:to], m.Moments[1][from:to])
+			adam(b.Rule, m.Rate, m.Step, weights[from:to], m.Gradient[from:to], m.Moments[0][from:to],
+				m.Moments[1][from:to])
 		} else {
 			descend(b.Rule, m.Rate, weights[from:to], m.Gradient[from:to], m.Moments[0][from:to])
 		}

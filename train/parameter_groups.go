@@ -46,7 +46,8 @@ func newParameterGroups[T sphere.Float](s Settings) (groups parameterGroups[T], 
 			given.Optimizer = s.Optimizer
 		}
 		g := parameterGroup[T]{ParameterGroup: given}
-		if g.updater, err = NewUpdater[T](given.Optimizer); err != nil {
+		g.updater, err = NewUpdater[T](given.Optimizer)
+		if err != nil {
 			return groups, err
 		}
 		groups.all = append(groups.all, g)
@@ -76,7 +77,8 @@ func (groups parameterGroups[T]) check(parameters *graph.Parameters[T]) error {
 	for _, g := range groups.all {
 		for _, pattern := range g.Names {
 			if !slices.ContainsFunc(all, func(p *graph.Parameter[T]) bool { return matches(pattern, p.Name) }) {
-				return fmt.Errorf("train: the parameter group's name %q matches no parameter: a step's Summary lists them", pattern)
+				return fmt.Errorf("train: the parameter group's name %q matches no parameter: "+
+					"a step's Summary lists them", pattern)
 			}
 		}
 	}
@@ -84,7 +86,8 @@ func (groups parameterGroups[T]) check(parameters *graph.Parameters[T]) error {
 }
 
 func (groups parameterGroups[T]) update(gradients []graph.Gradient[T], batch Batch) error {
-	own, rates := make([][]graph.Gradient[T], len(groups.all)), make([]float64, len(groups.all))
+	own := make([][]graph.Gradient[T], len(groups.all))
+	rates := make([]float64, len(groups.all))
 	for _, g := range gradients {
 		i, known := groups.found[g.Parameter]
 		if !known {

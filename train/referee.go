@@ -2,8 +2,9 @@ package train
 
 import "errors"
 
-// A Referee validates a model after each epoch, keeps track of the best one, and says when to stop. A [Run] has its own for
-// [Settings.Validation]. Call one from a hook to validate by another score, or a model that does not learn by gradient descent.
+// A Referee validates a model after each epoch, keeps track of the best one, and says when to stop.
+// A [Run] has its own for [Settings.Validation].
+// Call one from a hook to validate by another score, or a model that does not learn by gradient descent.
 type Referee struct {
 	// Score returns the loss of the model as it is now. If it is nil, the latest epoch counts as the best.
 	Score func() (float64, error)
@@ -30,7 +31,8 @@ func (r *Referee) Validate(p *Progress) (err error) {
 		return errors.New("train: the referee or the progress is nil")
 	}
 	if r.Score != nil {
-		if p.ValidationLoss, err = r.Score(); err != nil {
+		p.ValidationLoss, err = r.Score()
+		if err != nil {
 			return err
 		}
 		p.Validated = true

@@ -24,7 +24,8 @@ func (r *Run[T]) resume() error {
 		return err
 	}
 	if r.team.Size() > 1 {
-		if a, err = team.Tell(r.team, "its contents", a, 0); err != nil {
+		a, err = team.Tell(r.team, "its contents", a, 0)
+		if err != nil {
 			return err
 		}
 	}
@@ -47,7 +48,8 @@ func (r *Run[T]) readCheckpoint() (Archive, error) {
 	case err != nil:
 		return Archive{}, err
 	case !r.settings.Resume:
-		return Archive{}, fmt.Errorf("train: %s exists: set Resume to go on from it, or choose another Checkpoint", path)
+		return Archive{}, fmt.Errorf("train: %s exists: set Resume to go on from it, or choose another Checkpoint",
+			path)
 	}
 	a, err := ReadArchive(path)
 	if err == nil && a.Texts[runKey] == "" {

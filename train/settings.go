@@ -137,7 +137,9 @@ func (p plan) from(first int) iter.Seq[Batch] {
 			if order == nil || i == 0 {
 				order = p.settings.generator(orderStream, epoch).Perm(p.samples)
 			}
-			if !yield(Batch{order[i*p.size : min((i+1)*p.size, p.samples)], epoch, step, p.steps(), i == p.perEpoch-1}) {
+			if !yield(Batch{
+				order[i*p.size : min((i+1)*p.size, p.samples)], epoch, step, p.steps(), i == p.perEpoch-1,
+			}) {
 				return
 			}
 		}

@@ -9,7 +9,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// steps keeps the graphs that were used last. Each shape of batch has its own, so a short batch's loss and statistics are exact.
+// steps keeps the graphs that were used last.
+// Each shape of batch has its own, so a short batch's loss and statistics are exact.
 type steps[T sphere.Float] struct {
 	model *graph.Model[T]
 	mode  graph.Mode
@@ -43,7 +44,8 @@ func (s *steps[T]) of(e examples[T], weight float64) (*graph.Step[T], error) {
 			return nil, err
 		}
 	}
-	if s.recent = append(s.recent, found); len(s.recent) > mostKept {
+	s.recent = append(s.recent, found)
+	if len(s.recent) > mostKept {
 		s.recent = slices.Delete(s.recent, 0, 1)
 	}
 	return found.step, nil
@@ -71,7 +73,8 @@ func addWeights[T sphere.Float](totals []float64, step *graph.Step[T], e example
 		totals = make([]float64, len(sums))
 	}
 	if err == nil && len(sums) != len(totals) {
-		return nil, fmt.Errorf("train: the loss has %d weighted means for one batch, and %d for another", len(totals), len(sums))
+		return nil, fmt.Errorf("train: the loss has %d weighted means for one batch, and %d for another",
+			len(totals), len(sums))
 	}
 	for i := 0; i < len(sums) && counts; i++ {
 		totals[i] += sums[i]

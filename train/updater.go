@@ -45,7 +45,8 @@ func (u *Updater[T]) Update(gradients []graph.Gradient[T], rate float64) (err er
 			return fmt.Errorf("train: gradient %d does not match its parameter", i)
 		}
 		if !finite(sumOfSquares(g.Data)) {
-			return fmt.Errorf("train: the gradient of %q is not finite: check the data, or lower the rate", g.Parameter.Name)
+			return fmt.Errorf("train: the gradient of %q is not finite: check the data, or lower the rate",
+				g.Parameter.Name)
 		}
 	}
 	defer ir.Recover(&err)

@@ -13,10 +13,14 @@ func (r *Run[T]) prepareValidation() (err error) {
 	if !ok {
 		return fmt.Errorf("train: Validation must be a Data of %T, like the training data", T(0))
 	}
-	if r.validator, err = newEvaluator(r.model, data, r.settings, r.team); err != nil {
+	r.validator, err = newEvaluator(r.model, data, r.settings, r.team)
+	if err != nil {
 		return fmt.Errorf("the validation data: %w", err)
 	}
-	r.referee = Referee{Patience: r.settings.Patience, Score: func() (float64, error) { return r.validator.evaluate(context.Background()) }}
+	r.referee = Referee{
+		Patience: r.settings.Patience,
+		Score:    func() (float64, error) { return r.validator.evaluate(context.Background()) },
+	}
 	if r.settings.KeepBest {
 		r.referee.Keep = func() { r.best.take(r.model.Parameters()) }
 	}
@@ -40,7 +44,8 @@ func (r *Run[T]) validate(p *Progress) error {
 	return nil
 }
 
-// Best returns the lowest validation loss so far, and its epoch, counted from 0. Before the first validation, that is −1.
+// Best returns the lowest validation loss so far, and its epoch, counted from 0.
+// Before the first validation, that is −1.
 func (r *Run[T]) Best() (loss float64, epoch int) {
 	if r == nil {
 		return 0, -1

@@ -14,7 +14,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// FormatVersion is that of the files that this release writes. It opens all earlier ones. docs/checkpoints.md has the format.
+// FormatVersion is that of the files that this release writes. It opens all earlier ones.
+// docs/checkpoints.md has the format.
 const FormatVersion = 3
 
 const (
@@ -22,7 +23,8 @@ const (
 	versionKey = ownPrefix + "format"
 )
 
-// An Archive is what a safetensors file holds: named tensors, and named texts. Names of texts that start with "sphaera." are the library's.
+// An Archive is what a safetensors file holds: named tensors, and named texts.
+// Names of texts that start with "sphaera." are the library's.
 type Archive struct {
 	Tensors map[string]Tensor
 	Texts   map[string]string
@@ -63,7 +65,8 @@ func Weights[T sphere.Float](parameters *graph.Parameters[T]) Archive {
 	return a
 }
 
-// Save writes a safetensors file with a format version and a checksum. A failure at any moment leaves the old file as it was.
+// Save writes a safetensors file with a format version and a checksum.
+// A failure at any moment leaves the old file as it was.
 func (a Archive) Save(path string) error {
 	file := safetensors.File{Tensors: map[string]safetensors.Tensor{}, Metadata: map[string]string{}}
 	maps.Copy(file.Metadata, a.Texts)
@@ -77,7 +80,8 @@ func (a Archive) Save(path string) error {
 	return file.Save(path)
 }
 
-// ReadArchive reads the floats of any safetensors file, PyTorch's too. It is an error if the file is damaged, or comes from a later release.
+// ReadArchive reads the floats of any safetensors file, PyTorch's too.
+// It is an error if the file is damaged, or comes from a later release.
 func ReadArchive(path string) (Archive, error) {
 	file, err := safetensors.Load(path)
 	// A later format may also check itself in another way.
@@ -85,7 +89,8 @@ func ReadArchive(path string) (Archive, error) {
 	_, summed := file.Metadata[safetensors.ChecksumKey]
 	switch version, versionErr := strconv.Atoi(text); {
 	case version > FormatVersion:
-		return Archive{}, fmt.Errorf("%s has format version %d, and this release reads up to %d: use a newer one", path, version, FormatVersion)
+		return Archive{}, fmt.Errorf("%s has format version %d, and this release reads up to %d: use a newer one",
+			path, version, FormatVersion)
 	case err != nil:
 		return Archive{}, err
 	case versioned != summed || versioned && (versionErr != nil || version < 1):

@@ -23,20 +23,27 @@ type Errors struct {
 // set of its own, and the truth at those points. Flatten any outputs into the points.
 func Measure(estimates graph.Array[float64], truth []float64) (*Errors, error) {
 	if estimates.Validate() != nil || len(estimates.Shape) != 3 || estimates.Shape[2] != len(truth) {
-		return nil, fmt.Errorf("ensemble: Measure needs estimates (replicates, heads, %d), got %d values of shape %v", len(truth), len(estimates.Data), estimates.Shape)
+		return nil, fmt.Errorf("ensemble: Measure needs estimates (replicates, heads, %d), got %d values of shape %v",
+			len(truth), len(estimates.Data), estimates.Shape)
 	}
 	if !allFinite(estimates.Data) || !allFinite(truth) {
 		return nil, errors.New("ensemble: Measure needs finite estimates and truth")
 	}
 	replicates, heads, points := estimates.Shape[0], estimates.Shape[1], len(truth)
-	if heads > MaxHeads {
-		return nil, fmt.Errorf("ensemble: the limit is %d heads, got %d", MaxHeads, heads)
+	if heads > maxHeads {
+		return nil, fmt.Errorf("ensemble: the limit is %d heads, got %d", maxHeads, heads)
 	}
-	e := &Errors{Bias: &mat.SymDense{}, Covariance: &mat.SymDense{}, misses: mat.NewDense(heads, replicates*points, nil)}
-	biases, deviations := mat.NewDense(heads, points, nil), mat.NewDense(heads, replicates*points, nil)
+	e := &Errors{
+		Bias:       &mat.SymDense{},
+		Covariance: &mat.SymDense{},
+		misses:     mat.NewDense(heads, replicates*points, nil),
+	}
+	biases := mat.NewDense(heads, points, nil)
+	deviations := mat.NewDense(heads, replicates*points, nil)
 	for h := range heads {
 		for r := range replicates {
-			miss := floats.SubTo(e.misses.RawRowView(h)[r*points:][:points], estimates.Data[(r*heads+h)*points:][:points], truth)
+			miss := floats.SubTo(e.misses.RawRowView(h)[r*points:][:points],
+				estimates.Data[(r*heads+h)*points:][:points], truth)
 			floats.AddScaled(biases.RawRowView(h), 1/float64(replicates), miss)
 		}
 		for i, miss := range e.misses.RawRowView(h) {
@@ -78,7 +85,8 @@ func (e *Errors) Decompose(weights []float64) (d Decomposition, err error) {
 	alpha := mat.NewVecDense(len(weights), weights)
 	var miss mat.VecDense
 	miss.MulVec(e.misses.T(), alpha)
-	d.MSE, d.BiasSquared = mat.Dot(&miss, &miss)/float64(miss.Len()), mat.Inner(alpha, e.Bias, alpha)
+	d.MSE = mat.Dot(&miss, &miss) / float64(miss.Len())
+	d.BiasSquared = mat.Inner(alpha, e.Bias, alpha)
 	for h, a := range weights {
 		for other, b := range weights {
 			if term := a * b * e.Covariance.At(h, other); h == other {

@@ -14,17 +14,19 @@ type Heads struct {
 	bases []*mat.Dense // orthonormal, and nil for a head of zeros
 }
 
-// rankTolerance is the share of a head's largest singular value below which a direction does not count. It is above float32's rounding.
+// rankTolerance is the share of a head's largest singular value below which a direction does not count.
+// It is above float32's rounding.
 const rankTolerance = 1e-6
 
 // NewHeads copies the matrices, which must be finite and of one shape.
 func NewHeads(keys ...*mat.Dense) (*Heads, error) {
-	if len(keys) < 1 || len(keys) > MaxHeads {
-		return nil, fmt.Errorf("ensemble: need 1 to %d heads, got %d", MaxHeads, len(keys))
+	if len(keys) < 1 || len(keys) > maxHeads {
+		return nil, fmt.Errorf("ensemble: need 1 to %d heads, got %d", maxHeads, len(keys))
 	}
 	h := &Heads{}
 	for i, w := range keys {
-		if isEmpty(w) || w.RawMatrix().Rows != keys[0].RawMatrix().Rows || w.RawMatrix().Cols != keys[0].RawMatrix().Cols {
+		if isEmpty(w) || w.RawMatrix().Rows != keys[0].RawMatrix().Rows ||
+			w.RawMatrix().Cols != keys[0].RawMatrix().Cols {
 			return nil, fmt.Errorf("ensemble: head %d is empty, or has another shape than head 0", i)
 		}
 		w = mat.DenseCopyOf(w)

@@ -42,7 +42,8 @@ func NadarayaWatson(weigh Kernel, queries, keys, values *mat.Dense) (*mat.Dense,
 	}
 	q, k, v := queries.RawMatrix(), keys.RawMatrix(), values.RawMatrix()
 	if q.Cols != k.Cols || k.Rows != v.Rows {
-		return nil, fmt.Errorf("ensemble: NadarayaWatson needs (queries, d), (keys, d) and (keys, e), got (%d, %d), (%d, %d) and (%d, %d)",
+		return nil, fmt.Errorf("ensemble: NadarayaWatson needs (queries, d), (keys, d) and (keys, e), got (%d, %d), "+
+			"(%d, %d) and (%d, %d)",
 			q.Rows, q.Cols, k.Rows, k.Cols, v.Rows, v.Cols)
 	}
 	estimates, weights := mat.NewDense(q.Rows, v.Cols, nil), mat.NewVecDense(k.Rows, nil)

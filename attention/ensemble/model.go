@@ -33,7 +33,9 @@ func (l Layer) DiversityIndex() (mean float64) {
 
 // keyNames returns the full names of the keys that have been exposed so far.
 func keyNames(s *graph.Scope) []string {
-	return slices.DeleteFunc(s.ExposedNames(), func(name string) bool { return !strings.HasSuffix("."+name, "."+attention.Keys) })
+	return slices.DeleteFunc(s.ExposedNames(), func(name string) bool {
+		return !strings.HasSuffix("."+name, "."+attention.Keys)
+	})
 }
 
 // LayersOf returns the present heads of a model's standard and equivariant attention

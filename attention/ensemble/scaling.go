@@ -20,7 +20,8 @@ type ScalingLaw struct {
 func (law ScalingLaw) Split(budget, samples, dimension int) (heads, width int, err error) {
 	constant := cmp.Or(law.Constant, 1)
 	if budget < 1 || samples < 1 || dimension < 1 || !(constant > 0) || math.IsInf(constant, 0) {
-		return 0, 0, fmt.Errorf("ensemble: the scaling law needs a positive budget, sample size, dimension and constant, got %d, %d, %d and %v",
+		return 0, 0, fmt.Errorf("ensemble: the scaling law needs a positive budget, sample size, "+
+			"dimension and constant, got %d, %d, %d and %v",
 			budget, samples, dimension, constant)
 	}
 	ideal := constant * math.Pow(math.Log(float64(samples)), 2/(4+float64(dimension)))

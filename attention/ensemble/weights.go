@@ -10,19 +10,19 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// MaxHeads is the most heads that the package takes.
-const MaxHeads = 4096
+// maxHeads is the most heads that the package takes.
+const maxHeads = 4096
 
 // UniformWeights returns 1/heads for each. Like all weights here they sum to 1, and suit a layer's HeadWeights.
 func UniformWeights(heads int) ([]float64, error) {
-	if heads < 1 || heads > MaxHeads {
-		return nil, fmt.Errorf("ensemble: need 1 to %d heads, got %d", MaxHeads, heads)
+	if heads < 1 || heads > maxHeads {
+		return nil, fmt.Errorf("ensemble: need 1 to %d heads, got %d", maxHeads, heads)
 	}
 	return slices.Repeat([]float64{1 / float64(heads)}, heads), nil
 }
 
-// GeometricWeights ranks heads by their errors on held-out data, and gives each ratio times the weight of the one before.
-// The ratio is in (0, 1]. Heads with equal errors keep their order.
+// GeometricWeights ranks heads by their errors on held-out data, and gives each ratio times the weight of the one
+// before. The ratio is in (0, 1]. Heads with equal errors keep their order.
 func GeometricWeights(heldOut []float64, ratio float64) ([]float64, error) {
 	if !(ratio > 0 && ratio <= 1) {
 		return nil, fmt.Errorf("ensemble: the ratio must be in (0, 1], got %v", ratio)

@@ -40,7 +40,8 @@ type alignmentReport struct {
 const degreesPerRadian = 180 / math.Pi
 
 func reportOf(peaks []sphere.Alignment) *alignmentReport {
-	// A second peak is nearly as good if it has this share of the correlation, unless it leaves so many times the mismatch.
+	// A second peak is nearly as good if it has this share of the correlation, unless it leaves so
+	// many times the mismatch.
 	const nearShare, clearlyWorse = 0.9, 10
 	// Below this, a mismatch is only the rounding of single precision.
 	const rounding = 1e-9
@@ -54,7 +55,8 @@ func reportOf(peaks []sphere.Alignment) *alignmentReport {
 	if len(peaks) > 1 {
 		second := peaks[1].Correlation
 		report.Second = reportOf(peaks[1:2])
-		report.Ambiguous = second >= nearShare*best.Correlation && 1-second <= clearlyWorse*(1-best.Correlation)+rounding
+		report.Ambiguous = second >= nearShare*best.Correlation &&
+			1-second <= clearlyWorse*(1-best.Correlation)+rounding
 	}
 	return report
 }
@@ -71,7 +73,8 @@ func (r *alignmentReport) write(w io.Writer, peaks []sphere.Alignment) error {
 	text += fmt.Sprintf("Euler ZYZ    %.6f° %.6f° %.6f°\n", r.Euler[0], r.Euler[1], r.Euler[2])
 	text += fmt.Sprintf("correlation  %.6f\n", r.Correlation)
 	if r.Ambiguous {
-		text += fmt.Sprintf("A second rotation, %.1f° from this one, fits nearly as well, with a correlation of %.6f.\n",
+		text += fmt.Sprintf("A second rotation, %.1f° from this one, fits nearly as well, "+
+			"with a correlation of %.6f.\n",
 			peaks[0].Rotation.AngleTo(peaks[1].Rotation)*degreesPerRadian, r.Second.Correlation)
 	}
 	_, err := io.WriteString(w, text)
@@ -105,7 +108,9 @@ func (cmd alignCommand) Run(ctx context.Context, c console) error {
 	})
 }
 
-func (cmd alignCommand) align(ctx context.Context, c console, fields, others []*dataset.Fields) ([]sphere.Alignment, error) {
+func (cmd alignCommand) align(
+	ctx context.Context, c console, fields, others []*dataset.Fields,
+) ([]sphere.Alignment, error) {
 	fields, others, err := cmd.scalarsAmong(fields, others)
 	if err != nil {
 		return nil, err
@@ -127,7 +132,9 @@ func (cmd alignCommand) align(ctx context.Context, c console, fields, others []*
 }
 
 // writeTurned opens the other file again, since all its variables are turned, with any masks that they have.
-func (cmd alignCommand) writeTurned(ctx context.Context, c console, onto *dataset.Fields, rotation sphere.Rotation) error {
+func (cmd alignCommand) writeTurned(
+	ctx context.Context, c console, onto *dataset.Fields, rotation sphere.Rotation,
+) error {
 	reading := cmd.Reading
 	reading.masked, reading.Values.Fill = true, ""
 	options, err := reading.options()
@@ -139,7 +146,8 @@ func (cmd alignCommand) writeTurned(ctx context.Context, c console, onto *datase
 		return err
 	}
 	return reading.opening([]string{cmd.Other}, names, func(all []*dataset.Fields) error {
-		done, err := dataset.Regrid(ctx, cmd.Output, dataset.RegridOptions{Grid: onto.Grid(), Rotation: rotation}, all...)
+		done, err := dataset.Regrid(ctx, cmd.Output,
+			dataset.RegridOptions{Grid: onto.Grid(), Rotation: rotation}, all...)
 		for _, r := range done {
 			c.logRegridded(r, false)
 		}

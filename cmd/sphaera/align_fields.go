@@ -22,7 +22,8 @@ func (cmd alignCommand) variables() (names, otherNames []string, err error) {
 		if !differ {
 			other = name
 		}
-		names, otherNames = append(names, strings.TrimSpace(name)), append(otherNames, strings.TrimSpace(other))
+		names = append(names, strings.TrimSpace(name))
+		otherNames = append(otherNames, strings.TrimSpace(other))
 	}
 	options, err := cmd.Reading.options()
 	if err != nil || names != nil {
@@ -38,20 +39,24 @@ func (cmd alignCommand) variables() (names, otherNames []string, err error) {
 	}
 	names = slices.DeleteFunc(slices.Clone(own), func(name string) bool { return !slices.Contains(others, name) })
 	if len(names) == 0 {
-		return nil, nil, fmt.Errorf("%s has %q and %s has %q: pair them with --var NAME=OTHER", cmd.File, own, cmd.Other, others)
+		return nil, nil, fmt.Errorf("%s has %q and %s has %q: pair them with --var NAME=OTHER",
+			cmd.File, own, cmd.Other, others)
 	}
 	return names, names, nil
 }
 
 // scalarsAmong leaves out the parts of vectors and of polarisation, whose values change when they are turned.
-func (cmd alignCommand) scalarsAmong(fields, others []*dataset.Fields) (scalars, otherScalars []*dataset.Fields, err error) {
+func (cmd alignCommand) scalarsAmong(
+	fields, others []*dataset.Fields,
+) (scalars, otherScalars []*dataset.Fields, err error) {
 	pairs, err := dataset.FindPairs(fields...)
 	for i, f := range fields {
 		if slices.ContainsFunc(pairs, func(p dataset.Pair) bool { return p.First == i || p.Second == i }) {
 			continue
 		}
 		if f.Len() != others[i].Len() {
-			return nil, nil, fmt.Errorf("%s has %d fields where %s has %d: --select as many of each", cmd.File, f.Len(), cmd.Other, others[i].Len())
+			return nil, nil, fmt.Errorf("%s has %d fields where %s has %d: --select as many of each",
+				cmd.File, f.Len(), cmd.Other, others[i].Len())
 		}
 		scalars, otherScalars = append(scalars, f), append(otherScalars, others[i])
 	}
@@ -63,12 +68,15 @@ func (cmd alignCommand) scalarsAmong(fields, others []*dataset.Fields) (scalars,
 
 // bandOf refuses a band whose coefficients would not fit in memory.
 func (cmd alignCommand) bandOf(fields, others []*dataset.Fields) (sphere.Band, error) {
-	// The search has a grid of this many bytes, and each of the peaks that are refined at once has a few copies of the coefficients.
+	// The search has a grid of this many bytes, and each of the peaks that are refined at once has a few
+	// copies of the coefficients.
 	const usualDegrees, searchBytes, copies, bytesPerValue = 256, 50e6, 24, 8
 	degrees, count := usualDegrees, 0
 	var grids []sphere.Grid
 	for _, f := range slices.Concat(fields, others) {
-		degrees, count, grids = min(degrees, f.UsualBand().MMax), count+f.Len(), append(grids, f.Grid())
+		degrees = min(degrees, f.UsualBand().MMax)
+		count += f.Len()
+		grids = append(grids, f.Grid())
 	}
 	band, err := bandFor(cmd.BandLimit, degrees, grids...)
 	if err != nil {
@@ -76,11 +84,14 @@ func (cmd alignCommand) bandOf(fields, others []*dataset.Fields) (sphere.Band, e
 	}
 	bytes := streamingBytes + searchBytes + bytesPerValue*copies/2*float64(count)*float64(band.Size())
 	what := fmt.Sprintf("aligning %d fields at band limit %d", count/2, band.LMax)
-	return band, errors.Join(memory.Require(bytes, what), requireAnalysis(fields[:1], band, false), requireAnalysis(others[:1], band, false))
+	return band, errors.Join(memory.Require(bytes, what), requireAnalysis(fields[:1], band, false),
+		requireAnalysis(others[:1], band, false))
 }
 
 // standardCoefficients scales each variable to the same variance, so that its units do not decide how much it counts.
-func standardCoefficients(ctx context.Context, c console, variables []*dataset.Fields, band sphere.Band) (all []float64, err error) {
+func standardCoefficients(
+	ctx context.Context, c console, variables []*dataset.Fields, band sphere.Band,
+) (all []float64, err error) {
 	// A transform leaves this share of a constant in the other degrees.
 	const rounding = 1e-10
 	for _, f := range variables {

@@ -148,7 +148,8 @@ func bandFor(asked *int, degrees int, grids ...sphere.Grid) (sphere.Band, error)
 			grid = sphere.BandLimit(mostFitted).Grid()
 		}
 		if most := grid.MaxBand().MMax; degrees < 1 || degrees > most {
-			return sphere.Band{}, fmt.Errorf("a %v holds band limits from 1 to %d, so --bandlimit cannot be %d", grid, most, degrees)
+			return sphere.Band{}, fmt.Errorf("a %v holds band limits from 1 to %d, so --bandlimit cannot be %d",
+				grid, most, degrees)
 		}
 	}
 	return sphere.BandLimit(degrees), nil
@@ -157,10 +158,12 @@ func bandFor(asked *int, degrees int, grids ...sphere.Grid) (sphere.Band, error)
 // each hands on the coefficients batch by batch, while the next are read and analysed. It then says what was found.
 func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float64) error) error {
 	defer collectEagerly()()
-	size, points := len(a.parts)*a.band.Size(), len(a.parts)*cmp.Or(a.Grid().Size(), len(a.Points()))
+	size := len(a.parts) * a.band.Size()
+	points := len(a.parts) * cmp.Or(a.Grid().Size(), len(a.Points()))
 	batch := min(a.Len(), batchSize(max(points, size)))
 	pipeline := parallel.NewPipeline(batch * max(points, size))
-	coeffs, reports := make([][]float64, pipeline.Slots()), make([]sphere.FitReport, pipeline.Slots())
+	coeffs := make([][]float64, pipeline.Slots())
+	reports := make([]sphere.FitReport, pipeline.Slots())
 	var worst sphere.FitReport
 	err := pipeline.Run((a.Len()+batch-1)/batch, func(item, slot int) (err error) {
 		count := min(batch, a.Len()-item*batch)
@@ -171,7 +174,8 @@ func (a analysis) each(ctx context.Context, c console, visit func(coeffs []float
 		}
 		return errors.Join(err, ctx.Err())
 	}, func(_, slot int) error {
-		worst.Iterations, worst.Residual = max(worst.Iterations, reports[slot].Iterations), max(worst.Residual, reports[slot].Residual)
+		worst.Iterations = max(worst.Iterations, reports[slot].Iterations)
+		worst.Residual = max(worst.Residual, reports[slot].Residual)
 		return visit(coeffs[slot])
 	})
 	if err != nil {

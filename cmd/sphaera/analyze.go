@@ -39,7 +39,8 @@ func (cmd analyzeCommand) Run(ctx context.Context, c console) error {
 			c.logf("Each field has its T, E and B.")
 		}
 		if err == nil && cmd.Input.Vector != nil {
-			c.logf("Each field has its vorticity and then its divergence, on a sphere of radius %g.", cmp.Or(cmd.Radius, 1))
+			c.logf("Each field has its vorticity and then its divergence, on a sphere of radius %g.",
+				cmp.Or(cmd.Radius, 1))
 		}
 		return err
 	})

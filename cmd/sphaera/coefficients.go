@@ -29,7 +29,9 @@ func (in coefficientInput) opening(use func(*dataset.Coefficients, sphere.Band) 
 	if in.BandLimit != nil && *in.BandLimit < 1 {
 		return fmt.Errorf("--bandlimit must be positive, not %d", *in.BandLimit)
 	}
-	file, err := dataset.OpenCoefficients(in.File, dataset.CoefficientOptions{Variable: in.Var, Orders: in.Orders, Select: selection, Dates: in.Picking.dates()})
+	file, err := dataset.OpenCoefficients(in.File, dataset.CoefficientOptions{
+		Variable: in.Var, Orders: in.Orders, Select: selection, Dates: in.Picking.dates(),
+	})
 	if err != nil {
 		return err
 	}
@@ -44,8 +46,12 @@ func (in coefficientInput) opening(use func(*dataset.Coefficients, sphere.Band) 
 	return errors.Join(use(file, band), file.Close())
 }
 
-// eachSet hands on the first count sets in batches, cut to a band, while the next are read. With a plan, it hands on their fields.
-func eachSet(ctx context.Context, file *dataset.Coefficients, band sphere.Band, count int, plan *sphere.Plan[float64], visit func([]float64) error) error {
+// eachSet hands on the first count sets in batches, cut to a band, while the next are read.
+// With a plan, it hands on their fields.
+func eachSet(
+	ctx context.Context, file *dataset.Coefficients, band sphere.Band, count int, plan *sphere.Plan[float64],
+	visit func([]float64) error,
+) error {
 	defer collectEagerly()()
 	stored, points := file.Band().Size(), plan.Grid().Size()
 	batch := min(batchSize(max(stored, points)), count)
@@ -54,9 +60,11 @@ func eachSet(ctx context.Context, file *dataset.Coefficients, band sphere.Band, 
 	slots := make([]slot, pipeline.Slots())
 	return pipeline.Run((count+batch-1)/batch, func(item, i int) (err error) {
 		own, n := &slots[i], min(batch, count-item*batch)
-		own.coeffs, own.fields = withLength(own.coeffs, n*stored), withLength(own.fields, n*points)
+		own.coeffs = withLength(own.coeffs, n*stored)
+		own.fields = withLength(own.fields, n*points)
 		own.result, err = file.Read(own.coeffs, item*batch, n)
-		if err = errors.Join(err, ctx.Err()); err == nil && band != file.Band() {
+		err = errors.Join(err, ctx.Err())
+		if err == nil && band != file.Band() {
 			own.result, err = sphere.Resize(nil, own.coeffs, file.Band(), band)
 		}
 		if err == nil && plan != nil {

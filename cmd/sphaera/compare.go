@@ -56,7 +56,12 @@ func (cmd compareCommand) Run(ctx context.Context, c console) error {
 
 func (cmd compareCommand) settings(group train.Group, watcher *watcher) experiment.Settings {
 	s := experiment.Settings{
-		Models: cmd.Models, Options: cmd.Options, Training: cmd.Training, Rates: cmd.Rates, Seeds: cmd.Seeds, Epochs: cmd.Epochs,
+		Models:    cmd.Models,
+		Options:   cmd.Options,
+		Training:  cmd.Training,
+		Rates:     cmd.Rates,
+		Seeds:     cmd.Seeds,
+		Epochs:    cmd.Epochs,
 		TimeLimit: time.Duration(math.Ceil(cmd.Seconds * float64(time.Second))), BandLimit: cmd.Own.Source.BandLimit,
 		MatchParameters: cmd.MatchParameters, TrainRotated: cmd.TrainRotated, Overwrite: cmd.Overwrite,
 		Group: group, OnStep: watcher.step, OnResult: watcher.result,
@@ -77,7 +82,8 @@ func (cmd compareCommand) compare(ctx context.Context, group train.Group, c cons
 		return err
 	}
 	results, err := experiment.Compare(ctx, tasks, cmd.settings(group, watcher))
-	if watcher.clear(); len(results) == 0 || group.Rank() != 0 {
+	watcher.clear()
+	if len(results) == 0 || group.Rank() != 0 {
 		return err
 	}
 	write := experiment.WriteTable
@@ -85,10 +91,12 @@ func (cmd compareCommand) compare(ctx context.Context, group train.Group, c cons
 		write = experiment.WriteJSON
 	}
 	// What finished before a failure or Ctrl-C is still printed and saved.
-	if err = errors.Join(err, write(c.out, results)); cmd.Out == "" {
+	err = errors.Join(err, write(c.out, results))
+	if cmd.Out == "" {
 		return err
 	}
-	facts = slices.Insert(facts, 0, experiment.Fact{Name: "Command", Value: commandLine(c.args)}, experiment.Fact{Name: "Seeds", Value: fmt.Sprint(cmd.Seeds, " from ", cmd.Training.Seed)})
+	facts = slices.Insert(facts, 0, experiment.Fact{Name: "Command", Value: commandLine(c.args)},
+		experiment.Fact{Name: "Seeds", Value: fmt.Sprint(cmd.Seeds, " from ", cmd.Training.Seed)})
 	return errors.Join(err, cmd.writeTables(results, facts))
 }
 

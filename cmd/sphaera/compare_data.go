@@ -59,7 +59,8 @@ func (cmd compareCommand) tasks(watcher *watcher) (tasks []experiment.Task, fact
 			names = append(names, name)
 		}
 	}
-	if facts = []experiment.Fact{{Name: "Data", Value: cmd.dataName()}}; len(cmd.Files) > 0 {
+	facts = []experiment.Fact{{Name: "Data", Value: cmd.dataName()}}
+	if len(cmd.Files) > 0 {
 		tasks, err = cmd.tasksOnFiles(names, watcher)
 		return tasks, facts, err
 	}
@@ -73,8 +74,10 @@ func (cmd compareCommand) tasks(watcher *watcher) (tasks []experiment.Task, fact
 		names = usualTasks
 	case !slices.Contains(names, "classify") && (cmd.Data != "" || cmd.TrainRotated):
 		return nil, nil, errors.New("--data and --train-rotated are for the task classify")
-	case slices.Equal(names, []string{"denoise"}) && (cmd.Options.Vectors || shared.BandLimit+cmd.Options.Width+cmd.Options.Depth > 0):
-		return nil, nil, errors.New("on the embedded data, --bandlimit, --width, --depth and --vectors are for the tasks classify and orientation")
+	case slices.Equal(names, []string{"denoise"}) &&
+		(cmd.Options.Vectors || shared.BandLimit+cmd.Options.Width+cmd.Options.Depth > 0):
+		return nil, nil, errors.New("on the embedded data, --bandlimit, --width, --depth and --vectors are for the " +
+			"tasks classify and orientation")
 	}
 	for _, name := range names {
 		i := slices.Index(embeddedNames(), name)
@@ -125,7 +128,8 @@ func (cmd compareCommand) imageTask(facts *[]experiment.Fact) (experiment.Task, 
 	const heldShare, mostHeld = 5, 5000
 	training, test, err := samples.Fashion()
 	if cmd.Data != "" {
-		if training, err = readImages(cmd.Data, "train", facts); err == nil {
+		training, err = readImages(cmd.Data, "train", facts)
+		if err == nil {
 			test, err = readImages(cmd.Data, "t10k|test", facts)
 		}
 	}
@@ -136,14 +140,17 @@ func (cmd compareCommand) imageTask(facts *[]experiment.Fact) (experiment.Task, 
 }
 
 func readImages(folder, part string, facts *[]experiment.Fact) (images dataset.LabelledImages, err error) {
-	if images.Images, err = readIDX(folder, part, "images", facts, dataset.ReadIDXImages); err == nil {
+	images.Images, err = readIDX(folder, part, "images", facts, dataset.ReadIDXImages)
+	if err == nil {
 		images.Labels, err = readIDX(folder, part, "labels", facts, dataset.ReadIDXLabels)
 	}
 	return images, err
 }
 
 // readIDX finds one file by its name, whether it is compressed, unpacked or both.
-func readIDX[Contents dataset.Images | []int](folder, part, kind string, facts *[]experiment.Fact, read func(io.Reader) (Contents, error)) (contents Contents, err error) {
+func readIDX[Contents dataset.Images | []int](
+	folder, part, kind string, facts *[]experiment.Fact, read func(io.Reader) (Contents, error),
+) (contents Contents, err error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
 		return contents, err
@@ -156,18 +163,21 @@ func readIDX[Contents dataset.Images | []int](folder, part, kind string, facts *
 		case name == "":
 			name, prefix = entry.Name(), match[1]
 		case match[1] != prefix:
-			return contents, fmt.Errorf("%s has both %s and %s: give each data set a folder of its own", folder, name, entry.Name())
+			return contents, fmt.Errorf("%s has both %s and %s: give each data set a folder of its own",
+				folder, name, entry.Name())
 		}
 	}
 	if name == "" {
-		return contents, fmt.Errorf("%s has no IDX file of %s for %s: it needs names like train-images-idx3-ubyte and t10k-labels-idx1-ubyte.gz", folder, kind, part)
+		return contents, fmt.Errorf("%s has no IDX file of %s for %s: it needs names like train-images-idx3-ubyte "+
+			"and t10k-labels-idx1-ubyte.gz", folder, kind, part)
 	}
 	file, err := os.Open(filepath.Join(folder, name))
 	if err != nil {
 		return contents, err
 	}
 	hash := sha256.New()
-	if contents, err = read(io.TeeReader(file, hash)); err != nil {
+	contents, err = read(io.TeeReader(file, hash))
+	if err != nil {
 		err = fmt.Errorf("%s: %w", file.Name(), err)
 	}
 	*facts = append(*facts, experiment.Fact{Name: "SHA-256 of " + name, Value: fmt.Sprintf("%x", hash.Sum(nil))})

@@ -34,7 +34,9 @@ func (cmd compareCommand) checkTables() error {
 	if cmd.Out == "" {
 		return nil
 	}
-	inputs := slices.Concat([]string{cmd.Own.Target, cmd.Own.Source.Labels, cmd.Own.Static}, cmd.Own.Forcings.Forcing, cmd.Files)
+	inputs := slices.Concat([]string{
+		cmd.Own.Target, cmd.Own.Source.Labels, cmd.Own.Static,
+	}, cmd.Own.Forcings.Forcing, cmd.Files)
 	_, runsErr := os.Stat(cmd.runsFolder())
 	for _, table := range tableMarks {
 		path := filepath.Join(cmd.Out, table.name)

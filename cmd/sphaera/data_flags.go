@@ -34,7 +34,8 @@ type forcingFlags struct {
 	ForcingVar []string `placeholder:"NAME" help:"Their variables."`
 }
 
-// input takes the options of the fields but for their selection, since a forecast runs past the times that it starts from.
+// input takes the options of the fields but for their selection, since a forecast runs past the
+// times that it starts from.
 func (flags forcingFlags) input(options dataset.Options) task.Input {
 	options.Select = nil
 	return inputOf(flags.Forcing, flags.ForcingVar, options)
@@ -69,7 +70,8 @@ var flagsOf = map[task.Option]string{
 	task.StepsOption:    "--history or --unroll",
 }
 
-// source fills in the data of a job. Options that none of the tasks takes are an error, and so is a lack of those that one needs.
+// source fills in the data of a job.
+// Options that none of the tasks takes are an error, and so is a lack of those that one needs.
 func (in dataFlags) source(files []string, tasks ...task.Task) (s task.Source, err error) {
 	const mostMebibytes = 1 << 40
 	options, err := in.Reading.options()
@@ -96,7 +98,8 @@ func (in dataFlags) source(files []string, tasks ...task.Task) (s task.Source, e
 	given, taken := s.Options(), []task.Option{}
 	for _, t := range tasks {
 		about := t.Describe()
-		if taken = append(taken, about.Options()...); !s.Meets(about.Needs) {
+		taken = append(taken, about.Options()...)
+		if !s.Meets(about.Needs) {
 			return s, fmt.Errorf("%s needs %s", about.Name, flagsOf[about.Needs[0]])
 		}
 	}
@@ -123,7 +126,8 @@ func helpVars() kong.Vars {
 	var names, tasks, families []string
 	for _, t := range task.All() {
 		about := t.Describe()
-		names, tasks = append(names, about.Name), append(tasks, fmt.Sprintf("%s (%s)", about.Name, about.Help))
+		names = append(names, about.Name)
+		tasks = append(tasks, fmt.Sprintf("%s (%s)", about.Name, about.Help))
 	}
 	for _, f := range models.All() {
 		families = append(families, fmt.Sprintf("%s (%s)", f.Describe().Name, f.Describe().Help))
@@ -131,8 +135,10 @@ func helpVars() kong.Vars {
 	return kong.Vars{
 		"grids": gridNames(), "version": version(), "embedded_tasks": strings.Join(embeddedNames(), ", "),
 		"task_names": strings.Join(names, ","), "tasks": strings.Join(tasks, ", "),
-		"models": strings.Join(families, ", "), "forecast_model": task.Forecast{}.Describe().Model, "default_model": models.Default().Describe().Name,
-		"target_tasks": tasksTaking(task.TargetOption),
-		"noise_tasks":  tasksTaking(task.NoiseOption),
+		"models":         strings.Join(families, ", "),
+		"forecast_model": task.Forecast{}.Describe().Model,
+		"default_model":  models.Default().Describe().Name,
+		"target_tasks":   tasksTaking(task.TargetOption),
+		"noise_tasks":    tasksTaking(task.NoiseOption),
 	}
 }

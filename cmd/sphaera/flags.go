@@ -14,7 +14,8 @@ import (
 // checkPositive refuses a zero in a flag tagged positive, which the library would take to mean its default.
 func checkPositive(command *kong.Context) error {
 	for _, given := range command.Path {
-		if flag := given.Flag; flag != nil && flag.Tag.Has("positive") && !(flag.Target.Convert(reflect.TypeFor[float64]()).Float() > 0) {
+		flag := given.Flag
+		if flag != nil && flag.Tag.Has("positive") && !(flag.Target.Convert(reflect.TypeFor[float64]()).Float() > 0) {
 			return fmt.Errorf("--%s must be positive, got %v", flag.Name, flag.Target)
 		}
 	}

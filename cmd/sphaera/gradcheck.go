@@ -46,7 +46,8 @@ func (cmd gradcheckCommand) check(ctx context.Context, c console, cases []gradca
 			return err
 		}
 		for _, v := range verdictsOf(each) {
-			if verdicts = append(verdicts, v); !v.Passed {
+			verdicts = append(verdicts, v)
+			if !v.Passed {
 				failures = append(failures, v.label()+" in "+v.Dtype)
 			}
 		}
@@ -57,7 +58,8 @@ func (cmd gradcheckCommand) check(ctx context.Context, c console, cases []gradca
 	}
 	err := write(c.out, verdicts)
 	if len(failures) > 0 {
-		err = errors.Join(err, fmt.Errorf("the gradient check failed for %s: the output names each worst element", strings.Join(failures, ", ")))
+		err = errors.Join(err, fmt.Errorf("the gradient check failed for %s: the output names each worst element",
+			strings.Join(failures, ", ")))
 	}
 	return err
 }
@@ -78,7 +80,13 @@ func verdictsOf(c gradcases.Case) []verdict {
 
 func judgeOn[T sphere.Float](device backend.Backend, c gradcases.Case) verdict {
 	agreement, err := gradcases.OnBackend[T](c, device)
-	v := verdict{Name: c.Name, Dtype: fmt.Sprintf("%T", T(0)), Order: 1, Elements: agreement.Compared, Tolerance: agreement.Tolerance}
+	v := verdict{
+		Name:      c.Name,
+		Dtype:     fmt.Sprintf("%T", T(0)),
+		Order:     1,
+		Elements:  agreement.Compared,
+		Tolerance: agreement.Tolerance,
+	}
 	if err != nil {
 		v.Worst = oneLine(err, nil)
 		return v
@@ -99,7 +107,14 @@ func (v verdict) label() string {
 
 func judge[T sphere.Float](c gradcases.Case, order int) verdict {
 	report, err := gradcases.Check[T](c, order)
-	v := verdict{Name: c.Name, Dtype: fmt.Sprintf("%T", T(0)), Order: order, Passed: report.Passed(), Elements: report.Checked, Tolerance: report.Tolerance}
+	v := verdict{
+		Name:      c.Name,
+		Dtype:     fmt.Sprintf("%T", T(0)),
+		Order:     order,
+		Passed:    report.Passed(),
+		Elements:  report.Checked,
+		Tolerance: report.Tolerance,
+	}
 	if err != nil {
 		v.Worst = oneLine(err, nil)
 		return v

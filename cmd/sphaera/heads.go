@@ -49,7 +49,10 @@ func (cmd headsCommand) Run(ctx context.Context, c console) error {
 	if err != nil || cmd.Out == "" {
 		return err
 	}
-	return errors.Join(report.plot(cmd.Out), atomicfile.Write(filepath.Join(cmd.Out, headsFile), func(w io.Writer) error { return writeJSON(w, report) }))
+	return errors.Join(report.plot(cmd.Out),
+		atomicfile.Write(filepath.Join(cmd.Out, headsFile), func(w io.Writer) error {
+			return writeJSON(w, report)
+		}))
 }
 
 const headsFile = "heads.json"
@@ -81,7 +84,10 @@ func (cmd headsCommand) testClaims(ctx context.Context, c console) (headsReport,
 		return nil, fmt.Errorf("an interval needs at least 2 --trials, got %d", cmd.Trials)
 	}
 	verdicts, err := claims.Test(ctx, claims.Settings{
-		Images: images, Trials: cmd.Trials, Seed: cmd.Seed, OnVerdict: func(v claims.Verdict) { c.logf("%s: done", v.Name) },
+		Images:    images,
+		Trials:    cmd.Trials,
+		Seed:      cmd.Seed,
+		OnVerdict: func(v claims.Verdict) { c.logf("%s: done", v.Name) },
 	})
 	return claimsReport{verdicts}, err
 }

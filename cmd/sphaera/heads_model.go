@@ -45,7 +45,8 @@ func (cmd headsCommand) describeModel(context.Context, console) (headsReport, er
 	}
 	layers, err := model.Layers()
 	if err == nil && len(layers) == 0 {
-		err = fmt.Errorf("this %s model has no layer whose heads project their keys: train mha, or smha-equivariant with an attention layer", model.Config().Model)
+		err = fmt.Errorf("this %s model has no layer whose heads project their keys: train mha, "+
+			"or smha-equivariant with an attention layer", model.Config().Model)
 	}
 	var report modelReport
 	for _, layer := range layers {
@@ -92,9 +93,11 @@ func (r modelReport) writeText(w io.Writer) error {
 				degree = fmt.Sprint(l)
 			}
 			if len(angles) > 0 {
-				summary = fmt.Sprintf("%.1f°\t%.1f°\t%.1f°", slices.Min(angles), stat.Mean(angles, nil), slices.Max(angles))
+				summary = fmt.Sprintf("%.1f°\t%.1f°\t%.1f°", slices.Min(angles), stat.Mean(angles, nil),
+					slices.Max(angles))
 			}
-			text = fmt.Appendf(text, "%s\t%s\t%.3f\t%.3f\t%s\n", layer.Name, degree, group.Index, group.GramIndex, summary)
+			text = fmt.Appendf(text, "%s\t%s\t%.3f\t%.3f\t%s\n", layer.Name, degree, group.Index, group.GramIndex,
+				summary)
 		}
 		if len(layer.Groups) > 1 {
 			text = fmt.Appendf(text, "%s\tall\t%.3f\t\t\t\t\n", layer.Name, layer.Index)
@@ -116,7 +119,8 @@ func (r modelReport) plot(folder string) error {
 		for l, group := range layer.Groups {
 			line.X, line.Y = append(line.X, float64(l)), append(line.Y, group.Index)
 		}
-		if chart.Series = append(chart.Series, line); len(layer.Groups) == 1 {
+		chart.Series = append(chart.Series, line)
+		if len(layer.Groups) == 1 {
 			chart.X, chart.Names = "", []string{""}
 		}
 	}

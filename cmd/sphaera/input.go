@@ -75,7 +75,8 @@ func (in pickingFlags) dates() dataset.DateOrder {
 func selectionOf(flags []string) (selection map[string]string, err error) {
 	for _, flag := range flags {
 		axis, values, found := strings.Cut(flag, "=")
-		if axis = strings.TrimSpace(axis); !found || axis == "" {
+		axis = strings.TrimSpace(axis)
+		if !found || axis == "" {
 			return nil, fmt.Errorf("a selection is AXIS=VALUES, as in level=500, not %q", flag)
 		}
 		if earlier, twice := selection[axis]; twice {
@@ -106,7 +107,13 @@ func (flag unitsFlag) byName() map[string]string {
 }
 
 func (in readingFlags) options() (options dataset.Options, err error) {
-	options = dataset.Options{Grid: sphere.Kind(in.Grid), Nested: in.Values.Nested, Missing: in.Values.Missing, Dates: in.Picking.dates(), Masked: in.masked}
+	options = dataset.Options{
+		Grid:    sphere.Kind(in.Grid),
+		Nested:  in.Values.Nested,
+		Missing: in.Values.Missing,
+		Dates:   in.Picking.dates(),
+		Masked:  in.masked,
+	}
 	options.ResidualEvery = in.residualEvery
 	options.Genuine, options.Pictures = in.Values.Genuine, in.Values.Pictures.options()
 	options.Fit, options.Smoothness = in.fit.Fit, in.fit.Smoothness*math.Pi/180

@@ -76,7 +76,8 @@ func run(ctx context.Context, args []string, c console) int {
 	c.args = args
 	parser := kong.Must(&commands{}, kong.Name("sphaera"), kong.Description("Train models on the sphere."),
 		kong.Writers(c.out, c.log), kong.Exit(func(int) { helped = true }), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.WithHyphenPrefixedParameters(true), kong.TypeMapper(reflect.TypeFor[[]float64](), kong.MapperFunc(numberList)), helpVars())
+		kong.WithHyphenPrefixedParameters(true),
+		kong.TypeMapper(reflect.TypeFor[[]float64](), kong.MapperFunc(numberList)), helpVars())
 	command, err := parser.Parse(args)
 	if err == nil {
 		err = checkPositive(command)
@@ -88,7 +89,8 @@ func run(ctx context.Context, args []string, c console) int {
 		c.logf("sphaera: %s (see %s)", oneLine(err, args), helpFor(command, err))
 		return misused
 	}
-	if err = cmp.Or(kernel.CheckEnvironment(), useDevice(command)); err == nil {
+	err = cmp.Or(kernel.CheckEnvironment(), useDevice(command))
+	if err == nil {
 		err = c.stopper.run(ctx, func() error { return command.Run(c) })
 	}
 	switch {
@@ -103,9 +105,12 @@ func run(ctx context.Context, args []string, c console) int {
 }
 
 // packagePrefixes matches those that start a message, and not a file named hemisphere or job.
-var packagePrefixes = regexp.MustCompile(`(?m)(^|: )(?:(?:sphere|dataset|train|task|graph|experiment|job|score|mpi): )+`)
+var packagePrefixes = regexp.MustCompile(`(?m)(^|: )(?:(?:` + packageNames + `): )+`)
 
-// oneLine also drops the library's own prefixes, and what could steer a terminal. It keeps one that the user typed, as a file's name.
+const packageNames = "sphere|dataset|train|task|graph|experiment|job|score|mpi"
+
+// oneLine also drops the library's own prefixes, and what could steer a terminal.
+// It keeps one that the user typed, as a file's name.
 func oneLine(err error, args []string) string {
 	text := packagePrefixes.ReplaceAllStringFunc(err.Error(), func(found string) (kept string) {
 		for _, word := range strings.SplitAfter(found, ": ") {

@@ -28,19 +28,26 @@ type plotCommand struct {
 }
 
 func (cmd plotCommand) Run(c console) error {
+	// A wider range would overflow in the colour bar.
+	const widestRange = 1e300
 	switch {
 	case !figure.Supports(cmd.Output):
 		return fmt.Errorf("--output needs a name that ends in .png or .svg, not %s", cmd.Output)
-	case cmd.Centre != nil && (len(cmd.Centre) != 2 || !(math.Abs(cmd.Centre[0]) <= 90 && math.Abs(cmd.Centre[1]) <= 360)):
-		return fmt.Errorf("--centre takes a latitude from -90 to 90 and a longitude from -360 to 360, not %v", cmd.Centre)
-	case cmd.Limits != nil && (len(cmd.Limits) != 2 || !(cmd.Limits[0] < cmd.Limits[1] && cmd.Limits[1]-cmd.Limits[0] < 1e300)):
+	case cmd.Centre != nil &&
+		(len(cmd.Centre) != 2 || !(math.Abs(cmd.Centre[0]) <= 90 && math.Abs(cmd.Centre[1]) <= 360)):
+		return fmt.Errorf("--centre takes a latitude from -90 to 90 and a longitude from -360 to 360, not %v",
+			cmd.Centre)
+	case cmd.Limits != nil &&
+		(len(cmd.Limits) != 2 || !(cmd.Limits[0] < cmd.Limits[1] && cmd.Limits[1]-cmd.Limits[0] < widestRange)):
 		return fmt.Errorf("--limits takes a number and a higher one, not %v", cmd.Limits)
 	}
 	if err := cmd.checkOutputs(cmd.Files.paths(), cmd.Output); err != nil {
 		return err
 	}
 	cmd.Reading.masked = true
-	return cmd.Reading.opening(cmd.Files.paths(), []string{cmd.Var}, func(all []*dataset.Fields) error { return cmd.draw(all[0], c) })
+	return cmd.Reading.opening(cmd.Files.paths(), []string{cmd.Var}, func(all []*dataset.Fields) error {
+		return cmd.draw(all[0], c)
+	})
 }
 
 func (cmd plotCommand) draw(f *dataset.Fields, c console) error {
@@ -55,7 +62,10 @@ func (cmd plotCommand) draw(f *dataset.Fields, c console) error {
 		return err
 	}
 	m := figure.Map{
-		Title: table.Printable(cmd.title(f)), Units: table.Printable(f.Units()), Rings: ringsOf(f.Grid(), field), ToRings: f.ToGrid,
+		Title:      table.Printable(cmd.title(f)),
+		Units:      table.Printable(f.Units()),
+		Rings:      ringsOf(f.Grid(), field),
+		ToRings:    f.ToGrid,
 		Projection: figure.Projection(cmd.Projection), Limits: cmd.Limits,
 	}
 	if cmd.Centre != nil {
@@ -71,7 +81,8 @@ func (cmd plotCommand) draw(f *dataset.Fields, c console) error {
 	if err != nil {
 		return err
 	}
-	if c.logFound(f); f.Len() > 1 {
+	c.logFound(f)
+	if f.Len() > 1 {
 		c.logf("Drew field %d. --select or --index picks another.", cmd.Index)
 	}
 	return nil
@@ -84,7 +95,8 @@ func (cmd plotCommand) title(f *dataset.Fields) string {
 	for _, a := range slices.Backward(slices.Concat(f.Axes(), f.Scalars())) {
 		part := a.Label(index % a.Len)
 		if a.Dates == nil {
-			part = strings.TrimSpace(fmt.Sprint(cmp.Or(a.Name, "number"), " ", part, " ", strings.TrimPrefix(a.Units+" ", "1 ")))
+			part = strings.TrimSpace(fmt.Sprint(cmp.Or(a.Name, "number"), " ", part, " ",
+				strings.TrimPrefix(a.Units+" ", "1 ")))
 		}
 		index /= a.Len
 		if a.IsStart && dated && part != valid.Label(valid.PlaceOf(cmd.Index)) {
@@ -107,7 +119,11 @@ func (cmd plotCommand) title(f *dataset.Fields) string {
 
 func ringsOf(grid sphere.Grid, field []float64) (rings []figure.Ring) {
 	for _, ring := range grid.Rings() {
-		rings = append(rings, figure.Ring{Colatitude: ring.Colatitude, Longitude: ring.Longitude, Values: field[ring.Start:][:ring.Points]})
+		rings = append(rings, figure.Ring{
+			Colatitude: ring.Colatitude,
+			Longitude:  ring.Longitude,
+			Values:     field[ring.Start:][:ring.Points],
+		})
 	}
 	return rings
 }

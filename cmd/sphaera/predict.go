@@ -29,7 +29,8 @@ func (in modelInput) open() (*job.Model, task.Request, error) {
 	if err != nil {
 		return nil, request, err
 	}
-	request.Input, request.Forcing = inputOf(in.Files.paths(), in.Var, options), in.Forcings.input(options)
+	request.Input = inputOf(in.Files.paths(), in.Var, options)
+	request.Forcing = in.Forcings.input(options)
 	request.Input.Units = in.byName()
 	model, err := job.Load(in.Model)
 	return model, request, err

@@ -34,14 +34,23 @@ type regridCommand struct {
 }
 
 func (cmd regridCommand) Run(ctx context.Context, c console) error {
-	reading := readingFlags{Grid: cmd.FromGrid, Values: cmd.Values, Picking: cmd.Picking, fit: cmd.Fitting, masked: true, residualEvery: residualEvery}
+	reading := readingFlags{
+		Grid:          cmd.FromGrid,
+		Values:        cmd.Values,
+		Picking:       cmd.Picking,
+		fit:           cmd.Fitting,
+		masked:        true,
+		residualEvery: residualEvery,
+	}
 	paths := cmd.Files.paths()
 	names, err := cmd.variables(reading)
-	if err = errors.Join(err, cmd.checkOutputs(paths, cmd.Output)); err == nil {
+	err = errors.Join(err, cmd.checkOutputs(paths, cmd.Output))
+	if err == nil {
 		err = reading.opening(paths, names, func(all []*dataset.Fields) error { return cmd.regrid(ctx, c, all) })
 	}
 	if errors.Is(err, dataset.ErrWhichGrid) {
-		return fmt.Errorf("%v with --from-grid", err) //nolint:errorlint // The usual remedy, --grid, means the new grid here.
+		//nolint:errorlint // The usual remedy, --grid, means the new grid here.
+		return fmt.Errorf("%v with --from-grid", err)
 	}
 	return err
 }

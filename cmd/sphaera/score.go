@@ -44,14 +44,17 @@ func (l *fileList) Decode(ctx *kong.DecodeContext) error {
 func (cmd scoreCommand) Run(ctx context.Context, c console) (err error) {
 	files := score.Files{Forecasts: cmd.Forecasts, Truth: cmd.Truth, Variables: cmd.Var}
 	reading := readingFlags{Values: valueFlags{Missing: cmd.Missing, Genuine: cmd.Genuine}, Picking: cmd.Picking}
-	if files.Reading, err = reading.options(); err != nil {
+	files.Reading, err = reading.options()
+	if err != nil {
 		return err
 	}
 	reading.Picking.Select = cmd.TruthSelect
-	if files.TruthReading, err = reading.options(); err != nil {
+	files.TruthReading, err = reading.options()
+	if err != nil {
 		return err
 	}
-	if files.Options, err = cmd.prepare(slices.Concat(cmd.Forecasts, cmd.Truth)...); err != nil {
+	files.Options, err = cmd.prepare(slices.Concat(cmd.Forecasts, cmd.Truth)...)
+	if err != nil {
 		return err
 	}
 	result, err := files.Score(ctx)

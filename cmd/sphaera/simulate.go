@@ -55,7 +55,8 @@ func (cmd simulateCommand) Run(ctx context.Context, c console) error {
 	defer w.Close()
 	var fields []float64
 	err = solver.Simulate(ctx, starts, cmd.Steps, func(member, hour int, state []float64) (err error) {
-		if fields, err = plan.Synthesize(fields, state); err != nil {
+		fields, err = plan.Synthesize(fields, state)
+		if err != nil {
 			return err
 		}
 		return w.Write(hour*starts.Len()+member, fields)
@@ -74,7 +75,13 @@ func createFlows(path string, grid sphere.Grid, members, hours int) (*dataset.Va
 		return values
 	}
 	axes := []dataset.Axis{
-		{Name: "time", Role: dataset.Time, Values: upTo(hours + 1), Units: "hours since 2000-01-01 00:00:00", Calendar: "standard"},
+		{
+			Name:     "time",
+			Role:     dataset.Time,
+			Values:   upTo(hours + 1),
+			Units:    "hours since 2000-01-01 00:00:00",
+			Calendar: "standard",
+		},
 		{Name: "member", Role: dataset.Member, Values: upTo(members)},
 	}
 	return dataset.CreateVariables(path, grid, axes,

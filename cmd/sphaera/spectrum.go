@@ -48,7 +48,9 @@ type harmonics struct {
 }
 
 // byWayOf takes the spectra of the coefficients that each hands on.
-func (cmd spectrumCommand) byWayOf(band sphere.Band, each func(func(coeffs []float64) error) error) func(func([]float64) error) error {
+func (cmd spectrumCommand) byWayOf(
+	band sphere.Band, each func(func(coeffs []float64) error) error,
+) func(func([]float64) error) error {
 	return func(visit func([]float64) error) error {
 		return each(func(coeffs []float64) error {
 			spectra, err := cmd.spectraOf(coeffs, band)
@@ -65,7 +67,9 @@ func (cmd spectrumCommand) Run(ctx context.Context, c console) error {
 		cmd.Plot, cmd.Output = cmd.Output, ""
 	}
 	switch {
-	case cmd.Masked && (cmd.Input.Vector != nil || cmd.Input.Polarized || cmd.Input.Fitting.Fit || cmd.Input.Reading.Values.Fill != "") || !cmd.Masked && cmd.Bin > 0:
+	case cmd.Masked && (cmd.Input.Vector != nil || cmd.Input.Polarized || cmd.Input.Fitting.Fit ||
+		cmd.Input.Reading.Values.Fill != "") ||
+		!cmd.Masked && cmd.Bin > 0:
 		return errors.New("--masked is for one scalar variable, in place of --fill or --fit, and only it takes --bin")
 	case cmd.Plot != "" && !figure.Supports(cmd.Plot):
 		return fmt.Errorf("--plot needs a name that ends in .png or .svg, not %s", cmd.Plot)
@@ -92,7 +96,8 @@ func (cmd spectrumCommand) Run(ctx context.Context, c console) error {
 		}
 		return cmd.report(h, c)
 	})
-	if !opened && errors.Is(err, dataset.ErrNoFields) && cmd.Input.More == nil && cmd.Input.Vector == nil && !cmd.Input.Polarized && !cmd.Masked {
+	if !opened && errors.Is(err, dataset.ErrNoFields) && cmd.Input.More == nil && cmd.Input.Vector == nil &&
+		!cmd.Input.Polarized && !cmd.Masked {
 		return cmd.ofCoefficients(ctx, c)
 	}
 	return err
@@ -141,7 +146,8 @@ func (cmd spectrumCommand) spectraOf(coeffs []float64, band sphere.Band) (spectr
 	}
 	var energies []float64
 	for both := range slices.Chunk(spectra, 2*band.LMax) {
-		energies = append(append(energies, floats.AddTo(make([]float64, band.LMax), both[:band.LMax], both[band.LMax:])...), both...)
+		energies = append(append(energies,
+			floats.AddTo(make([]float64, band.LMax), both[:band.LMax], both[band.LMax:])...), both...)
 	}
 	return energies, err
 }
@@ -153,7 +159,8 @@ func polarizedSpectra(coeffs []float64, band sphere.Band) (spectra []float64, er
 		sets := slices.Collect(slices.Chunk(field, band.Size()))
 		for _, pair := range [][2]int{{t, t}, {e, e}, {b, b}, {t, e}, {e, b}, {t, b}} {
 			spectrum, err := sphere.CrossSpectrum(nil, sets[pair[0]], sets[pair[1]], band)
-			if spectra = append(spectra, spectrum...); err != nil {
+			spectra = append(spectra, spectrum...)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -192,7 +199,8 @@ func (cmd spectrumCommand) write(w io.Writer, h harmonics, c console) error {
 		return err
 	}
 	if !cmd.Each {
-		if err = writeSpectrum(rows, nil, mean, h.band.LMax, nil); h.count > 1 {
+		err = writeSpectrum(rows, nil, mean, h.band.LMax, nil)
+		if h.count > 1 {
 			c.logf("This is the mean of %d spectra. --each prints them all.", h.count)
 		}
 	}
@@ -213,14 +221,17 @@ func writeSpectrum(rows *csv.Writer, before []string, columns []float64, degrees
 	return nil
 }
 
-// coordinateNames leaves out the axes that have no name, and keeps the others from clashing with the spectrum's own columns.
+// coordinateNames leaves out the axes that have no name, and keeps the others from clashing with
+// the spectrum's own columns.
 func (h harmonics) coordinateNames() (names []string) {
 	axes := h.axes
 	if h.valid != nil {
 		axes = append(slices.Clip(axes), h.valid.Axis)
 	}
 	for _, a := range axes {
-		if slices.Contains([]string{"field", "degree", "power", "energy", "rotational", "divergent", "TT", "EE", "BB", "TE", "EB", "TB"}, a.Name) {
+		if slices.Contains([]string{
+			"field", "degree", "power", "energy", "rotational", "divergent", "TT", "EE", "BB", "TE", "EB", "TB",
+		}, a.Name) {
 			a.Name += "_coordinate"
 		}
 		if a.Name != "" {
@@ -254,7 +265,8 @@ func (cmd spectrumCommand) draw(h harmonics, mean []float64) error {
 	} else if cmd.PerDegree {
 		quantity = "power in the degree"
 	}
-	if title += cmp.Or(h.name, filepath.Base(cmd.Input.File)); h.units != "" {
+	title += cmp.Or(h.name, filepath.Base(cmd.Input.File))
+	if h.units != "" {
 		title += ", in (" + h.units + ")²"
 	}
 	plot, err := figure.Spectrum(table.Printable(title), quantity, mean)

@@ -14,14 +14,17 @@ import (
 )
 
 // eachMasked hands on each field's spectrum, corrected for its own mask. Each degree gets the power of its bin.
-func (cmd spectrumCommand) eachMasked(ctx context.Context, c console, a analysis, visit func(spectrum []float64) error) error {
+func (cmd spectrumCommand) eachMasked(
+	ctx context.Context, c console, a analysis, visit func(spectrum []float64) error,
+) error {
 	var estimator *sphere.MaskedSpectrum
 	var mask []bool
 	// Power above the band would leak into it, so the estimate covers all that the grid holds.
 	lmax, widest := max(a.band.LMax, min(a.UsualBand().LMax, sphere.MaxMaskedBandLimit)), 1
 	for i := range a.Len() {
 		field, missing, err := a.ReadMasked(nil, i, 1)
-		if err = cmp.Or(err, ctx.Err()); err == nil && !slices.Equal(mask, missing) {
+		err = cmp.Or(err, ctx.Err())
+		if err == nil && !slices.Equal(mask, missing) {
 			mask = missing
 			estimator, err = sphere.NewMaskedSpectrum(a.Grid(), weightsOf(mask), lmax, cmd.Bin)
 		}
@@ -43,7 +46,8 @@ func (cmd spectrumCommand) eachMasked(ctx context.Context, c console, a analysis
 		for bin, value := range power {
 			widest = max(widest, edges[bin+1]-edges[bin])
 			for l := edges[bin]; l < edges[bin+1]; l++ {
-				if spectrum[l] = value; cmd.PerDegree {
+				spectrum[l] = value
+				if cmd.PerDegree {
 					spectrum[l] *= float64(2*l+1) / (4 * math.Pi)
 				}
 			}
@@ -53,8 +57,10 @@ func (cmd spectrumCommand) eachMasked(ctx context.Context, c console, a analysis
 		}
 	}
 	c.logFound(a.Fields)
-	c.logf("This is corrected for the mask, in bins of up to %d degrees. It is right on average for an isotropic field, and may be negative.", widest)
-	c.logf("Degree 0 is from the mean of the valid points. That was taken away first, which makes the lowest few degrees a little low.")
+	c.logf("This is corrected for the mask, in bins of up to %d degrees. It is right on average for an isotropic "+
+		"field, and may be negative.", widest)
+	c.logf("Degree 0 is from the mean of the valid points. That was taken away first, " +
+		"which makes the lowest few degrees a little low.")
 	return nil
 }
 

@@ -45,11 +45,15 @@ func (cmd synthesizeCommand) Run(ctx context.Context, c console) error {
 		if file.Len() > 1 {
 			c.logf("Drawing the first of %d fields. --index picks another.", file.Len())
 		}
-		return eachSet(ctx, file, band, 1, plan, func(field []float64) error { return cmd.draw(plan, field, file.Units()) })
+		return eachSet(ctx, file, band, 1, plan, func(field []float64) error {
+			return cmd.draw(plan, field, file.Units())
+		})
 	})
 }
 
-func (cmd synthesizeCommand) write(ctx context.Context, c console, file *dataset.Coefficients, plan *sphere.Plan[float64]) error {
+func (cmd synthesizeCommand) write(
+	ctx context.Context, c console, file *dataset.Coefficients, plan *sphere.Plan[float64],
+) error {
 	w, err := file.CreateFields(cmd.Output, plan.Grid())
 	if err != nil {
 		return err
@@ -69,7 +73,8 @@ func (cmd synthesizeCommand) plan(band sphere.Band) (_ *sphere.Plan[float64], er
 	}
 	grid := sphere.EquiangularCentres(max(band.LMax, figure.MapRows), max(2*band.MMax, figure.MapColumns))
 	if kind != "" || cmd.Size.given() || !figure.Supports(cmd.Output) {
-		if grid, err = cmd.Size.grid(cmp.Or(kind, sphere.KindGauss), band); err != nil {
+		grid, err = cmd.Size.grid(cmp.Or(kind, sphere.KindGauss), band)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +90,12 @@ func (cmd synthesizeCommand) plan(band sphere.Band) (_ *sphere.Plan[float64], er
 
 func (cmd synthesizeCommand) draw(plan *sphere.Plan[float64], field []float64, units string) error {
 	title := fmt.Sprintf("%s, degrees 0 to %d", filepath.Base(cmd.Input.File), plan.Band().LMax-1)
-	picture, err := figure.Map{Title: table.Printable(title), Units: table.Printable(units), Rings: ringsOf(plan.Grid(), field), Projection: figure.Rectangular}.Figure()
+	picture, err := figure.Map{
+		Title:      table.Printable(title),
+		Units:      table.Printable(units),
+		Rings:      ringsOf(plan.Grid(), field),
+		Projection: figure.Rectangular,
+	}.Figure()
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type trainCommand struct {
 	Out   string        `required:"" placeholder:"DIR" help:"The folder for the model, its checkpoint, its metrics, its report and its page."`
 	Data  dataFlags     `embed:""`
 
-	Model   string         `group:"The model" placeholder:"NAME" help:"One of: ${models}. The default is ${forecast_model} for a forecast, and otherwise ${default_model}."`
+	Model   string         `group:"The model" placeholder:"NAME" help:"One of: ${models}. The default is ${forecast_model} for a forecast or a finer target, and otherwise ${default_model}."`
 	From    string         `group:"The model" placeholder:"DIR" help:"Start from this trained run, with its family, sizes and normalisation."`
 	Options models.Options `group:"The model" embed:""`
 
@@ -46,7 +46,11 @@ func (cmd trainCommand) settings() (job.Settings, error) {
 	return job.Settings{
 		OwnTask: chosen, Model: cmd.Model, From: cmd.From, Source: source, Options: cmd.Options, Training: cmd.Training,
 		Epochs: cmd.Epochs, Patience: cmd.Patience,
-		Folder: cmd.Out, Resume: cmd.Resume, Extend: cmd.Extend, Overwrite: cmd.Overwrite, CheckpointEvery: cmd.CheckpointEvery,
+		Folder:          cmd.Out,
+		Resume:          cmd.Resume,
+		Extend:          cmd.Extend,
+		Overwrite:       cmd.Overwrite,
+		CheckpointEvery: cmd.CheckpointEvery,
 	}, err
 }
 
@@ -61,7 +65,8 @@ func (cmd trainCommand) Run(ctx context.Context, c console) error {
 	})
 }
 
-// onRanks lets only rank 0 print. It reports every rank's error: if another failed too, mpirun could end the job before it has.
+// onRanks lets only rank 0 print.
+// It reports every rank's error: if another failed too, mpirun could end the job before it has.
 func onRanks(ctx context.Context, c console, work func(context.Context, train.Group, console) error) error {
 	ctx, stop := signals.Gently(ctx)
 	defer stop()

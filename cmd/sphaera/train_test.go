@@ -45,7 +45,7 @@ func TestTrainPredictAndDescribeHeads(t *testing.T) {
 	succeed(t, "predict run files/south_first_odd_names.nc -o next.nc")
 	_, log := succeed(t, "spectrum next.nc")
 	require.Contains(t, log, `"t" on a 6 × 12 equiangular-centres grid, longitudes from 20.5°, south first`)
-	out, log = succeed(t, "evaluate run "+winds+" --steps 2 --out judged")
+	out, log = succeed(t, "evaluate run "+strings.Fields(winds)[0]+" --steps 2 --out judged")
 	require.Regexp(t, `(?s)^field +lead +model +rmse +bias +acc .*\nfield +2 steps +persistence`, out)
 	require.Contains(t, log, "used are left out")
 	require.FileExists(t, "judged/evaluation.html")
@@ -148,7 +148,7 @@ func TestHeadsJudgesEveryClaim(t *testing.T) {
 // Without the time of year, the fitted baselines are ahead of it.
 func TestForecastOfRealWindsBeatsPersistenceAndTheMean(t *testing.T) {
 	testkit.TakesSeconds(t)
-	results := compared(t, windFile(t)+" --task forecast --models smha-equivariant --unroll 1 --epochs 60 --validation")
+	results := compared(t, windFile(t)+" --task forecast --models smha-equivariant --unroll 1 --epochs 60 --rate 0.01 --validation")
 	require.Len(t, results, 5)
 	for _, baseline := range results[1:3] {
 		require.Less(t, results[0].Metrics["mse"], baseline.Metrics["mse"], baseline.Model)

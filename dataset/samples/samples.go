@@ -23,7 +23,8 @@ var relief []byte
 // Fashion returns the first 4,000 training and 1,000 test images of
 // Fashion-MNIST (© 2017 Zalando SE, MIT licence): 28 × 28 pixels, in ten classes.
 func Fashion() (training, test dataset.LabelledImages, err error) {
-	if training, err = fashionPart("train"); err == nil {
+	training, err = fashionPart("train")
+	if err == nil {
 		test, err = fashionPart("t10k")
 	}
 	return training, test, err
@@ -38,7 +39,8 @@ func fashionPart(name string) (part dataset.LabelledImages, err error) {
 	if err != nil {
 		return part, err
 	}
-	if part.Images, err = dataset.ReadIDXImages(bytes.NewReader(images)); err == nil {
+	part.Images, err = dataset.ReadIDXImages(bytes.NewReader(images))
+	if err == nil {
 		part.Labels, err = dataset.ReadIDXLabels(bytes.NewReader(labels))
 	}
 	return part, err

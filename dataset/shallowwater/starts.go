@@ -17,9 +17,9 @@ import (
 // meanGeopotential is that of water 10 km deep, as its coefficient of degree 0.
 var meanGeopotential = 1e4 * Gravity * math.Sqrt(4*math.Pi)
 
-// Random returns starts (members, 3, L, L, 2) that are white noise, on water 10 km deep. At band limit 32 each real and imaginary part has
-// a deviation of 24.5 m²/s² for Φ and 2.05e-7/s for ζ and δ, and at others the fields have the same mean squares.
-// The same seed with more members gives the same starts, and more.
+// Random returns starts (members, 3, L, L, 2) that are white noise, on water 10 km deep. At band limit 32 each real and
+// imaginary part has a deviation of 24.5 m²/s² for Φ and 2.05e-7/s for ζ and δ, and at others the fields have the same
+// mean squares. The same seed with more members gives the same starts, and more.
 func (s Solver) Random(seed uint64, members int) (graph.Array[float64], error) {
 	const mostValues = 1 << 28
 	if err := s.validate(); err != nil {
@@ -27,7 +27,8 @@ func (s Solver) Random(seed uint64, members int) (graph.Array[float64], error) {
 	}
 	band, size := s.Band(), s.Band().Size()
 	if most := mostValues / (3 * size); members < 1 || members > most {
-		return graph.Array[float64]{}, fmt.Errorf("at band limit %d there can be 1 to %d members, not %d", band.LMax, most, members)
+		return graph.Array[float64]{}, fmt.Errorf("at band limit %d there can be 1 to %d members, not %d",
+			band.LMax, most, members)
 	}
 	if err := s.requireMemory(members); err != nil {
 		return graph.Array[float64]{}, err
@@ -48,8 +49,8 @@ func (s Solver) Random(seed uint64, members int) (graph.Array[float64], error) {
 	return graph.NewArray(starts, s.shape(members)...), nil
 }
 
-// Balanced returns the start (1, 3, L, L, 2) that has an eastward wind in m/s, and the geopotential that holds it steady,
-// on water 10 km deep. The latitude is in radians.
+// Balanced returns the start (1, 3, L, L, 2) that has an eastward wind in m/s, and the geopotential that holds it
+// steady, on water 10 km deep. The latitude is in radians.
 func (s Solver) Balanced(wind func(latitude float64) float64) (start graph.Array[float64], err error) {
 	if err := s.validate(); err != nil || wind == nil {
 		return start, cmp.Or(err, errors.New("a balanced flow needs a wind"))
@@ -79,8 +80,8 @@ func (s Solver) Balanced(wind func(latitude float64) float64) (start graph.Array
 	return start, err
 }
 
-// Galewsky returns the start (1, 3, L, L, 2) of Galewsky, Scott and Polvani (2004): a balanced jet of 80 m/s at 45°N, with a
-// hill of 120 m that breaks it into eddies within six days. It needs a band limit of 64 or more to look right.
+// Galewsky returns the start (1, 3, L, L, 2) of Galewsky, Scott and Polvani (2004): a balanced jet of 80 m/s at 45°N,
+// with a hill of 120 m that breaks it into eddies within six days. It needs a band limit of 64 or more to look right.
 func (s Solver) Galewsky() (graph.Array[float64], error) {
 	const peak, south, north = 80, math.Pi / 7, math.Pi/2 - math.Pi/7
 	start, err := s.Balanced(func(latitude float64) float64 {

@@ -19,7 +19,8 @@ var solver = shallowwater.Solver{BandLimit: 8, Undamped: true}
 
 const hours = 3
 
-// units are sizes of the geopotential, the vorticity and the divergence that hold about the same energy. The search is quickest in these.
+// units are sizes of the geopotential, the vorticity and the divergence that hold about the same energy.
+// The search is quickest in these.
 func units(s *graph.Scope) *graph.Node { return s.Constant([]float64{400, 1e-6, 1e-6}, 3, 1, 1, 1) }
 
 // observe follows a start, and returns its last state at the points of a grid.

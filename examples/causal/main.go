@@ -18,7 +18,10 @@ const length, symbols, width = 8, 10, 32
 
 // network predicts each next token of the second half, from all before it.
 func network(s *graph.Scope, tokens *graph.Node) *graph.Node {
-	block := attention.TransformerBlock{Attention: attention.MultiHeadAttention{Width: width, Heads: 4, Causal: true}, Dropout: 0.05}
+	block := attention.TransformerBlock{
+		Attention: attention.MultiHeadAttention{Width: width, Heads: 4, Causal: true},
+		Dropout:   0.05,
+	}
 	x := attention.SinusoidalPositions(s, s.Embedding("embed", tokens, symbols, width).Scale(0.3))
 	x = block.Apply(s.In("second"), block.Apply(s.In("first"), x))
 	return s.Linear("head", s.LayerNorm("norm", x.Slice(1, length-1, 2*length-1)), symbols)
@@ -44,7 +47,11 @@ func main() {
 	tokens, mirrored := palindromes(rng, 4000)
 	targets := graph.NewArray(graph.Labels[float32](mirrored).Data, tokens.Len(), length)
 	check(train.Fit(context.Background(), model, train.InMemory(tokens, targets), train.Settings{
-		Loss: graph.CrossEntropy, Rate: train.OneCycle(0.01), Epochs: 4, ClipNorm: 1, Hooks: []train.Hook{train.LogEpochs(os.Stderr)},
+		Loss:     graph.CrossEntropy,
+		Rate:     train.OneCycle(0.01),
+		Epochs:   4,
+		ClipNorm: 1,
+		Hooks:    []train.Hook{train.LogEpochs(os.Stderr)},
 	}))
 
 	tokens, mirrored = palindromes(rng, 500)

@@ -49,7 +49,7 @@ func main() {
 	winds, err := samples.ZonalWind()
 	check(err)
 	// For a file, set the source's Input in place of its Samples.
-	source := task.Source{Samples: winds, BandLimit: 12}
+	source := task.Source{Samples: winds, BandLimit: 12, Unroll: 1}
 	tasks := []experiment.Task{experiment.On(inpaint{}, source), experiment.On(task.Forecast{}, source)}
 	results, err := experiment.Compare(context.Background(), tasks, experiment.Settings{
 		Families: []models.Family{gate}, Models: []string{"gate", "static", "smha-equivariant"},

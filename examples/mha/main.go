@@ -33,7 +33,8 @@ func main() {
 	check(err)
 
 	model := graph.NewModel[float32](1, network)
-	check(train.Fit(context.Background(), model, train.InMemory(rows(training.Images), graph.Labels[float32](training.Labels)), train.Settings{
+	data := train.InMemory(rows(training.Images), graph.Labels[float32](training.Labels))
+	check(train.Fit(context.Background(), model, data, train.Settings{
 		Loss: graph.CrossEntropy, Optimizer: train.AdamW{}, Rate: train.OneCycle(0.02), Epochs: 3,
 		Hooks: []train.Hook{train.LogEpochs(os.Stderr)},
 	}))

@@ -53,7 +53,9 @@ func main() {
 	save(p, "tokens.png", 5, 5)
 
 	p = newPlot("Elementwise pattern of the first channel", "longitude", "colatitude")
-	p.Add(heatMap(matrix{pattern("elementwise"), grid.NLat(), grid.NLon(), 90.0 / degrees, 180.0 / degrees, 0, 180.0 / degrees}))
+	p.Add(heatMap(matrix{
+		pattern("elementwise"), grid.NLat(), grid.NLon(), 90.0 / degrees, 180.0 / degrees, 0, 180.0 / degrees,
+	}))
 	p.Y.Scale = plot.InvertedScale{Normalizer: p.Y.Scale}
 	save(p, "map.png", 7, 4)
 
@@ -62,7 +64,9 @@ func main() {
 	for head := range heads {
 		var profile plotter.XYs
 		for j, ring := range sphere.Gauss(degrees, 1).Rings() {
-			profile = append(profile, plotter.XY{X: ring.Colatitude * 180 / math.Pi, Y: float64(weights[head*degrees+j])})
+			profile = append(profile, plotter.XY{
+				X: ring.Colatitude * 180 / math.Pi, Y: float64(weights[head*degrees+j]),
+			})
 		}
 		line, err := plotter.NewLine(profile)
 		check(err)
@@ -73,7 +77,8 @@ func main() {
 	save(p, "angles.png", 6, 4)
 }
 
-// A matrix is the first rows × cols of values, on evenly spaced axes. It shows their square roots, to bring out small weights.
+// A matrix is the first rows × cols of values, on evenly spaced axes.
+// It shows their square roots, to bring out small weights.
 type matrix struct {
 	values         []float32
 	rows, cols     int

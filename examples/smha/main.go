@@ -21,7 +21,9 @@ import (
 var band = sphere.BandLimit(12)
 
 func network(s *graph.Scope, x *graph.Node) *graph.Node {
-	layer := attention.SphericalMultiHeadAttention{InChannels: 16, OutChannels: 16, Heads: 4, Form: attention.Equivariant}
+	layer := attention.SphericalMultiHeadAttention{
+		InChannels: 16, OutChannels: 16, Heads: 4, Form: attention.Equivariant,
+	}
 	x = s.DegreeMix("lift", x, 16)
 	x = x.Add(layer.Apply(s.In("attention"), x))
 	x = s.ChannelMix("pointwise", x.InverseSHT(band.Grid()), 32).GELU().SHT(band.Grid(), band)
@@ -48,7 +50,8 @@ func main() {
 	check(errors.Join(err1, err2, err3))
 
 	model := graph.NewModel[float32](1, network)
-	check(train.Fit(context.Background(), model, train.InMemory(inputs, graph.Labels[float32](training.Labels)), train.Settings{
+	data := train.InMemory(inputs, graph.Labels[float32](training.Labels))
+	check(train.Fit(context.Background(), model, data, train.Settings{
 		Loss: graph.CrossEntropy, Optimizer: train.AdamW{}, Rate: train.OneCycle(0.02), Epochs: 2,
 		Hooks: []train.Hook{train.LogEpochs(os.Stderr)},
 	}))

@@ -57,7 +57,11 @@ func main() {
 		graph.Arrays[float32]{"relief": noisy},
 		graph.Arrays[float32]{"labels": labels, "known": known})
 	check(train.Fit(context.Background(), model, data, train.Settings{
-		NamedLoss: loss, Rate: train.OneCycle(0.03), Epochs: 6, BatchSize: 8, Hooks: []train.Hook{train.ProgressBar(os.Stderr)},
+		NamedLoss: loss,
+		Rate:      train.OneCycle(0.03),
+		Epochs:    6,
+		BatchSize: 8,
+		Hooks:     []train.Hook{train.ProgressBar(os.Stderr)},
 	}))
 
 	noisy, labels = globes(rng, 20)

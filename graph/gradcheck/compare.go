@@ -20,8 +20,11 @@ type element struct {
 	noise float64
 }
 
-// check compares the gradients of the subject that prepare returns. wrt has the nodes that the caller knows its inputs by.
-func check[T sphere.Float](prepare func(*rand.Rand) (*subject[T], error), wrt gorgonia.Nodes, settings Settings) (Report, error) {
+// check compares the gradients of the subject that prepare returns.
+// wrt has the nodes that the caller knows its inputs by.
+func check[T sphere.Float](
+	prepare func(*rand.Rand) (*subject[T], error), wrt gorgonia.Nodes, settings Settings,
+) (Report, error) {
 	settings, epsilon, err := withDefaults[T](settings)
 	if err != nil {
 		return Report{}, err
@@ -57,7 +60,8 @@ func check[T sphere.Float](prepare func(*rand.Rand) (*subject[T], error), wrt go
 		largestNoise, resolvable = epsilon*largestOutput/settings.Step, settings.Tolerance
 	}
 	if worst.Passed() && largestNoise > resolvable {
-		return Report{}, fmt.Errorf("rounding (%.2g) hides the gradient (%.2g): use float64 or a larger Step", largestNoise, largestGradient)
+		return Report{}, fmt.Errorf("rounding (%.2g) hides the gradient (%.2g): use float64 or a larger Step",
+			largestNoise, largestGradient)
 	}
 	return worst, nil
 }
@@ -126,7 +130,8 @@ func (r *subject[T]) checkRepeatable() error {
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(first, func(v T) bool { return math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) }); i >= 0 {
+	i := slices.IndexFunc(first, func(v T) bool { return math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) })
+	if i >= 0 {
 		return fmt.Errorf("element %d of the output is %v", i, first[i])
 	}
 	second, err := r.evaluate()

@@ -50,12 +50,16 @@ func checkGraph(output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings) (_
 }
 
 func checkCopy[T sphere.Float](output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings) (Report, error) {
-	return check(func(rng *rand.Rand) (*subject[T], error) { return replicate[T](output, wrt, settings, rng) }, wrt, settings)
+	return check(func(rng *rand.Rand) (*subject[T], error) {
+		return replicate[T](output, wrt, settings, rng)
+	}, wrt, settings)
 }
 
 // Op checks the gradient of op with respect to each of its inputs, at the given
 // values. The report calls them "input 0", "input 1" and so on.
-func Op[T sphere.Float](op func(inputs ...*gorgonia.Node) (*gorgonia.Node, error), settings Settings, inputs ...graph.Array[T]) (_ Report, err error) {
+func Op[T sphere.Float](
+	op func(inputs ...*gorgonia.Node) (*gorgonia.Node, error), settings Settings, inputs ...graph.Array[T],
+) (_ Report, err error) {
 	defer ir.Recover(&err)
 	if op == nil {
 		return Report{}, errors.New("gradcheck: the op is nil")
@@ -77,7 +81,9 @@ func Op[T sphere.Float](op func(inputs ...*gorgonia.Node) (*gorgonia.Node, error
 
 // Layer checks what define builds, in training mode, with respect to every
 // trainable parameter that it uses, and as package graph runs it. Make its input a Param to check that too.
-func Layer[T sphere.Float](parameters *graph.Parameters[T], define func(*graph.Scope) *graph.Node, settings Settings) (Report, error) {
+func Layer[T sphere.Float](
+	parameters *graph.Parameters[T], define func(*graph.Scope) *graph.Node, settings Settings,
+) (Report, error) {
 	if define == nil {
 		return Report{}, errors.New("gradcheck: Layer needs a function")
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A replica is a copy of a graph of the user's own. A second Grad on one graph gives wrong values, so the original is left alone.
+// A replica is a copy of a graph of the user's own.
+// A second Grad on one graph gives wrong values, so the original is left alone.
 type replica[T sphere.Float] struct {
 	subject[T]
 	graph  *gorgonia.ExprGraph
@@ -23,9 +24,15 @@ type replica[T sphere.Float] struct {
 }
 
 // replicate copies the graph again if two of its hashes collide, a few times at most.
-func replicate[T sphere.Float](output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings, rng *rand.Rand) (*subject[T], error) {
+func replicate[T sphere.Float](
+	output *gorgonia.Node, wrt gorgonia.Nodes, settings Settings, rng *rand.Rand,
+) (*subject[T], error) {
 	for attempt := 1; ; attempt++ {
-		r := &replica[T]{graph: gorgonia.NewGraph(), copies: map[*gorgonia.Node]*gorgonia.Node{}, fused: settings.SecondOrder}
+		r := &replica[T]{
+			graph:  gorgonia.NewGraph(),
+			copies: map[*gorgonia.Node]*gorgonia.Node{},
+			fused:  settings.SecondOrder,
+		}
 		r.leaves = map[*gorgonia.Node]leaf[T]{}
 		if err := r.build(output, wrt, settings, rng); attempt == 4 || !errors.Is(err, errCollision) {
 			return &r.subject, err
@@ -51,12 +58,14 @@ func (r *replica[T]) build(output *gorgonia.Node, wrt gorgonia.Nodes, settings S
 }
 
 func (r *replica[T]) copyOf(node *gorgonia.Node) (duplicate *gorgonia.Node, err error) {
-	if duplicate = r.copies[node]; duplicate != nil {
+	duplicate = r.copies[node]
+	if duplicate != nil {
 		return duplicate, nil
 	}
 	inputs := make(gorgonia.Nodes, len(peek.Inputs(node)))
 	for i, input := range peek.Inputs(node) {
-		if inputs[i], err = r.copyOf(input); err != nil {
+		inputs[i], err = r.copyOf(input)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -23,6 +23,7 @@ func (r Report) String() string {
 	if r.Passed() {
 		verdict = "passed"
 	}
-	return fmt.Sprintf("%s: the worst of %d elements is %s at %v, with gradient %.6g against %.6g by differences (error %.2g, tolerance %.2g)",
+	return fmt.Sprintf("%s: the worst of %d elements is %s at %v, with gradient %.6g against %.6g by differences "+
+		"(error %.2g, tolerance %.2g)",
 		verdict, r.Checked, r.Input, r.Index, r.Analytic, r.Numeric, r.Error, r.Tolerance)
 }

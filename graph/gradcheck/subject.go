@@ -46,7 +46,8 @@ func leafOf[T sphere.Float](node *gorgonia.Node) (leaf[T], error) {
 // prepare compiles the output and its gradients.
 func (s *subject[T]) prepare(e engine[T], output *gorgonia.Node, settings Settings, rng *rand.Rand) (err error) {
 	if settings.SecondOrder {
-		if output, err = s.firstDerivatives(output, rng); err != nil {
+		output, err = s.firstDerivatives(output, rng)
+		if err != nil {
 			return err
 		}
 	}
@@ -57,7 +58,8 @@ func (s *subject[T]) prepare(e engine[T], output *gorgonia.Node, settings Settin
 	s.output, s.weights = values, []T{1}
 	if !output.IsScalar() {
 		s.weights = randomWeights[T](len(values), rng)
-		if output, err = weighed(output, s.weights); err != nil {
+		output, err = weighed(output, s.weights)
+		if err != nil {
 			return err
 		}
 	}
@@ -67,14 +69,16 @@ func (s *subject[T]) prepare(e engine[T], output *gorgonia.Node, settings Settin
 	}
 	s.gradients = make([][]T, len(s.wrt))
 	for i, gradient := range gradients {
-		if gradients[i], s.gradients[i], err = ops.Capture[T](gradient); err != nil {
+		gradients[i], s.gradients[i], err = ops.Capture[T](gradient)
+		if err != nil {
 			return err
 		}
 		if len(s.gradients[i]) != len(s.leaves[s.wrt[i]].point) {
 			return fmt.Errorf("input %d has shape %v, but its gradient has %v", i, s.wrt[i].Shape(), gradient.Shape())
 		}
 	}
-	if s.forward, err = e.compile(gorgonia.Nodes{captured}, s.leaves); err != nil {
+	s.forward, err = e.compile(gorgonia.Nodes{captured}, s.leaves)
+	if err != nil {
 		return err
 	}
 	// A TapeMachine refuses a graph without inputs, which a constant gradient alone would be.

@@ -10,10 +10,12 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A Block is a norm, a filter into channels of some spins, their gates, a filter back and pooling, all on a residual path. It runs as one
-// [ops.GatedFilter], several times as fast as the separate layers. Its parts are named norm, gated and, if it changes the number of channels, skip.
+// A Block is a norm, a filter into channels of some spins, their gates, a filter back and pooling, all on a residual
+// path. It runs as one [ops.GatedFilter], several times as fast as the separate layers. Its parts are named norm, gated
+// and, if it changes the number of channels, skip.
 //
-// Between blocks, channels need no spin: the next filter can take any set of coefficients for a scalar, a gradient or a curl.
+// Between blocks, channels need no spin: the next filter can take any set of coefficients for a
+// scalar, a gradient or a curl.
 type Block struct {
 	// Hidden are the channels that are gated. Multiples of 16 are the fastest.
 	Hidden Channels
@@ -21,7 +23,8 @@ type Block struct {
 	OutChannels, BandLimit int
 	// Knots is that of [graph.Scope.Knots].
 	Knots int
-	// Linear leaves GELU out of the gates. The products then have no aliasing on the default grid, so the block commutes with every rotation to rounding error.
+	// Linear leaves GELU out of the gates. The products then have no aliasing on the default grid, so the block
+	// commutes with every rotation to rounding error.
 	Linear bool
 	// Grid is by default 3/2 as fine as the input's band, or with Linear the smallest that leaves no aliasing.
 	Grid sphere.Grid
@@ -33,9 +36,13 @@ func (b Block) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 		s.Failf("Block needs coefficients (batch, channels, LMax, MMax, 2), got %v", x.Shape())
 	}
 	b.Hidden.check(s)
-	band, out := sphere.Band{LMax: x.Dim(2), MMax: x.Dim(3)}, cmp.Or(b.OutChannels, x.Dim(1))
+	band := sphere.Band{LMax: x.Dim(2), MMax: x.Dim(3)}
+	out := cmp.Or(b.OutChannels, x.Dim(1))
 	lmax := cmp.Or(b.BandLimit, band.LMax)
-	gating := ops.Gating{Grid: cmp.Or(b.Grid, band.ProductGrid()), Band: sphere.Band{LMax: lmax, MMax: min(lmax, band.MMax)}}
+	gating := ops.Gating{
+		Grid: cmp.Or(b.Grid, band.ProductGrid()),
+		Band: sphere.Band{LMax: lmax, MMax: min(lmax, band.MMax)},
+	}
 	if b.Linear && gating.Band.Validate() == nil {
 		gating.Grid = cmp.Or(b.Grid, exactGrid(band, gating.Band))
 	}
@@ -52,14 +59,15 @@ func (b Block) Apply(s *graph.Scope, x *graph.Node) *graph.Node {
 	return x.Add(y)
 }
 
-// exactGrid integrates the product of two fields of one band and a harmonic of another. Its number of rings is even, as the fused op needs.
+// exactGrid integrates the product of two fields of one band and a harmonic of another.
+// Its number of rings is even, as the fused op needs.
 func exactGrid(in, out sphere.Band) sphere.Grid {
 	points := func(in, out int) int { return max(2*in+out-2, 2*out-1) }
 	return sphere.Gauss((points(in.LMax, out.LMax)+3)/4*2, fft.QuickLength(points(in.MMax, out.MMax)))
 }
 
-// sharpened weights degree l by √(l+½), and the mean by little. Most of a field's power is in its mean and its lowest degrees,
-// which would otherwise set the norm and leave the detail too faint to work the gates.
+// sharpened weights degree l by √(l+½), and the mean by little. Most of a field's power is in its mean and its lowest
+// degrees, which would otherwise set the norm and leave the detail too faint to work the gates.
 func sharpened(s *graph.Scope, x *graph.Node) *graph.Node {
 	const weightOfMean = 0.1
 	weights := []float64{weightOfMean}

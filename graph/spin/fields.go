@@ -1,9 +1,12 @@
-// Package spin has the layers of networks whose channels have spins: scalars, tangent vectors and so on (Esteves, Makadia and Daniilidis 2020).
+// Package spin has the layers of networks whose channels have spins: scalars, tangent vectors and so on (Esteves,
+// Makadia and Daniilidis 2020).
 //
-// A rotation acts on each set of a spin field's coefficients as on a scalar's. So [Filter], [Norm], [Pool] and [ReadOut] commute with every
-// rotation, to rounding error. [Gate] and [Block] work at the points of a grid, and do so up to aliasing, which a finer grid lessens.
+// A rotation acts on each set of a spin field's coefficients as on a scalar's.
+// So [Filter], [Norm], [Pool] and [ReadOut] commute with every rotation, to rounding error.
+// [Gate] and [Block] work at the points of a grid, and do so up to aliasing, which a finer grid lessens.
 //
-// Long training learns to read an image's orientation from that aliasing. So keep the grids fine, and validate on rotated samples.
+// Long training learns to read an image's orientation from that aliasing.
+// So keep the grids fine, and validate on rotated samples.
 package spin
 
 import (
@@ -45,24 +48,28 @@ func (c Channels) present(yield func(spin, count int) bool) {
 
 // Fields are a batch of channels of several spins.
 type Fields struct {
-	// Coeffs is (batch, sets, LMax, MMax, 2), by rising spin. A channel above spin 0 has two sets, its gradient and then its curl,
-	// which must be zero below the degree of its spin.
+	// Coeffs is (batch, sets, LMax, MMax, 2), by rising spin. A channel above spin 0 has two sets, its gradient and
+	// then its curl, which must be zero below the degree of its spin.
 	Coeffs   *graph.Node
 	Channels Channels
 }
 
-// Join makes fields of one part for each spin, from 0 up, any of which may be nil. The parts have the shapes of [Fields.Part].
+// Join makes fields of one part for each spin, from 0 up, any of which may be nil.
+// The parts have the shapes of [Fields.Part].
 func Join(s *graph.Scope, parts ...*graph.Node) (f Fields) {
 	var sets []*graph.Node
 	for spin, part := range parts {
 		shape := part.Shape()
-		if f.Channels = append(f.Channels, 0); part == nil {
+		f.Channels = append(f.Channels, 0)
+		if part == nil {
 			continue
 		}
 		if len(shape) != 4+setsOf(spin) || spin > 0 && shape[2] != 2 {
-			s.Failf("spin 0 needs (batch, channels, LMax, MMax, 2) and the others (batch, channels, 2, LMax, MMax, 2), got %v at spin %d", shape, spin)
+			s.Failf("spin 0 needs (batch, channels, LMax, MMax, 2) and the others (batch, channels, 2, LMax, MMax, "+
+				"2), got %v at spin %d", shape, spin)
 		}
-		f.Channels[spin], sets = shape[1], append(sets, part.Reshape(shape[0], -1, part.Dim(-3), part.Dim(-2), part.Dim(-1)))
+		f.Channels[spin] = shape[1]
+		sets = append(sets, part.Reshape(shape[0], -1, part.Dim(-3), part.Dim(-2), part.Dim(-1)))
 	}
 	f.Channels.check(s)
 	f.Coeffs = graph.Concat(1, sets...)
@@ -88,7 +95,8 @@ func (f Fields) band(s *graph.Scope) sphere.Band {
 	f.Channels.check(s)
 	shape := f.Coeffs.Shape()
 	if len(shape) != 5 || shape[1] != f.Channels.sets() || shape[4] != 2 {
-		s.Failf("the channels %v need coefficients (batch, %d, LMax, MMax, 2), got %v", []int(f.Channels), f.Channels.sets(), shape)
+		s.Failf("the channels %v need coefficients (batch, %d, LMax, MMax, 2), got %v",
+			[]int(f.Channels), f.Channels.sets(), shape)
 	}
 	return sphere.Band{LMax: shape[2], MMax: shape[3]}
 }

@@ -9,20 +9,24 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Filter mixes all channels of all spins into others, by a real matrix for each degree. Its parameter is filter, from [graph.Scope.Knots].
+// Filter mixes all channels of all spins into others, by a real matrix for each degree.
+// Its parameter is filter, from [graph.Scope.Knots].
 func Filter(s *graph.Scope, f Fields, out Channels, knots int) Fields {
 	lmax, in := f.band(s).LMax, f.Channels.sets()
 	out.check(s)
 	exists := make([]float64, 0, lmax*out.sets())
 	for l := range lmax {
 		lowSpins := out[:min(l+1, len(out))].sets()
-		exists = append(append(exists, slices.Repeat([]float64{1}, lowSpins)...), make([]float64, out.sets()-lowSpins)...)
+		exists = append(append(exists, slices.Repeat([]float64{1}, lowSpins)...),
+			make([]float64, out.sets()-lowSpins)...)
 	}
-	filter := s.Knots("filter", graph.Normal(1/math.Sqrt(float64(in))), knots, lmax, out.sets(), in).Mul(s.Constant(exists, lmax, out.sets(), 1))
+	filter := s.Knots("filter", graph.Normal(1/math.Sqrt(float64(in))), knots, lmax, out.sets(), in).
+		Mul(s.Constant(exists, lmax, out.sets(), 1))
 	return Fields{s.Must(ops.DegreeMix(f.Coeffs.Raw(), filter.Raw())), out}
 }
 
-// Norm is [graph.Scope.SphereNorm] on each spin by itself. It takes nothing from the batch, and subtracts no mean, which only spin 0 could have.
+// Norm is [graph.Scope.SphereNorm] on each spin by itself.
+// It takes nothing from the batch, and subtracts no mean, which only spin 0 could have.
 func Norm(s *graph.Scope, f Fields) Fields {
 	return f.eachPart(s, func(s *graph.Scope, _ int, part *graph.Node) *graph.Node {
 		sets := part.Reshape(part.Dim(0), -1, part.Dim(-3), part.Dim(-2), 2)

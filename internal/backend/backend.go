@@ -1,4 +1,5 @@
-// Package backend says what runs a program of package ir. Its folders have the implementations, and one suite of tests for them all.
+// Package backend says what runs a program of package ir.
+// Its folders have the implementations, and one suite of tests for them all.
 package backend
 
 import (
@@ -12,7 +13,8 @@ import (
 
 // A Backend compiles programs, and owns the memory that they work on. It is safe for concurrent use.
 type Backend interface {
-	// Runs reports whether the back end takes an op that is no primitive as it is. If not, it gets the op's decomposition.
+	// Runs reports whether the back end takes an op that is no primitive as it is.
+	// If not, it gets the op's decomposition.
 	Runs(v *ir.Value) bool
 	Compile(p *ir.Program, o Options) (Executable, error)
 	// Upload returns a buffer with the given values. One that works on the host may go on using their very memory.
@@ -57,7 +59,8 @@ type Rerunner interface {
 
 // A Forwarder is a [Backend] that gains by getting an array while it is still busy with an earlier run.
 type Forwarder interface {
-	// SendAhead makes the next Upload of that very array cost nothing. The array must not change until that, or until withdraw is called.
+	// SendAhead makes the next Upload of that very array cost nothing.
+	// The array must not change until that, or until withdraw is called.
 	SendAhead(host value.Buffer) (withdraw func())
 }
 

@@ -32,7 +32,9 @@ func (a *Scratch) forget(need int) {
 	defer a.lock.Unlock()
 	i := slices.Index(a.needs, need)
 	a.needs = slices.Delete(a.needs, i, i+1)
-	a.idle = slices.DeleteFunc(a.idle, func(arena []float64) bool { return len(a.needs) == 0 || len(arena) > slices.Max(a.needs) })
+	a.idle = slices.DeleteFunc(a.idle, func(arena []float64) bool {
+		return len(a.needs) == 0 || len(arena) > slices.Max(a.needs)
+	})
 }
 
 // search returns the place of the first idle arena that has the size.
@@ -41,7 +43,8 @@ func (a *Scratch) search(words int) int {
 	return i
 }
 
-// Borrow replaces the largest idle arena if none is large enough. So there are never more than there have been runs at once.
+// Borrow replaces the largest idle arena if none is large enough.
+// So there are never more than there have been runs at once.
 func (a *Scratch) Borrow(words int) (arena []float64) {
 	a.lock.Lock()
 	defer a.lock.Unlock()

@@ -18,25 +18,30 @@ const (
 	Proleptic Calendar = "proleptic_gregorian"
 	Julian    Calendar = "julian"
 	NoLeap    Calendar = "noleap"
-	AllLeap   Calendar = "all_leap"
+	allLeap   Calendar = "all_leap"
 	Days360   Calendar = "360_day"
-	// TAI and UTC have Gregorian dates. Only the counts that [Calendar.Decode] reads in UTC include leap seconds.
-	TAI Calendar = "tai"
+	// tai and UTC have Gregorian dates. Only the counts that [Calendar.Decode] reads in UTC include leap seconds.
+	tai Calendar = "tai"
 	UTC Calendar = "utc"
 )
 
 // IsGregorian reports whether the calendar has today's dates.
-func (c Calendar) IsGregorian() bool { return c == Standard || c == Proleptic || c == TAI || c == UTC }
+func (c Calendar) IsGregorian() bool { return c == Standard || c == Proleptic || c == tai || c == UTC }
 
 // Named returns the calendar of an attribute, which may be empty.
 func Named(name string) (Calendar, error) {
 	aliases := map[Calendar]Calendar{
-		"": Standard, "gregorian": Standard, "proleptic": Proleptic, "366_day": AllLeap, "360": Days360, "360_days": Days360,
-		"365_day": NoLeap, "365_days": NoLeap, "365": NoLeap, "no_leap": NoLeap,
+		"":          Standard,
+		"gregorian": Standard,
+		"proleptic": Proleptic,
+		"366_day":   allLeap,
+		"360":       Days360,
+		"360_days":  Days360,
+		"365_day":   NoLeap, "365_days": NoLeap, "365": NoLeap, "no_leap": NoLeap,
 	}
 	given := Calendar(strings.ToLower(strings.TrimSpace(name)))
 	switch c := cmp.Or(aliases[given], given); c {
-	case Standard, Proleptic, Julian, NoLeap, AllLeap, Days360, TAI, UTC:
+	case Standard, Proleptic, Julian, NoLeap, allLeap, Days360, tai, UTC:
 		return c, nil
 	}
 	return "", fmt.Errorf("the calendar %.40q is not one of CF's", name)
@@ -101,7 +106,7 @@ func (c Calendar) dayOf(d Date) int64 {
 		return 360*year + 30*month + day
 	case NoLeap:
 		return 365*marchYear + fromMarch
-	case AllLeap:
+	case allLeap:
 		return 366*marchYear + fromMarch
 	}
 	days := 365*marchYear + floorDiv(marchYear, 4) + fromMarch
@@ -142,7 +147,8 @@ func (c Calendar) Has(d Date) bool {
 }
 
 func (d Date) clock() time.Duration {
-	return time.Duration(d.Hour)*time.Hour + time.Duration(d.Minute)*time.Minute + time.Duration(d.Second)*time.Second + time.Duration(d.Microsecond)*time.Microsecond
+	return time.Duration(d.Hour)*time.Hour + time.Duration(d.Minute)*time.Minute + time.Duration(d.Second)*time.Second +
+		time.Duration(d.Microsecond)*time.Microsecond
 }
 
 // Between returns the seconds from one date to another.
@@ -150,9 +156,12 @@ func (c Calendar) Between(from, to Date) float64 {
 	return float64(c.dayOf(to)-c.dayOf(from))*secondsPerDay + (to.clock() - from.clock()).Seconds()
 }
 
-// After returns the date some seconds later. It rounds to a microsecond, or to a second if the number's last digits are noise.
+// After returns the date some seconds later.
+// It rounds to a microsecond, or to a second if the number's last digits are noise.
 func (c Calendar) After(d Date, seconds float64) Date {
-	if whole := math.Round(seconds); math.Abs(seconds-whole) <= max(5e-6, 0x1p-49*math.Abs(seconds)) {
+	const lastBits = 0x1p-49
+	const noiseInSeconds = 5e-6
+	if whole := math.Round(seconds); math.Abs(seconds-whole) <= max(noiseInSeconds, lastBits*math.Abs(seconds)) {
 		seconds = whole
 	}
 	days := math.Floor(seconds / secondsPerDay)

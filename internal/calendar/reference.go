@@ -19,7 +19,10 @@ func parseReference(text string) (Written, bool) {
 		return Written{}, false
 	}
 	w := writtenOf(parts[1:7])
-	fraction, sign, hours, minutes := parts[7], parts[8], parts[9], parts[10]
+	fraction := parts[7]
+	sign := parts[8]
+	hours := parts[9]
+	minutes := parts[10]
 	if sign != "" && w.Parts < PartsOfDay {
 		return Written{}, false
 	}

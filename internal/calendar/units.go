@@ -75,7 +75,8 @@ func (c Calendar) Decode(values []float64, units string) ([]Date, error) {
 			continue
 		}
 		whole := math.Floor(v * months)
-		from, to := c.MonthsAfter(start, int(whole), start.Day), c.MonthsAfter(start, int(whole)+1, start.Day)
+		from := c.MonthsAfter(start, int(whole), start.Day)
+		to := c.MonthsAfter(start, int(whole)+1, start.Day)
 		dates[i] = c.After(from, math.Round((v*months-whole)*c.Between(from, to)))
 	}
 	return dates, nil

@@ -65,7 +65,8 @@ func (r Rule) Factors(rate float64, step int) [FactorCount]float64 {
 	return [FactorCount]float64{rate / unbiased(r.Beta1), 1 / math.Sqrt(unbiased(r.Beta2)), 1 - rate*r.Decoupled}
 }
 
-// Move returns the new weights, and as many of the moments as it changes. factors is a vector of those of [Rule.Factors].
+// Move returns the new weights, and as many of the moments as it changes.
+// factors is a vector of those of [Rule.Factors].
 func (r Rule) Move(weights, gradient, factors ir.Term, moments []ir.Term) (moved ir.Term, newMoments []ir.Term) {
 	factor := func(i int) ir.Term { return factors.Slice(0, i, i+1).Reshape() }
 	if r.Coupled != 0 {

@@ -7,11 +7,13 @@ import (
 	"github.com/sphaera/sphaera/internal/ir"
 )
 
-// Muon moves a matrix along its momentum, with all the singular values of that brought near 1. Newton and Schulz's iteration
+// Muon moves a matrix along its momentum, with all the singular values of that brought near 1.
+// Newton and Schulz's iteration
 //
 //	X ← a·X + (b·G + c·G²)·X,   G = X·Xᵀ,
 //
-// does that with products alone. These numbers make small singular values grow fastest, and leave all between 0.7 and 1.2.
+// does that with products alone.
+// These numbers make small singular values grow fastest, and leave all between 0.7 and 1.2.
 const (
 	Iterations = 5
 	Linear     = 3.4445
@@ -21,7 +23,8 @@ const (
 	LeastNorm = 1e-7
 )
 
-// Matrices says how Muon sees a parameter: as so many matrices of one size. The zero value is a parameter that it leaves to AdamW.
+// Matrices says how Muon sees a parameter: as so many matrices of one size.
+// The zero value is a parameter that it leaves to AdamW.
 type Matrices struct{ Count, Rows, Cols int }
 
 // For returns the rule of one parameter.

@@ -5,8 +5,9 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/layout"
 )
 
-// A Batch is the tabled engine for samples whose fields, coefficients or both have their channels last. Their vectors are
-// the engine's own, so it copies them where it would transpose others. A result that lies so may have an addend that does too.
+// A Batch is the tabled engine for samples whose fields, coefficients or both have their channels last.
+// Their vectors are the engine's own, so it copies them where it would transpose others.
+// A result that lies so may have an addend that does too.
 type Batch[T kernel.Float] struct{ tabled func() *tabled[T] }
 
 // NewBatch returns nil if the channels do not fill whole vectors, or if the plan would not give each of them a lane.
@@ -24,7 +25,9 @@ func (e Batch[T]) ToFields(fields, addend, coeffs []T, way Way, fieldsLie, coeff
 	if way == WayOfAnalysis {
 		w = AdjointAnalysis
 	}
-	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend}, w, towardsFields)
+	e.tabled().eachBlock(items[T]{
+		fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend,
+	}, w, towardsFields)
 }
 
 // ToCoefficients is analysis, or the adjoint of synthesis.
@@ -33,5 +36,7 @@ func (e Batch[T]) ToCoefficients(coeffs, addend, fields []T, way Way, fieldsLie,
 	if way == WayOfSynthesis {
 		w = AdjointSynthesis
 	}
-	e.tabled().eachBlock(items[T]{fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend}, w, towardsCoefficients)
+	e.tabled().eachBlock(items[T]{
+		fields, coeffs, fieldsLie.Batch * fieldsLie.Channels, fieldsLie, coeffsLie, addend,
+	}, w, towardsCoefficients)
 }

@@ -9,15 +9,16 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
-// Harmonics say which functions an engine sums. Above spin 0, an item is two maps Q and U, or two sets of coefficients E and B, with
+// Harmonics say which functions an engine sums.
+// Above spin 0, an item is two maps Q and U, or two sets of coefficients E and B, with
 //
 //	Q + iU = −Σ_lm (E_lm + i·B_lm)·P_lms(cos θ)·exp(imφ),
 //
 // over orders of both signs, where P_lms is that of package legendre. These are the conventions of ducc0 and healpy.
 type Harmonics struct {
 	Spin int
-	// Vector makes the maps of spin 1 eastward and northward, and the coefficients the vorticity and the divergence. Then
-	// E = −vorticity/√(l(l+1)) and B = divergence/√(l(l+1)).
+	// Vector makes the maps of spin 1 eastward and northward, and the coefficients the vorticity and the divergence.
+	// Then E = −vorticity/√(l(l+1)) and B = divergence/√(l(l+1)).
 	Vector bool
 }
 

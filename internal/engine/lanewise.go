@@ -14,8 +14,9 @@ const (
 	WayOfAnalysis
 )
 
-// Lanewise is the tabled engine, with its steps handed out one by one. So a fused op goes from coefficients to the points of
-// two rings, acts on those, and comes back, without a whole field ever being in memory. It is safe for concurrent use.
+// Lanewise is the tabled engine, with its steps handed out one by one. So a fused op goes from coefficients to
+// the points of two rings, acts on those, and comes back, without a whole field ever being in memory. It is
+// safe for concurrent use.
 type Lanewise[T kernel.Float] struct {
 	*tabled[T]
 	// unfolding and folding have the scales of every ring pair, for each way.
@@ -47,7 +48,8 @@ func (e *Lanewise[T]) Borrow() *Fields[T] {
 	return f
 }
 
-// Fields are on their way through a [Lanewise]. Above spin 0 they have two parts: two sets of coefficients, or two maps.
+// Fields are on their way through a [Lanewise].
+// Above spin 0 they have two parts: two sets of coefficients, or two maps.
 //
 // A ring pair's values are 2·NLon vectors, in an order that is the same for all bands and spins of one grid.
 type Fields[T kernel.Float] struct {
@@ -96,5 +98,6 @@ func (f *Fields[T]) ToRings(part, pair int, way Way, work []T) []T {
 // FromRings takes them from the start of work.
 func (f *Fields[T]) FromRings(part, pair int, way Way, work []T) {
 	scales := item(f.engine.folding[way], pair, f.kernels.PacketSize())
-	f.kernels.Fold(f.orderAt(part, 0, pair, 0), f.orderStride, f.band.MMax, f.ffts.toSpectrum(f.ffts.ofPair[pair], work, true), scales)
+	f.kernels.Fold(f.orderAt(part, 0, pair, 0), f.orderStride, f.band.MMax,
+		f.ffts.toSpectrum(f.ffts.ofPair[pair], work, true), scales)
 }

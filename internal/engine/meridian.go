@@ -61,7 +61,9 @@ func (w *meridian) weigh(runs []float64, parityOf func(run int) int) {
 	k, packet := w.kernels, w.kernels.PacketSize()
 	memory := scratch.Get[float64]((1+w.points)*packet + w.fft.WorkSize())
 	defer memory.Release()
-	signs, circle, work := memory.Data[:packet], memory.Data[packet:][:w.points*packet], memory.Data[(1+w.points)*packet:]
+	signs := memory.Data[:packet]
+	circle := memory.Data[packet:][:w.points*packet]
+	work := memory.Data[(1+w.points)*packet:]
 	for first := 0; first*w.nlat < len(runs); first += packet {
 		part, count := runs[first*w.nlat:], min(packet, len(runs)/w.nlat-first)
 		for i := range signs {

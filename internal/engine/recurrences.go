@@ -14,7 +14,8 @@ type recurrences struct {
 	kernels *kernel.Set[float64]
 	pairs   []RingPair
 	chunk   int // ring pairs in one run of the kernel
-	// arguments has, for each hemisphere that needs a run of its own, (chunk, the recurrence's variable or the second sum's factor, ring pair).
+	// arguments has, for each hemisphere that needs a run of its own, (chunk, the recurrence's variable or the second
+	// sum's factor, ring pair).
 	arguments [][]float64
 	orders    []seededOrder
 }
@@ -31,7 +32,10 @@ type seeds struct {
 }
 
 // newRecurrences leaves the orders to [recurrences.set]. argumentsAt gives the kernel's two numbers for a ring.
-func newRecurrences(kernels *kernel.Set[float64], pairs []RingPair, hemispheres, orders int, argumentsAt func(cos float64) (variable, factor float64)) *recurrences {
+func newRecurrences(
+	kernels *kernel.Set[float64], pairs []RingPair, hemispheres, orders int,
+	argumentsAt func(cos float64) (variable, factor float64),
+) *recurrences {
 	r := &recurrences{kernels: kernels, pairs: pairs, chunk: chunkOf(kernels), orders: make([]seededOrder, orders)}
 	for hemisphere := range hemispheres {
 		arguments := make([]float64, 2*r.chunks()*r.chunk)
@@ -101,7 +105,8 @@ func (r *recurrences) apply(sum recurrenceKernel, at run, degrees []float64, per
 	seeds := o.hemispheres[at.hemisphere]
 	for c, start := range seeds.starts {
 		rings := at.array.from(c*r.kernels.ChunkVectors, at.m)
-		sum(degrees[start*perStep:], rings, at.array.groupStride, arguments[2*c*r.chunk:], seeds.values[2*c*r.chunk:], o.steps[2*start:])
+		sum(degrees[start*perStep:], rings, at.array.groupStride, arguments[2*c*r.chunk:], seeds.values[2*c*r.chunk:],
+			o.steps[2*start:])
 	}
 }
 

@@ -84,7 +84,9 @@ func (f *ringFFTs[T]) toSpectrum(r *ringFFT[T], work []T, first bool) []T {
 		clear(spectrum)
 	}
 	f.kernels.Twist(transformed, r.phases)
-	f.eachAlias(r, spectrum, transformed, func(inSpectrum, inRing []T, sign T) { f.kernels.AddScaled(inSpectrum, inSpectrum, inRing, sign) })
+	f.eachAlias(r, spectrum, transformed, func(inSpectrum, inRing []T, sign T) {
+		f.kernels.AddScaled(inSpectrum, inSpectrum, inRing, sign)
+	})
 	return spectrum
 }
 
@@ -93,7 +95,9 @@ func (f *ringFFTs[T]) toRing(r *ringFFT[T], work []T) []T {
 	if f.aliased {
 		input := r.Input(work)
 		clear(input)
-		f.eachAlias(r, f.spectrum(work), input, func(inSpectrum, inRing []T, sign T) { f.kernels.AddScaled(inRing, inRing, inSpectrum, sign) })
+		f.eachAlias(r, f.spectrum(work), input, func(inSpectrum, inRing []T, sign T) {
+			f.kernels.AddScaled(inRing, inRing, inSpectrum, sign)
+		})
 		f.kernels.Twist(input, r.phases)
 	}
 	return r.Forward(work)

@@ -29,8 +29,8 @@ type streamed[T kernel.Float] struct {
 }
 
 // A legendreStep goes between order m of the working arrays and as many sets of coefficients, which it may spoil.
-// A set has an entry for each degree from 0, and spareDegrees more. On the way to the arrays, those outside the order's band are zero.
-// work has room for two terms in every lane, for each entry of a set.
+// A set has an entry for each degree from 0, and spareDegrees more. On the way to the arrays, those outside the order's
+// band are zero. work has room for two terms in every lane, for each entry of a set.
 type legendreStep interface {
 	toArrays(arrays []workingArray, m int, sets [][]complex128, work []float64)
 	toSets(sets [][]complex128, m int, arrays []workingArray, work []float64)
@@ -53,7 +53,9 @@ func newStreamed[T kernel.Float](kernels *kernel.Set[float64], grid Grid, band B
 	pairs, chunk := grid.RingPairs(), chunkOf(kernels)
 	e := &streamed[T]{
 		Harmonics: h, kernels: kernels, own: kernel.Active[T](), pairs: pairs, grid: grid, band: band,
-		ffts: newRingFFTs(kernels, pairs, band.MMax), meridian: newMeridian(kernels, grid), groups: (len(pairs) + chunk - 1) / chunk * kernels.ChunkVectors,
+		ffts:     newRingFFTs(kernels, pairs, band.MMax),
+		meridian: newMeridian(kernels, grid),
+		groups:   (len(pairs) + chunk - 1) / chunk * kernels.ChunkVectors,
 	}
 	e.sums = sync.OnceValue(func() legendreStep { return e.sumsOn(pairs) })
 	e.coarse = sync.OnceValue(e.newCoarseRings)
@@ -141,7 +143,9 @@ func (e *streamed[T]) eachGroup(array workingArray, w Weighting, factor float64,
 		g := group{
 			pairs: e.pairs[from:to], ffts: e.ffts.ofPair[from:to],
 			orders: array.from(i, 0)[:array.groupStride], ringStride: ringStride,
-			scales: work.Data[:2*lanes], rings: work.Data[2*lanes:][:2*lanes*ringStride], work: work.Data[2*lanes*(1+ringStride):],
+			scales: work.Data[:2*lanes],
+			rings:  work.Data[2*lanes:][:2*lanes*ringStride],
+			work:   work.Data[2*lanes*(1+ringStride):],
 		}
 		clear(g.scales)
 		for lane, pair := range g.pairs {
@@ -184,12 +188,15 @@ func (e *streamed[T]) eachRing(g group, fft *ringFFT[float64], field []T, visit 
 
 // loadRings fills the input of one of the group's transforms.
 func (e *streamed[T]) loadRings(g group, fft *ringFFT[float64], field []T) {
-	k, packets, whole := e.kernels, fft.Input(g.work), g.fillsEveryRow(fft, e.kernels.Lanes)
+	k := e.kernels
+	packets := fft.Input(g.work)
+	whole := g.fillsEveryRow(fft, e.kernels.Lanes)
 	// Rings that follow each other, in the precision of the sums, need no staging.
 	if whole && !e.grid.Ragged && unsafe.Sizeof(T(0)) == unsafe.Sizeof(packets[0]) {
 		doubles := view[float64](field)
 		k.Transpose(packets, k.PacketSize(), doubles[g.pairs[0].Start:], fft.points, k.Lanes, fft.points)
-		k.TransposeUpwards(packets[k.Lanes:], k.PacketSize(), doubles[g.pairs[k.Lanes-1].South:], fft.points, fft.points)
+		k.TransposeUpwards(packets[k.Lanes:], k.PacketSize(), doubles[g.pairs[k.Lanes-1].South:], fft.points,
+			fft.points)
 		return
 	}
 	if !whole {

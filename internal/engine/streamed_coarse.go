@@ -90,7 +90,8 @@ func (e *streamed[T]) coarsen(array workingArray, c *coarseRings) {
 	parallel.For(4*((e.band.MMax+2*ordersPerTask-1)/(2*ordersPerTask)), func(task int) {
 		first, aboutEquator := task/4*2*ordersPerTask+task/2%2, task%2
 		orders := min(ordersPerTask, (e.band.MMax-first+1)/2)
-		fineWidth, coarseWidth := scratch.Stride[float64](e.groups*array.lanes), scratch.Stride[float64](c.pairs)
+		fineWidth := scratch.Stride[float64](e.groups * array.lanes)
+		coarseWidth := scratch.Stride[float64](c.pairs)
 		memory := scratch.Get[float64](2 * orders * (fineWidth + coarseWidth))
 		defer memory.Release()
 		// These have a row for each order's real parts, and then one for each order's imaginary parts.
@@ -111,7 +112,8 @@ func (e *streamed[T]) coarsen(array workingArray, c *coarseRings) {
 			e.kernels.CopyRows(inRows, fine.Stride, inArray, everySecondOrder, orders, array.lanes)
 		})
 		for i, panel := range c.weighing[(first+e.Spin)%2][aboutEquator] {
-			linalg.Product[float64]{A: fine, B: panel}.InCache(e.kernels, coarse.ColRange(i*e.kernels.PanelWidth, panel.Cols))
+			linalg.Product[float64]{A: fine, B: panel}.InCache(e.kernels,
+				coarse.ColRange(i*e.kernels.PanelWidth, panel.Cols))
 		}
 		eachTile(coarse, func(inArray, inRows []float64) {
 			e.kernels.CopyRows(inArray, everySecondOrder, inRows, coarse.Stride, orders, array.lanes)

@@ -18,7 +18,10 @@ type loweredSums struct {
 }
 
 func newLoweredSums(kernels *kernel.Set[float64], pairs []RingPair, band Band, spin int) loweredSums {
-	s := loweredSums{newScalarSums(kernels, pairs, max(band.MMax, spin+1), band.LMax), spin, band.LMax, make([][][]legendre.Givens, band.MMax)}
+	s := loweredSums{
+		newScalarSums(kernels, pairs, max(band.MMax, spin+1), band.LMax), spin, band.LMax,
+		make([][][]legendre.Givens, band.MMax),
+	}
 	parallel.For(band.MMax, func(m int) { s.chains[m] = legendre.Lowerings(m, spin, band.LMax) })
 	return s
 }

@@ -5,9 +5,9 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// Continued over the poles, the rings of one order are even and those of the next are odd. The meridian keeps either symmetry,
-// so it takes their sum at once. Each is also a part that is even about the equator plus one that is odd. These four parts
-// and the four quarters of the circle go into each other by two rounds of sums and differences.
+// Continued over the poles, the rings of one order are even and those of the next are odd. The meridian keeps either
+// symmetry, so it takes their sum at once. Each is also a part that is even about the equator plus one that is odd.
+// These four parts and the four quarters of the circle go into each other by two rounds of sums and differences.
 
 // weighRings sends every order of the working array through the meridian, if the transform needs that.
 func (e *streamed[T]) weighRings(array workingArray, w Weighting) {
@@ -24,7 +24,8 @@ func (e *streamed[T]) weighRings(array workingArray, w Weighting) {
 		for i := range q.parts {
 			q.parts[i] = item(memory.Data, i, partSize)[:q.pairs*packet]
 		}
-		q.spare, q.circle = item(memory.Data, 4, partSize)[:q.pairs*packet], memory.Data[5*partSize:][:circleSize]
+		q.spare = item(memory.Data, 4, partSize)[:q.pairs*packet]
+		q.circle = memory.Data[5*partSize:][:circleSize]
 		q.load()
 		e.meridian.weighCircle(q.circle, memory.Data[5*partSize+circleSize:])
 		q.store()
@@ -36,8 +37,8 @@ type quarters struct {
 	*meridian
 	array                       workingArray
 	pairs, spin, lowest, orders int
-	// parts has a packet for each ring pair. At first, part 2·a + b is odd over the poles if a is 1, and about the equator if b is.
-	// After the sums, it is beyond the poles if a is 1, and in the south if b is.
+	// parts has a packet for each ring pair. At first, part 2·a + b is odd over the poles if a is 1, and about the
+	// equator if b is. After the sums, it is beyond the poles if a is 1, and in the south if b is.
 	parts         [4][]float64
 	spare, circle []float64
 }

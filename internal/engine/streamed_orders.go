@@ -6,8 +6,8 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// An orderBlock has the coefficients of a few neighbouring orders, with each one's degrees side by side. In the caller's layout
-// those are a whole row apart, and the neighbours share its cache lines.
+// An orderBlock has the coefficients of a few neighbouring orders, with each one's degrees side by side.
+// In the caller's layout those are a whole row apart, and the neighbours share its cache lines.
 type orderBlock struct {
 	first, count int
 	// entries is (component, order, degree).
@@ -40,7 +40,8 @@ func (e *streamed[T]) eachBlock(w Weighting, visit func(orderBlock)) {
 		gains.Data[l] = e.gain(max(l, e.Spin), w.Quadrature)
 	}
 	parallel.For((e.band.MMax+ordersPerBlock-1)/ordersPerBlock, func(task int) {
-		entries, work := scratch.Get[float64](2*e.Components()*ordersPerBlock*degrees), scratch.Get[float64](2*termSize*e.kernels.Lanes*degrees)
+		entries := scratch.Get[float64](2 * e.Components() * ordersPerBlock * degrees)
+		work := scratch.Get[float64](2 * termSize * e.kernels.Lanes * degrees)
 		defer entries.Release()
 		defer work.Release()
 		first := task * ordersPerBlock
@@ -101,6 +102,7 @@ func (e *streamed[T]) storeBlock(coeffs []T, b orderBlock) {
 				}
 			}
 		}
-		e.own.CopyRows(item(coeffs, c, e.band.size())[e.band.index(0, b.first):], 2*e.band.MMax, rows.Data, rows.width, e.band.LMax, rows.width)
+		e.own.CopyRows(item(coeffs, c, e.band.size())[e.band.index(0, b.first):], 2*e.band.MMax, rows.Data, rows.width,
+			e.band.LMax, rows.width)
 	}
 }

@@ -6,7 +6,8 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
-// scalarSums is the Legendre step at spin 0. With the p_k of [legendre.Paired], and l = m + 2k, the parts of a ring pair are
+// scalarSums is the Legendre step at spin 0.
+// With the p_k of [legendre.Paired], and l = m + 2k, the parts of a ring pair are
 //
 //	even = Σ_k (ε_(l+1)·a_l + ε_(l+2)·a_(l+2))·p_k,  odd = cos θ·Σ_k a_(l+1)·p_k,
 //
@@ -17,7 +18,11 @@ type scalarSums struct {
 }
 
 func newScalarSums(kernels *kernel.Set[float64], pairs []RingPair, orders, lmax int) scalarSums {
-	s := scalarSums{newRecurrences(kernels, pairs, 1, orders, func(cos float64) (_, _ float64) { return cos * cos, cos }), make([][]float64, orders)}
+	s := scalarSums{
+		newRecurrences(kernels, pairs, 1, orders, func(cos float64) (_, _ float64) {
+			return cos * cos, cos
+		}), make([][]float64, orders),
+	}
 	parallel.For(orders, func(m int) {
 		paired := legendre.NewPaired(m, lmax)
 		s.epsilons[m] = paired.Epsilons
@@ -61,7 +66,10 @@ func scaled(z complex128, by float64) complex128 { return complex(by*real(z), by
 
 func setTerm(terms []float64, k int, first, second complex128) {
 	term := terms[termSize*k:][:termSize]
-	term[0], term[1], term[2], term[3] = real(first), imag(first), real(second), imag(second)
+	term[0] = real(first)
+	term[1] = imag(first)
+	term[2] = real(second)
+	term[3] = imag(second)
 }
 
 func termAt(terms []float64, k int) (first, second complex128) {

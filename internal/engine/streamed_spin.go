@@ -6,7 +6,8 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
-// spinSums is the Legendre step at any spin above 0. For order m, write P_l for P_lms and σ for (−1)^(l+m+s). The function of spin −s is σ·P_l on the mirror ring, so
+// spinSums is the Legendre step at any spin above 0. For order m, write P_l for P_lms and σ for (−1)^(l+m+s).
+// The function of spin −s is σ·P_l on the mirror ring, so
 //
 //	(Q + iU)_m on a ring     = −Σ_l   (E + iB)·P_l(ring),
 //	(Q − iU)_m on its mirror = −Σ_l σ·(E − iB)·P_l(ring).
@@ -19,7 +20,10 @@ type spinSums struct {
 }
 
 func newSpinSums(kernels *kernel.Set[float64], pairs []RingPair, band Band, spin int) spinSums {
-	s := spinSums{newRecurrences(kernels, pairs, 2, band.MMax, func(cos float64) (_, _ float64) { return cos, 1 }), spin, band.LMax}
+	s := spinSums{
+		newRecurrences(kernels, pairs, 2, band.MMax, func(cos float64) (_, _ float64) { return cos, 1 }), spin,
+		band.LMax,
+	}
 	parallel.For(band.MMax, func(m int) { s.set(m, legendre.NewOrder(m, spin, band.LMax)) })
 	return s
 }
@@ -82,19 +86,30 @@ func fromHelicities(first, second []complex128, factor float64) {
 	signed := factor
 	for k := range first {
 		plus, minus := scaled(first[k], factor), scaled(second[k], signed)
-		first[k], second[k], signed = plus+minus, complex(imag(plus-minus), real(minus-plus)), -signed
+		first[k] = plus + minus
+		second[k] = complex(imag(plus-minus), real(minus-plus))
+		signed = -signed
 	}
 }
 
-// mixRings turns a = (Q + iU north, Q − iU south) and b = (Q + iU south, Q − iU north) into four times the even and odd parts of Q, and of U.
+// mixRings turns a = (Q + iU north, Q − iU south) and b = (Q + iU south, Q − iU north) into four times the even and
+// odd parts of Q, and of U.
 func mixRings(a, b []float64, lanes int) {
 	a0Re, a0Im, a1Re, a1Im := kernel.VectorsOf(a, lanes)
 	b0Re, b0Im, b1Re, b1Im := kernel.VectorsOf(b, lanes)
 	for i := range a0Re {
-		qNorth, qSouth := complex(a0Re[i]+b1Re[i], a0Im[i]+b1Im[i]), complex(b0Re[i]+a1Re[i], b0Im[i]+a1Im[i])
-		uNorth, uSouth := complex(a0Im[i]-b1Im[i], b1Re[i]-a0Re[i]), complex(b0Im[i]-a1Im[i], a1Re[i]-b0Re[i])
-		a0Re[i], a0Im[i], a1Re[i], a1Im[i] = real(qNorth+qSouth), imag(qNorth+qSouth), real(qNorth-qSouth), imag(qNorth-qSouth)
-		b0Re[i], b0Im[i], b1Re[i], b1Im[i] = real(uNorth+uSouth), imag(uNorth+uSouth), real(uNorth-uSouth), imag(uNorth-uSouth)
+		qNorth := complex(a0Re[i]+b1Re[i], a0Im[i]+b1Im[i])
+		qSouth := complex(b0Re[i]+a1Re[i], b0Im[i]+a1Im[i])
+		uNorth := complex(a0Im[i]-b1Im[i], b1Re[i]-a0Re[i])
+		uSouth := complex(b0Im[i]-a1Im[i], a1Re[i]-b0Re[i])
+		a0Re[i] = real(qNorth + qSouth)
+		a0Im[i] = imag(qNorth + qSouth)
+		a1Re[i] = real(qNorth - qSouth)
+		a1Im[i] = imag(qNorth - qSouth)
+		b0Re[i] = real(uNorth + uSouth)
+		b0Im[i] = imag(uNorth + uSouth)
+		b1Re[i] = real(uNorth - uSouth)
+		b1Im[i] = imag(uNorth - uSouth)
 	}
 }
 
@@ -103,9 +118,17 @@ func unmixRings(a, b []float64, lanes int) {
 	a0Re, a0Im, a1Re, a1Im := kernel.VectorsOf(a, lanes)
 	b0Re, b0Im, b1Re, b1Im := kernel.VectorsOf(b, lanes)
 	for i := range a0Re {
-		qNorth, qSouth := complex(a0Re[i]+a1Re[i], a0Im[i]+a1Im[i]), complex(a0Re[i]-a1Re[i], a0Im[i]-a1Im[i])
-		iuNorth, iuSouth := complex(-b0Im[i]-b1Im[i], b0Re[i]+b1Re[i]), complex(b1Im[i]-b0Im[i], b0Re[i]-b1Re[i])
-		a0Re[i], a0Im[i], a1Re[i], a1Im[i] = real(qNorth+iuNorth), imag(qNorth+iuNorth), real(qSouth-iuSouth), imag(qSouth-iuSouth)
-		b0Re[i], b0Im[i], b1Re[i], b1Im[i] = real(qSouth+iuSouth), imag(qSouth+iuSouth), real(qNorth-iuNorth), imag(qNorth-iuNorth)
+		qNorth := complex(a0Re[i]+a1Re[i], a0Im[i]+a1Im[i])
+		qSouth := complex(a0Re[i]-a1Re[i], a0Im[i]-a1Im[i])
+		iuNorth := complex(-b0Im[i]-b1Im[i], b0Re[i]+b1Re[i])
+		iuSouth := complex(b1Im[i]-b0Im[i], b0Re[i]-b1Re[i])
+		a0Re[i] = real(qNorth + iuNorth)
+		a0Im[i] = imag(qNorth + iuNorth)
+		a1Re[i] = real(qSouth - iuSouth)
+		a1Im[i] = imag(qSouth - iuSouth)
+		b0Re[i] = real(qSouth + iuSouth)
+		b0Im[i] = imag(qSouth + iuSouth)
+		b1Re[i] = real(qNorth - iuNorth)
+		b1Im[i] = imag(qNorth - iuNorth)
 	}
 }

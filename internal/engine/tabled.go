@@ -11,7 +11,8 @@ import (
 )
 
 // tabled is the engine for batches. It gives each lane of a vector an item of its own, so the Legendre
-// step is a matrix product with a stored table. A packet is then a complex number for each item. docs/internals.md shows the layouts.
+// step is a matrix product with a stored table. A packet is then a complex number for each item.
+// docs/internals.md shows the layouts.
 type tabled[T kernel.Float] struct {
 	Harmonics
 	kernels *kernel.Set[T]
@@ -24,20 +25,31 @@ type tabled[T kernel.Float] struct {
 	// timesI and overI are runs of the complex factors i and −i.
 	timesI, overI []T
 	zeros         []T
-	// idle holds blocks between uses. A batch of small fields has hundreds, which would be most of a training step's garbage.
+	// idle holds blocks between uses.
+	// A batch of small fields has hundreds, which would be most of a training step's garbage.
 	idle sync.Pool
 
 	gridSize, orderStride, degreeStride int
 }
 
-func newTabled[T kernel.Float](kernels *kernel.Set[T], doubles *kernel.Set[float64], grid Grid, band Band, h Harmonics) *tabled[T] {
-	e := &tabled[T]{Harmonics: h, kernels: kernels, grid: grid, band: band, pairs: grid.RingPairs(), gridSize: grid.Size}
+func newTabled[T kernel.Float](
+	kernels *kernel.Set[T], doubles *kernel.Set[float64], grid Grid, band Band, h Harmonics,
+) *tabled[T] {
+	e := &tabled[T]{
+		Harmonics: h,
+		kernels:   kernels,
+		grid:      grid,
+		band:      band,
+		pairs:     grid.RingPairs(),
+		gridSize:  grid.Size,
+	}
 	e.idle.New = func() any { return e.newBlock() }
 	e.ffts = newRingFFTs(kernels, e.pairs, band.MMax)
 	e.orderStride = scratch.Stride[T](len(e.pairs) * 2 * kernels.PacketSize())
 	e.degreeStride = scratch.Stride[T](band.MMax * kernels.PacketSize())
 	longest := max(2*len(e.pairs), band.MMax)
-	e.timesI, e.overI = slices.Repeat([]T{0, 1}, longest), slices.Repeat([]T{0, -1}, longest)
+	e.timesI = slices.Repeat([]T{0, 1}, longest)
+	e.overI = slices.Repeat([]T{0, -1}, longest)
 	e.zeros = make([]T, max(2*band.MMax, kernels.Lanes))
 	e.plain, e.weighted = make([][]table[T], band.MMax), make([][]table[T], band.MMax)
 	meridian := newMeridian(doubles, grid)
@@ -82,8 +94,12 @@ type stage struct {
 
 func (e *tabled[T]) newBlock() *block[T] {
 	b := &block[T]{tabled: e}
-	b.stages[towardsCoefficients] = []stage{b.eachPair(0.5, b.foldPair), {e.band.MMax, b.sumRings}, {e.band.LMax, b.storeDegree}}
-	b.stages[towardsFields] = []stage{{e.band.LMax, b.loadDegree}, {e.band.MMax, b.sumDegrees}, b.eachPair(1, b.unfoldPair)}
+	b.stages[towardsCoefficients] = []stage{
+		b.eachPair(0.5, b.foldPair), {e.band.MMax, b.sumRings}, {e.band.LMax, b.storeDegree},
+	}
+	b.stages[towardsFields] = []stage{
+		{e.band.LMax, b.loadDegree}, {e.band.MMax, b.sumDegrees}, b.eachPair(1, b.unfoldPair),
+	}
 	return b
 }
 
@@ -146,7 +162,8 @@ func (e *tabled[T]) ToFields(fields, coeffs []T, count int, w Weighting) {
 	e.eachBlock(items[T]{fields: fields, coeffs: coeffs, count: count}, w, towardsFields)
 }
 
-// eachPair returns a stage that visits each ring pair j of each map c, with memory for its FFT, and its scales times a factor.
+// eachPair returns a stage that visits each ring pair j of each map c, with memory for its FFT, and
+// its scales times a factor.
 func (b *block[T]) eachPair(factor float64, visit func(c, j int, work, scales []T)) stage {
 	const pairsPerTask = 16
 	lanes := b.kernels.Lanes
@@ -219,7 +236,8 @@ func (b *block[T]) sumRings(m int) {
 			if t.crossed { // which comes after F⁺
 				start = degrees
 			}
-			b.kernels.Product(t.Rows, packet, t.Cols, t.Data, t.Stride, 1, b.orderAt(c, m, 0, t.parity), 2*packet, degrees, 2*b.degreeStride, start, 2*b.degreeStride)
+			b.kernels.Product(t.Rows, packet, t.Cols, t.Data, t.Stride, 1, b.orderAt(c, m, 0, t.parity), 2*packet,
+				degrees, 2*b.degreeStride, start, 2*b.degreeStride)
 		}
 	}
 }
@@ -238,7 +256,8 @@ func (b *block[T]) sumDegrees(m int) {
 			if t.crossed {
 				start = orders
 			}
-			b.kernels.Product(t.Cols, packet, t.Rows, t.Data, 1, t.Stride, b.degreeAt(t.partner(c), t.first, m), 2*b.degreeStride, orders, 2*packet, start, 2*packet)
+			b.kernels.Product(t.Cols, packet, t.Rows, t.Data, 1, t.Stride, b.degreeAt(t.partner(c), t.first, m),
+				2*b.degreeStride, orders, 2*packet, start, 2*packet)
 		}
 	}
 	if b.Spin > 0 {

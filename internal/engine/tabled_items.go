@@ -2,7 +2,8 @@ package engine
 
 // This file moves a block's values between the caller's items and the engine's packets.
 
-// ringAt returns the block's values of map c from the start of a ring on. The stride is from point to point if the channels are last, and else from item to item.
+// ringAt returns the block's values of map c from the start of a ring on.
+// The stride is from point to point if the channels are last, and else from item to item.
 func (b *block[T]) ringAt(c, start int) (values []T, stride int) {
 	if lie := &b.all.fieldsLie; lie.ChannelsLast {
 		return b.all.fields[(b.first/lie.Channels*lie.Points+start)*lie.Channels+b.first%lie.Channels:], lie.Channels
@@ -35,7 +36,8 @@ func (b *block[T]) storeRing(packets []T, c, start, points int) {
 	}
 }
 
-// storeRows writes the block's vectors into a result whose channels are last. rest runs from the first of those places to the result's end.
+// storeRows writes the block's vectors into a result whose channels are last.
+// rest runs from the first of those places to the result's end.
 func (b *block[T]) storeRows(rest []T, stride int, vectors []T, vectorsStride, rows int) {
 	if addend := b.all.addend; addend != nil {
 		b.kernels.AddRows(rest, addend[len(addend)-len(rest):], stride, vectors, vectorsStride, rows, b.count)
@@ -93,7 +95,8 @@ func (b *block[T]) storeDegree(l int) {
 		if l >= b.Spin {
 			var row []T
 			row, written = b.degreeRow(c, l)
-			if clear(row[b.band.orders(l)*k.PacketSize():]); c == 1 {
+			clear(row[b.band.orders(l)*k.PacketSize():])
+			if c == 1 {
 				b.turnSecond(row, l, -1)
 			}
 			k.Transpose(coeffs, stride, row, k.Lanes, written, b.count)
@@ -114,7 +117,8 @@ func (b *block[T]) loadDegree(l int) {
 		if b.count < k.Lanes {
 			clear(row)
 		}
-		if k.Transpose(row, k.Lanes, coeffs, stride, b.count, vectors); c == 1 {
+		k.Transpose(row, k.Lanes, coeffs, stride, b.count, vectors)
+		if c == 1 {
 			clear(row[k.Lanes:][:k.Lanes]) // the imaginary parts at order 0 are to be ignored
 			b.turnSecond(row, l, 1)
 		}

@@ -8,7 +8,8 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/linalg"
 )
 
-// At spin s the tables hold the parts of P_lms that are even and odd between the spins s and −s, F⁺ and F⁻. For each order
+// At spin s the tables hold the parts of P_lms that are even and odd between the spins s and −s, F⁺ and F⁻.
+// For each order
 //
 //	Q = −Σ_l (E·F⁺ + iB·F⁻),   iU = −Σ_l (iB·F⁺ + E·F⁻).
 //
@@ -18,7 +19,8 @@ import (
 type table[T kernel.Float] struct {
 	linalg.Matrix[T]
 	first int
-	// parity is that of its functions about the equator. crossed marks F⁻, which links each map to the other's coefficients.
+	// parity is that of its functions about the equator.
+	// crossed marks F⁻, which links each map to the other's coefficients.
 	parity  int
 	crossed bool
 }
@@ -32,13 +34,16 @@ func (e *tabled[T]) tablesOf(m int, meridian *meridian) (plain, weighted []table
 	functions := [2][]float64{make([]float64, degrees*stride), make([]float64, (kinds-1)*degrees*stride)}
 	north, south := make([]float64, len(order.Steps)), make([]float64, len(order.Steps))
 	for j, pair := range e.pairs {
-		if order.Evaluate(north, pair.Cos, pair.Sin); kinds == 2 {
+		order.Evaluate(north, pair.Cos, pair.Sin)
+		if kinds == 2 {
 			order.Evaluate(south, -pair.Cos, pair.Sin)
 		}
 		for i := range degrees {
-			if functions[0][i*stride+j] = north[i]; kinds == 2 {
+			functions[0][i*stride+j] = north[i]
+			if kinds == 2 {
 				opposite := alternate(order.First+i+m+e.Spin) * south[i]
-				functions[0][i*stride+j], functions[1][i*stride+j] = (north[i]+opposite)/2, (north[i]-opposite)/2
+				functions[0][i*stride+j] = (north[i] + opposite) / 2
+				functions[1][i*stride+j] = (north[i] - opposite) / 2
 			}
 		}
 	}
@@ -71,7 +76,10 @@ func (e *tabled[T]) split(functions []float64, stride int, like table[T], quadra
 	degrees := len(functions) / stride
 	for offset := range min(degrees, 2) {
 		rows := (degrees + 1 - offset) / 2
-		t := table[T]{linalg.Dense(make([]T, rows*len(e.pairs)), rows, len(e.pairs)), like.first + offset, (like.parity + offset) % 2, like.crossed}
+		t := table[T]{
+			linalg.Dense(make([]T, rows*len(e.pairs)), rows, len(e.pairs)), like.first + offset,
+			(like.parity + offset) % 2, like.crossed,
+		}
 		for row := range rows {
 			gain := e.gain(t.first+2*row, quadrature)
 			for j, v := range item(functions, offset+2*row, stride)[:len(e.pairs)] {

@@ -67,13 +67,15 @@ const (
 	MapColumns = 2 * MapRows
 )
 
-// A Ring is values at equal steps round a circle of latitude, with NaN where they are missing. The angles are in radians.
+// A Ring is values at equal steps round a circle of latitude, with NaN where they are missing.
+// The angles are in radians.
 type Ring struct {
 	Colatitude, Longitude float64
 	Values                []float64
 }
 
-// A Map draws rings, given from north to south, with a colour bar. Each pixel shows its nearest point, and missing ones are blank.
+// A Map draws rings, given from north to south, with a colour bar.
+// Each pixel shows its nearest point, and missing ones are blank.
 type Map struct {
 	Title, Units string
 	Rings        []Ring
@@ -82,7 +84,8 @@ type Map struct {
 	Latitude, Longitude float64
 	// ToRings, if it is set, returns where a latitude and a longitude in degrees lie among the rings.
 	ToRings func(latitude, longitude float64) (float64, float64)
-	// Limits are the ends of the colour bar. By default they come from ColouredAs, or else from the rings, without outliers.
+	// Limits are the ends of the colour bar.
+	// By default they come from ColouredAs, or else from the rings, without outliers.
 	Limits     []float64
 	ColouredAs []Ring
 	// Centred puts 0 in the middle of the default limits, as anomalies and errors need.

@@ -14,7 +14,10 @@ import (
 )
 
 // These are Okabe and Ito's colours, which colour-blind readers can tell apart.
-var colours = []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255}}
+var colours = []color.RGBA{
+	{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255},
+	{86, 180, 233, 255}, {0, 0, 0, 255},
+}
 
 // Figure returns an error if a value is not finite, or is not positive on a logarithmic axis.
 func (c Chart) Figure() (Figure, error) {
@@ -24,7 +27,10 @@ func (c Chart) Figure() (Figure, error) {
 	grid.Horizontal.Color, grid.Vertical.Color = color.Gray{Y: 225}, color.Gray{Y: 225}
 	p.Add(grid)
 	legend := plot.NewLegend()
-	legend.TextStyle, legend.Top, legend.Left, legend.YOffs = p.Legend.TextStyle, true, true, -24
+	legend.TextStyle = p.Legend.TextStyle
+	legend.Top = true
+	legend.Left = true
+	legend.YOffs = -24
 	legend.Padding = 3
 	var legendWidth vg.Length
 	for i, s := range c.Series {
@@ -37,7 +43,11 @@ func (c Chart) Figure() (Figure, error) {
 			return Figure{}, err
 		}
 		colour := colours[i%len(colours)]
-		line.Color, line.Width, dots.Color, dots.Shape, dots.Radius = colour, 1.2, colour, draw.CircleGlyph{}, 2
+		line.Color = colour
+		line.Width = 1.2
+		dots.Color = colour
+		dots.Shape = draw.CircleGlyph{}
+		dots.Radius = 2
 		line.Dashes = plotutil.Dashes(i / len(colours)) // once the colours have run out
 		if s.Bold {
 			line.Width *= 2
@@ -82,7 +92,8 @@ func (c Chart) scale(p *plot.Plot) error {
 		case logarithmic && !(axis.Min > 0):
 			return fmt.Errorf("a logarithmic axis cannot show %v", axis.Min)
 		case logarithmic:
-			axis.Scale, axis.Tick.Marker, axis.Min, axis.Max = plot.LogScale{}, decadeTicks{}, axis.Min/1.1, axis.Max*1.1
+			axis.Scale, axis.Tick.Marker, axis.Min, axis.Max = plot.LogScale{}, decadeTicks{}, axis.Min/1.1,
+				axis.Max*1.1
 		default:
 			if !(margin > 0) {
 				margin = 0.5

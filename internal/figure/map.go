@@ -41,7 +41,8 @@ func (m Map) Figure() (Figure, error) {
 	v := view{cmp.Or(m.Projection, EqualArea), m.Latitude, m.Longitude}
 	world := v.plot(m.Title, m.raster(v, shading))
 	if least, most := values[0], values[len(values)-1]; least < shading.Min() || most > shading.Max() {
-		world.X.Label.Padding, world.X.Label.Text = 6, fmt.Sprintf("Full range: %.5g to %.5g", least, most)
+		world.X.Label.Padding = 6
+		world.X.Label.Text = fmt.Sprintf("Full range: %.5g to %.5g", least, most)
 	}
 	bar := newPlot("", "", m.Units)
 	bar.Add(&plotter.ColorBar{ColorMap: shading, Vertical: true})
@@ -70,7 +71,8 @@ func drawBeside(c draw.Canvas, world, bar *plot.Plot, aspect vg.Length) {
 	labels := bar.DataCanvas(c).Min.X - c.Min.X
 	left := draw.Crop(c, 0, -(barWidth + labels + gap), 0, 0)
 	area := world.DataCanvas(left)
-	spareX, spareY := max(area.Size().X-aspect*area.Size().Y, 0)/2, max(area.Size().Y-area.Size().X/aspect, 0)/2
+	spareX := max(area.Size().X-aspect*area.Size().Y, 0) / 2
+	spareY := max(area.Size().Y-area.Size().X/aspect, 0) / 2
 	left = draw.Crop(left, spareX, -spareX, spareY, -spareY)
 	world.Draw(left)
 	// The bar is as tall as the map itself.
@@ -82,7 +84,8 @@ func (v view) plot(title string, picture image.Image) *plot.Plot {
 	world := newPlot(title, "", "")
 	if v.Projection == Rectangular {
 		world.Add(plotter.NewImage(picture, v.longitude-180, -90, v.longitude+180, 90))
-		world.X.Tick.Marker, world.Y.Tick.Marker = compassTicks(540, 60, "W", "E"), compassTicks(90, 30, "S", "N")
+		world.X.Tick.Marker = compassTicks(540, 60, "W", "E")
+		world.Y.Tick.Marker = compassTicks(90, 30, "S", "N")
 	} else {
 		world.Add(plotter.NewImage(picture, -1, -1, 1, 1), graticule{v, world.X.Tick.Label})
 		world.HideAxes()
@@ -115,7 +118,9 @@ func (m Map) raster(v view, shading palette.ColorMap) image.Image {
 
 func nearest(rings []Ring, latitude, longitude float64) float64 {
 	colatitude := (90 - latitude) * radian
-	ring := rings[sort.Search(len(rings)-1, func(j int) bool { return rings[j].Colatitude+rings[j+1].Colatitude > 2*colatitude })]
+	ring := rings[sort.Search(len(rings)-1, func(j int) bool {
+		return rings[j].Colatitude+rings[j+1].Colatitude > 2*colatitude
+	})]
 	turns := longitude/360 - ring.Longitude/(2*math.Pi)
 	return ring.Values[int(math.Round((turns-math.Floor(turns))*float64(len(ring.Values))))%len(ring.Values)]
 }
@@ -139,7 +144,10 @@ func (g graticule) Plot(c draw.Canvas, p *plot.Plot) {
 		}
 		c.StrokeLines(style, lines...)
 	}
-	g.labels.Font.Size, g.labels.XAlign, g.labels.YAlign, g.labels.Color = 6, text.XLeft, text.YBottom, color.Gray{Y: 40}
+	g.labels.Font.Size = 6
+	g.labels.XAlign = text.XLeft
+	g.labels.YAlign = text.YBottom
+	g.labels.Color = color.Gray{Y: 40}
 	label := func(latitude, east float64, words string) {
 		if x, y, visible := g.point(latitude, east); visible && x*x+y*y < 0.95 {
 			c.FillText(g.labels, vg.Point{X: toX(x) + 1, Y: toY(y) + 1}, words)

@@ -14,7 +14,8 @@ const (
 
 const radian = math.Pi / 180
 
-// A view is a projection about a centre, between places in degrees and x and y from −1 to 1. Only a globe's centre leaves the equator.
+// A view is a projection about a centre, between places in degrees and x and y from −1 to 1.
+// Only a globe's centre leaves the equator.
 type view struct {
 	Projection
 	latitude, longitude float64
@@ -29,7 +30,8 @@ func (v view) place(x, y float64) (latitude, longitude float64, onSphere bool) {
 	case v.Projection == Globe:
 		sin, cos := math.Sincos(v.latitude * radian)
 		towards := math.Sqrt(1 - x*x - y*y)
-		return math.Asin(min(max(towards*sin+y*cos, -1), 1)) / radian, v.longitude + math.Atan2(x, towards*cos-y*sin)/radian, true
+		return math.Asin(min(max(towards*sin+y*cos, -1), 1)) / radian, v.longitude + math.Atan2(x,
+			towards*cos-y*sin)/radian, true
 	}
 	angle := math.Asin(y)
 	return math.Asin((2*angle+math.Sin(2*angle))/math.Pi) / radian, v.longitude + 180*x/math.Cos(angle), true

@@ -4,9 +4,10 @@ import "errors"
 
 // PowerLine is a spectrum for logarithmic axes, which have no room for degree 0 or for zero power.
 func PowerLine(name string, power []float64) Series {
+	const nearUnderflow = 1e-300
 	s := Series{Name: name}
 	for l, p := range power {
-		if l > 0 && p > 1e-300 {
+		if l > 0 && p > nearUnderflow {
 			s.X, s.Y = append(s.X, float64(l)), append(s.Y, p)
 		}
 	}

@@ -28,9 +28,10 @@ func compassTicks(limit, step int, negative, positive string) (ticks plot.Consta
 type exactTicks struct{}
 
 func (exactTicks) Ticks(low, high float64) []plot.Tick {
+	const narrow = 1e-3
 	ticks := plot.DefaultTicks{}.Ticks(low, high)
 	for i, tick := range ticks {
-		if !tick.IsMinor() && high-low < 1e-3*math.Abs(high) {
+		if !tick.IsMinor() && high-low < narrow*math.Abs(high) {
 			ticks[i].Label = fmt.Sprintf("%.12g", tick.Value)
 		}
 	}

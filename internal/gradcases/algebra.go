@@ -36,7 +36,8 @@ func elementwiseCases() (cases []Case) {
 		lowest float64
 		op     func(x node) (node, error)
 	}{
-		{"Exp", signed, ops.Exp}, {"Log", positive, ops.Log}, {"Sqrt", positive, ops.Sqrt}, {"InverseSqrt", positive, ops.InverseSqrt},
+		{"Exp", signed, ops.Exp}, {"Log", positive, ops.Log}, {"Sqrt", positive, ops.Sqrt},
+		{"InverseSqrt", positive, ops.InverseSqrt},
 		{"Square", signed, ops.Square}, {"Abs", signed, ops.Abs}, {"Sin", signed, ops.Sin}, {"Cos", signed, ops.Cos},
 		{"Tanh", signed, ops.Tanh}, {"Sigmoid", signed, ops.Sigmoid}, {"Softplus", signed, ops.Softplus},
 		{"ReLU", signed, ops.ReLU}, {"SiLU", signed, ops.SiLU}, {"GELU", signed, ops.GELU},
@@ -53,10 +54,12 @@ func elementwiseCases() (cases []Case) {
 		}}
 	}
 	return append(cases,
-		broadcasting("Add", ops.Add), broadcasting("Sub", ops.Sub), broadcasting("Mul", ops.Mul), broadcasting("Div", ops.Div),
+		broadcasting("Add", ops.Add), broadcasting("Sub", ops.Sub), broadcasting("Mul", ops.Mul),
+		broadcasting("Div", ops.Div),
 		broadcasting("Pow", ops.Pow), broadcasting("Minimum", ops.Minimum), broadcasting("Maximum", ops.Maximum),
 		Case{"ops.Where", func(s *graph.Scope) *graph.Node {
-			return graph.Where(s.Constant([]float64{1, 0, 1}, 3), s.Param("a", graph.Normal(1), 2, 3), s.Param("b", graph.Normal(1), 2, 1))
+			return graph.Where(s.Constant([]float64{1, 0, 1}, 3), s.Param("a", graph.Normal(1), 2, 3),
+				s.Param("b", graph.Normal(1), 2, 1))
 		}},
 		Case{"ops.Gradient", func(s *graph.Scope) *graph.Node {
 			x := s.Param("a", graph.Normal(1), 2, 3)
@@ -71,16 +74,25 @@ func reductionCases() []Case {
 	}
 	fields, channels := shape{2, 4, 3, 4}, shape{4}
 	return []Case{
-		over("SumOver", ops.SumOver), over("MeanOver", ops.MeanOver), over("MaxOver", ops.MaxOver), over("MinOver", ops.MinOver),
+		over("SumOver", ops.SumOver), over("MeanOver", ops.MeanOver), over("MaxOver", ops.MaxOver),
+		over("MinOver", ops.MinOver),
 		over("LogSumExpOver", ops.LogSumExpOver),
 		over("VarianceOver", func(x node, over ops.Over) (node, error) { return ops.VarianceOver(x, over, 1) }),
 		over("SoftmaxOver", func(x node, over ops.Over) (node, error) { return ops.SoftmaxOver(x, over.Axes...) }),
-		over("LogSoftmaxOver", func(x node, over ops.Over) (node, error) { return ops.LogSoftmaxOver(x, over.Axes...) }),
+		over("LogSoftmaxOver", func(x node, over ops.Over) (node, error) {
+			return ops.LogSoftmaxOver(x, over.Axes...)
+		}),
 		binary("RMSNorm", ops.RMSNorm, fields, channels),
-		ternary("InstanceNorm", func(x, gain, bias node) (node, error) { return ops.InstanceNorm(x, gain, bias, sphere.Gauss(3, 4)) }, fields, channels, channels),
-		ternary("GroupNorm", func(x, gain, bias node) (node, error) { return ops.GroupNorm(x, gain, bias, 2, sphere.Grid{}) }, fields, channels, channels),
+		ternary("InstanceNorm", func(x, gain, bias node) (node, error) {
+			return ops.InstanceNorm(x, gain, bias, sphere.Gauss(3, 4))
+		}, fields, channels, channels),
+		ternary("GroupNorm", func(x, gain, bias node) (node, error) {
+			return ops.GroupNorm(x, gain, bias, 2, sphere.Grid{})
+		}, fields, channels, channels),
 		binary("MatMul", ops.MatMul, shape{2, 1, 3, 4}, shape{3, 4, 2}),
-		onRandom("Einsum", func(in ...node) (node, error) { return ops.Einsum("bji,jkk,bl->lib", in...) }, shape{2, 3, 4}, shape{3, 2, 2}, shape{2, 3}),
+		onRandom("Einsum", func(in ...node) (node, error) {
+			return ops.Einsum("bji,jkk,bl->lib", in...)
+		}, shape{2, 3, 4}, shape{3, 2, 2}, shape{2, 3}),
 	}
 }
 
@@ -98,7 +110,9 @@ func shapeCases() []Case {
 		unary("Roll", func(x node) (node, error) { return ops.Roll(x, -1, -1) }, x),
 		unary("Flip", func(x node) (node, error) { return ops.Flip(x, 1) }, x),
 		unary("Pad", func(x node) (node, error) { return ops.Pad(x, 1, 2, 1, ops.PadReflect) }, x),
-		onRandom("ConcatAll", func(in ...node) (node, error) { return ops.ConcatAll(-2, in[0], in[1], in[0]) }, x, shape{2, 1, 4}),
+		onRandom("ConcatAll", func(in ...node) (node, error) {
+			return ops.ConcatAll(-2, in[0], in[1], in[0])
+		}, x, shape{2, 1, 4}),
 		onRandom("Stack", func(in ...node) (node, error) { return ops.Stack(1, in...) }, x, x),
 		indexed("Gather", ops.Gather, 2, 5, 4), indexed("Take", ops.Take, 2, 2),
 		{"ops.Split", func(s *graph.Scope) *graph.Node {
@@ -114,11 +128,16 @@ func lossCases() []Case {
 		return Case{"ops.Weighting." + name, func(s *graph.Scope) *graph.Node {
 			mask, targets := make([]float64, 12), make([]float64, 12)
 			for i := range mask {
-				if mask[i], targets[i] = 1, target(i); i%5 == 1 {
+				mask[i], targets[i] = 1, target(i)
+				if i%5 == 1 {
 					mask[i], targets[i] = 0, math.NaN()
 				}
 			}
-			w := graph.Weighting{Mask: s.Constant(mask, 2, 3, 2), Weights: s.Constant([]float64{1, 3}, 2, 1, 1), Grid: sphere.Gauss(3, 2)}
+			w := graph.Weighting{
+				Mask:    s.Constant(mask, 2, 3, 2),
+				Weights: s.Constant([]float64{1, 3}, 2, 1, 1),
+				Grid:    sphere.Gauss(3, 2),
+			}
 			return of(w)(s.Must(spaced(s, "a", -1.15, output...), nil), s.Constant(targets, 2, 3, 2))
 		}}
 	}

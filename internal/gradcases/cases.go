@@ -19,18 +19,21 @@ type Case struct {
 // GradientFree lists what has no case.
 var GradientFree = []string{
 	"ops.AttentionWeights", "ops.Capture", "ops.Detach", "ops.LikeliestRotation", "ops.Noise", "ops.Scalar",
-	"ops.Equal", "ops.Greater", "ops.GreaterEqual", "ops.Less", "ops.LessEqual", "ops.NotEqual", "the ops of package perceptron",
+	"ops.Equal", "ops.Greater", "ops.GreaterEqual", "ops.Less", "ops.LessEqual", "ops.NotEqual",
+	"the ops of package perceptron",
 }
 
-// OnlyOnce lists the ops that have a gradient but no second derivative, since their slope is a function of the user's own.
-var OnlyOnce = []string{"ops.Map"}
+// onlyOnce lists the ops that have a gradient but no second derivative, since their slope is a
+// function of the user's own.
+var onlyOnce = []string{"ops.Map"}
 
-// HasSecondDerivative is false for the ops of OnlyOnce.
-func (c Case) HasSecondDerivative() bool { return !slices.Contains(OnlyOnce, c.Name) }
+// HasSecondDerivative is false for the ops of onlyOnce.
+func (c Case) HasSecondDerivative() bool { return !slices.Contains(onlyOnce, c.Name) }
 
 // Ops returns the cases of package ops.
 func Ops() []Case {
-	return slices.Concat(transformCases(), sphericalCases(), localCases(), tensorCases(), elementwiseCases(), reductionCases(), shapeCases(), lossCases())
+	return slices.Concat(transformCases(), sphericalCases(), localCases(), tensorCases(), elementwiseCases(),
+		reductionCases(), shapeCases(), lossCases())
 }
 
 // All returns the cases of the ops and the layers.

@@ -14,7 +14,8 @@ func Check[T sphere.Float](c Case, order int) (gradcheck.Report, error) {
 	return gradcheck.Layer(graph.NewParameters[T](1), c.Define, gradcheck.Settings{SecondOrder: order == 2})
 }
 
-// Verify returns an error unless the gradient is right in both precisions, and the second derivative is right or is refused by name.
+// Verify returns an error unless the gradient is right in both precisions, and the second derivative is
+// right or is refused by name.
 func (c Case) Verify() error {
 	for i, check := range []func(Case, int) (gradcheck.Report, error){Check[float32], Check[float64], Check[float64]} {
 		order := max(i, 1)

@@ -13,8 +13,11 @@ import (
 var rotations, turnable = sphere.RotationGrid{Rings: 3}, shape{2, 4, 3, 3, 2}
 
 func transformCases() (cases []Case) {
-	band, stations := sphere.Band{LMax: 4, MMax: 3}, []sphere.Point{sphere.LatLon(90, 0), sphere.LatLon(10, 200), sphere.LatLon(-70, -20)}
-	cases = append(cases, unary("Evaluate", func(x node) (node, error) { return ops.Evaluate(x, stations) }, shape{2, 4, 3, 2}))
+	band := sphere.Band{LMax: 4, MMax: 3}
+	stations := []sphere.Point{sphere.LatLon(90, 0), sphere.LatLon(10, 200), sphere.LatLon(-70, -20)}
+	cases = append(cases, unary("Evaluate", func(x node) (node, error) {
+		return ops.Evaluate(x, stations)
+	}, shape{2, 4, 3, 2}))
 	for _, kind := range sphere.Kinds() {
 		grid, on := kind.Grid(5, 7), " on "+string(kind)
 		if kind.Ragged() {
@@ -28,7 +31,9 @@ func transformCases() (cases []Case) {
 			unary("InverseVectorSHT"+on, func(x node) (node, error) { return ops.InverseVectorSHT(x, grid) }, coeffs),
 			unary("SpinSHT"+on, func(x node) (node, error) { return ops.SpinSHT(x, grid, band, 2) }, fields),
 			unary("InverseSpinSHT"+on, func(x node) (node, error) { return ops.InverseSpinSHT(x, grid, 2) }, coeffs),
-			onRandom("ElementwiseAttention"+on, func(in ...node) (node, error) { return ops.ElementwiseAttention(in[0], in[1], in[2], in[3], grid) },
+			onRandom("ElementwiseAttention"+on, func(in ...node) (node, error) {
+				return ops.ElementwiseAttention(in[0], in[1], in[2], in[3], grid)
+			},
 				shape{1, 2, 4, 3, 2}, coeffs, coeffs, coeffs),
 			unary("SphereGradient"+on, func(x node) (node, error) { return ops.SphereGradient(x, grid) }, coeffs),
 		)
@@ -52,14 +57,22 @@ func sphericalCases() []Case {
 		unary("SphereSoftmax", ops.SphereSoftmax, fields),
 		unary("SphereMean", ops.SphereMean, coeffs),
 		ternary("ChannelMix", ops.ChannelMix, fields, shape{3, 2}, shape{3}),
-		onRandom("ChannelMLP", func(in ...node) (node, error) { return ops.ChannelMLP(in[0], in[1], in[2], in[3], in[4]) },
+		onRandom("ChannelMLP", func(in ...node) (node, error) {
+			return ops.ChannelMLP(in[0], in[1], in[2], in[3], in[4])
+		},
 			fields, shape{4, 2}, shape{4}, shape{3, 4}, shape{3}),
 		onRandom("EquivariantAttention", func(in ...node) (node, error) {
 			return ops.EquivariantAttention(in[0], in[1], in[2], in[3], in[4], in[5])
 		}, coeffs, shape{4, 4, 4}, shape{4, 4, 4}, shape{4, 4, 4}, shape{2, 5}, shape{3, 4}),
-		unary("RotationSynthesis", func(x node) (node, error) { return ops.RotationSynthesis(x, rotations) }, shape{2, 3, 6, 6}),
-		unary("MeanRotation", func(x node) (node, error) { return ops.MeanRotation(x, rotations, 3) }, shape{2, 3, 6, 6}),
-		binary("RotationCorrelation", func(a, b node) (node, error) { return ops.RotationCorrelation(a, b, 2, rotations) }, turnable, turnable),
+		unary("RotationSynthesis", func(x node) (node, error) {
+			return ops.RotationSynthesis(x, rotations)
+		}, shape{2, 3, 6, 6}),
+		unary("MeanRotation", func(x node) (node, error) {
+			return ops.MeanRotation(x, rotations, 3)
+		}, shape{2, 3, 6, 6}),
+		binary("RotationCorrelation", func(a, b node) (node, error) {
+			return ops.RotationCorrelation(a, b, 2, rotations)
+		}, turnable, turnable),
 		onRandom("RotationalAttention", func(in ...node) (node, error) {
 			return ops.RotationalAttention(in[0], in[1], in[2], in[3], rotations)
 		}, turnable, turnable, turnable, shape{2}),
@@ -71,8 +84,12 @@ func sphericalCases() []Case {
 		gatedCase("GatedFilter", sphere.Gauss(6, 8)),
 		gatedCase("GatedFilter on any grid", sphere.EquiangularPoles(5, 7)),
 		unary("Resize", func(x node) (node, error) { return ops.Resize(x, sphere.Band{LMax: 5, MMax: 2}) }, coeffs),
-		unary("Resample", func(x node) (node, error) { return ops.Resample(x, sphere.Gauss(5, 7), sphere.HEALPix(1)) }, fields),
-		binary("DegreeCorrelation", func(q, k node) (node, error) { return ops.DegreeCorrelation(q, k, 2) }, coeffs, coeffs),
+		unary("Resample", func(x node) (node, error) {
+			return ops.Resample(x, sphere.Gauss(5, 7), sphere.HEALPix(1))
+		}, fields),
+		binary("DegreeCorrelation", func(q, k node) (node, error) {
+			return ops.DegreeCorrelation(q, k, 2)
+		}, coeffs, coeffs),
 		binary("DegreeScale", ops.DegreeScale, coeffs, shape{2, 2, 4}),
 		unary("AngularScores", func(x node) (node, error) { return ops.AngularScores(x, 5) }, shape{2, 3, 4}),
 		unary("AngularGains", func(x node) (node, error) { return ops.AngularGains(x, 4) }, shape{2, 3, 5}),
@@ -81,9 +98,13 @@ func sphericalCases() []Case {
 }
 
 func localCases() (cases []Case) {
-	for _, grids := range [][2]sphere.Grid{{sphere.Gauss(4, 8), sphere.EquiangularPoles(3, 4)}, {sphere.HEALPix(1), sphere.ReducedGauss([]int{3, 5, 4})}} {
-		near, on := ops.Neighbourhood{From: grids[0], To: grids[1], Radius: 1.3}, " from "+string(grids[0].Kind())
-		from, to := append(shape{2, 4}, near.From.Shape()...), append(shape{2, 4}, near.To.Shape()...)
+	for _, grids := range [][2]sphere.Grid{
+		{sphere.Gauss(4, 8), sphere.EquiangularPoles(3, 4)}, {sphere.HEALPix(1), sphere.ReducedGauss([]int{3, 5, 4})},
+	} {
+		near := ops.Neighbourhood{From: grids[0], To: grids[1], Radius: 1.3}
+		on := " from " + string(grids[0].Kind())
+		from := append(shape{2, 4}, near.From.Shape()...)
+		to := append(shape{2, 4}, near.To.Shape()...)
 		cases = append(cases,
 			ternary("LocalConvolution"+on, func(x, weight, bias node) (node, error) {
 				return ops.LocalConvolution(x, weight, bias, near, ops.Basis{})
@@ -91,7 +112,9 @@ func localCases() (cases []Case) {
 			binary("TransposedLocalConvolution"+on, func(x, weight node) (node, error) {
 				return ops.TransposedLocalConvolution(x, weight, nil, near, ops.Basis{Smooth: true})
 			}, from, shape{3, 4, 6}),
-			ternary("NeighbourhoodAttention"+on, func(q, k, v node) (node, error) { return ops.NeighbourhoodAttention(q, k, v, 2, near) }, to, from, from),
+			ternary("NeighbourhoodAttention"+on, func(q, k, v node) (node, error) {
+				return ops.NeighbourhoodAttention(q, k, v, 2, near)
+			}, to, from, from),
 		)
 	}
 	return cases
@@ -106,11 +129,15 @@ func gatedCase(name string, grid sphere.Grid) Case {
 }
 
 func tensorCases() []Case {
-	tokens, window := shape{2, 3, 6}, ops.Window{Size: [2]int{3, 2}, Stride: [2]int{2, 1}, Padding: [2]int{1, 0}}
+	tokens := shape{2, 3, 6}
+	window := ops.Window{Size: [2]int{3, 2}, Stride: [2]int{2, 1}, Padding: [2]int{1, 0}}
 	batchNorm := func(name string, training bool) Case {
 		return Case{name, func(s *graph.Scope) *graph.Node {
-			x, gain, bias := s.Param("x", graph.Normal(1), tokens...), s.Param("gain", graph.Normal(1), 3), s.Param("bias", graph.Normal(1), 3)
-			return s.Must(ops.BatchNorm(x.Raw(), gain.Raw(), bias.Raw(), s.State("running", graph.Constant(0.7), 2, 3).Raw(), ops.BatchNormOptions{Training: training}))
+			x := s.Param("x", graph.Normal(1), tokens...)
+			gain := s.Param("gain", graph.Normal(1), 3)
+			bias := s.Param("bias", graph.Normal(1), 3)
+			return s.Must(ops.BatchNorm(x.Raw(), gain.Raw(), bias.Raw(),
+				s.State("running", graph.Constant(0.7), 2, 3).Raw(), ops.BatchNormOptions{Training: training}))
 		}}
 	}
 	return []Case{
@@ -118,7 +145,9 @@ func tensorCases() []Case {
 			return ops.ScaledDotProductAttention(q, k, v, 2, ops.AttentionOptions{})
 		},
 			tokens, shape{2, 5, 6}, shape{2, 5, 4}),
-		unary("PackedSelfAttention", func(x node) (node, error) { return ops.PackedSelfAttention(x, 2, ops.AttentionOptions{}) }, shape{2, 5, 18}),
+		unary("PackedSelfAttention", func(x node) (node, error) {
+			return ops.PackedSelfAttention(x, 2, ops.AttentionOptions{})
+		}, shape{2, 5, 18}),
 		ternary("Linear", ops.Linear, tokens, shape{4, 6}, shape{4}),
 		ternary("LayerNorm", ops.LayerNorm, tokens, shape{6}, shape{6}),
 		batchNorm("ops.BatchNorm in training", true),
@@ -126,7 +155,11 @@ func tensorCases() []Case {
 		ternary("Conv2D", func(x, weight, bias node) (node, error) { return ops.Conv2D(x, weight, bias, window) },
 			shape{2, 4, 4, 5}, shape{2, 2, 3, 2}, shape{2}),
 		unary("AveragePool2D", func(x node) (node, error) { return ops.AveragePool2D(x, window) }, shape{2, 2, 4, 5}),
-		{"ops.MaxPool2D", func(s *graph.Scope) *graph.Node { return s.Must(ops.MaxPool2D(spaced(s, "a", -2, 1, 2, 4, 5), window)) }},
+		{
+			"ops.MaxPool2D", func(s *graph.Scope) *graph.Node {
+				return s.Must(ops.MaxPool2D(spaced(s, "a", -2, 1, 2, 4, 5), window))
+			},
+		},
 		unary("Softmax", ops.Softmax, tokens),
 		unary("Slice", func(x node) (node, error) { return ops.Slice(x, 1, 1, 3) }, tokens),
 		unary("Map", func(x node) (node, error) { return ops.Map(x, "Sine", math.Sin, math.Cos) }, tokens),
@@ -135,7 +168,8 @@ func tensorCases() []Case {
 			return s.Must(ops.Dropout(s.Param("x", graph.Normal(1), tokens...).Raw(), s.Seeds(2).Raw(), 0.4))
 		}},
 		{"ops.Embedding", func(s *graph.Scope) *graph.Node {
-			return s.Must(ops.Embedding(s.Param("table", graph.Normal(1), 4, 3).Raw(), s.Constant([]float64{0, 3, 3, 1}, 2, 2).Raw()))
+			return s.Must(ops.Embedding(s.Param("table", graph.Normal(1), 4, 3).Raw(),
+				s.Constant([]float64{0, 3, 3, 1}, 2, 2).Raw()))
 		}},
 		unary("Scale", func(x node) (node, error) { return ops.Scale(x, -1.5) }, tokens),
 		unary("Reshape", func(x node) (node, error) { return ops.Reshape(x, 4, -1) }, tokens),

@@ -40,7 +40,8 @@ func OnBackend[T sphere.Float](c Case, b backend.Backend) (Agreement, error) {
 	for _, part := range slices.Sorted(maps.Keys(want)) {
 		var difference, largest float64
 		for i, v := range want[part] {
-			difference, largest = max(difference, math.Abs(float64(got[part][i]-v))), max(largest, math.Abs(float64(v)))
+			difference = max(difference, math.Abs(float64(got[part][i]-v)))
+			largest = max(largest, math.Abs(float64(v)))
 		}
 		if relative := difference / cmp.Or(largest, 1); !math.IsNaN(a.Error) && !(relative < a.Error) {
 			a.Error, a.Worst = relative, part

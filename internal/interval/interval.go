@@ -10,7 +10,8 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// A Mean comes with its 95% confidence interval, from Student's t. With one trial there is none, and Low and High are the mean.
+// A Mean comes with its 95% confidence interval, from Student's t.
+// With one trial there is none, and Low and High are the mean.
 type Mean struct {
 	Mean   float64 `json:"mean"`
 	Low    float64 `json:"low"`

@@ -43,7 +43,8 @@ func (a Arrange) Run(shape []int) (offset int, ok bool) {
 // Layers deals the segments into sets that add up to the op, each in order and without overlaps. There is at least one.
 func (a Arrange) Layers() [][]Segment {
 	layers := [][]Segment{nil}
-	for _, s := range slices.SortedStableFunc(slices.Values(a.Segments), func(a, b Segment) int { return a.To - b.To }) {
+	for _, s := range slices.SortedStableFunc(slices.Values(a.Segments),
+		func(a, b Segment) int { return a.To - b.To }) {
 		i := slices.IndexFunc(layers, func(layer []Segment) bool {
 			return len(layer) == 0 || layer[len(layer)-1].To+layer[len(layer)-1].Length <= s.To
 		})

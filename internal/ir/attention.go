@@ -3,7 +3,8 @@ package ir
 import "math"
 
 // An Attention op is scaled dot-product attention. It takes q, k and v, or one input that has them side by side. Then
-// come its bias, its masks and the seeds of its dropout, if it has them. The bias and the masks have the four axes of the scores.
+// come its bias, its masks and the seeds of its dropout, if it has them.
+// The bias and the masks have the four axes of the scores.
 type Attention struct {
 	Heads                  int
 	Packed, Causal, Biased bool
@@ -47,7 +48,8 @@ func (a Attention) decompose(in []Term, shape []int) Term {
 		return a.weights(in, q, k, 0, queries).Detach()
 	}
 	mixed := func(from, to int) Term { return a.weights(in, q, k, from, to).Plain().Times(v.Plain()) }
-	// Many queries go in blocks, whose scores are computed again for the gradients. So there is never a table of all pairs.
+	// Many queries go in blocks, whose scores are computed again for the gradients.
+	// So there is never a table of all pairs.
 	const mostPairs, leastQueries, mostBlocks = 1 << 20, 256, 64
 	perBlock := max(mostPairs/keys, leastQueries, (queries+mostBlocks-1)/mostBlocks)
 	if queries <= perBlock {
@@ -81,7 +83,8 @@ func (a Attention) weights(in []Term, q, k Term, from, to int) Term {
 		scores = Where(rows(mask), scores, forbidden)
 	}
 	if a.Causal {
-		queries, keys := q.Count(to-from).Shift(float64(from)).Along(0, 2), q.Count(k.Dim(2))
+		queries := q.Count(to-from).Shift(float64(from)).Along(0, 2)
+		keys := q.Count(k.Dim(2))
 		scores = Where(queries.Less(keys), forbidden, scores)
 	}
 	weights := weightsOf(scores, scores.ShapeWith(1, 1))

@@ -64,7 +64,8 @@ func (s Softmax) decompose(in []Term, _ []int) Term {
 	return in[0].SoftmaxTo(in[0].ShapeWith(s.Axes, slices.Repeat([]int{1}, s.Axes)...))
 }
 
-// A Surprise op takes scores with the classes on an axis, and labels that are classes. It gives −ln softmax(scores)[label] for each label.
+// A Surprise op takes scores with the classes on an axis, and labels that are classes.
+// It gives −ln softmax(scores)[label] for each label.
 type Surprise struct {
 	firstInput
 	Axis int
@@ -87,7 +88,8 @@ func (s Surprise) decompose(in []Term, shape []int) Term {
 	return lowered.Exp().SumTo(kept).Log().Sub(lowered.Keep(chosen).SumTo(kept)).Reshape(shape...)
 }
 
-// VarianceFloor is what the norms add to a variance before its root is taken, unless they are told otherwise. It is PyTorch's.
+// VarianceFloor is what the norms add to a variance before its root is taken, unless they are told otherwise.
+// It is PyTorch's.
 const VarianceFloor = 1e-5
 
 // A LayerNorm op takes x, a gain and a bias.
@@ -168,7 +170,10 @@ const OverlapRidge = 1e-12
 // columns of the result, P = QᵀQ, and the trace of P·P′ is the sum of the squares of Q·Q′ᵀ.
 func (HeadOverlap) decompose(in []Term, _ []int) Term {
 	keys := in[0]
-	groups, heads, d, width := keys.Dim(0), keys.Dim(1), keys.Dim(2), keys.Dim(3)
+	groups := keys.Dim(0)
+	heads := keys.Dim(1)
+	d := keys.Dim(2)
+	width := keys.Dim(3)
 	ridge := keys.Detach().Square().SumTo([]int{groups, heads, 1, 1}).Maximum(keys.Number(1)).Scale(OverlapRidge)
 	rest := Concat(3, keys, keys.identity(d).Mul(ridge.Sqrt()))
 	var rows []Term

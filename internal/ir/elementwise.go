@@ -25,7 +25,8 @@ func Broadcast(a, b []int) ([]int, bool) {
 	return common, true
 }
 
-// An Elementwise op applies a function to one operand, or to two that broadcast. Copy repeats its operand to fill the op's shape.
+// An Elementwise op applies a function to one operand, or to two that broadcast.
+// Copy repeats its operand to fill the op's shape.
 type Elementwise struct {
 	Function kernel.Function
 	slope    slopeRule

@@ -13,7 +13,8 @@ import (
 func (t Transform) fourierStep(fields Term) Term {
 	rings, count := t.Grid.Rings(), fields.Dim(0)
 	if !t.Grid.Ragged() {
-		return New(Fourier{}, []int{count, len(rings), t.Band.MMax, 2}, fields.Reshape(count, len(rings), t.Grid.NLon()))
+		return New(Fourier{}, []int{count, len(rings), t.Band.MMax, 2},
+			fields.Reshape(count, len(rings), t.Grid.NLon()))
 	}
 	byLength := map[int][]int{}
 	for j, ring := range rings {
@@ -29,11 +30,13 @@ func (t Transform) fourierStep(fields Term) Term {
 			pairs = append(pairs, append(alike, permute.Absent)[:2])
 			continue
 		}
-		spectra = append(spectra, New(Fourier{}, []int{count, len(alike), t.Band.MMax, 2}, gatherRings(fields, rings, alike, length)))
+		spectra = append(spectra,
+			New(Fourier{}, []int{count, len(alike), t.Band.MMax, 2}, gatherRings(fields, rings, alike, length)))
 		order = append(order, alike...)
 	}
 	if pairs != nil {
-		spectra, order = append(spectra, t.spectraOfPairs(fields, rings, pairs)), append(order, slices.Concat(pairs...)...)
+		spectra = append(spectra, t.spectraOfPairs(fields, rings, pairs))
+		order = append(order, slices.Concat(pairs...)...)
 	}
 	return turnedWest(Concat(1, spectra...).Pick(1, permute.Inverse(order, len(rings))), rings)
 }
@@ -46,12 +49,15 @@ func gatherRings(fields Term, rings []sphere.Ring, which []int, length int) Term
 			segments = append(segments, Segment{From: rings[j].Start, To: i * length, Length: rings[j].Points})
 		}
 	}
-	return Arranged([]int{fields.Dim(0), len(which) * length}, 1, segments, fields).Reshape(fields.Dim(0), len(which), length)
+	return Arranged([]int{fields.Dim(0), len(which) * length}, 1, segments, fields).
+		Reshape(fields.Dim(0), len(which), length)
 }
 
 // spectraOfPairs takes pairs of rings from the shortest to the longest, and has a table for each.
 func (t Transform) spectraOfPairs(fields Term, rings []sphere.Ring, pairs [][]int) Term {
-	count, longest, entries := fields.Dim(0), rings[pairs[len(pairs)-1][0]].Points, 2*t.Band.MMax
+	count := fields.Dim(0)
+	longest := rings[pairs[len(pairs)-1][0]].Points
+	entries := 2 * t.Band.MMax
 	tables := make([]float64, mustFit(len(pairs)*longest, entries))
 	for i, pair := range pairs {
 		copy(tables[i*longest*entries:], fourierTable(rings[pair[0]].Points, t.Band.MMax))
@@ -59,7 +65,8 @@ func (t Transform) spectraOfPairs(fields Term, rings []sphere.Ring, pairs [][]in
 	gathered := gatherRings(fields, rings, slices.Concat(pairs...), longest).Reshape(count, len(pairs), 2*longest)
 	rows := gathered.Transposed(1, 0, 2).Reshape(len(pairs), count*2, longest)
 	product := rows.Plain().ExactlyTimes(fields.Table(tables, len(pairs), longest, entries).Plain())
-	return product.Reshape(len(pairs), count, 2*entries).Transposed(1, 0, 2).Reshape(count, 2*len(pairs), t.Band.MMax, 2)
+	return product.Reshape(len(pairs), count, 2*entries).Transposed(1, 0, 2).
+		Reshape(count, 2*len(pairs), t.Band.MMax, 2)
 }
 
 // turnedWest refers the spectra of rings that start east of longitude 0 to that longitude.

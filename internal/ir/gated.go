@@ -32,7 +32,8 @@ func PartsOf(spins ...int) (parts int) {
 	return parts
 }
 
-// A GatedFilter op takes coefficients, a filter, a bias and another filter. Between the filters it takes products on the grid.
+// A GatedFilter op takes coefficients, a filter, a bias and another filter.
+// Between the filters it takes products on the grid.
 type GatedFilter struct {
 	allInputs
 	Gates []Gate

@@ -38,7 +38,13 @@ func (x Term) lookup(axis, picks int, shared bool) Lookup {
 	if x.Dtype() == tensor.Float32 && shape[axis] > exactInFloat32 {
 		Failf("can index up to %d places in float32, got %v", exactInFloat32, shape)
 	}
-	return Lookup{Outer: size(shape[:axis]), Length: shape[axis], Picks: picks, Inner: size(shape[axis+1:]), Shared: shared}
+	return Lookup{
+		Outer:  size(shape[:axis]),
+		Length: shape[axis],
+		Picks:  picks,
+		Inner:  size(shape[axis+1:]),
+		Shared: shared,
+	}
 }
 
 func (g Gather) derive(_ int, p *Pass) Term {
@@ -49,7 +55,8 @@ func (s Scatter) derive(_ int, p *Pass) Term {
 	return New(Gather(s), p.Inputs[0].Shape(), p.Upstream, p.Inputs[1])
 }
 
-// trace marks the first axes that do not stay: that of the values if it is looked up, and else that of a shared list of indices.
+// trace marks the first axes that do not stay: that of the values if it is looked up, and else that of
+// a shared list of indices.
 func (l Lookup) trace(a inputAxis) int {
 	if l.Outer == 1 && a.input == 0 || l.Outer > 1 && l.Shared && a.input == 1 {
 		return untraced

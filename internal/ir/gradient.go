@@ -60,7 +60,8 @@ func Gradients(output, upstream Term, wrt ...Term) []Term {
 			switch {
 			case !moves[input]:
 			case op == nil:
-				Failf("cannot pass through the stock op %v, whose gradient may be wrong: use an op of package ops", node.Op())
+				Failf("cannot pass through the stock op %v, whose gradient may be wrong: use an op of package ops",
+					node.Op())
 			case op.Kind.takesGradient(i):
 				parts[input] = addPart(parts[input], op.derive(i, pass))
 			}

@@ -8,7 +8,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// The Legendre step takes each order of the rings' spectra to the coefficients of that order, by a product with a table.
+// The Legendre step takes each order of the rings' spectra to the coefficients of that order, by
+// a product with a table.
 //
 // A transform commutes with shifts along a ring. So the tables are its response to the first point of each ring, and
 // they hold whatever the grid's quadrature does. Above spin 0, the response in the other part is imaginary. It is
@@ -24,7 +25,8 @@ type legendreTables struct {
 	// systems is 2, or 1 on a grid whose rings have no mirror images. Each takes so many rings of each part.
 	parts, systems, rings int
 	blocks                []orderBlock
-	// places has the row of the blocks' results, laid end to end, for each part, degree and order. It is −1 where there is none.
+	// places has the row of the blocks' results, laid end to end, for each part, degree and order.
+	// It is −1 where there is none.
 	places []int
 }
 
@@ -39,7 +41,8 @@ func (t Transform) legendreStep(spectra Term) Term {
 	tables := must(shared.Get(t, newLegendreTables))
 	count, mmax := spectra.Dim(0)/tables.parts, t.Band.MMax
 	byOrder := spectra.Reshape(count, tables.parts, t.Grid.NLat(), mmax, 2).Transposed(3, 1, 2, 0, 4)
-	folded := tables.fold(secondPartTimesI(byOrder, 1, 1)).Reshape(mmax, tables.systems, tables.parts*tables.rings, count*2)
+	folded := tables.fold(secondPartTimesI(byOrder, 1, 1)).
+		Reshape(mmax, tables.systems, tables.parts*tables.rings, count*2)
 	var results []Term
 	for _, b := range tables.blocks {
 		shape := []int{b.orders, tables.systems, tables.parts * b.degrees, tables.parts * tables.rings}
@@ -81,10 +84,11 @@ func (t *legendreTables) fold(x Term) Term {
 }
 
 func newLegendreTables(transform Transform) (*legendreTables, error) {
+	const rounding = 1e-9
 	const usualBlocks, leastOrders = 8, 8
 	rings, band := transform.Grid.Rings(), transform.Band
 	t := &legendreTables{Transform: transform, parts: PartsOf(transform.Spin), systems: 1, rings: len(rings)}
-	if math.Abs(rings[0].Colatitude+rings[len(rings)-1].Colatitude-math.Pi) < 1e-9 {
+	if math.Abs(rings[0].Colatitude+rings[len(rings)-1].Colatitude-math.Pi) < rounding {
 		t.systems, t.rings = 2, (len(rings)+1)/2
 	}
 	mustFit(band.Size()/2, t.parts*t.parts*t.rings)
@@ -132,7 +136,8 @@ func (t *legendreTables) fill(rings []sphere.Ring) error {
 	t.eachRow(func(part, l, m int, _ *orderBlock, _, overall int) {
 		t.places[(part*t.Band.LMax+l)*t.Band.MMax+m] = overall
 	})
-	impulse, response := make([]float64, t.parts*t.Grid.Size()), make([]float64, t.parts*t.Band.Size())
+	impulse := make([]float64, t.parts*t.Grid.Size())
+	response := make([]float64, t.parts*t.Band.Size())
 	columns := t.parts * t.rings
 	for column := range columns {
 		from, ring := column/t.rings, rings[column%t.rings]

@@ -54,7 +54,9 @@ type NeighbourhoodAttention struct {
 
 func (a NeighbourhoodAttention) decompose(in []Term, shape []int) Term {
 	heads, width := shape[0]*a.Heads, in[0].Dim(1)/a.Heads
-	q, k, v := in[0].Scale(1/math.Sqrt(float64(width))).byPoint(), in[1].byPoint(), in[2].byPoint()
+	q := in[0].Scale(1 / math.Sqrt(float64(width))).byPoint()
+	k := in[1].byPoint()
+	v := in[2].byPoint()
 	stencil := local.Areas(a.Search())
 	var results []Term
 	for i, ring := range stencil.Centres {

@@ -70,7 +70,8 @@ func Lower(roots gorgonia.Nodes, runs func(*Value) bool) (_ *Program, err error)
 type lowering struct {
 	Program
 	runs func(*Value) bool
-	// values has what stands for each node that has been lowered, and expansions the decomposition of each declined one.
+	// values has what stands for each node that has been lowered, and expansions the
+	// decomposition of each declined one.
 	values     map[*gorgonia.Node]*Value
 	expansions map[*gorgonia.Node]*expansion
 	assigned   map[*gorgonia.Node][]assignment
@@ -96,7 +97,8 @@ func (l *lowering) pending(roots ...*gorgonia.Node) gorgonia.Nodes {
 	return Ancestors(func(node *gorgonia.Node) bool { return l.values[node] != nil }, roots...)
 }
 
-// read returns a node's value as the op that is being lowered sees it: after the assignments that were added before that op.
+// read returns a node's value as the op that is being lowered sees it: after the assignments that
+// were added before that op.
 func (l *lowering) read(node *gorgonia.Node) *Value {
 	for _, a := range slices.Backward(l.assigned[node]) {
 		if a.at < l.now {

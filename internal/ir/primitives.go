@@ -23,7 +23,8 @@ func IsPrimitive(kind Kind) bool {
 	return false
 }
 
-// RoundsFactors reports whether the matrix products of a kind may round their factors, in a step that asks for bfloat16.
+// RoundsFactors reports whether the matrix products of a kind may round their factors, in a step
+// that asks for bfloat16.
 func RoundsFactors(kind Kind) bool {
 	switch kind := kind.(type) {
 	case MatMul:

@@ -33,7 +33,8 @@ func (x Term) Noise(seeds Term, shape []int) Term {
 	return radii.Mul(pairs.Slice(1, 1, 2).Scale(2 * math.Pi).Cos()).Reshape(shape...)
 }
 
-// A Dropout op takes values (batch, ...) and seeds. It sets those to zero whose [Uniform] value is below the share, and scales up the rest.
+// A Dropout op takes values (batch, ...) and seeds.
+// It sets those to zero whose [Uniform] value is below the share, and scales up the rest.
 type Dropout struct {
 	firstInput
 	Share float64

@@ -72,16 +72,19 @@ func (t RotationTransform) wignerTable(like Term) Term {
 	return like.Table(table, 2*lmax*lmax, rings, lmax)
 }
 
-// headRows returns coefficients (batch, channels, LMax, LMax, 2) as a matrix for each sample, head and degree, with a row for each channel.
+// headRows returns coefficients (batch, channels, LMax, LMax, 2) as a matrix for each sample, head and degree,
+// with a row for each channel.
 func (x Term) headRows(heads int) Term {
 	lmax := x.Dim(2)
 	return x.WithoutIgnored().Reshape(x.Dim(0), heads, x.Dim(1)/heads, lmax, 2*lmax).Transposed(0, 1, 3, 2, 4)
 }
 
-// RotationCorrelation returns scale times the integral of x times y turned by each rotation, summed over each head's channels.
+// RotationCorrelation returns scale times the integral of x times y turned by each rotation, summed
+// over each head's channels.
 func (x Term) RotationCorrelation(y Term, heads int, grid sphere.RotationGrid, scale float64) Term {
 	weighted := x.WithoutIgnored().Mul(x.Entries(scale, 2*scale))
-	return RotationTransform{Grid: grid, LMax: x.Dim(2)}.Of(weighted.headRows(heads).T().ExactlyTimes(y.headRows(heads).Plain()))
+	return RotationTransform{Grid: grid,
+		LMax: x.Dim(2)}.Of(weighted.headRows(heads).T().ExactlyTimes(y.headRows(heads).Plain()))
 }
 
 // A RotationalAttention op is the heads of that form of spherical attention. It takes q, k, v and each head's nearness.

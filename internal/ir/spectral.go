@@ -41,7 +41,8 @@ func (x Term) ByDegree(gain func(l int) float64) Term { return x.Tabulate(x.Dim(
 // OrderWeights are the factors of the entries at m = 0 and at m > 0.
 type OrderWeights struct{ Zeroth, Higher float64 }
 
-// These two kinds split the sets of coefficients into equal runs, each of which has a row of LMax values. Each is the other's gradient.
+// These two kinds split the sets of coefficients into equal runs, each of which has a row of LMax values.
+// Each is the other's gradient.
 type (
 	// A DegreeDot op takes two of one shape, and sums their weighted products over each degree of each run.
 	DegreeDot struct {
@@ -49,7 +50,8 @@ type (
 		// squared says that the two are one, whose gradient then takes one pass.
 		squared bool
 	}
-	// A DegreeScale op takes coefficients and gains, and multiplies each entry by its weight and by the gain of its degree and run.
+	// A DegreeScale op takes coefficients and gains, and multiplies each entry by its weight and by the
+	// gain of its degree and run.
 	DegreeScale struct {
 		allInputs
 		OrderWeights
@@ -79,7 +81,8 @@ func (d DegreeDot) derive(input int, p *Pass) Term {
 
 func (d DegreeDot) decompose(in []Term, shape []int) Term {
 	runs := size(shape) / in[0].Dim(-3)
-	return in[0].inRuns(runs).Mul(in[1].inRuns(runs)).Mul(in[0].Entries(d.Zeroth, d.Higher)).SumOver(1, 3, 4).Reshape(shape...)
+	return in[0].inRuns(runs).Mul(in[1].inRuns(runs)).Mul(in[0].Entries(d.Zeroth, d.Higher)).SumOver(1, 3, 4).
+		Reshape(shape...)
 }
 
 func (d DegreeScale) derive(input int, p *Pass) Term {
@@ -106,7 +109,8 @@ func (Resize) decompose(in []Term, shape []int) Term {
 	return x.Fitted(x.Axis(-3), to.LMax).Fitted(x.Axis(-2), to.MMax)
 }
 
-// byHead splits the channels of coefficients (batch, channels, LMax, MMax, 2) into an axis of heads and one within them.
+// byHead splits the channels of coefficients (batch, channels, LMax, MMax, 2) into an axis of
+// heads and one within them.
 func (x Term) byHead(heads int) Term {
 	return x.Reshape(x.Dim(0), heads, x.Dim(1)/heads, x.Dim(2), x.Dim(3), 2)
 }

@@ -27,7 +27,8 @@ type Runner interface {
 	Run(inputs []value.Buffer) (value.Buffer, error)
 }
 
-// NewRunner is how ops run on a TapeMachine, which knows nothing of back ends. The CPU back end sets it when it is loaded.
+// NewRunner is how ops run on a TapeMachine, which knows nothing of back ends.
+// The CPU back end sets it when it is loaded.
 var NewRunner func(x Term) (Runner, error)
 
 // Runner returns the one that a TapeMachine runs the op by.
@@ -60,11 +61,13 @@ func (op *Op) do(values []gorgonia.Value) (_ value.Buffer, err error) {
 		if dtype == tensor.Int {
 			dtype = op.Dtype
 		}
-		if inputs[i], err = value.Read(v, dtype); err != nil {
+		inputs[i], err = value.Read(v, dtype)
+		if err != nil {
 			return value.Buffer{}, fmt.Errorf("input %d: %w", i, err)
 		}
 		if inputs[i].Len() != size(want) {
-			return value.Buffer{}, fmt.Errorf("input %d was %v when the op was built, and is now %v", i, want, v.Shape())
+			return value.Buffer{}, fmt.Errorf("input %d was %v when the op was built, and is now %v",
+				i, want, v.Shape())
 		}
 	}
 	runner, err := op.Runner()

@@ -32,9 +32,13 @@ func PlanOf[T sphere.Float](t Transform) (Plan[T], error) {
 	t.Analysis, t.Adjoint = false, false
 	switch {
 	case t.Vector:
-		return shared.Get(t, func(Transform) (*sphere.VectorPlan[T], error) { return sphere.NewVectorPlan[T](t.Grid, t.Band) })
+		return shared.Get(t, func(Transform) (*sphere.VectorPlan[T], error) {
+			return sphere.NewVectorPlan[T](t.Grid, t.Band)
+		})
 	case t.Spin != 0:
-		return shared.Get(t, func(Transform) (*sphere.SpinPlan[T], error) { return sphere.NewSpinPlan[T](t.Grid, t.Band, t.Spin) })
+		return shared.Get(t, func(Transform) (*sphere.SpinPlan[T], error) {
+			return sphere.NewSpinPlan[T](t.Grid, t.Band, t.Spin)
+		})
 	}
 	return shared.Get(t, func(Transform) (*sphere.Plan[T], error) { return sphere.NewPlan[T](t.Grid, t.Band) })
 }

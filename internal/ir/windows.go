@@ -3,8 +3,8 @@ package ir
 // A Window slides along one axis of an image, over so many Positions.
 type Window struct{ Size, Pad, Stride, Dilation, Positions int }
 
-// places lists the window's first place at each position, then its second, and so on. Those beyond the axis are negative.
-// In that order most of them are long runs.
+// places lists the window's first place at each position, then its second, and so on.
+// Those beyond the axis are negative. In that order most of them are long runs.
 func (w Window) places(length int) (places []int) {
 	for i := range w.Size {
 		for position := range w.Positions {
@@ -24,7 +24,8 @@ func (x Term) Windows(down, across Window) Term {
 	batch, channels := x.Dim(0), x.Dim(1)
 	picked := x.Pick(3, across.places(x.Dim(3))).Pick(2, down.places(x.Dim(2)))
 	split := picked.Reshape(batch*channels, down.Size, down.Positions, across.Size, across.Positions)
-	return split.Transposed(0, 1, 3, 2, 4).Reshape(batch, channels, down.Size*across.Size, down.Positions, across.Positions)
+	return split.Transposed(0, 1, 3, 2, 4).
+		Reshape(batch, channels, down.Size*across.Size, down.Positions, across.Positions)
 }
 
 // WindowsOr is Windows with another value beyond the image.

@@ -20,7 +20,8 @@ func Polynomials(dst []float64, x float64) {
 // Negligible is the size below which a function's value counts as zero. The functions peak near 1.
 const Negligible = 0x1p-66
 
-// An Order is the recurrence over the degrees l = First + i of one order m and one spin s, where First is the larger of those:
+// An Order is the recurrence over the degrees l = First + i of one order m and one spin s, where
+// First is the larger of those:
 //
 //	P_lms = Scales[i]·p[i],  p[i+1] = (Steps[i]·cos θ + Shifts[i])·p[i] − p[i−1].
 //
@@ -39,7 +40,12 @@ type Order struct {
 func NewOrder(m, spin, lmax int) Order {
 	first, lesser := max(m, spin), min(m, spin)
 	count := max(lmax-first+1, 0) &^ 1
-	o := Order{Steps: make([]float64, count), Shifts: make([]float64, count), Scales: make([]float64, count), First: first}
+	o := Order{
+		Steps:  make([]float64, count),
+		Shifts: make([]float64, count),
+		Scales: make([]float64, count),
+		First:  first,
+	}
 	o.sinPower, o.halfPower = first-lesser, lesser
 
 	square := 1 / (4 * math.Pi)
@@ -73,7 +79,8 @@ func NewOrder(m, spin, lmax int) Order {
 	return o
 }
 
-// Peak returns the cos θ at which the first function is largest. The further a ring is from there, the later its functions matter.
+// Peak returns the cos θ at which the first function is largest.
+// The further a ring is from there, the later its functions matter.
 func (o Order) Peak() float64 { return -float64(o.halfPower) / float64(max(o.First, 1)) }
 
 // A Walk is the recurrence on one ring, at an even index. It carries an

@@ -18,7 +18,10 @@ type Paired struct {
 func NewPaired(m, lmax int) Paired {
 	count := max(lmax-m+3, 0) / 4 * 2
 	o := NewOrder(m, 0, 0)
-	o.Steps, o.Shifts, o.Scales, o.paired = make([]float64, count), make([]float64, count), make([]float64, count), true
+	o.Steps = make([]float64, count)
+	o.Shifts = make([]float64, count)
+	o.Scales = make([]float64, count)
+	o.paired = true
 	o.lead *= math.Sqrt(float64(2*m + 3))
 
 	squares, epsilons := make([]float64, 2*count+2), make([]float64, 2*count+2)
@@ -26,7 +29,8 @@ func NewPaired(m, lmax int) Paired {
 		squares[i] = float64(i) * float64(2*m+i) / (4*float64(m+i)*float64(m+i) - 1)
 		epsilons[i] = math.Sqrt(squares[i])
 	}
-	// Twice the rule above, at j = m + 2k + 1, is x²·P_j = ε_(j+1)·ε_(j+2)·P_(j+2) + (ε_j² + ε_(j+1)²)·P_j + ε_(j−1)·ε_j·P_(j−2).
+	// Twice the rule above, at j = m + 2k + 1, is x²·P_j = ε_(j+1)·ε_(j+2)·P_(j+2) + (ε_j² +
+	// ε_(j+1)²)·P_j + ε_(j−1)·ε_j·P_(j−2).
 	scale := 1.0
 	for k := range count {
 		above, nextScale := math.Sqrt(squares[2*k+2]*squares[2*k+3]), 1.0
@@ -42,15 +46,17 @@ func NewPaired(m, lmax int) Paired {
 // A Givens is a rotation of two coefficients.
 type Givens struct{ Cos, Sin float64 }
 
-// Lowerings writes the functions of order m and a spin s, below degree lmax, in those of spin 0 and order |m − s|, below the same degree.
+// Lowerings writes the functions of order m and a spin s, below degree lmax, in those of spin 0 and order |m −
+// s|, below the same degree.
 //
-// Both are orthonormal Jacobi functions F_n(α, β), with β = |m − s|, and α = m + s or β. Those of α + 2 are a chain of rotations
-// away from those of α (as in Slevinsky's transforms):
+// Both are orthonormal Jacobi functions F_n(α, β), with β = |m − s|, and α = m + s or β.
+// Those of α + 2 are a chain of rotations away from those of α (as in Slevinsky's transforms):
 //
 //	F_n(α+2, β) = cos_n·R_n − sin_n·F_(n+1),  R_(n+1) = sin_n·R_n + cos_n·F_(n+1),  R_0 = F_0,
 //	sin_n² = (n+1)(n+β+1)/((n+α+2)(n+α+β+2)).
 //
-// So min(m, s) chains lead from one to the other, but for a factor (−1)^s. Each has one more rotation than the one before.
+// So min(m, s) chains lead from one to the other, but for a factor (−1)^s.
+// Each has one more rotation than the one before.
 func Lowerings(m, spin, lmax int) (chains [][]Givens) {
 	beta := float64(max(m-spin, spin-m))
 	for i := 0; i < min(m, spin) && max(m, spin) < lmax; i++ {
@@ -58,7 +64,9 @@ func Lowerings(m, spin, lmax int) (chains [][]Givens) {
 		for k := range chain {
 			n := float64(k)
 			below := (n + alpha + 2) * (n + alpha + beta + 2)
-			chain[k] = Givens{math.Sqrt((alpha + 1) * (2*n + alpha + beta + 3) / below), math.Sqrt((n + 1) * (n + beta + 1) / below)}
+			chain[k] = Givens{
+				math.Sqrt((alpha + 1) * (2*n + alpha + beta + 3) / below), math.Sqrt((n + 1) * (n + beta + 1) / below),
+			}
 		}
 		chains = append(chains, chain)
 	}

@@ -45,7 +45,10 @@ func Lobatto(n int) (nodes, weights []float64) {
 				x -= (x*p[n-1] - p[n-2]) / (float64(n) * p[n-1])
 			}
 			weight := 2 / (float64(n) * float64(n-1) * p[n-1] * p[n-1])
-			nodes[n-1-j], nodes[j], weights[n-1-j], weights[j] = -x, x, weight, weight
+			nodes[n-1-j] = -x
+			nodes[j] = x
+			weights[n-1-j] = weight
+			weights[j] = weight
 		}
 	})
 	return nodes, weights
@@ -73,7 +76,8 @@ func CircleWeights(n int) []float64 {
 			sum, at := 0.0, 0
 			for _, term := range terms {
 				sum += term * cosines[at]
-				if at += i; at >= 2*n {
+				at += i
+				if at >= 2*n {
 					at -= 2 * n
 				}
 			}

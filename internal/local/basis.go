@@ -16,7 +16,8 @@ func (b Basis) withDefaults() Basis { return Basis{b.Smooth, cmp.Or(b.Rings, 2),
 
 // Size returns the number of functions.
 func (b Basis) Size() int {
-	if b = b.withDefaults(); b.Smooth {
+	b = b.withDefaults()
+	if b.Smooth {
 		return (b.Rings + 1) * (b.Rings + 2) / 2
 	}
 	return 1 + b.Rings*b.Sectors
@@ -46,7 +47,8 @@ func (b Basis) hats(values []float64, distance, direction float64) {
 	values[0] = hat(circle)
 	for i := range values[1:] {
 		// A lone sector is the whole circle.
-		if values[1+i] = hat(circle - float64(1+i/b.Sectors)); b.Sectors > 1 {
+		values[1+i] = hat(circle - float64(1+i/b.Sectors))
+		if b.Sectors > 1 {
 			values[1+i] *= hat(math.Remainder(direction+math.Pi-float64(i%b.Sectors)*step, 2*math.Pi) / step)
 		}
 	}
@@ -58,7 +60,8 @@ func (b Basis) windowedPolynomials(values []float64, distance, direction float64
 	for degree := range b.Rings + 1 {
 		for n := degree; n >= 0; n -= 2 {
 			sin, cos := math.Sincos(float64(n) * direction)
-			if values = append(values, radial*cos); n > 0 {
+			values = append(values, radial*cos)
+			if n > 0 {
 				values = append(values, radial*sin)
 			}
 		}

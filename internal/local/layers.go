@@ -105,7 +105,12 @@ type Table struct {
 // Table returns that of a ring.
 func (s *Stencil[T]) Table(ring int) Table {
 	patterns := s.patterns[ring]
-	t := Table{Repeats: s.Centres[ring].Points / len(patterns), Period: len(patterns), Neighbours: 1, Points: Run{Count: 1}}
+	t := Table{
+		Repeats:    s.Centres[ring].Points / len(patterns),
+		Period:     len(patterns),
+		Neighbours: 1,
+		Points:     Run{Count: 1},
+	}
 	if from, to := s.Near(ring); from < to {
 		last := s.Points[to-1]
 		t.Points = Run{s.Points[from].Start, last.Start + last.Points - s.Points[from].Start}

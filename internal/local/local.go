@@ -1,7 +1,8 @@
 // Package local finds the points of one grid that lie near those of another, for the local layers.
 //
-// Both grids are rings of evenly spaced points. So the neighbours of a point are one arc on each of a few rings, and turning the point
-// by a whole number of steps of every ring concerned only shifts the arcs. On a regular grid that leaves one pattern for each ring.
+// Both grids are rings of evenly spaced points. So the neighbours of a point are one arc on each of a few rings, and
+// turning the point by a whole number of steps of every ring concerned only shifts the arcs. On a regular grid that
+// leaves one pattern for each ring.
 package local
 
 import (
@@ -69,7 +70,8 @@ func (s Search) Arcs(arcs []Arc, ring, place int) []Arc {
 			continue
 		}
 		step := 2 * math.Pi / float64(other.Points)
-		middle, reach := (longitude(centre, place)-other.Longitude)/step, 2*math.Asin(math.Sqrt(room/sines))/step
+		middle := (longitude(centre, place) - other.Longitude) / step
+		reach := 2 * math.Asin(math.Sqrt(room/sines)) / step
 		if first, last := int(math.Ceil(middle-reach)), int(math.Floor(middle+reach)); first <= last {
 			arcs = append(arcs, Arc{i, (first + other.Points) % other.Points, min(last-first+1, other.Points)})
 		}
@@ -77,14 +79,16 @@ func (s Search) Arcs(arcs []Arc, ring, place int) []Arc {
 	return arcs
 }
 
-// Shifted returns the arc of the centre that lies a whole number of periods further east, which is steps along its ring.
+// Shifted returns the arc of the centre that lies a whole number of periods further east, which
+// is steps along its ring.
 func (s Search) Shifted(a Arc, ring, steps int) Arc {
 	points := s.Points[a.Ring].Points
 	a.First = (a.First + steps*points/s.Centres[ring].Points) % points
 	return a
 }
 
-// Runs returns an arc's places in a field, as one run from start and a second, perhaps empty, from the ring's own start.
+// Runs returns an arc's places in a field, as one run from start and a second, perhaps empty,
+// from the ring's own start.
 func (s Search) Runs(a Arc) [2]Run {
 	ring := &s.Points[a.Ring]
 	count := min(a.Count, ring.Points-a.First)
@@ -99,14 +103,17 @@ func Polar(centre sphere.Ring, centrePlace int, point sphere.Ring, place int) (d
 	sinCentre, cosCentre := math.Sincos(centre.Colatitude)
 	sin, cos := math.Sincos(point.Colatitude)
 	sinEast, cosEast := math.Sincos(longitude(point, place) - longitude(centre, centrePlace))
-	south, east, up := cosCentre*sin*cosEast-sinCentre*cos, sin*sinEast, sinCentre*sin*cosEast+cosCentre*cos
+	south := cosCentre*sin*cosEast - sinCentre*cos
+	east := sin * sinEast
+	up := sinCentre*sin*cosEast + cosCentre*cos
 	return math.Atan2(math.Hypot(south, east), up), math.Atan2(east, south)
 }
 
 // maxTable is the most values that the weights of a local layer's patterns may take.
 const maxTable = 1 << 28
 
-// checkSize returns an error at once if the patterns, with some values for each pair of a centre and a point, would be past [maxTable].
+// checkSize returns an error at once if the patterns, with some values for each pair of a centre and a point,
+// would be past [maxTable].
 func (s Search) checkSize(values int) error {
 	var total float64
 	var arcs []Arc
@@ -116,7 +123,8 @@ func (s Search) checkSize(values int) error {
 			total += float64(values) * float64(period) * float64(arc.Count)
 		}
 		if total > maxTable {
-			return fmt.Errorf("the patterns of a radius of %g on these grids would take over %d values: make it smaller", s.Radius, maxTable)
+			return fmt.Errorf("the patterns of a radius of %g on these grids would take over %d values: "+
+				"make it smaller", s.Radius, maxTable)
 		}
 	}
 	return nil

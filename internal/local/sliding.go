@@ -12,8 +12,9 @@ const Stretch = 32
 
 // A slide is the weights of one function, for the first centre of a ring, without the zeros.
 //
-// Where all rings are equally long, the next centre has the same weights one point further east. So for a stretch of centres each weight meets one run of values,
-// and those that are zero cost nothing. Most of them are, in a basis of hats.
+// Where all rings are equally long, the next centre has the same weights one point further east.
+// So for a stretch of centres each weight meets one run of values, and those that are zero cost nothing.
+// Most of them are, in a basis of hats.
 type slide[T kernel.Float] struct {
 	weights []T
 	// Each weight's point is at a place of the ring whose rows begin at a start.
@@ -23,7 +24,9 @@ type slide[T kernel.Float] struct {
 // findSlides gives the stencil its slides, if it can have them.
 func (s *Stencil[T]) findSlides() {
 	length := s.Centres[0].Points
-	if slices.ContainsFunc(slices.Concat(s.Centres, s.Points), func(ring sphere.Ring) bool { return ring.Points != length }) {
+	if slices.ContainsFunc(slices.Concat(s.Centres, s.Points), func(ring sphere.Ring) bool {
+		return ring.Points != length
+	}) {
 		return
 	}
 	slides := make([][]slide[T], len(s.Centres))
@@ -34,7 +37,8 @@ func (s *Stencil[T]) findSlides() {
 			for i := range arc.Count {
 				for function, weight := range weights[:s.Size] {
 					if own := &slides[ring][function]; weight != 0 {
-						own.weights, own.starts = append(own.weights, weight), append(own.starts, arc.Ring*(length+Stretch))
+						own.weights = append(own.weights, weight)
+						own.starts = append(own.starts, arc.Ring*(length+Stretch))
 						own.places = append(own.places, (arc.First+i)%length)
 					}
 				}
@@ -54,7 +58,8 @@ func (s *Stencil[T]) Rows() int {
 	return s.RowsOf(last).Start + s.RowsOf(last).Count
 }
 
-// RowsOf returns the rows of those values that a ring of points takes. They go on past its end, as far as a stretch can reach, and its points repeat there.
+// RowsOf returns the rows of those values that a ring of points takes.
+// They go on past its end, as far as a stretch can reach, and its points repeat there.
 func (s *Stencil[T]) RowsOf(ring int) Run {
 	own := Run{s.Points[ring].Start, s.Points[ring].Points}
 	if s.Slides() {
@@ -63,12 +68,15 @@ func (s *Stencil[T]) RowsOf(ring int) Run {
 	return own
 }
 
-func (s *Stencil[T]) sumSlides(k *kernel.Set[T], sums []T, stride int, values []T, width, ring int, centres Run, offsets []int) {
+func (s *Stencil[T]) sumSlides(
+	k *kernel.Set[T], sums []T, stride int, values []T, width, ring int, centres Run, offsets []int,
+) {
 	length := s.Centres[ring].Points
 	for function := range s.slides[ring] {
 		own := &s.slides[ring][function]
 		for i, place := range own.places {
-			if place += centres.Start; place >= length {
+			place += centres.Start
+			if place >= length {
 				place -= length
 			}
 			offsets[i] = (own.starts[i] + place) * width

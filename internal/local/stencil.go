@@ -51,7 +51,9 @@ func newStencil[T kernel.Float](s Search, size int, period func(ring int) int, w
 	return stencil
 }
 
-func (s Search) eachPair(arcs []Arc, ring, place, size int, weigh weigher, visit func(pointRing int, weights []float64)) {
+func (s Search) eachPair(
+	arcs []Arc, ring, place, size int, weigh weigher, visit func(pointRing int, weights []float64),
+) {
 	weights := make([]float64, size)
 	for _, arc := range arcs {
 		for i := range arc.Count {
@@ -62,7 +64,8 @@ func (s Search) eachPair(arcs []Arc, ring, place, size int, weigh weigher, visit
 }
 
 // convolution returns the stencil whose weights are q·ψ/Σ q·|ψ|, where q is a point's area and ψ a function of the
-// basis, and that of its transpose. With byArea the upper q is the centre's, which makes the second stencil the convolution's adjoint under integrals over the sphere.
+// basis, and that of its transpose. With byArea the upper q is the centre's, which makes the second stencil the
+// convolution's adjoint under integrals over the sphere.
 func convolution[T kernel.Float](s Search, basis Basis, byArea bool) (forward, transposed *Stencil[T]) {
 	size := basis.Size()
 	raw := func(weights []float64, centreRing, centre, pointRing, point int) {
@@ -93,7 +96,8 @@ func convolution[T kernel.Float](s Search, basis Basis, byArea bool) (forward, t
 			area = s.Centres[centreRing].Weight
 		}
 		for k, total := range totals[centreRing][centre*size%len(totals[centreRing]):][:size] {
-			if weights[k] *= area / total; total == 0 {
+			weights[k] *= area / total
+			if total == 0 {
 				weights[k] = 0
 			}
 		}
@@ -101,7 +105,9 @@ func convolution[T kernel.Float](s Search, basis Basis, byArea bool) (forward, t
 	// A weight of the transpose has the total of its centre in it, and so repeats no more often than those do.
 	back := Search{s.Points, s.Centres, s.Radius}
 	backPeriod := func(ring int) int {
-		return back.periodWith(ring, func(centreRing int) int { return s.Centres[centreRing].Points * size / len(totals[centreRing]) })
+		return back.periodWith(ring, func(centreRing int) int {
+			return s.Centres[centreRing].Points * size / len(totals[centreRing])
+		})
 	}
 	swapped := func(weights []float64, pointRing, point, centreRing, centre int) {
 		normalized(weights, centreRing, centre, pointRing, point)
@@ -109,9 +115,11 @@ func convolution[T kernel.Float](s Search, basis Basis, byArea bool) (forward, t
 	return newStencil[T](s, size, s.Period, normalized), newStencil[T](back, size, backPeriod, swapped)
 }
 
-// EachStretch goes along a ring of centres, and visits the sums of up to [Stretch] of them at a time. values is ([Stencil.Rows], width).
-// The sums of a function are (centres, width), and those of the next lie a stride further on.
-func (s *Stencil[T]) EachStretch(k *kernel.Set[T], values []T, width, ring int, visit func(centres Run, sums []T, stride int)) {
+// EachStretch goes along a ring of centres, and visits the sums of up to [Stretch] of them at a time. values is
+// ([Stencil.Rows], width). The sums of a function are (centres, width), and those of the next lie a stride further on.
+func (s *Stencil[T]) EachStretch(
+	k *kernel.Set[T], values []T, width, ring int, visit func(centres Run, sums []T, stride int),
+) {
 	// Dense patterns have wide rows, so fewer of them fit the cache.
 	stretch, workSize, offsets := Stretch/2, s.Widest*width, []int(nil)
 	if s.Slides() {

@@ -13,12 +13,14 @@ import (
 // A Tile is a patch of centres, with every point that any of them sees. Attention within it is then dense products.
 type Tile[T kernel.Float] struct {
 	Centres, Points []Run
-	// Bias is (points, centres). It has the logarithm of the point's area where the centre sees it, and −∞ elsewhere. Tiles that are alike share it.
+	// Bias is (points, centres). It has the logarithm of the point's area where the centre sees it, and −∞ elsewhere.
+	// Tiles that are alike share it.
 	Bias                    []T
 	CentreCount, PointCount int
 }
 
-// A patch of tileRings × tilePlaces fills two vectors. It sees about twice as many points as one centre does, and its products are several times as fast.
+// A patch of tileRings × tilePlaces fills two vectors.
+// It sees about twice as many points as one centre does, and its products are several times as fast.
 const tileRings, tilePlaces = 4, 8
 
 // tileWaste is about how many values of the tiles' biases there are for each pair of a centre and a point that it sees.
@@ -55,7 +57,9 @@ func tileOf[T kernel.Float](s Search, firstRing, lastRing, sector, sectors int, 
 	columns := map[int]int{}
 	for _, span := range spans {
 		runs := s.Runs(span)
-		t.Points, columns[span.Ring], t.PointCount = append(t.Points, runs[:]...), t.PointCount, t.PointCount+span.Count
+		t.Points = append(t.Points, runs[:]...)
+		columns[span.Ring] = t.PointCount
+		t.PointCount += span.Count
 	}
 	t.CentreCount = len(seen)
 
@@ -65,16 +69,19 @@ func tileOf[T kernel.Float](s Search, firstRing, lastRing, sector, sectors int, 
 	key := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(t.CentreCount)), uint64(t.PointCount))
 	for row, arcs := range seen {
 		for _, arc := range arcs {
-			span, points := spans[slices.IndexFunc(spans, func(span Arc) bool { return span.Ring == arc.Ring })], s.Points[arc.Ring].Points
+			span := spans[slices.IndexFunc(spans, func(span Arc) bool { return span.Ring == arc.Ring })]
+			points := s.Points[arc.Ring].Points
 			start, offset := columns[arc.Ring], (arc.First-span.First+points)%points
 			count := min(arc.Count, points-offset)
-			runs = append(runs, seenRun{arc.Ring, row, start + offset, count}, seenRun{arc.Ring, row, start, arc.Count - count})
+			runs = append(runs, seenRun{arc.Ring, row, start + offset, count},
+				seenRun{arc.Ring, row, start, arc.Count - count})
 			for _, n := range [...]int{arc.Ring, row, start + offset, count, arc.Count} {
 				key = binary.AppendUvarint(key, uint64(n))
 			}
 		}
 	}
-	if t.Bias = biases[string(key)]; t.Bias == nil {
+	t.Bias = biases[string(key)]
+	if t.Bias == nil {
 		t.Bias = slices.Repeat([]T{T(math.Inf(-1))}, t.CentreCount*t.PointCount)
 		for _, run := range runs {
 			logArea := T(math.Log(s.Points[run.ring].Weight))
@@ -91,7 +98,8 @@ func tileOf[T kernel.Float](s Search, firstRing, lastRing, sector, sectors int, 
 func (s Search) spansOf(seen [][]Arc, middle float64) (spans []Arc) {
 	bounds := map[int][2]int{}
 	for _, arc := range slices.Concat(seen...) {
-		// Places are counted from the far side of the ring, which only an arc that goes nearly all the way round passes.
+		// Places are counted from the far side of the ring, which only an arc that goes nearly
+		// all the way round passes.
 		points := s.Points[arc.Ring].Points
 		farSide := int(math.Floor((middle/(2*math.Pi)-0.5)*float64(points) + 0.25))
 		from := farSide + ((arc.First-farSide)%points+points)%points
@@ -99,7 +107,8 @@ func (s Search) spansOf(seen [][]Arc, middle float64) (spans []Arc) {
 		if !known {
 			own = [2]int{from, from}
 		}
-		if bounds[arc.Ring] = [2]int{min(own[0], from), max(own[1], from+arc.Count)}; from+arc.Count > farSide+points {
+		bounds[arc.Ring] = [2]int{min(own[0], from), max(own[1], from+arc.Count)}
+		if from+arc.Count > farSide+points {
 			bounds[arc.Ring] = [2]int{farSide, farSide + points}
 		}
 	}

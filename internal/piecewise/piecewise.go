@@ -3,7 +3,8 @@ package piecewise
 
 import "math"
 
-// Shares returns the matrix (places, knots) of each knot's share in each place. The first and the last knots lie on the first and the last places.
+// Shares returns the matrix (places, knots) of each knot's share in each place.
+// The first and the last knots lie on the first and the last places.
 func Shares(places, knots int) []float64 {
 	shares := make([]float64, 0, places*knots)
 	for place := range places {

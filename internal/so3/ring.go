@@ -6,12 +6,14 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// A Ring transforms between the halves of coefficients and a plane (α, γ) of one β. It serves one goroutine, until it is released.
+// A Ring transforms between the halves of coefficients and a plane (α, γ) of one β.
+// It serves one goroutine, until it is released.
 type Ring[T kernel.Float] struct {
 	engine *Engine[T]
 	memory *scratch.Buffer[T]
 	table  []T
-	// summed has the two halves after the sum over the degrees, and mixed their sum and their difference. Each is (2·orders, 2·orders).
+	// summed has the two halves after the sum over the degrees, and mixed their sum and their difference.
+	// Each is (2·orders, 2·orders).
 	summed, mixed linalg.Matrix[T]
 	// alongGamma is mixed after the Fourier step in γ.
 	alongGamma linalg.Matrix[T]
@@ -22,7 +24,9 @@ type Ring[T kernel.Float] struct {
 // NewRing returns one that is at no β yet.
 func (e *Engine[T]) NewRing() *Ring[T] {
 	width := e.width()
-	square, strip, table := scratch.Stride[T](width*width), scratch.Stride[T](width*e.steps()), 0
+	square := scratch.Stride[T](width * width)
+	strip := scratch.Stride[T](width * e.steps())
+	table := 0
 	if e.tables == nil {
 		table = e.HalvesSize()
 	}

@@ -1,10 +1,11 @@
 // Package so3 is the transform on the group of rotations.
 //
-// A rotation R acts on the stored row of each degree l, which is (Re a_l0, Im a_l0, Re a_l1, ...), by a real matrix W_l(R).
-// A function of R has a matrix C_l of coefficients for each degree, and is Σ_l Σ_ij C_l[i][j]·W_l(R)[i][j].
+// A rotation R acts on the stored row of each degree l, which is (Re a_l0, Im a_l0, Re a_l1, ...), by a real matrix
+// W_l(R). A function of R has a matrix C_l of coefficients for each degree, and is Σ_l Σ_ij C_l[i][j]·W_l(R)[i][j].
 //
-// Take rows 2m and 2m+1 of C_l as complex vectors a and b over n, and call a − i·b and a + i·b its two halves. The first meets only
-// Wigner's d_lmn(β), and the second only (−1)ⁿ·d_lm,−n(β). So for each β there is a sum over the degrees, entry by entry.
+// Take rows 2m and 2m+1 of C_l as complex vectors a and b over n, and call a − i·b and a + i·b its two halves.
+// The first meets only Wigner's d_lmn(β), and the second only (−1)ⁿ·d_lm,−n(β).
+// So for each β there is a sum over the degrees, entry by entry.
 // What that leaves is a Fourier series in α and γ, which at these sizes is quickest as two matrix products.
 package so3
 
@@ -18,7 +19,8 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// An Engine serves one band limit, on Gauss rings of β with twice as many even steps of α and of γ. It is safe for concurrent use.
+// An Engine serves one band limit, on Gauss rings of β with twice as many even steps of α and of γ.
+// It is safe for concurrent use.
 type Engine[T kernel.Float] struct {
 	*kernel.Set[T]
 	LMax, Rings int
@@ -90,7 +92,9 @@ func (e *Engine[T]) tabulateTurns() {
 	e.ofAlpha = matrix(steps, width)
 	e.fromGamma = [2]linalg.Matrix[T]{matrix(steps, width), matrix(steps, width)}
 	for step := range steps {
-		alpha, ofSum, ofDifference := e.ofAlpha.Row(step), e.fromGamma[0].Row(step), e.fromGamma[1].Row(step)
+		alpha := e.ofAlpha.Row(step)
+		ofSum := e.fromGamma[0].Row(step)
+		ofDifference := e.fromGamma[1].Row(step)
 		for m := range e.orders {
 			sin, cos := Turn(m, step, e.Rings)
 			alpha[m], alpha[e.orders+m] = T(cos), T(-sin)
@@ -127,7 +131,10 @@ func (e *Engine[T]) Split(halves, matrices []T) {
 			copy(second, first)
 			return
 		}
-		first[0], first[1], second[0], second[1] = a[0], -b[0], a[0], b[0]
+		first[0] = a[0]
+		first[1] = -b[0]
+		second[0] = a[0]
+		second[1] = b[0]
 		for j := 2; j < len(a)-1; j += 2 {
 			first[j], first[j+1] = a[j]+b[j+1], a[j+1]-b[j]
 			second[j], second[j+1] = a[j]-b[j+1], a[j+1]+b[j]

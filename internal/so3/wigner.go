@@ -19,7 +19,9 @@ func EachFactor(lmax int, cos float64, visit func(l, m int, first, second []floa
 	start := newStarts(lmax, cos)
 	var before, now, factors [2][]float64
 	for half := range 2 {
-		before[half], now[half], factors[half] = make([]float64, lmax), make([]float64, lmax), make([]float64, lmax)
+		before[half] = make([]float64, lmax)
+		now[half] = make([]float64, lmax)
+		factors[half] = make([]float64, lmax)
 	}
 	for m := range lmax {
 		for l := m; l < lmax; l++ {

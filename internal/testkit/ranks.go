@@ -64,7 +64,8 @@ func gather[V any](r Rank, values []V) (all [][]V) {
 		box <- slices.Clone(values)
 	}
 	for from := range r.mail {
-		if all = append(all, (<-r.mail[from][r.rank]).([]V)); len(all[from]) != len(values) {
+		all = append(all, (<-r.mail[from][r.rank]).([]V))
+		if len(all[from]) != len(values) {
 			panic(fmt.Sprintf("rank %d sent %d values, and rank %d sent %d", from, len(all[from]), r.rank, len(values)))
 		}
 	}

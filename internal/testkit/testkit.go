@@ -72,7 +72,8 @@ func Convert[To, From kernel.Float](values []From) []To {
 func Distance[W, G kernel.Float](want []W, got []G) float64 {
 	var worst, scale float64
 	for i, w := range want {
-		worst, scale = max(worst, math.Abs(float64(w)-float64(got[i]))), max(scale, math.Abs(float64(w)))
+		worst = max(worst, math.Abs(float64(w)-float64(got[i])))
+		scale = max(scale, math.Abs(float64(w)))
 	}
 	if scale == 0 {
 		return worst

@@ -111,7 +111,8 @@ func (p *parser) term() (unit, bool) {
 		return named(match[0]), true
 	}
 	var opened, closed bool
-	if p.rest, opened = strings.CutPrefix(p.rest, "("); !opened {
+	p.rest, opened = strings.CutPrefix(p.rest, "(")
+	if !opened {
 		return unit{}, false
 	}
 	inner, ok := p.product()

@@ -81,9 +81,9 @@ func Read(v gorgonia.Value, dtype tensor.Dtype) (b Buffer, err error) {
 // Value wraps the buffer for Gorgonia, without copying.
 func (b Buffer) Value(shape []int) gorgonia.Value {
 	if b.single != nil {
-		return Wrap(b.single, shape)
+		return wrap(b.single, shape)
 	}
-	return Wrap(b.double, shape)
+	return wrap(b.double, shape)
 }
 
 // Start returns the address of the first value, by which an array can be known.

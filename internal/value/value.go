@@ -40,8 +40,8 @@ func Dtype[T kernel.Float]() tensor.Dtype {
 	return tensor.Float64
 }
 
-// Wrap returns a value over data's own memory. An empty shape gives a scalar.
-func Wrap[T kernel.Float](data []T, shape []int) gorgonia.Value {
+// wrap returns a value over data's own memory. An empty shape gives a scalar.
+func wrap[T kernel.Float](data []T, shape []int) gorgonia.Value {
 	if len(shape) > 0 {
 		return tensor.New(tensor.WithShape(shape...), tensor.WithBacking(data))
 	}
@@ -55,7 +55,7 @@ func Wrap[T kernel.Float](data []T, shape []int) gorgonia.Value {
 func Input[T kernel.Float](g *gorgonia.ExprGraph, name string, data []T, shape []int) *gorgonia.Node {
 	options := []gorgonia.NodeConsOpt{gorgonia.WithName(name)}
 	if data != nil {
-		options = append(options, gorgonia.WithValue(Wrap(data, shape)))
+		options = append(options, gorgonia.WithValue(wrap(data, shape)))
 	}
 	if len(shape) == 0 {
 		return peek.Add(g, func() *gorgonia.Node { return gorgonia.NewScalar(g, Dtype[T](), options...) })

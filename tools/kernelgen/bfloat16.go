@@ -26,7 +26,8 @@ var (
 
 func (t *target) hasBFloat16() bool { return t.wide() && !t.double() }
 
-// encodeBFloat16 writes the EVEX form of Intel's manual, volume 2, section 2.7, for three 512-bit registers in opcode map 0F38.
+// encodeBFloat16 writes the EVEX form of Intel's manual, volume 2, section 2.7, for three 512-bit
+// registers in opcode map 0F38.
 func encodeBFloat16(path string) error {
 	source, err := os.ReadFile(path)
 	if err != nil {
@@ -38,13 +39,17 @@ func encodeBFloat16(path string) error {
 			number, _ := strconv.Atoi(parts[i])
 			return number
 		}
-		e, second, first, dst := realInstructions[parts[1]], register(2), register(3), register(4)
+		e := realInstructions[parts[1]]
+		second := register(2)
+		first := register(3)
+		dst := register(4)
 		inverted := func(number, bit int) int { return ^number >> bit & 1 }
 		p0 := inverted(dst, 3)<<7 | inverted(second, 4)<<6 | inverted(second, 3)<<5 | inverted(dst, 4)<<4 | 0b010
 		p1 := ^first&15<<3 | 0b100 | e.prefix
 		p2 := 0b10<<5 | inverted(first, 4)<<3
 		modRM := 0b11<<6 | dst&7<<3 | second&7
-		return fmt.Sprintf("LONG $0x%02x%02x%02x62; WORD $0x%02x%02x // %s Z%d, Z%d, Z%d", p2, p1, p0, modRM, e.opcode, e.name, second, first, dst)
+		return fmt.Sprintf("LONG $0x%02x%02x%02x62; WORD $0x%02x%02x // %s Z%d, Z%d, Z%d",
+			p2, p1, p0, modRM, e.opcode, e.name, second, first, dst)
 	})
 	return os.WriteFile(path, []byte(encoded), 0o644)
 }
@@ -99,8 +104,12 @@ func (t *target) pairRows() {
 		DATA(4*lane, U32(lane|(t.lanes+lane)<<16))
 	}
 	t.kernel("pairRows", "func(dst []T, dstRow int, even, odd []T, srcRow, rows, cols int)", func() {
-		dst, even, odd := sliceParam("dst"), sliceParam("even"), sliceParam("odd")
-		dstRow, srcRow, interleaved := t.strideParam("dstRow"), t.strideParam("srcRow"), t.load(order)
+		dst := sliceParam("dst")
+		even := sliceParam("even")
+		odd := sliceParam("odd")
+		dstRow := t.strideParam("dstRow")
+		srcRow := t.strideParam("srcRow")
+		interleaved := t.load(order)
 		t.repeat(intParam("rows"), func() {
 			t.eachVector(intParam("cols"), func(c cursor) {
 				c.write(dst, t.binary(VPERMW, VPERMW, interleaved, t.rounded(c.read(even), c.read(odd))))

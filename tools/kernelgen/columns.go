@@ -40,8 +40,14 @@ func (t *target) columns() {
 		})
 	})
 	t.kernel("combineColumns", "func(dst, x, y []T, rows int, centres, ofX, ofY, shifts []T)", func() {
-		dst, x, y, rowBytes := sliceParam("dst"), sliceParam("x"), sliceParam("y"), scaled(lenParam("centres"), t.floatBytes)
-		centres, ofX, ofY, shifts := sliceParam("centres"), sliceParam("ofX"), sliceParam("ofY"), sliceParam("shifts")
+		dst := sliceParam("dst")
+		x := sliceParam("x")
+		y := sliceParam("y")
+		rowBytes := scaled(lenParam("centres"), t.floatBytes)
+		centres := sliceParam("centres")
+		ofX := sliceParam("ofX")
+		ofY := sliceParam("ofY")
+		shifts := sliceParam("shifts")
 		t.repeat(intParam("rows"), func() {
 			t.eachVector(lenParam("centres"), func(c cursor) {
 				sum := c.read(shifts)
@@ -63,7 +69,9 @@ func (t *target) sumShifted() {
 		dst, src := sliceParam("dst"), sliceParam("src")
 		t.eachBundle(lenParam("dst"), together, func(all cursors) {
 			sums := make(bundle, len(all)).each(func(int) vector { return t.zero() })
-			offsets, weights, base := sliceParam("offsets"), sliceParam("weights"), copyOf(src)
+			offsets := sliceParam("offsets")
+			weights := sliceParam("weights")
+			base := copyOf(src)
 			ADDQ(all[0].offset, base)
 			t.repeat(lenParam("weights"), func() {
 				weight, from := t.broadcast(Mem{Base: weights}), GP64()

@@ -7,7 +7,10 @@ import (
 
 func (t *target) arithmetic() {
 	t.kernel("affine", "func(dst, x []T, scale, shift T)", func() {
-		dst, x, scale, shift := sliceParam("dst"), sliceParam("x"), t.scalarParam("scale"), t.scalarParam("shift")
+		dst := sliceParam("dst")
+		x := sliceParam("x")
+		scale := t.scalarParam("scale")
+		shift := t.scalarParam("shift")
 		t.eachVector(lenParam("dst"), func(c cursor) {
 			v := c.read(x)
 			t.scaleAndAdd(v, scale, shift)
@@ -15,7 +18,10 @@ func (t *target) arithmetic() {
 		})
 	})
 	t.kernel("addScaled", "func(dst, x, y []T, scale T)", func() {
-		dst, x, y, scale := sliceParam("dst"), sliceParam("x"), sliceParam("y"), t.scalarParam("scale")
+		dst := sliceParam("dst")
+		x := sliceParam("x")
+		y := sliceParam("y")
+		scale := t.scalarParam("scale")
 		t.eachVector(lenParam("dst"), func(c cursor) {
 			v := c.read(x)
 			t.addProduct(v, scale, c.read(y))
@@ -31,14 +37,20 @@ func (t *target) arithmetic() {
 		})
 	})
 	t.kernel("mulKept", "func(dst, x, factors []T)", func() {
-		dst, x, factors, zero := sliceParam("dst"), sliceParam("x"), sliceParam("factors"), t.zero()
+		dst := sliceParam("dst")
+		x := sliceParam("x")
+		factors := sliceParam("factors")
+		zero := t.zero()
 		t.eachVector(lenParam("dst"), func(c cursor) {
 			factor := c.read(factors)
 			c.write(dst, t.keep(t.compare(factor, notEqual, zero), t.mul(c.read(x), factor)))
 		})
 	})
 	t.kernel("keepOr", "func(dst, keep []T, other T)", func() {
-		dst, keep, other, zero := sliceParam("dst"), sliceParam("keep"), t.scalarParam("other"), t.zero()
+		dst := sliceParam("dst")
+		keep := sliceParam("keep")
+		other := t.scalarParam("other")
+		zero := t.zero()
 		t.eachVector(lenParam("dst"), func(c cursor) {
 			c.write(dst, t.choose(t.compare(c.read(keep), notEqual, zero), c.read(dst), other))
 		})
@@ -113,7 +125,8 @@ func (t *target) peak() {
 	})
 }
 
-// pairOrders returns the operands of VPERMILPS or VPERMILPD that spread the real parts, spread the imaginary parts, and swap the two.
+// pairOrders returns the operands of VPERMILPS or VPERMILPD that spread the real parts, spread the imaginary
+// parts, and swap the two.
 func (t *target) pairOrders() (reals, imaginaries, swapped int) {
 	if t.double() {
 		return 0x00, 0xff, 0x55
@@ -127,7 +140,10 @@ func (t *target) mulPairs() {
 	permute := func(v vector, order int) vector { return t.binary(VPERMILPS, VPERMILPD, v, U8(order)) }
 
 	t.kernel("mulPairs", "func(dst, x, y, keep []T, sign T)", func() {
-		dst, x, y, keep := sliceParam("dst"), sliceParam("x"), sliceParam("y"), sliceParam("keep")
+		dst := sliceParam("dst")
+		x := sliceParam("x")
+		y := sliceParam("y")
+		keep := sliceParam("keep")
 		sign, zero := t.scalarParam("sign"), t.zero()
 		t.eachVector(lenParam("dst"), func(c cursor) {
 			kept := t.compare(c.read(keep), notEqual, zero)

@@ -124,7 +124,8 @@ func (t *target) oddButterfly(radix int, in func(int) packet, out func(int, pack
 	}
 }
 
-// multiples returns a way to address base + j·stride for j below the radix. An address can scale its index by a power of two, so only odd multiples need registers.
+// multiples returns a way to address base + j·stride for j below the radix.
+// An address can scale its index by a power of two, so only odd multiples need registers.
 func multiples(base, stride reg.Register, radix int) func(j int) Mem {
 	odd := map[int]reg.Register{1: stride}
 	for j := 3; j < radix; j += 2 {
@@ -141,12 +142,15 @@ func multiples(base, stride reg.Register, radix int) func(j int) Mem {
 
 func (t *target) fftPasses() {
 	for _, radix := range []int{2, 3, 4, 5, 8} {
-		t.kernel(fmt.Sprint("radix", radix), "func(dst, src, twiddles []T, groups, span int)", func() { t.fftPass(radix) })
+		t.kernel(fmt.Sprint("radix", radix), "func(dst, src, twiddles []T, groups, span int)",
+			func() { t.fftPass(radix) })
 	}
 }
 
 func (t *target) fftPass(radix int) {
-	dst, src, twiddles := sliceParam("dst"), sliceParam("src"), sliceParam("twiddles")
+	dst := sliceParam("dst")
+	src := sliceParam("src")
+	twiddles := sliceParam("twiddles")
 	groups := intParam("groups")
 	dstStride := scaled(intParam("span"), t.packetBytes())
 	srcStride := copyOf(dstStride)

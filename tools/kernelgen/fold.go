@@ -11,7 +11,9 @@ const foldSignature = "func(orders []T, stride, count int, packets, scales []T)"
 // eachOrder emits zeroth for order 0 and higher for the rest. They get the
 // order's place in orders, the packets m and n−m, and the order's scale.
 func (t *target) eachOrder(zeroth, higher func(order reg.Register, up, down Mem, scale vector)) {
-	order, stride, left := sliceParam("orders"), t.strideParam("stride"), intParam("count")
+	order := sliceParam("orders")
+	stride := t.strideParam("stride")
+	left := intParam("count")
 	up, scales := sliceParam("packets"), sliceParam("scales")
 	down := scaled(lenParam("packets"), t.floatBytes)
 	ADDQ(up, down)

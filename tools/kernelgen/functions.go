@@ -41,7 +41,10 @@ func (t *target) binaryFunction(name string, f func(x, y vector) vector) {
 		each = t.eachVectorUnrolled
 	}
 	t.function(name, func() {
-		dst, x, y, done := sliceParam("dst"), sliceParam("x"), sliceParam("y"), t.label("done")
+		dst := sliceParam("dst")
+		x := sliceParam("x")
+		y := sliceParam("y")
+		done := t.label("done")
 		ifLone := func(slice string, at reg.Register, result func(c cursor, lone vector) vector) {
 			longer := t.label("longer")
 			CMPQ(lenParam(slice), U32(1))
@@ -71,8 +74,12 @@ func (t *target) binaryFunctions() {
 
 	less := func(x, y vector) vector { return t.keep(t.compare(x, lessThan, y), t.constant(1)) }
 	t.binaryFunction("Less", less)
-	t.binaryFunction("LessEqual", func(x, y vector) vector { return t.choose(t.compare(x, notEqual, y), less(x, y), t.constant(1)) })
-	t.binaryFunction("Equal", func(x, y vector) vector { return t.choose(t.compare(x, notEqual, y), t.zero(), t.constant(1)) })
+	t.binaryFunction("LessEqual", func(x, y vector) vector {
+		return t.choose(t.compare(x, notEqual, y), less(x, y), t.constant(1))
+	})
+	t.binaryFunction("Equal", func(x, y vector) vector {
+		return t.choose(t.compare(x, notEqual, y), t.zero(), t.constant(1))
+	})
 	t.binaryFunction("NotEqual", func(x, y vector) vector { return t.keep(t.compare(x, notEqual, y), t.constant(1)) })
 	t.binaryFunction("Keep", func(x, y vector) vector { return t.keep(t.compare(y, notEqual, t.zero()), x) })
 	t.binaryFunction("Drop", func(x, y vector) vector {

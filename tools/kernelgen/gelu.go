@@ -50,7 +50,10 @@ func (t *target) doubleGELU() {
 		})
 	})
 	t.kernel("geluBackward", geluBackwardSignature, func() {
-		dst, values, input, upstream := sliceParam("dst"), sliceParam("values"), sliceParam("x"), sliceParam("upstream")
+		dst := sliceParam("dst")
+		values := sliceParam("values")
+		input := sliceParam("x")
+		upstream := sliceParam("upstream")
 		t.eachVector(lenParam("dst"), func(c cursor) {
 			x := c.read(input)
 			slope, bell := t.normal(x)

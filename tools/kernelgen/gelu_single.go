@@ -4,11 +4,17 @@ import (
 	"math"
 )
 
-// This is float32 without AVX-512. There the normal tail needs no division: Φ(−a) = 2^P(a), and the slope of GELU at −a is Φ(−a)·Q(a). The polynomials are
-// minimax fits on [0, 6.5], weighted by the tail, with absolute errors of 2e-8 and 2e-7. Beyond that, P falls without end.
+// This is float32 without AVX-512. There the normal tail needs no division: Φ(−a) = 2^P(a), and the slope of GELU at −a
+// is Φ(−a)·Q(a). The polynomials are minimax fits on [0, 6.5], weighted by the tail, with absolute errors of 2e-8 and
+// 2e-7. Beyond that, P falls without end.
 var (
-	tailExponent = []float64{-1, -1.15110641, -0.459195677, -0.0525392668, 0.00713178153, -0.000193258581, -0.000161421305, 3.38985855e-05, -2.35750718e-06}
-	tailSlope    = []float64{1, -0.797903999, -0.636369218, -0.110061433, 0.0211824501, -0.00193023769, -7.47907796e-05, 2.33326848e-05}
+	tailExponent = []float64{
+		-1, -1.15110641, -0.459195677, -0.0525392668, 0.00713178153, -0.000193258581, -0.000161421305, 3.38985855e-05,
+		-2.35750718e-06,
+	}
+	tailSlope = []float64{
+		1, -0.797903999, -0.636369218, -0.110061433, 0.0211824501, -0.00193023769, -7.47907796e-05, 2.33326848e-05,
+	}
 	// twoToTheFraction is 2ʳ for |r| ≤ ½, to 1e-7.
 	twoToTheFraction = []float64{1, 0.693146978, 0.24022242, 0.0555073376, 0.00967151798, 0.00132647423}
 )
@@ -56,7 +62,10 @@ func (t *target) singleGELU() {
 		})
 	})
 	t.kernel("geluBackward", geluBackwardSignature, func() {
-		dst, values, input, upstream := sliceParam("dst"), sliceParam("values"), sliceParam("x"), sliceParam("upstream")
+		dst := sliceParam("dst")
+		values := sliceParam("values")
+		input := sliceParam("x")
+		upstream := sliceParam("upstream")
 		t.eachBundle(lenParam("dst"), bundleSize, func(all cursors) {
 			tails := t.tails(t.magnitudes(all.read(input)))
 			a := t.magnitudes(all.read(input))

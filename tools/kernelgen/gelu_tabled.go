@@ -7,15 +7,17 @@ import (
 	. "github.com/mmcloughlin/avo/operand"
 )
 
-// AVX-512 looks up a table of 32 floats in one instruction. So in float32 it takes g(a) = a·Φ(−a) from short polynomials, one for each of 32
-// pieces of the axis. GELU(x) is max(x, 0) − g(|x|), and its slope at −a is g′(a). In the last piece both are zero. The errors are below 1e-7.
+// AVX-512 looks up a table of 32 floats in one instruction. So in float32 it takes g(a) = a·Φ(−a) from short
+// polynomials, one for each of 32 pieces of the axis. GELU(x) is max(x, 0) − g(|x|), and its slope at −a is g′(a). In
+// the last piece both are zero. The errors are below 1e-7.
 const (
 	pieces      = 32
 	pieceWidth  = 13.0 / 64
 	pieceDegree = 5
 )
 
-// pieceTables returns, for each power of the distance from a piece's middle, that coefficient in all pieces. They are the integrals of fits to g′.
+// pieceTables returns, for each power of the distance from a piece's middle, that coefficient in all pieces.
+// They are the integrals of fits to g′.
 func pieceTables() (tables [pieceDegree + 1][pieces]float64) {
 	tail := func(a float64) float64 { return math.Erfc(a/math.Sqrt2) / 2 }
 	for piece := range pieces - 1 {
@@ -106,7 +108,11 @@ func (t *target) tabledGELU() {
 		})
 	})
 	t.kernel("geluBackward", geluBackwardSignature, func() {
-		dst, gelus, input, upstream, r := sliceParam("dst"), sliceParam("values"), sliceParam("x"), sliceParam("upstream"), t.newPieceReader()
+		dst := sliceParam("dst")
+		gelus := sliceParam("values")
+		input := sliceParam("x")
+		upstream := sliceParam("upstream")
+		r := t.newPieceReader()
 		// The slopes take registers too.
 		t.eachBundle(lenParam("dst"), bundleSize-1, func(all cursors) {
 			values, slopes := r.evaluate(all.read(input), true)

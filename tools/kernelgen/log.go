@@ -14,7 +14,8 @@ func (t *target) log(x vector) vector {
 	normal := t.choose(tiny, t.mul(x, t.constant(math.Ldexp(1, mantissaBits))), x)
 	scaledBy := t.keep(tiny, t.constant(float64(mantissaBits)))
 
-	// Infinity has all the exponent's bits and no other. Put into the low bits of 2^mantissaBits, they read as a whole number.
+	// Infinity has all the exponent's bits and no other.
+	// Put into the low bits of 2^mantissaBits, they read as a whole number.
 	exponentBits := t.and(normal, t.constant(infinity))
 	whole := math.Ldexp(1, mantissaBits)
 	e := t.xor(t.shiftRight(exponentBits, mantissaBits), t.constant(whole))

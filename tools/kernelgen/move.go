@@ -18,7 +18,9 @@ func (t *target) copyRows() {
 
 func (t *target) addRows() {
 	t.kernel("addRows", "func(dst, addend []T, dstRow int, src []T, srcRow, rows, cols int)", func() {
-		dst, addend, src := sliceParam("dst"), sliceParam("addend"), sliceParam("src")
+		dst := sliceParam("dst")
+		addend := sliceParam("addend")
+		src := sliceParam("src")
 		dstRow, srcRow := t.strideParam("dstRow"), t.strideParam("srcRow")
 		t.eachRow(func(c cursor) { c.write(dst, t.add(c.read(src), c.read(addend))) }, func() {
 			ADDQ(dstRow, dst)
@@ -48,7 +50,8 @@ func (t *target) eachRow(body func(cursor), nextRow func()) {
 	Label(done)
 }
 
-// prefetch takes a row that is shorter than a cache line for a whole one. It does nothing on NEON, where it could not be timed.
+// prefetch takes a row that is shorter than a cache line for a whole one.
+// It does nothing on NEON, where it could not be timed.
 func (t *target) prefetch() {
 	const lineBytes = 64
 	t.kernel("prefetch", "func(src []T, srcRow, rows, cols int)", func() {
@@ -112,7 +115,10 @@ func (t *target) transposeEdge() {
 			tile[i] = t.zero()
 		}
 		eachLine := func(slice, count, length string, move func(v vector, selected mask, at Mem)) {
-			pointer, stride, left, done := sliceParam(slice), t.strideParam(slice+"Row"), intParam(count), t.label("done")
+			pointer := sliceParam(slice)
+			stride := t.strideParam(slice + "Row")
+			left := intParam(count)
+			done := t.label("done")
 			selected := t.firstLanes(intParam(length))
 			for _, v := range tile {
 				move(v, selected, Mem{Base: pointer})
@@ -134,7 +140,8 @@ func (t *target) transposeTile(tile []vector) {
 		for i := range tile {
 			if i&distance == 0 {
 				a, b := tile[i], tile[i+distance]
-				tile[i], tile[i+distance] = t.binary(low, low, a, b), t.binary(high, high, a, b)
+				tile[i] = t.binary(low, low, a, b)
+				tile[i+distance] = t.binary(high, high, a, b)
 			}
 		}
 	}

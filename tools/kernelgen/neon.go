@@ -32,7 +32,8 @@ func (t *target) lowerToNEON(path string) error {
 	}
 	l := &lowering{target: t}
 	for line := range strings.Lines(string(source)) {
-		switch line = strings.TrimRight(line, "\n"); {
+		line = strings.TrimRight(line, "\n")
+		switch {
 		case strings.HasPrefix(line, "// Requires:"):
 		case strings.HasPrefix(line, "\t"):
 			opcode, operands, _ := strings.Cut(line[1:], " ")
@@ -48,7 +49,9 @@ func (l *lowering) emit(opcode string, operands ...string) {
 	l.lines = append(l.lines, strings.TrimRight("\t"+opcode+" "+strings.Join(operands, ", "), " "))
 }
 
-var branches = map[string]string{"JMP": "B", "JG": "BGT", "JGE": "BGE", "JL": "BLT", "JNE": "BNE", "JNZ": "BNE", "JZ": "BEQ"}
+var branches = map[string]string{
+	"JMP": "B", "JG": "BGT", "JGE": "BGE", "JL": "BLT", "JNE": "BNE", "JNZ": "BNE", "JZ": "BEQ",
+}
 
 func (l *lowering) lower(opcode string, operands []string) {
 	first, last := integer(operands[0]), integer(operands[len(operands)-1])
@@ -109,7 +112,8 @@ func (l *lowering) address(operand string) (base, offset string) {
 	case parts[3] == "":
 		return integer(parts[2]), parts[1]
 	}
-	l.emit("ADD", fmt.Sprint(integer(parts[3]), "<<", slices.Index([]string{"1", "2", "4", "8"}, parts[4])), integer(parts[2]), spareAddress)
+	l.emit("ADD", fmt.Sprint(integer(parts[3]), "<<", slices.Index([]string{"1", "2", "4", "8"}, parts[4])),
+		integer(parts[2]), spareAddress)
 	return spareAddress, parts[1]
 }
 

@@ -47,7 +47,9 @@ func (l *lowering) lowerVector(opcode string, operands []string) {
 		immediate, _ = strconv.ParseUint(number, 0, 8)
 		operands = operands[1:]
 	}
-	m, n, d := l.vectorOf(operands[0]), l.vectorOf(operands[len(operands)-2]), l.vectorOf(operands[len(operands)-1])
+	m := l.vectorOf(operands[0])
+	n := l.vectorOf(operands[len(operands)-2])
+	d := l.vectorOf(operands[len(operands)-1])
 	switch name {
 	case "VADDP", "VSUBP", "VMULP", "VDIVP", "VMAXP", "VMINP":
 		l.encoded("F"+name[1:4], m, n, d)
@@ -69,7 +71,8 @@ func (l *lowering) lowerVector(opcode string, operands []string) {
 		l.move(spareResult, d)
 	case "VUNPCKLP", "VUNPCKHP":
 		arrangement := map[byte]string{'S': "S4", 'D': "D2"}[opcode[len(name)]]
-		l.emit(map[string]string{"VUNPCKLP": "VZIP1", "VUNPCKHP": "VZIP2"}[name], m.as(arrangement), n.as(arrangement), d.as(arrangement))
+		l.emit(map[string]string{"VUNPCKLP": "VZIP1", "VUNPCKHP": "VZIP2"}[name], m.as(arrangement), n.as(arrangement),
+			d.as(arrangement))
 	case "VMOVSHDU":
 		l.onFloats("VTRN2", n, n, d)
 	case "VPERMILP":

@@ -28,10 +28,15 @@ type productState struct {
 func (t *target) product() { t.productBy("product", t.addProduct) }
 
 func (t *target) productBy(name string, multiplyAdd func(sum vector, a, b Op)) {
-	const signature = "func(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int)"
+	const signature = "func(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, " +
+		"startRow int)"
 	t.kernel(name, signature, func() {
 		p := productState{
-			target: t, aRow: t.strideParam("aRow"), aCol: t.strideParam("aCol"), bRow: t.strideParam("bRow"), column: zeroed(),
+			target:      t,
+			aRow:        t.strideParam("aRow"),
+			aCol:        t.strideParam("aCol"),
+			bRow:        t.strideParam("bRow"),
+			column:      zeroed(),
 			multiplyAdd: multiplyAdd,
 		}
 		columnsLeft := intParam("n")
@@ -165,8 +170,9 @@ func (p productState) accumulate(sums [][]vector, selected mask) {
 	}
 }
 
-// repeatWithPrefetch fetches the tile of a after the next one meanwhile, if a lies row after row without gaps. Then it may come straight
-// from memory, and a tile reads its rows a value at a time, which is too slow for the processor to take them for a stream.
+// repeatWithPrefetch fetches the tile of a after the next one meanwhile, if a lies row after row without gaps. Then
+// it may come straight from memory, and a tile reads its rows a value at a time, which is too slow for the processor
+// to take them for a stream.
 func (p productState) repeatWithPrefetch(step func()) {
 	gaps, done := p.label("gaps"), p.label("done")
 	CMPQ(scaled(intParam("k"), p.floatBytes), p.aRow)

@@ -27,7 +27,9 @@ func (t *target) eachRingVector(do func(i, parity int, at Mem)) {
 
 // recur hands use the Legendre values of each degree in turn, with their parity.
 func (t *target) recur(use func(parity int, values []vector)) {
-	cos, seeds, steps := sliceParam("cos"), sliceParam("seeds"), sliceParam("steps")
+	cos := sliceParam("cos")
+	seeds := sliceParam("seeds")
+	steps := sliceParam("steps")
 	var previous, current []vector
 	for i := range t.chunkVectors() {
 		previous = append(previous, t.load(t.at(seeds, i)))
@@ -54,7 +56,8 @@ func (t *target) sumDegrees() {
 			sums[i] = [2]packet{{t.zero(), t.zero()}, {t.zero(), t.zero()}}
 		}
 		t.recur(func(parity int, values []vector) {
-			re, im := t.broadcast(Mem{Base: degrees}), t.broadcast(Mem{Base: degrees, Disp: t.floatBytes})
+			re := t.broadcast(Mem{Base: degrees})
+			im := t.broadcast(Mem{Base: degrees, Disp: t.floatBytes})
 			for i, value := range values {
 				t.addProduct(sums[i][parity].re, value, re)
 				t.addProduct(sums[i][parity].im, value, im)
@@ -67,7 +70,9 @@ func (t *target) sumDegrees() {
 
 // recurShifted is recur for steps that are pairs: the factor of the cosine, and a shift.
 func (t *target) recurShifted(use func(values []vector)) {
-	cos, seeds, steps := sliceParam("cos"), sliceParam("seeds"), sliceParam("steps")
+	cos := sliceParam("cos")
+	seeds := sliceParam("seeds")
+	steps := sliceParam("steps")
 	var previous, current []vector
 	for i := range t.chunkVectors() {
 		previous = append(previous, t.load(t.at(seeds, i)))
@@ -75,7 +80,8 @@ func (t *target) recurShifted(use func(values []vector)) {
 	}
 	t.whileAtLeast(lenParam("steps"), 4, func() {
 		for range 2 {
-			step, shift := t.broadcast(Mem{Base: steps}), t.broadcast(Mem{Base: steps, Disp: t.floatBytes})
+			step := t.broadcast(Mem{Base: steps})
+			shift := t.broadcast(Mem{Base: steps, Disp: t.floatBytes})
 			for i := range current {
 				factor := t.load(t.at(cos, i))
 				t.scaleAndAdd(factor, step, shift)
@@ -122,7 +128,8 @@ func (t *target) sumShiftedDegrees() {
 		t.prefetchNextChunk()
 		t.recurShifted(func(values []vector) {
 			for set := range 2 {
-				re, im := t.broadcast(Mem{Base: degrees, Disp: 2 * set * t.floatBytes}), t.broadcast(Mem{Base: degrees, Disp: (2*set + 1) * t.floatBytes})
+				re := t.broadcast(Mem{Base: degrees, Disp: 2 * set * t.floatBytes})
+				im := t.broadcast(Mem{Base: degrees, Disp: (2*set + 1) * t.floatBytes})
 				for i, value := range values {
 					t.addProduct(sums[i][set].re, value, re)
 					t.addProduct(sums[i][set].im, value, im)

@@ -6,9 +6,13 @@ import "math"
 // (−1)ⁿ·sin r. Where x is too large to be reduced exactly it returns x, and Set.Apply finishes the work.
 func (t *target) wave(x vector, phase float64) vector {
 	// The parts of π add up to it far beyond one float's digits.
-	parts, limit, terms := []float64{3.1415927410125732, -8.742277657347586e-08, -3.4302489988857658e-15}, 0x1p15, 7
+	parts := []float64{3.1415927410125732, -8.742277657347586e-08, -3.4302489988857658e-15}
+	limit := 0x1p15
+	terms := 7
 	if t.double() {
-		parts, limit, terms = []float64{math.Pi, 1.2246467991473532e-16, -2.9947698097183397e-33}, 0x1p30, 11
+		parts = []float64{math.Pi, 1.2246467991473532e-16, -2.9947698097183397e-33}
+		limit = 0x1p30
+		terms = 11
 	}
 	mantissaBits, _ := t.floatLayout()
 	rounder := t.constant(math.Ldexp(1.5, mantissaBits))

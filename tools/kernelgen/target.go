@@ -69,7 +69,8 @@ func (t *target) writeBinding(stubs string) error {
 	for _, name := range t.functions {
 		source = fmt.Appendf(source, "%s: apply%[1]s%s,\n", name, t.suffix())
 	}
-	if source, err = format.Source(append(source, "},\n}\n}\n"...)); err != nil {
+	source, err = format.Source(append(source, "},\n}\n}\n"...))
+	if err != nil {
 		return err
 	}
 	return os.WriteFile(stubs, source, 0o644)

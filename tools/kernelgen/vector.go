@@ -102,7 +102,9 @@ func (t *target) broadcast(from Mem) vector {
 
 // constant returns a new vector with the value in every lane.
 func (t *target) constant(value float64) vector {
-	index := slices.IndexFunc(t.constants, func(c float64) bool { return math.Float64bits(c) == math.Float64bits(value) })
+	index := slices.IndexFunc(t.constants, func(c float64) bool {
+		return math.Float64bits(c) == math.Float64bits(value)
+	})
 	if index < 0 {
 		index = len(t.constants)
 		t.constants = append(t.constants, value)

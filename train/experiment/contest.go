@@ -60,7 +60,9 @@ func (c *contest) enlist() (names []string, err error) {
 	for _, family := range slices.Concat(models.All(), c.settings.Families) {
 		about := family.Describe()
 		if about.Suits(c.examples.Layout()) {
-			all = append(all, entry{model: about.Name, family: family, varied: c.settings.TrainRotated && variant != ""})
+			all = append(all, entry{
+				model: about.Name, family: family, varied: c.settings.TrainRotated && variant != "",
+			})
 			if about.Augmented && variant != "" && !c.settings.TrainRotated {
 				augmented = append(augmented, entry{model: about.Name + "-" + variant, family: family, varied: true})
 			}
@@ -79,7 +81,8 @@ func (c *contest) enlist() (names []string, err error) {
 			continue
 		}
 		// If one model needs the grid, all are scored on it.
-		if c.lineup = append(c.lineup, e); e.family != nil && e.family.Describe().OnGrid {
+		c.lineup = append(c.lineup, e)
+		if e.family != nil && e.family.Describe().OnGrid {
 			c.examples.UseGrid()
 		}
 	}
@@ -88,12 +91,13 @@ func (c *contest) enlist() (names []string, err error) {
 
 func (c *contest) admits(e entry) bool {
 	switch chosen := c.settings.Models; {
-	case slices.Contains(chosen, AllModels) || slices.Contains(chosen, e.model):
+	case slices.Contains(chosen, allModels) || slices.Contains(chosen, e.model):
 		return true
 	case e.family == nil:
 		return len(chosen) == 0 || c.keepsBaselines
 	default:
-		return len(chosen) == 0 && (c.everyFamily || !e.family.Describe().Optional || e.model == c.examples.About().Model)
+		return len(chosen) == 0 &&
+			(c.everyFamily || !e.family.Describe().Optional || e.model == c.examples.About().Model)
 	}
 }
 
@@ -163,7 +167,10 @@ func (e entry) run(ctx context.Context) (r Result, err error) {
 	if err != nil {
 		return r, err
 	}
-	r.Parameters, r.Steps, r.Metrics, r.Note = report.Parameters, report.Steps, report.Results[0].Metrics, report.Results[0].Note
+	r.Parameters = report.Parameters
+	r.Steps = report.Steps
+	r.Metrics = report.Results[0].Metrics
+	r.Note = report.Results[0].Note
 	r.Tuning = Tuning{report.Rate, report.BatchSize, report.Optimizer}
 	if e.varied && !e.settings.TrainRotated {
 		r.Note = fmt.Sprintf("is %s, trained on %s samples", e.family.Describe().Name, variant)
@@ -176,11 +183,13 @@ func (e entry) run(ctx context.Context) (r Result, err error) {
 	} else if known {
 		r.EquivarianceError = &relative
 	}
-	if r.details.Timed = e.settings.TimeLimit > 0; e.family.Describe().Loss == "" {
+	r.details.Timed = e.settings.TimeLimit > 0
+	if e.family.Describe().Loss == "" {
 		r.details.Losses = report.Losses
 	}
 	if e.settings.Details && e.seed == e.settings.Seed {
-		if r.details.Sweep, err = examples.Sweep(model.Predictor(), how); err == nil {
+		r.details.Sweep, err = examples.Sweep(model.Predictor(), how)
+		if err == nil {
 			r.details.Maps, err = drawn.Maps(examples, model.Predictor(), e.model)
 		}
 	}
@@ -204,9 +213,15 @@ func (e entry) jobSettings(family models.Family) job.Settings {
 	if e.fixed {
 		s.Width, s.Depth, s.Vectors = 0, 0, false
 	}
-	settings := job.Settings{OwnFamily: withTasksRun{family}, Options: s.Options, TimeLimit: s.TimeLimit, Patience: math.MaxInt32}
+	settings := job.Settings{
+		OwnFamily: withTasksRun{family},
+		Options:   s.Options,
+		TimeLimit: s.TimeLimit,
+		Patience:  math.MaxInt32,
+	}
 	settings.Vectors = s.Vectors && about.TakesVectors
-	settings.Width, settings.Depth = cmp.Or(about.Width, s.Width, e.usual.Width), cmp.Or(about.Depth, s.Depth, e.usual.Depth)
+	settings.Width = cmp.Or(about.Width, s.Width, e.usual.Width)
+	settings.Depth = cmp.Or(about.Depth, s.Depth, e.usual.Depth)
 	settings.Heads, settings.Equivariant = e.heads(), s.Equivariant || e.usual.Equivariant
 	settings.Training, settings.OnStep = e.training(), e.reporter(e.model)
 	if s.TimeLimit == 0 {
@@ -227,7 +242,8 @@ func (e entry) folder() string {
 	return filepath.Join(e.settings.Folder, url.QueryEscape(fmt.Sprint(e.name, "_", e.model, "_", e.seed)))
 }
 
-// secondsFile has the time that a run has taken so far, which its checkpoint leaves out so as to be the same on every run.
+// secondsFile has the time that a run has taken so far, which its checkpoint leaves out so as to
+// be the same on every run.
 const secondsFile = "seconds.txt"
 
 // settingsFor adds what depends on the examples and on the folder.
@@ -268,13 +284,16 @@ func (e entry) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s, err = e.settingsFor(examples); err != nil {
+	s, err = e.settingsFor(examples)
+	if err != nil {
 		return err
 	}
 	return job.Check(ctx, examples, s)
 }
 
-func (e entry) train(ctx context.Context, examples *task.Prepared, seconds *float64) (model *job.Model, report job.Report, err error) {
+func (e entry) train(
+	ctx context.Context, examples *task.Prepared, seconds *float64,
+) (model *job.Model, report job.Report, err error) {
 	s, err := e.settingsFor(examples)
 	if err != nil {
 		return nil, report, err
@@ -294,7 +313,8 @@ func (e entry) train(ctx context.Context, examples *task.Prepared, seconds *floa
 		*seconds, _ = strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
 	}
 	if firstStep >= 0 {
-		if *seconds += time.Since(start).Seconds(); s.Folder != "" {
+		*seconds += time.Since(start).Seconds()
+		if s.Folder != "" {
 			err = errors.Join(err, os.WriteFile(path, fmt.Appendln(nil, *seconds), 0o666), e.storeSearch())
 		}
 	}
@@ -321,7 +341,8 @@ func (e entry) matchedWidth(examples *task.Prepared) (best int, err error) {
 	heads := e.heads()
 	for width, distance := heads, math.Inf(1); err == nil && width <= models.MaxWidth; width += heads {
 		var own float64
-		if own, err = count(e.family, width); math.Abs(own-target) >= distance {
+		own, err = count(e.family, width)
+		if math.Abs(own-target) >= distance {
 			break
 		}
 		best, distance = width, math.Abs(own-target)

@@ -23,22 +23,25 @@ import (
 // referenceModel is the model that a table compares the others with.
 const referenceModel = "static"
 
-// AllModels stands for every family and baseline among [Settings.Models].
-const AllModels = "all"
+// allModels stands for every family and baseline among [Settings.Models].
+const allModels = "all"
 
-// Settings chooses what to compare. The zero value runs every model that is not [models.About.Optional] once, at its task's usual size and length.
+// Settings chooses what to compare.
+// The zero value runs every model that is not [models.About.Optional] once, at its task's usual size and length.
 type Settings struct {
 	// Families are your own, which join those of [models.All].
 	Families []models.Family
 	// Models keeps only these. Each must belong to one of the tasks. A task from [On] keeps its baselines in any case.
 	Models []string
-	// Options replace those of any task, but for the size of [Denoise]'s models. A family with a size of its own, such as the transformer, keeps that.
+	// Options replace those of any task, but for the size of [Denoise]'s models.
+	// A family with a size of its own, such as the transformer, keeps that.
 	models.Options
 	// Training replaces each task's own batch size and optimisers. Its Seed also sets the test's noise and rotations.
-	// Without a Rate, each family gets the same short search for one, on validation. A task that is [Task.Tuned] needs none,
-	// unless there are Families or Rates.
+	// Without a Rate, each family gets the same short search for one, on validation.
+	// A task that is [Task.Tuned] needs none, unless there are Families or Rates.
 	job.Training
-	// Rates are those that the search starts with: 0.003, 0.01 and 0.03 by default. It goes further if the best is at an end.
+	// Rates are those that the search starts with: 0.003, 0.01 and 0.03 by default.
+	// It goes further if the best is at an end.
 	Rates []float64
 	// Seeds, if above 1, repeats everything with the seeds that follow.
 	Seeds int
@@ -50,7 +53,8 @@ type Settings struct {
 	BandLimit int
 	// MatchParameters changes each model's width, to bring its parameter count nearest to that of [models.Default].
 	MatchParameters bool
-	// TrainRotated trains every model on a task's [task.Variant], which for [Classify] turns each image by a random rotation.
+	// TrainRotated trains every model on a task's [task.Variant], which for [Classify] turns each
+	// image by a random rotation.
 	TrainRotated bool
 	// Details also measures, for the first seed, what only the HTML report shows.
 	Details bool
@@ -62,7 +66,8 @@ type Settings struct {
 	// Group, if set, shares the runs among processes. Every rank gets all the results.
 	Group train.Group
 
-	// OnStart, if set, is called once all has been checked, and before any run is touched. Its error ends the comparison.
+	// OnStart, if set, is called once all has been checked, and before any run is touched.
+	// Its error ends the comparison.
 	OnStart func() error
 	// OnStep, if set, is called after each training step. A gradient-free model's Loss is its error rate.
 	OnStep func(task, model string, progress train.Progress)
@@ -84,7 +89,8 @@ type Result struct {
 	// Seconds is the wall time of training and testing, without the search.
 	Seconds float64            `json:"seconds"`
 	Metrics map[string]float64 `json:"metrics"`
-	// EquivarianceError is that of [task.Prepared.EquivarianceError]. It is nil for a baseline, and where that is not known.
+	// EquivarianceError is that of [task.Prepared.EquivarianceError].
+	// It is nil for a baseline, and where that is not known.
 	EquivarianceError *float64 `json:"equivariance_error,omitempty"`
 	// Note is what a reader must know to compare the model fairly.
 	Note string `json:"note,omitempty"`
@@ -146,7 +152,8 @@ func Compare(ctx context.Context, tasks []Task, settings Settings) (results []Re
 	var own []placed
 	for _, e := range entries {
 		var r Result
-		if r, err = e.run(ctx); err != nil {
+		r, err = e.run(ctx)
+		if err != nil {
 			err = e.failure(err)
 			break
 		}
@@ -213,9 +220,12 @@ func (s Settings) validate(ctx context.Context, tasks []Task) error {
 	case ctx == nil:
 		return errors.New("experiment: the context is nil")
 	case len(tasks) == 0 || slices.ContainsFunc(tasks, func(t Task) bool { return t.open == nil }):
-		return errors.New("experiment: need at least one task, from On, Classify, Denoise, Orientation, Views, Tumble or ShallowWater")
-	case s.Rates != nil && (s.Rate != 0 || len(s.Rates) == 0 || len(s.Rates) > mostRates || slices.ContainsFunc(s.Rates, isNoRate)):
-		return fmt.Errorf("experiment: a search takes 1 to %d positive rates, and no fixed rate beside them, got %v", mostRates, s.Rates)
+		return errors.New("experiment: need at least one task, from On, Classify, Denoise, Orientation, Views, " +
+			"Tumble or ShallowWater")
+	case s.Rates != nil &&
+		(s.Rate != 0 || len(s.Rates) == 0 || len(s.Rates) > mostRates || slices.ContainsFunc(s.Rates, isNoRate)):
+		return fmt.Errorf("experiment: a search takes 1 to %d positive rates, and no fixed rate beside them, got %v",
+			mostRates, s.Rates)
 	case s.Epochs < 0:
 		return fmt.Errorf("experiment: the number of epochs cannot be %d", s.Epochs)
 	case s.TimeLimit < 0 || s.TimeLimit > 0 && s.Epochs > 0:
@@ -225,7 +235,8 @@ func (s Settings) validate(ctx context.Context, tasks []Task) error {
 	case s.Depth < 0 || s.Depth > models.MaxDepth:
 		return fmt.Errorf("experiment: the depth goes up to %d, got %d", models.MaxDepth, s.Depth)
 	case s.Width < 0 || s.Width > models.MaxWidth || s.Heads < 0 || s.Width%cmp.Or(s.Heads, usualHeads) != 0:
-		return fmt.Errorf("experiment: the width goes up to %d in steps of %d, got %d", models.MaxWidth, cmp.Or(s.Heads, usualHeads), s.Width)
+		return fmt.Errorf("experiment: the width goes up to %d in steps of %d, got %d",
+			models.MaxWidth, cmp.Or(s.Heads, usualHeads), s.Width)
 	case slices.Contains(s.Families, nil):
 		return errors.New("experiment: no family can be nil")
 	}
@@ -243,7 +254,13 @@ func (s Settings) open(ctx context.Context, tasks []Task) (contests []*contest, 
 		if err != nil {
 			return contests, err
 		}
-		c := &contest{Task: t, settings: s, examples: examples, name: examples.About().Name, found: map[string]*search{}}
+		c := &contest{
+			Task:     t,
+			settings: s,
+			examples: examples,
+			name:     examples.About().Name,
+			found:    map[string]*search{},
+		}
 		// The same task on other data is told apart by a number.
 		for n := 2; slices.ContainsFunc(contests, func(other *contest) bool { return other.name == c.name }); n++ {
 			c.name = fmt.Sprint(examples.About().Name, "-", n)
@@ -253,10 +270,11 @@ func (s Settings) open(ctx context.Context, tasks []Task) (contests []*contest, 
 		if err != nil {
 			return contests, err
 		}
-		known, choices = append(known, names...), append(choices, c.name+" has "+strings.Join(names, ", "))
+		known = append(known, names...)
+		choices = append(choices, c.name+" has "+strings.Join(names, ", "))
 	}
 	for _, model := range s.Models {
-		if model != AllModels && !slices.Contains(known, model) {
+		if model != allModels && !slices.Contains(known, model) {
 			return contests, fmt.Errorf("there is no model %q here: %s", model, strings.Join(choices, "; "))
 		}
 	}

@@ -14,7 +14,8 @@ import (
 type Fact struct{ Name, Value string }
 
 // WriteHTML writes one page that needs no other file: the tables, the learning curves and, for results
-// that were measured with Settings.Details, accuracy against rotation and maps. It adds the machine's facts to those given.
+// that were measured with Settings.Details, accuracy against rotation and maps.
+// It adds the machine's facts to those given.
 func WriteHTML(w io.Writer, results []Result, facts ...Fact) error {
 	if w == nil {
 		return errNoWriter
@@ -23,7 +24,10 @@ func WriteHTML(w io.Writer, results []Result, facts ...Fact) error {
 	if slices.ContainsFunc(results, func(r Result) bool { return r.details.Timed }) {
 		budget = "time"
 	}
-	p := page.Page{Title: "Sphaera comparison", Introduction: "On each task, all models get the same data, splits, batches and " + budget + "."}
+	p := page.Page{
+		Title:        "Sphaera comparison",
+		Introduction: "On each task, all models get the same data, splits, batches and " + budget + ".",
+	}
 	for _, summaries := range byTask(Summarize(results)) {
 		p.Sections = append(p.Sections, sectionOf(summaries))
 	}
@@ -35,13 +39,20 @@ func WriteHTML(w io.Writer, results []Result, facts ...Fact) error {
 
 // sectionOf shows each map's title once.
 func sectionOf(summaries []Summary) page.Section {
-	section, losses, sweeps := page.Section{Title: summaries[0].Task}, page.LossChart(), figure.Chart{}
+	section := page.Section{Title: summaries[0].Task}
+	losses := page.LossChart()
+	sweeps := figure.Chart{}
 	section.Rows, section.Notes = taskTable(summaries)
 	for _, s := range summaries {
 		losses.Series = append(losses.Series, page.LossLine(s.Model, s.meanLosses()))
 		if sweep := s.Runs[0].details.Sweep; sweep.Values != nil {
 			line := figure.Series{Name: s.Model, X: sweep.At, Y: sweep.Values}
-			sweeps = figure.Chart{Title: sweep.Title, X: sweep.Amount, Y: sweep.Metric, Series: append(sweeps.Series, line)}
+			sweeps = figure.Chart{
+				Title:  sweep.Title,
+				X:      sweep.Amount,
+				Y:      sweep.Metric,
+				Series: append(sweeps.Series, line),
+			}
 		}
 		for _, m := range s.Runs[0].details.Maps {
 			if !slices.ContainsFunc(section.Maps, func(shown page.Picture) bool { return shown.Caption == m.Caption }) {

@@ -33,11 +33,17 @@ func WriteCSV(w io.Writer, results []Result, data string) error {
 	if w == nil {
 		return errNoWriter
 	}
-	rows := [][]string{{"data", "task", "model", "seed", "parameters", "steps", "seconds", "metric", "value", "rate", "batch", "optimizer"}}
+	rows := [][]string{
+		{
+			"data", "task", "model", "seed", "parameters", "steps", "seconds", "metric", "value", "rate", "batch",
+			"optimizer",
+		},
+	}
 	for _, r := range results {
 		for _, metric := range slices.Sorted(maps.Keys(r.Metrics)) {
 			rows = append(rows, []string{
-				table.AsText(data), table.AsText(r.Task), table.AsText(r.Model), fmt.Sprint(r.Seed), fmt.Sprint(r.Parameters), fmt.Sprint(r.Steps),
+				table.AsText(data), table.AsText(r.Task), table.AsText(r.Model), fmt.Sprint(r.Seed),
+				fmt.Sprint(r.Parameters), fmt.Sprint(r.Steps),
 				fmt.Sprintf("%.2f", r.Seconds), table.AsText(metric), fmt.Sprint(r.Metrics[metric]),
 				fmt.Sprint(r.Rate), fmt.Sprint(r.BatchSize), table.AsText(r.Optimizer),
 			})
@@ -72,7 +78,8 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 	metrics, paired := task[0].metricNames(), len(reference.Differences) > 0
 	heading := []string{task[0].Task}
 	for _, metric := range metrics {
-		if heading = append(heading, metric); paired {
+		heading = append(heading, metric)
+		if paired {
 			heading = append(heading, "less "+reference.Model)
 		}
 	}
@@ -99,7 +106,8 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 				row = append(row, "")
 			}
 		}
-		row = append(row, fmt.Sprintf("%10d", s.Parameters), fmt.Sprintf("%5d", s.Steps), fmt.Sprintf("%7.1f", s.Seconds))
+		row = append(row, fmt.Sprintf("%10d", s.Parameters), fmt.Sprintf("%5d", s.Steps),
+			fmt.Sprintf("%7.1f", s.Seconds))
 		for _, column := range differing {
 			row = append(row, column.cell(s.Tuning))
 		}
@@ -121,7 +129,8 @@ func taskTable(task []Summary) (rows [][]string, notes []string) {
 		notes = append(notes, heldOut(first))
 	}
 	if seeds := len(task[0].Runs); seeds > 1 {
-		notes = append(notes, fmt.Sprintf("Means over %d seeds, with 95%% confidence intervals. Differences are paired by seed.", seeds))
+		notes = append(notes, fmt.Sprintf("Means over %d seeds, with 95%% confidence intervals. "+
+			"Differences are paired by seed.", seeds))
 	}
 	return rows, notes
 }
@@ -178,8 +187,9 @@ func smallest(task []Summary, metric string) (least float64) {
 
 // formatted has three decimals, or else three digits if the metric's usual size is too small for those.
 func formatted(mean Interval, sign string, usual float64) string {
+	const leastInDecimals = 0.02
 	format := ".3f"
-	if usual != 0 && math.Abs(usual) < 0.02 {
+	if usual != 0 && math.Abs(usual) < leastInDecimals {
 		format = ".2e"
 	}
 	text := fmt.Sprintf("%"+sign+format, mean.Mean)

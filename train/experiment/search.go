@@ -140,7 +140,12 @@ func (c *contest) searches() bool {
 // training returns how the entry is trained. The rate is 0 if a search has still to find it.
 func (e entry) training() job.Training {
 	s, tuned := e.settings, e.tuned[e.model]
-	own := job.Training{BatchSize: e.batchSize(), Rate: s.Rate, Optimizer: cmp.Or(s.Optimizer, tuned.Optimizer), Seed: e.seed}
+	own := job.Training{
+		BatchSize: e.batchSize(),
+		Rate:      s.Rate,
+		Optimizer: cmp.Or(s.Optimizer, tuned.Optimizer),
+		Seed:      e.seed,
+	}
 	if rate := e.earlierRate(); rate > 0 {
 		own.Rate, own.Optimizer = cmp.Or(s.Rate, rate), s.Optimizer
 	} else if found := e.found[e.model]; found != nil {
@@ -169,7 +174,8 @@ func (e entry) findRate(ctx context.Context) (err error) {
 		rates = e.settings.Rates
 	}
 	e.seed = e.settings.Seed
-	if e.found[e.model] = e.storedSearch(rates); e.found[e.model] != nil {
+	e.found[e.model] = e.storedSearch(rates)
+	if e.found[e.model] != nil {
 		return nil
 	}
 	examples, err := e.ownExamples(ctx)
@@ -181,7 +187,8 @@ func (e entry) findRate(ctx context.Context) (err error) {
 		return err
 	}
 	e.found[e.model], err = searchRates(rates, func(rate float64, giveUp func(train.Progress) bool) (float64, error) {
-		s.Rate, s.OnStep = rate, e.reporter(e.model+" at a rate of "+strconv.FormatFloat(rate, 'g', -1, 64))
+		s.Rate = rate
+		s.OnStep = e.reporter(e.model + " at a rate of " + strconv.FormatFloat(rate, 'g', -1, 64))
 		return job.Try(ctx, examples, s, giveUp)
 	})
 	return err

@@ -18,14 +18,18 @@ const (
 	flowHours                = 10
 )
 
-// ShallowWater forecasts random flows of package shallowwater, an hour at a time. It makes 200 flows of ten hours to train on, and 20 more to
-// be scored on: for validation, others than the test's. The test's and the training's are those of [shallowwater.Solver.Random] with seed 1.
+// ShallowWater forecasts random flows of package shallowwater, an hour at a time.
+// It makes 200 flows of ten hours to train on, and 20 more to be scored on: for validation, others than the test's.
+// The test's and the training's are those of [shallowwater.Solver.Random] with seed 1.
 //
-// Its metrics are "error_1h", and "error_10h" after ten steps of the model. Each is the norm of the error over that of the truth, with the
-// geopotential less its mean, averaged over the variables and the samples. A forecast that blows up counts as 100. All families take part by default.
+// Its metrics are "error_1h", and "error_10h" after ten steps of the model. Each is the norm of the error over that of
+// the truth, with the geopotential less its mean, averaged over the variables and the samples. A forecast that blows up
+// counts as 100. All families take part by default.
 func ShallowWater(validation bool) Task {
 	usual := Settings{Epochs: 8, Training: job.Training{BatchSize: 8}}
-	return Task{everyFamily: true, keepsBaselines: true, usual: usual, open: func(ctx context.Context, s Settings) (*task.Prepared, error) {
+	return Task{everyFamily: true, keepsBaselines: true, usual: usual, open: func(
+		ctx context.Context, s Settings,
+	) (*task.Prepared, error) {
 		const mostDegrees = 128
 		solver := shallowwater.Solver{BandLimit: s.BandLimit}
 		if s.BandLimit > mostDegrees {
@@ -39,10 +43,12 @@ func ShallowWater(validation bool) Task {
 		if validation {
 			copy(starts.Data[trainingFlows*size:], starts.Data[(trainingFlows+testFlows)*size:])
 		}
-		if starts, _, err = starts.Split(trainingFlows + testFlows); err != nil {
+		starts, _, err = starts.Split(trainingFlows + testFlows)
+		if err != nil {
 			return nil, err
 		}
-		flows := graph.NewArray(make([]float32, len(starts.Data)*(flowHours+1)), append([]int{starts.Len() * (flowHours + 1)}, starts.Shape[1:]...)...)
+		flows := graph.NewArray(make([]float32, len(starts.Data)*(flowHours+1)),
+			append([]int{starts.Len() * (flowHours + 1)}, starts.Shape[1:]...)...)
 		err = solver.Simulate(ctx, starts, flowHours, func(member, hour int, state []float64) error {
 			for i, v := range state {
 				flows.Data[(member*(flowHours+1)+hour)*size+i] = float32(v)
@@ -52,7 +58,9 @@ func ShallowWater(validation bool) Task {
 		if err != nil {
 			return nil, err
 		}
-		return s.examplesOf(hourlyFlows{}, task.Source{Samples: flows, Unroll: 1, Held: [2]int{0, testFlows * flowHours}})
+		return s.examplesOf(hourlyFlows{}, task.Source{
+			Samples: flows, Unroll: 1, Held: [2]int{0, testFlows * flowHours},
+		})
 	}}
 }
 
@@ -63,8 +71,11 @@ func (hourlyFlows) Describe() task.About { return task.About{Name: "shallow-wate
 
 func (hourlyFlows) Pose(data *task.Data) (task.Problem, error) {
 	p := task.Problem{
-		Forecasts: true, Isotropic: true, Step: dataset.Step{Seconds: 3600}, Baselines: []task.Baseline{{Name: "persistence", Fit: task.Unchanged}},
-		Metrics: []task.Metric{{Name: "error_1h", Of: relativeError}}, OnlyOwnMetrics: true,
+		Forecasts: true,
+		Isotropic: true,
+		Step:      dataset.Step{Seconds: 3600},
+		Baselines: []task.Baseline{{Name: "persistence", Fit: task.Unchanged}},
+		Metrics:   []task.Metric{{Name: "error_1h", Of: relativeError}}, OnlyOwnMetrics: true,
 		Rollout: task.Rollout{
 			Steps: flowHours, Metric: task.Metric{Name: "error_10h", Of: relativeError},
 			Title: "Error against lead", Amount: "hours", Measure: "relative error",

@@ -33,7 +33,8 @@ type Summary struct {
 	Runs []Result `json:"runs"`
 }
 
-// Summarize groups results by task and model, in the order of their first runs. Intervals and differences need two seeds.
+// Summarize groups results by task and model, in the order of their first runs.
+// Intervals and differences need two seeds.
 //
 // Each seed is one trial. A run that is given again, as a baseline is by several comparisons, counts once. Runs that
 // share a seed and differ in their metrics are averaged first.
@@ -104,7 +105,8 @@ func (s *Summary) paired(other *Summary, metric string) (own, theirs []float64) 
 	for _, r := range s.Runs {
 		a, b := s.withSeed(r.Seed, metric), other.withSeed(r.Seed, metric)
 		if !seen[r.Seed] && a != nil && b != nil {
-			own, theirs = append(own, stat.Mean(a, nil)), append(theirs, stat.Mean(b, nil))
+			own = append(own, stat.Mean(a, nil))
+			theirs = append(theirs, stat.Mean(b, nil))
 		}
 		seen[r.Seed] = true
 	}

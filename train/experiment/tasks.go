@@ -24,7 +24,8 @@ import (
 // A Task is a [task.Task] with its data. See [On], and for data in memory [Classify], [Denoise] and [Orientation].
 type Task struct {
 	open func(context.Context, Settings) (*task.Prepared, error)
-	// usual has the task's own Epochs, BatchSize, Options and MatchParameters, where it has any. With fixed, the settings do not change its size.
+	// usual has the task's own Epochs, BatchSize, Options and MatchParameters, where it has any.
+	// With fixed, the settings do not change its size.
 	usual Settings
 	fixed bool
 	// keepsBaselines is true if Settings.Models does not leave those out.
@@ -36,7 +37,8 @@ type Task struct {
 }
 
 // Tuned returns the task with the Rate and the Optimizer that an earlier search found for each model on its data,
-// so that a comparison of those needs no search. A model that is not named gets its family's own rate, or else the task's.
+// so that a comparison of those needs no search.
+// A model that is not named gets its family's own rate, or else the task's.
 func (t Task) Tuned(byModel map[string]job.Training) Task {
 	t.tuned = maps.Clone(byModel)
 	return t
@@ -75,7 +77,8 @@ func Classify(training, test dataset.LabelledImages) Task {
 			return nil, err
 		}
 		if last, lastTested := slices.Max(training.Labels), slices.Max(test.Labels); last < 1 || lastTested > last {
-			return nil, fmt.Errorf("need 2 classes or more, and none in the test images alone: the largest labels are %d and %d", last, lastTested)
+			return nil, fmt.Errorf("need 2 classes or more, and none in the test images alone: "+
+				"the largest labels are %d and %d", last, lastTested)
 		}
 		const mostDegrees = 128
 		band := sphere.BandLimit(cmp.Or(s.BandLimit, imageDegrees))
@@ -95,7 +98,8 @@ func Classify(training, test dataset.LabelledImages) Task {
 	}}
 }
 
-// Denoise is [task.Denoise] on coefficients (samples, channels, LMax, MMax, 2), with small models that have about as many parameters each.
+// Denoise is [task.Denoise] on coefficients (samples, channels, LMax, MMax, 2), with small models that have about
+// as many parameters each.
 func Denoise(training, test graph.Array[float32]) Task {
 	usual := Settings{Epochs: 150, Options: models.Options{Width: 8, Depth: 1}, MatchParameters: true}
 	return Task{usual: usual, fixed: true, open: func(_ context.Context, s Settings) (*task.Prepared, error) {
@@ -114,7 +118,12 @@ func Orientation(field graph.Array[float32], validation bool) Task {
 		if field.Len() != 1 {
 			return nil, fmt.Errorf("need the coefficients of one field, (1, 1, LMax, MMax, 2), got %v", field.Shape)
 		}
-		return s.examplesOf(task.Orientation{}, task.Source{Samples: field, BandLimit: cmp.Or(s.BandLimit, imageDegrees), Held: [2]int{2000, 2000}, OnValidation: validation})
+		return s.examplesOf(task.Orientation{}, task.Source{
+			Samples:      field,
+			BandLimit:    cmp.Or(s.BandLimit, imageDegrees),
+			Held:         [2]int{2000, 2000},
+			OnValidation: validation,
+		})
 	}}
 }
 
@@ -124,8 +133,12 @@ func sourceOf(training, test graph.Array[float32]) (task.Source, error) {
 		return task.Source{}, err
 	}
 	if len(training.Shape) != 5 || len(test.Shape) != 5 || !slices.Equal(training.Shape[1:], test.Shape[1:]) {
-		return task.Source{}, fmt.Errorf("need two sets of coefficients (samples, channels, LMax, MMax, 2), got %v and %v", training.Shape, test.Shape)
+		return task.Source{}, fmt.Errorf("need two sets of coefficients (samples, channels, LMax, MMax, 2), "+
+			"got %v and %v", training.Shape, test.Shape)
 	}
 	shape := append([]int{training.Len() + test.Len()}, training.Shape[1:]...)
-	return task.Source{Samples: graph.NewArray(slices.Concat(training.Data, test.Data), shape...), Held: [2]int{0, test.Len()}}, nil
+	return task.Source{
+		Samples: graph.NewArray(slices.Concat(training.Data, test.Data), shape...),
+		Held:    [2]int{0, test.Len()},
+	}, nil
 }

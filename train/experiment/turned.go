@@ -13,8 +13,8 @@ import (
 	"github.com/sphaera/sphaera/train/task"
 )
 
-// Views is [task.Views] with four views, on coefficients (samples, channels, LMax, MMax, 2). The fields lose the mean field
-// of the training samples, and are cut to band limit 16.
+// Views is [task.Views] with four views, on coefficients (samples, channels, LMax, MMax, 2).
+// The fields lose the mean field of the training samples, and are cut to band limit 16.
 func Views(training, test graph.Array[float32]) Task {
 	const views = 4
 	return turnedAtRandom(task.Views{}, views, training, test)
@@ -38,7 +38,8 @@ func turnedAtRandom(t task.Task, copies int, training, test graph.Array[float32]
 			return nil, err
 		}
 		shape := source.Samples.Shape
-		from, band := sphere.Band{LMax: shape[2], MMax: shape[3]}, sphere.BandLimit(cmp.Or(s.BandLimit, min(usualDegrees, shape[3])))
+		from := sphere.Band{LMax: shape[2], MMax: shape[3]}
+		band := sphere.BandLimit(cmp.Or(s.BandLimit, min(usualDegrees, shape[3])))
 		if band.LMax > from.MMax {
 			return nil, fmt.Errorf("the fields have a band limit of %d, not %d", from.MMax, band.LMax)
 		}

@@ -36,7 +36,8 @@ type record struct {
 	History   []Epoch           `json:"history"`
 	BestEpoch int               `json:"best_epoch"`
 	BestLoss  float64           `json:"best_loss"`
-	// ExtendedAt is the number of epochs that were done when the run was last given more. Its patience starts again there.
+	// ExtendedAt is the number of epochs that were done when the run was last given more.
+	// Its patience starts again there.
 	ExtendedAt int   `json:"extended_at,omitempty"`
 	Curve      curve `json:"curve,omitzero"`
 	// Seconds is the time that a run with a time limit has used.
@@ -60,7 +61,8 @@ type curve struct {
 
 func (c *curve) add(p train.Progress) {
 	const points = 50
-	if c.Sum, c.Steps = c.Sum+p.Loss, c.Steps+1; points*(p.Step+1)/p.Steps > points*p.Step/p.Steps {
+	c.Sum, c.Steps = c.Sum+p.Loss, c.Steps+1
+	if points*(p.Step+1)/p.Steps > points*p.Step/p.Steps {
 		*c = curve{Points: append(c.Points, [2]float64{float64(p.Step + 1), c.Sum / float64(c.Steps)})}
 	}
 }
@@ -70,9 +72,18 @@ const epochsKey, patienceKey, firstRateKey = "number of epochs", "patience", "fi
 func (t *trainer) describe(s train.Settings) map[string]string {
 	c, job := t.config, t.examples.Settings()
 	maps.Copy(job, map[string]string{
-		"model": c.Model, "dtype": c.Dtype, "width": fmt.Sprint(c.Width), "depth": fmt.Sprint(c.Depth), "number of heads": fmt.Sprint(c.Heads),
-		"use of vectors": fmt.Sprint(c.Vectors), "full equivariance": fmt.Sprint(c.Equivariant), epochsKey: fmt.Sprint(s.Epochs),
-		"batch size": fmt.Sprint(s.BatchSize), "seed": fmt.Sprint(s.Seed), firstRateKey: fmt.Sprintf("%.6g", s.Rate(0, 1)), patienceKey: fmt.Sprint(t.referee.Patience),
+		"model":             c.Model,
+		"dtype":             c.Dtype,
+		"width":             fmt.Sprint(c.Width),
+		"depth":             fmt.Sprint(c.Depth),
+		"number of heads":   fmt.Sprint(c.Heads),
+		"use of vectors":    fmt.Sprint(c.Vectors),
+		"full equivariance": fmt.Sprint(c.Equivariant),
+		epochsKey:           fmt.Sprint(s.Epochs),
+		"batch size":        fmt.Sprint(s.BatchSize),
+		"seed":              fmt.Sprint(s.Seed),
+		firstRateKey:        fmt.Sprintf("%.6g", s.Rate(0, 1)),
+		patienceKey:         fmt.Sprint(t.referee.Patience),
 	})
 	// Runs of earlier releases name no optimiser.
 	if name := t.optimizerName(); name != adamW {
@@ -178,7 +189,8 @@ func (t *trainer) mendResults() error {
 	model, modelErr := train.ReadArchive(t.folder.path(ModelFile))
 	rows, rowsErr := os.ReadFile(t.folder.path(MetricsFile))
 	report, reportErr := os.ReadFile(t.folder.path(ReportFile))
-	sound := cmp.Or(modelErr, rowsErr, reportErr, writeMetrics(&metrics, t.History)) == nil && json.Valid(report) && bytes.Equal(rows, metrics.Bytes())
+	sound := cmp.Or(modelErr, rowsErr, reportErr, writeMetrics(&metrics, t.History)) == nil && json.Valid(report) &&
+		bytes.Equal(rows, metrics.Bytes())
 	for name, best := range t.best.Tensors {
 		sound = sound && slices.Equal(model.Tensors[name].Data, best.Data)
 	}
@@ -193,7 +205,8 @@ func (t *trainer) mendResults() error {
 	if sound {
 		return nil
 	}
-	t.settings.notef("Some results in %s were missing, incomplete or damaged, and are written again from the checkpoint.", t.folder.dir)
+	t.settings.notef("Some results in %s were missing, incomplete or damaged, "+
+		"and are written again from the checkpoint.", t.folder.dir)
 	return t.writeResults()
 }
 
@@ -222,10 +235,12 @@ func (t *trainer) restore() (err error) {
 	if err := t.learning.Restore(a); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if saved.Job = t.Job; extends {
+	saved.Job = t.Job
+	if extends {
 		saved.Report, saved.Spread, saved.ExtendedAt = nil, nil, len(saved.History)
 	}
-	if t.record, t.saved = saved, time.Now(); saved.BestEpoch > 0 {
+	t.record, t.saved = saved, time.Now()
+	if saved.BestEpoch > 0 {
 		t.best = a.Within(bestPrefix)
 		waited := len(saved.History) - max(saved.BestEpoch, saved.ExtendedAt)
 		t.referee.Standing = train.Standing{BestEpoch: saved.BestEpoch, BestLoss: saved.BestLoss, Waited: waited}
@@ -261,7 +276,8 @@ func (t *trainer) match(saved map[string]string, a train.Archive, extends bool) 
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		then, known := saved[name]
 		_, stillKnown := t.Job[name]
-		excused := name == problem.DataKey || (!known || !stillKnown) && t.ofFormat1() || extends && (name == epochsKey || name == patienceKey)
+		excused := name == problem.DataKey || (!known || !stillKnown) && t.ofFormat1() ||
+			extends && (name == epochsKey || name == patienceKey)
 		if then != t.Job[name] && !excused {
 			return difference(name, then, t.Job[name])
 		}

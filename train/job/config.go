@@ -13,7 +13,8 @@ import (
 	"github.com/sphaera/sphaera/train/task"
 )
 
-// A Config is all that is needed, beside the stored numbers and the family, to build a model again. It is a [models.Design] as a file has it.
+// A Config is all that is needed, beside the stored numbers and the family, to build a model again.
+// It is a [models.Design] as a file has it.
 type Config struct {
 	// Format is the version that the run began under.
 	Format    int    `json:"format,omitempty"`
@@ -43,8 +44,17 @@ func (s Settings) Config(examples *task.Prepared) (Config, error) {
 	}
 	own, usual, l := family.Describe(), examples.About(), examples.Layout()
 	c := Config{
-		Format: train.FormatVersion, Task: usual.Name, Model: own.Name, BandLimit: l.Band.LMax, Options: s.Options, BatchSize: s.BatchSize,
-		Inputs: l.Inputs, Outputs: l.Outputs, Classes: l.Classes, GridDescription: problem.DescribeGrid(l.Grid), Traits: l.Traits,
+		Format:          train.FormatVersion,
+		Task:            usual.Name,
+		Model:           own.Name,
+		BandLimit:       l.Band.LMax,
+		Options:         s.Options,
+		BatchSize:       s.BatchSize,
+		Inputs:          l.Inputs,
+		Outputs:         l.Outputs,
+		Classes:         l.Classes,
+		GridDescription: problem.DescribeGrid(l.Grid),
+		Traits:          l.Traits,
 	}
 	if l.Band.MMax < l.Band.LMax {
 		c.Orders = l.Band.MMax

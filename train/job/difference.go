@@ -17,7 +17,9 @@ func difference(name, then, now string) error {
 		slices.Sort(keys)
 		for _, key := range keys {
 			if string(was[key]) != string(is[key]) {
-				name, then, now = "setting of "+strings.ReplaceAll(key, "_", " "), string(was[key]), string(is[key])
+				name = "setting of " + strings.ReplaceAll(key, "_", " ")
+				then = string(was[key])
+				now = string(is[key])
 				break
 			}
 		}

@@ -20,7 +20,8 @@ func (t *trainer) afterStep(progress train.Progress) error {
 	// Epochs of a few steps would otherwise spend their time on the disk.
 	const leastInterval, timesSaving = time.Second, 20
 	progress, outOfTime := t.paced(progress)
-	if t.Curve.add(progress); t.settings.OnStep != nil {
+	t.Curve.add(progress)
+	if t.settings.OnStep != nil {
 		t.settings.OnStep(progress)
 	}
 	interval := cmp.Or(t.settings.CheckpointEvery, time.Minute)
@@ -72,7 +73,13 @@ func (t *trainer) validate(progress train.Progress) error {
 		return err
 	}
 	t.BestEpoch, t.BestLoss = t.referee.BestEpoch, t.referee.BestLoss
-	e := Epoch{Epoch: progress.Epoch + 1, Steps: progress.Step + 1, Loss: progress.EpochLoss, Rate: progress.Rate, Validation: t.scores}
+	e := Epoch{
+		Epoch:      progress.Epoch + 1,
+		Steps:      progress.Step + 1,
+		Loss:       progress.EpochLoss,
+		Rate:       progress.Rate,
+		Validation: t.scores,
+	}
 	e.Best = t.BestEpoch == e.Epoch
 	// A run that could not keep its state has started again.
 	t.History = append(t.History[:min(len(t.History), progress.Epoch)], e)
@@ -107,12 +114,14 @@ func (t *trainer) stop(cause error) error {
 // finish tests the best weights, unless the run was complete already.
 func (t *trainer) finish(ctx context.Context, summary models.Summary) (*Model, Report, error) {
 	if t.BestEpoch == 0 {
-		return nil, Report{}, fmt.Errorf("the validation loss was %w after every epoch: check the data, or lower the rate", train.ErrNotFinite)
+		return nil, Report{}, fmt.Errorf("the validation loss was %w after every epoch: check the data, "+
+			"or lower the rate", train.ErrNotFinite)
 	}
 	// The model in training keeps its last weights, from which the run could be extended.
 	model, err := t.bestModel()
 	if err == nil && t.Report == nil && t.config.Traits.Ensemble {
-		if t.Spread, err = t.examples.FitSpread(until(ctx, model.Predictor()), t.scoring()); err != nil {
+		t.Spread, err = t.examples.FitSpread(until(ctx, model.Predictor()), t.scoring())
+		if err != nil {
 			return nil, Report{}, t.stop(err)
 		}
 		model, err = t.bestModel()
@@ -127,7 +136,8 @@ func (t *trainer) finish(ctx context.Context, summary models.Summary) (*Model, R
 	}
 	report := *t.Report
 	t.describeTraining(&report) // which the report of an earlier release lacks
-	if report.Losses = t.Curve.Points; t.writesPage && t.writes() && !t.folder.has(PageFile) {
+	report.Losses = t.Curve.Points
+	if t.writesPage && t.writes() && !t.folder.has(PageFile) {
 		t.folder.writeIfPossible(PageFile, func(w io.Writer) error { return t.writePage(w, model, report) })
 	}
 	return model, report, nil
@@ -164,8 +174,13 @@ func (t *trainer) test(ctx context.Context, model *Model, summary models.Summary
 		return errors.Join(err, t.writeResults())
 	}
 	r := &Report{
-		Config: t.config, Parameters: summary.Parameters, Epochs: len(t.History), BestEpoch: t.BestEpoch, StoppedEarly: t.referee.OutOfPatience(),
-		Steps: t.History[len(t.History)-1].Steps, Results: []Result{{t.config.Model, own.Metrics, cmp.Or(summary.Note, own.Note)}},
+		Config:       t.config,
+		Parameters:   summary.Parameters,
+		Epochs:       len(t.History),
+		BestEpoch:    t.BestEpoch,
+		StoppedEarly: t.referee.OutOfPatience(),
+		Steps:        t.History[len(t.History)-1].Steps,
+		Results:      []Result{{t.config.Model, own.Metrics, cmp.Or(summary.Note, own.Note)}},
 	}
 	t.describeTraining(r)
 	r.Split, r.Training, r.Validation, r.Test = t.examples.Counts()

@@ -22,7 +22,8 @@ func (m *Model) Export(path string, batchSize int) (notes []string, err error) {
 	extension := strings.ToLower(filepath.Ext(path))
 	switch {
 	case extension != ".onnx" && extension != ".mlir":
-		return nil, fmt.Errorf("cannot write %s: the name of an exported model must end in .onnx, or in .mlir for StableHLO", path)
+		return nil, fmt.Errorf("cannot write %s: the name of an exported model must end in .onnx, "+
+			"or in .mlir for StableHLO", path)
 	case batchSize < 1:
 		return nil, fmt.Errorf("a batch needs at least one sample, got %d", batchSize)
 	}
@@ -104,10 +105,12 @@ type completion struct {
 func (m *Model) newCompleteModel() (c completeModel, err error) {
 	runner := m.runner()
 	if runner.Layer == nil {
-		return c, fmt.Errorf("the model %s is no graph that learns by gradient, so it can neither be exported nor take "+
-			"plain fields: predict from a file, or train another family", m.config.Model)
+		return c, fmt.Errorf(
+			"the model %s is no graph that learns by gradient, so it can neither be exported nor take "+
+				"plain fields: predict from a file, or train another family", m.config.Model)
 	}
-	if c.Pipeline, err = m.scheme.Pipeline(); err != nil {
+	c.Pipeline, err = m.scheme.Pipeline()
+	if err != nil {
 		return c, err
 	}
 	if runner.Double {

@@ -104,7 +104,8 @@ func (f *folder) claim(s Settings) error {
 
 func (f folder) release() error { return f.lock.Unlock() }
 
-// writeIfPossible is for files that people look at. Windows will not replace one that a spreadsheet has open, and that should not end a run.
+// writeIfPossible is for files that people look at.
+// Windows will not replace one that a spreadsheet has open, and that should not end a run.
 func (f *folder) writeIfPossible(name string, fill func(io.Writer) error) {
 	if err := atomicfile.Write(f.path(name), fill); err != nil && !slices.Contains(f.failed, name) {
 		f.failed = append(f.failed, name)

@@ -33,7 +33,8 @@ type Settings struct {
 	OwnTask   task.Task
 	Model     string
 	OwnFamily models.Family
-	// From, if set, is the folder of a trained run to start from. The job takes its family, its sizes and its normalisation.
+	// From, if set, is the folder of a trained run to start from.
+	// The job takes its family, its sizes and its normalisation.
 	From string
 
 	task.Source
@@ -41,7 +42,8 @@ type Settings struct {
 	Training
 
 	Epochs int
-	// TimeLimit, if set, takes the place of Epochs: training goes on for that long, and its rate follows the clock. Such a run cannot be repeated to the bit.
+	// TimeLimit, if set, takes the place of Epochs: training goes on for that long, and its rate follows the clock.
+	// Such a run cannot be repeated to the bit.
 	TimeLimit time.Duration
 	// Patience is the number of epochs without a better validation score after which training stops.
 	Patience int
@@ -86,7 +88,8 @@ func (s Settings) validate() error {
 	case min(s.Epochs, s.BatchSize, s.Patience) < 0 || s.CheckpointEvery < 0:
 		return errors.New("the epochs, batch size, patience and time between checkpoints cannot be negative")
 	case s.TimeLimit < 0 || s.TimeLimit > 0 && (s.Epochs > 0 || s.Extend || s.Group != nil && s.Group.Size() > 1):
-		return errors.New("a time limit must be positive, and goes with neither epochs, nor an extension, nor several ranks")
+		return errors.New("a time limit must be positive, and goes with neither epochs, nor an extension, " +
+			"nor several ranks")
 	case !(s.Rate >= 0) || math.IsInf(s.Rate, 0):
 		return fmt.Errorf("the rate must be positive and finite, got %v", s.Rate)
 	case s.Optimizer != "" && s.Optimizer != adamW && s.Optimizer != muon:

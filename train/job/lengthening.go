@@ -13,7 +13,8 @@ import (
 const (
 	singleShare   = 0.6
 	longRateShare = 0.25
-	// workShare is the part of a family's usual work that such a run does. More only fits the weather of the training span.
+	// workShare is the part of a family's usual work that such a run does.
+	// More only fits the weather of the training span.
 	workShare = 0.75
 )
 

@@ -54,7 +54,8 @@ func modelPath(path string) string {
 
 func modelOf(a train.Archive, own ...models.Family) (m *Model, err error) {
 	m = &Model{}
-	if m.config, err = configOf(a); err != nil {
+	m.config, err = configOf(a)
+	if err != nil {
 		return nil, err
 	}
 	family, err := models.Named(m.config.Model, own...)
@@ -62,10 +63,12 @@ func modelOf(a train.Archive, own ...models.Family) (m *Model, err error) {
 		return nil, fmt.Errorf("%w (a program opens one of its own with job.LoadWith)", err)
 	}
 	var weights train.Archive
-	if m.scheme, weights, err = problem.SchemeFrom(m.config.Design().Layout, a, m.config.origin()); err != nil {
+	m.scheme, weights, err = problem.SchemeFrom(m.config.Design().Layout, a, m.config.origin())
+	if err != nil {
 		return nil, err
 	}
-	if m.model, err = m.config.newModel(family, m.config.Design()); err != nil {
+	m.model, err = m.config.newModel(family, m.config.Design())
+	if err != nil {
 		return nil, err
 	}
 	if err := m.model.Assign(weights); err != nil {
@@ -110,8 +113,9 @@ func (m *Model) Predictor() task.Predictor {
 	return m.model.Predict
 }
 
-// Predict takes coefficients (samples, channels, BandLimit, BandLimit, 2) in the data's own units, or values on the grid if the model
-// works on that, and returns the same. For classes it returns (samples, classes): the softmax of the model's scores. See [problem.Scheme.Predict].
+// Predict takes coefficients (samples, channels, BandLimit, BandLimit, 2) in the data's own units, or values on the
+// grid if the model works on that, and returns the same. For classes it returns (samples, classes): the softmax of the
+// model's scores. See [problem.Scheme.Predict].
 func (m *Model) Predict(samples graph.Array[float64]) (graph.Array[float64], error) {
 	return m.orEmpty().scheme.Predict(m.Predictor(), samples)
 }
@@ -135,7 +139,11 @@ func (m *Model) Evaluate(ctx context.Context, e task.Evaluation) (score.Result, 
 func (m *Model) runner() problem.Runner {
 	const mostTogether = 32
 	c := m.orEmpty().config
-	r := problem.Runner{Name: c.Model, Predict: m.Predictor(), BatchSize: min(cmp.Or(c.BatchSize, mostTogether), mostTogether)}
+	r := problem.Runner{
+		Name:      c.Model,
+		Predict:   m.Predictor(),
+		BatchSize: min(cmp.Or(c.BatchSize, mostTogether), mostTogether),
+	}
 	if layer, isGraph := m.orEmpty().model.(interface {
 		Apply(*graph.Scope, *graph.Node) *graph.Node
 	}); isGraph {

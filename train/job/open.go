@@ -11,12 +11,13 @@ import (
 	"github.com/sphaera/sphaera/train/task"
 )
 
-// Open is [task.Open] for examples with which the runs in some folders will go on. If one of those began under an earlier
-// format, the examples are as that had them.
+// Open is [task.Open] for examples with which the runs in some folders will go on.
+// If one of those began under an earlier format, the examples are as that had them.
 func Open(t task.Task, source task.Source, folders ...string) (*task.Prepared, error) {
 	var oldest beginning
 	for _, dir := range folders {
-		if own := beginningIn(dir); own.isEarlier() && (!oldest.isEarlier() || own.Config.Format < oldest.Config.Format) {
+		own := beginningIn(dir)
+		if own.isEarlier() && (!oldest.isEarlier() || own.Config.Format < oldest.Config.Format) {
 			oldest = own
 		}
 	}

@@ -92,7 +92,8 @@ var errOtherCode = errors.New("the code of its family now gives other results fr
 // checkProbe takes a model that has the weights of an archive.
 func checkProbe(model models.Model, c Config, a train.Archive) error {
 	var saved probe
-	if json.Unmarshal([]byte(a.Texts[probeKey]), &saved) == nil && len(saved) > 0 && saved.contradicts(probeModel(model, c)) {
+	if json.Unmarshal([]byte(a.Texts[probeKey]), &saved) == nil && len(saved) > 0 &&
+		saved.contradicts(probeModel(model, c)) {
 		return errOtherCode
 	}
 	return nil

@@ -82,7 +82,10 @@ func (r Report) table() (rows [][]string, notes []string) {
 	}
 	heading := []string{r.Config.Task}
 	for _, metric := range metrics {
-		if i := slices.IndexFunc(r.Config.Outputs, func(v task.Variable) bool { return "rmse "+v.Name == metric && v.Units != "" }); i >= 0 {
+		i := slices.IndexFunc(r.Config.Outputs, func(v task.Variable) bool {
+			return "rmse "+v.Name == metric && v.Units != ""
+		})
+		if i >= 0 {
 			metric += " (" + r.Config.Outputs[i].Units + ")"
 		}
 		heading = append(heading, metric)
@@ -97,7 +100,8 @@ func (r Report) table() (rows [][]string, notes []string) {
 			}
 			row = append(row, cell)
 		}
-		if rows = append(rows, row); result.Note != "" {
+		rows = append(rows, row)
+		if result.Note != "" {
 			notes = append(notes, "  "+result.Model+" "+result.Note+".")
 		}
 	}
@@ -118,15 +122,23 @@ func (t *trainer) writePage(w io.Writer, model *Model, r Report) (err error) {
 	for _, e := range t.History {
 		if line := &validation.Series[0]; len(e.Validation) > 0 {
 			validation.Y = slices.Min(slices.Collect(maps.Keys(e.Validation)))
-			line.X, line.Y = append(line.X, float64(e.Epoch)), append(line.Y, e.Validation[validation.Y])
+			line.X = append(line.X, float64(e.Epoch))
+			line.Y = append(line.Y, e.Validation[validation.Y])
 		}
 	}
 	section.Charts = []figure.Chart{page.LossChart(page.LossLine(r.Config.Model, r.Losses)), validation}
-	if section.Maps, err = drawn.Maps(t.examples, model.Predictor(), r.Config.Model); err != nil {
+	section.Maps, err = drawn.Maps(t.examples, model.Predictor(), r.Config.Model)
+	if err != nil {
 		return err
 	}
-	p := page.Page{Title: pageTitle, Introduction: "The model and its baselines are scored on the same held-out examples.", Sections: []page.Section{section}}
-	p.Facts = [][2]string{{"Files", strings.Join(append([]string{t.settings.Input.File}, t.settings.Input.More...), " ")}}
+	p := page.Page{
+		Title:        pageTitle,
+		Introduction: "The model and its baselines are scored on the same held-out examples.",
+		Sections:     []page.Section{section},
+	}
+	p.Facts = [][2]string{
+		{"Files", strings.Join(append([]string{t.settings.Input.File}, t.settings.Input.More...), " ")},
+	}
 	if t.settings.Command != "" {
 		p.Facts = append([][2]string{{"Command", t.settings.Command}}, p.Facts...)
 	}

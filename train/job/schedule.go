@@ -15,7 +15,8 @@ func (t *trainer) lengthens() bool {
 	return t.family.Describe().Unrolls && t.examples.Layout().Longest > 0
 }
 
-// giveUpIfHopeless uses up the patience of a run whose long rollouts would be wasted, unless the user has said how long to go on.
+// giveUpIfHopeless uses up the patience of a run whose long rollouts would be wasted, unless the user
+// has said how long to go on.
 func (t *trainer) giveUpIfHopeless() {
 	s := t.settings
 	if !t.lengthens() || s.Patience > 0 || s.TimeLimit > 0 || t.ExtendedAt > 0 {
@@ -52,7 +53,8 @@ func (t *trainer) optimizerName() string {
 func (t *trainer) muonRate() float64 { return t.family.Describe().MuonRates[t.examples.About().Name] }
 
 func (t *trainer) optimizer(decay float64) train.Optimizer {
-	// Adam divides by this where a gradient is only rounding, as a bias before a norm has. The usual 1e-8 lets such weights drift.
+	// Adam divides by this where a gradient is only rounding, as a bias before a norm has.
+	// The usual 1e-8 lets such weights drift.
 	const epsilon = 1e-6
 	usual := train.AdamW{WeightDecay: decay, Epsilon: epsilon}
 	if t.optimizerName() == muon {
@@ -94,7 +96,10 @@ func (t *trainer) training() (settings train.Settings, patience int) {
 	rate = cmp.Or(s.Rate, rate)
 	perEpoch := (count + size - 1) / size
 	settings = train.Settings{
-		Epochs: cmp.Or(s.Epochs, min(max(int(steps)/perEpoch, leastEpochs), mostEpochs)), BatchSize: size, Seed: s.Seed, Extend: s.Extend,
+		Epochs:    cmp.Or(s.Epochs, min(max(int(steps)/perEpoch, leastEpochs), mostEpochs)),
+		BatchSize: size,
+		Seed:      s.Seed,
+		Extend:    s.Extend,
 		Optimizer: t.optimizer(usualDecay), Rate: t.began.schedule(rate), ClipNorm: 1,
 	}
 	t.peakRate, t.batchSize = rate, size

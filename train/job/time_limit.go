@@ -47,12 +47,14 @@ func (w *stopwatch) pace(s train.Settings) train.Settings {
 	return s
 }
 
-// after returns a step's progress with the number of steps that there will be at this pace. The last step of all ends its epoch.
+// after returns a step's progress with the number of steps that there will be at this pace.
+// The last step of all ends its epoch.
 func (w *stopwatch) after(p train.Progress) (_ train.Progress, over bool) {
 	now := time.Now()
 	*w.spent += now.Sub(w.last).Seconds()
 	w.last, over = now, w.share() == 1
-	if p.Steps = max(p.Step+2, int(min(float64(p.Step+1)/w.share(), float64(p.Steps)))); over {
+	p.Steps = max(p.Step+2, int(min(float64(p.Step+1)/w.share(), float64(p.Steps))))
+	if over {
 		p.Steps, p.EndsEpoch = p.Step+1, true
 	}
 	return p, over

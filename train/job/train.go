@@ -38,7 +38,8 @@ func Train(ctx context.Context, s Settings) (report Report, err error) {
 	if t.began.Config.Format == 1 {
 		s.notef("The run began under format 1, so it goes on taking samples, channels and labels by position.")
 	}
-	if t.examples, err = t.began.open(chosen, t.settings.Source, t.parent); err != nil {
+	t.examples, err = t.began.open(chosen, t.settings.Source, t.parent)
+	if err != nil {
 		return report, err
 	}
 	defer func() { err = errors.Join(err, t.examples.Close()) }()
@@ -56,7 +57,8 @@ func Fit(ctx context.Context, examples *task.Prepared, s Settings) (_ *Model, _ 
 	}
 	defer func() { err = t.ranks.Meet("the end of the job", err) }()
 	if s.From != "" {
-		return nil, Report{}, errors.New("job: only Train can start from another run, since that decides how the examples are read")
+		return nil, Report{}, errors.New("job: only Train can start from another run, " +
+			"since that decides how the examples are read")
 	}
 	t.examples = examples
 	if examples.Layout().Inputs == nil {
@@ -162,7 +164,8 @@ func (t *trainer) check() error {
 
 // design makes the model for the examples as they now are, and refuses it if it would not fit in memory.
 func (t *trainer) design(batchSize int) (err error) {
-	if t.config, err = t.settings.Config(t.examples); err != nil {
+	t.config, err = t.settings.Config(t.examples)
+	if err != nil {
 		return err
 	}
 	if t.began.isEarlier() {
@@ -172,9 +175,12 @@ func (t *trainer) design(batchSize int) (err error) {
 		t.config.Equivariant = true
 	}
 	design := t.config.Design()
-	design.Seed, design.BFloat16, design.Recompute = t.settings.Seed, t.settings.BFloat16, t.settings.Recompute
+	design.Seed = t.settings.Seed
+	design.BFloat16 = t.settings.BFloat16
+	design.Recompute = t.settings.Recompute
 	design.Statistics = t.examples.Statistics()
-	if t.model, err = t.config.newModel(t.family, design); err != nil {
+	t.model, err = t.config.newModel(t.family, design)
+	if err != nil {
 		return err
 	}
 	share := (batchSize + t.ranks.Size() - 1) / t.ranks.Size()
@@ -189,7 +195,8 @@ func (t *trainer) design(batchSize int) (err error) {
 
 // plan does what needs no values of the data.
 func (t *trainer) plan() (settings train.Settings, err error) {
-	if t.family, err = t.settings.family(t.examples.About()); err != nil {
+	t.family, err = t.settings.family(t.examples.About())
+	if err != nil {
 		return settings, err
 	}
 	if t.family.Describe().OnGrid {
@@ -212,7 +219,8 @@ func (t *trainer) prepare(ctx context.Context) (settings train.Settings, err err
 		t.settings.notef("This processor has no bfloat16 products, so training is in float32.")
 	}
 	// Reading may take long, and may show that points are missing, so the design is checked both before and after it.
-	if settings, err = t.plan(); err != nil {
+	settings, err = t.plan()
+	if err != nil {
 		return settings, err
 	}
 	if err := t.examples.Read(ctx, t.ranks); err != nil {
@@ -229,7 +237,8 @@ func (t *trainer) prepare(ctx context.Context) (settings train.Settings, err err
 	t.appointReferee()
 	t.Job, settings.Hooks, settings.Group = t.describe(settings), []train.Hook{t.afterStep}, t.ranks
 	t.TaskProbe = repeatable(func() probe { return probeTask(t.examples) })
-	if t.learning, err = t.model.Learn(t.examples, settings); err != nil {
+	t.learning, err = t.model.Learn(t.examples, settings)
+	if err != nil {
 		return settings, err
 	}
 	return settings, t.ranks.Meet("the job with "+t.describeInWords(), nil)
@@ -263,7 +272,8 @@ func (t *trainer) run(ctx context.Context) (_ *Model, _ Report, err error) {
 		length = t.watch.limit.String()
 	}
 	t.watch.start()
-	t.settings.notef("Training %s with %d parameters on %d examples, at band limit %d, for %s.", t.config.Model, summary.Parameters, count, t.config.BandLimit, length)
+	t.settings.notef("Training %s with %d parameters on %d examples, at band limit %d, for %s.",
+		t.config.Model, summary.Parameters, count, t.config.BandLimit, length)
 	if !t.referee.OutOfPatience() && (t.watch == nil || t.watch.share() < 1) {
 		if err := t.learning.Continue(ctx); err != nil {
 			return nil, Report{}, t.stop(err)

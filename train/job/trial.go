@@ -11,18 +11,25 @@ import (
 	"github.com/sphaera/sphaera/train/task"
 )
 
-// A trial takes a share of a run's epochs or of its time. In too few steps no rate learns anything, and they cannot be told apart.
+// A trial takes a share of a run's epochs or of its time.
+// In too few steps no rate learns anything, and they cannot be told apart.
 const (
 	trialShare      = 1.0 / 3
 	leastTrialSteps = 200
 )
 
-// Try trains as [Fit] would for a third as long, but for 200 steps if the run has those. It returns the loss on validation.
-// It writes nothing, and never sees the test examples. If none are held out for validation, the last of training's stand in.
+// Try trains as [Fit] would for a third as long, but for 200 steps if the run has those.
+// It returns the loss on validation. It writes nothing, and never sees the test examples.
+// If none are held out for validation, the last of training's stand in.
 //
 // The loss is infinite if training blows up, or if giveUp, which may be nil, returns true after a step.
-func Try(ctx context.Context, examples *task.Prepared, s Settings, giveUp func(train.Progress) bool) (loss float64, err error) {
-	s.Folder, s.Group, s.OnNote, s.TimeLimit = "", nil, nil, time.Duration(math.Ceil(trialShare*float64(s.TimeLimit)))
+func Try(
+	ctx context.Context, examples *task.Prepared, s Settings, giveUp func(train.Progress) bool,
+) (loss float64, err error) {
+	s.Folder = ""
+	s.Group = nil
+	s.OnNote = nil
+	s.TimeLimit = time.Duration(math.Ceil(trialShare * float64(s.TimeLimit)))
 	t, err := newTrainer(s)
 	if err != nil {
 		return 0, err
@@ -67,13 +74,15 @@ func (t *trainer) planTrial(ctx context.Context) (settings train.Settings, err e
 		return settings, err
 	}
 	whole := t.examples
-	if settings, err = t.plan(); err != nil {
+	settings, err = t.plan()
+	if err != nil {
 		return settings, err
 	}
 	if err := whole.Read(ctx, t.ranks); err != nil {
 		return settings, err
 	}
-	if t.examples, err = problem.WithValidation(whole); err != nil {
+	t.examples, err = problem.WithValidation(whole)
+	if err != nil {
 		return settings, err
 	}
 	if t.watch == nil {

@@ -26,7 +26,9 @@ func fitEncoder(spectra *mat.Dense, labels []int, classes int) (*encoder, error)
 	if samples < 2 || degrees < encoderAxes {
 		return nil, fmt.Errorf("the quaternion stacks need 2 samples and %d degrees at least", encoderAxes)
 	}
-	e, means, counts := &encoder{centre: make([]float64, degrees)}, mat.NewDense(classes, degrees, nil), make([]float64, classes)
+	e := &encoder{centre: make([]float64, degrees)}
+	means := mat.NewDense(classes, degrees, nil)
+	counts := make([]float64, classes)
 	for _, label := range labels {
 		counts[label]++
 	}
@@ -77,7 +79,9 @@ func (e *encoder) encode(spectra *mat.Dense) []quat.Number {
 	for i := range points {
 		v := reduced.RawRowView(i)
 		square := floats.Dot(v, v)
-		points[i] = quat.Scale(1/(1+square), quat.Number{Real: 1 - square, Imag: 2 * v[0], Jmag: 2 * v[1], Kmag: 2 * v[2]})
+		points[i] = quat.Scale(1/(1+square), quat.Number{
+			Real: 1 - square, Imag: 2 * v[0], Jmag: 2 * v[1], Kmag: 2 * v[2],
+		})
 	}
 	return points
 }

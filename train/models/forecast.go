@@ -27,7 +27,8 @@ func withChanges(x *graph.Node, d Design) *graph.Node {
 	return graph.Concat(1, parts...)
 }
 
-// startingAt fills a parameter with some values, or with a constant if those are not known, as in a model that is about to be loaded.
+// startingAt fills a parameter with some values, or with a constant if those are not known, as in a model
+// that is about to be loaded.
 func startingAt(values []float64, otherwise float64) graph.Init {
 	return func(_ *rand.Rand, i int) float64 {
 		if i < len(values) {
@@ -42,7 +43,8 @@ func byChannel(values, fields *graph.Node) *graph.Node {
 	return values.Reshape(append([]int{-1}, slices.Repeat([]int{1}, len(fields.Shape())-2)...)...)
 }
 
-// persistence is what is left of a state's values after a step, by the shares that training had at each point. Diagnostics get 0.
+// persistence is what is left of a state's values after a step, by the shares that training had at each point.
+// Diagnostics get 0.
 func persistence(s *graph.Scope, state *graph.Node, d Design) *graph.Node {
 	shares := s.State("persistence", startingAt(d.Statistics.Persistence, 0), state.Shape()[1:]...)
 	return state.Mul(shares).Pad(1, 0, d.OutputChannels()-d.StateChannels(), ops.PadZeros)
@@ -55,7 +57,8 @@ func persistenceInBand(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 	return persistence(s, x.Slice(1, 0, d.StateChannels()).InverseSHT(grid), d).SHT(grid, d.Band)
 }
 
-// shapedNoise turns an ensemble's white noise, a field for each output, into noise with a learnt size for each degree and latitude.
+// shapedNoise turns an ensemble's white noise, a field for each output, into noise with a learnt size for
+// each degree and latitude.
 func shapedNoise(s *graph.Scope, white *graph.Node, d Design) *graph.Node {
 	const knots, startShare = 8, 0.15
 	band, channels := d.Band, d.OutputChannels()
@@ -67,7 +70,8 @@ func shapedNoise(s *graph.Scope, white *graph.Node, d Design) *graph.Node {
 		whiteSize = math.Sqrt(2 * math.Pi / float64(grid.Size()))
 	}
 	usual := s.State("usual", startingAt(d.Statistics.Sizes, 1), channels, band.LMax, 1, 1)
-	gains := s.Knots("degrees", graph.Constant(0), min(knots, band.LMax), band.LMax, channels).Transpose(1, 0).Reshape(channels, band.LMax, 1, 1)
+	gains := s.Knots("degrees", graph.Constant(0), min(knots, band.LMax), band.LMax, channels).Transpose(1, 0).
+		Reshape(channels, band.LMax, 1, 1)
 	fields := coeffs.Mul(gains.Exp().Mul(usual).Scale(startShare / whiteSize)).InverseSHT(grid)
 	if d.OnGrid() {
 		// What lies above the band stays white.
@@ -76,7 +80,8 @@ func shapedNoise(s *graph.Scope, white *graph.Node, d Design) *graph.Node {
 	}
 	if !d.Equivariant {
 		zonal := sphere.Band{LMax: min(knots, band.LMax), MMax: 1}
-		fields = fields.Mul(s.Param("latitudes", graph.Constant(0), 1, channels, zonal.LMax, 1, 2).InverseSHT(grid).Exp())
+		fields = fields.Mul(s.Param("latitudes", graph.Constant(0), 1, channels, zonal.LMax, 1, 2).
+			InverseSHT(grid).Exp())
 	}
 	if d.OnGrid() {
 		return fields

@@ -68,13 +68,15 @@ func (m *gradientModel[T]) Memory(examples *task.Prepared, batchSize int) (int64
 	return max(int64(memoryMargin*float64(training)), prediction) + copiesOfParameters*parameters, err
 }
 
-// memoryMargin is there because large arrays are padded to whole pages, ops borrow working memory, and batches wait in float64.
+// memoryMargin is there because large arrays are padded to whole pages, ops borrow working memory, and
+// batches wait in float64.
 const memoryMargin = 1.5
 
 // PredictionMemory returns the bytes that a batch of that size takes.
 func (m *gradientModel[T]) PredictionMemory(batchSize int) (int64, error) {
 	anyLoss := func(outputs, _ graph.Named) *graph.Node { return outputs.Get("output").Sum() }
-	bytes, _, err := m.graph.Memory(graph.Evaluation, anyLoss, graph.Shapes{"input": m.design.InputShape(batchSize)}, nil)
+	bytes, _, err := m.graph.Memory(graph.Evaluation, anyLoss,
+		graph.Shapes{"input": m.design.InputShape(batchSize)}, nil)
 	return int64(memoryMargin * float64(bytes)), err
 }
 
@@ -85,9 +87,12 @@ func (m *gradientModel[T]) Learn(examples *task.Prepared, settings train.Setting
 	var b task.Batch
 	_, count, _, _ := examples.Counts()
 	settings.NamedLoss = examples.Loss()
-	return train.NewRun(m.graph, train.NamedData(count, func(inputs, targets graph.Arrays[T], samples []train.Sample) error {
+	return train.NewRun(m.graph, train.NamedData(count, func(
+		inputs, targets graph.Arrays[T], samples []train.Sample,
+	) error {
 		err := examples.Load(&b, samples)
-		inputs["input"], targets["target"] = convert(inputs["input"].Data, b.Inputs), convert(targets["target"].Data, b.Targets)
+		inputs["input"] = convert(inputs["input"].Data, b.Inputs)
+		targets["target"] = convert(targets["target"].Data, b.Targets)
 		delete(inputs, "steps")
 		if b.Steps.Data != nil {
 			inputs["steps"] = convert[T](nil, b.Steps)

@@ -34,7 +34,10 @@ func transformer(s *graph.Scope, coeffs *graph.Node, d Design) *graph.Node {
 	batch, channels := coeffs.Dim(0), coeffs.Dim(1)
 	patches := coeffs.InverseSHT(grid).Reshape(batch, channels, -1, side, grid.NLon()/side, side)
 	tokens := patches.Transpose(0, 2, 4, 1, 3, 5).Reshape(batch, -1, channels*side*side)
-	block := attention.TransformerBlock{Attention: attention.MultiHeadAttention{Width: d.Width, Heads: d.Heads}, Hidden: 2 * d.Width}
+	block := attention.TransformerBlock{
+		Attention: attention.MultiHeadAttention{Width: d.Width, Heads: d.Heads},
+		Hidden:    2 * d.Width,
+	}
 	x := attention.LearnedPositions(s, s.Linear("embed", tokens, d.Width))
 	for i := range d.Depth {
 		x = block.Apply(s.In(fmt.Sprint("block", i)), x)

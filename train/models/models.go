@@ -24,7 +24,10 @@ type Family interface {
 
 // All returns the families of this package.
 func All() []Family {
-	return []Family{smha, smhaEquivariant, mha, static, quaternionConsume, quaternionTransport, gated, spinNetwork, sfno, localUNet, neighbourhood, smhaRotational}
+	return []Family{
+		smha, smhaEquivariant, mha, static, quaternionConsume, quaternionTransport, gated, spinNetwork, sfno, localUNet,
+		neighbourhood, smhaRotational,
+	}
 }
 
 // Default returns the family of a job that names none, unless its task has another.
@@ -37,7 +40,8 @@ func Named(name string, own ...Family) (Family, error) {
 		if f == nil {
 			continue
 		}
-		if names = append(names, f.Describe().Name); name == f.Describe().Name {
+		names = append(names, f.Describe().Name)
+		if name == f.Describe().Name {
 			return f, nil
 		}
 	}
@@ -63,15 +67,18 @@ type About struct {
 	Rate float64
 	// MuonRates names the tasks on which it validates better with Muon than with AdamW, and has its rate for each.
 	MuonRates map[string]float64
-	// Steps and BatchSize are those of its own run, likewise. A comparison ignores them, and gives all models the task's.
+	// Steps and BatchSize are those of its own run, likewise.
+	// A comparison ignores them, and gives all models the task's.
 	Steps, BatchSize int
 	// Optional says that a comparison leaves it out unless it is asked for.
 	Optional bool
 	// Invariant says that no rotation should change the class that it gives.
 	Invariant bool
-	// Augmented says that it has no symmetry, so a comparison also trains it on the variant of a task, such as rotated images.
+	// Augmented says that it has no symmetry, so a comparison also trains it on the variant of a
+	// task, such as rotated images.
 	Augmented bool
-	// Unrolls says that it trains through [task.Layout.Unrolled], as a [Network] does. Only then can it lengthen its rollouts, or be an ensemble.
+	// Unrolls says that it trains through [task.Layout.Unrolled], as a [Network] does.
+	// Only then can it lengthen its rollouts, or be an ensemble.
 	Unrolls bool
 	// Loss names what its training reports, if that is not the task's loss.
 	Loss string
@@ -80,7 +87,8 @@ type About struct {
 // Suits reports whether the family can give what a layout asks for.
 func (a About) Suits(l task.Layout) bool { return !a.OnlyClasses || l.Gives == task.Class }
 
-// Options are the user's choices for a model. The tags make them the command's flags, and a part of a saved configuration.
+// Options are the user's choices for a model.
+// The tags make them the command's flags, and a part of a saved configuration.
 type Options struct {
 	// Width and Depth are by default the family's own, or else the task's. There are 4 Heads by default.
 	Width int `json:"width" placeholder:"N" positive:"" help:"Channels. The default is the family's own, or else 16, or 32 for classify."`
@@ -92,7 +100,8 @@ type Options struct {
 	Equivariant bool `json:"equivariant,omitempty" help:"Do not tell a model of fields where it is. It then has no latitude, no map and no east."`
 	// Dtype is "float32", the default, or "float64".
 	Dtype string `json:"dtype" placeholder:"float32|float64" help:"The precision. The default is float32."`
-	// BFloat16 asks for [graph.Parameters.TrainInBFloat16]. Recompute makes each unrolled step a [graph.Scope.Recompute].
+	// BFloat16 asks for [graph.Parameters.TrainInBFloat16].
+	// Recompute makes each unrolled step a [graph.Scope.Recompute].
 	BFloat16  bool `json:"-" name:"bfloat16" help:"Round the factors of dense matrix products to bfloat16 in training. It is faster on processors with AVX512_BF16, and elsewhere changes nothing."`
 	Recompute bool `json:"-" help:"Compute each step of a rollout again for its gradients: far less memory, a third more time, and the same result."`
 }
@@ -136,7 +145,8 @@ func (a About) Check(d Design) error {
 	case d.Depth < 1 || d.Depth > MaxDepth:
 		return fmt.Errorf("the depth must be from 1 to %d, got %d", MaxDepth, d.Depth)
 	case d.Heads < 1 || d.Width < 1 || d.Width > MaxWidth || d.Width%d.Heads != 0:
-		return fmt.Errorf("the width must be a multiple of the heads, from 1 to %d, got width %d and %d heads", MaxWidth, d.Width, d.Heads)
+		return fmt.Errorf("the width must be a multiple of the heads, from 1 to %d, got width %d and %d heads",
+			MaxWidth, d.Width, d.Heads)
 	case a.OnGrid && !d.OnGrid():
 		return fmt.Errorf("the model %s needs the fields on their grid", a.Name)
 	}
@@ -145,8 +155,9 @@ func (a About) Check(d Design) error {
 
 // A Model is one of a family, with its weights.
 //
-// It may also have a method Memory(*task.Prepared, int) (int64, error), which returns the bytes that training on batches
-// of that size would take, and a method Layers() ([]ensemble.Layer, error), which returns its heads of attention.
+// It may also have a method Memory(*task.Prepared, int) (int64, error), which returns the bytes that
+// training on batches of that size would take, and a method Layers() ([]ensemble.Layer, error), which
+// returns its heads of attention.
 type Model interface {
 	Summary() (Summary, error)
 	// Learn takes no step yet. The settings have the batches, the schedule, the hooks and the group, and no loss.

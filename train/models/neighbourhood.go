@@ -10,7 +10,12 @@ import (
 // neighbourhood is a transformer whose tokens are the grid's points (Bonev et al. 2025). Attention knows
 // no direction, so local convolutions lead into it and out of it.
 var neighbourhood = Network{
-	About: About{Name: "neighbourhood", Help: "attention among nearby points of the data's grid", OnGrid: true, Optional: true},
+	About: About{
+		Name:     "neighbourhood",
+		Help:     "attention among nearby points of the data's grid",
+		OnGrid:   true,
+		Optional: true,
+	},
 	Fields: func(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 		near := nearby(d.Grid)
 		layer := attention.NeighbourhoodAttention{Neighbourhood: near, Heads: d.Heads}

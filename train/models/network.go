@@ -12,22 +12,24 @@ import (
 	"github.com/sphaera/sphaera/train/task"
 )
 
-// A Builder adds a model to a graph. x is a batch of fields with any number of channels, the latest input first. They are
-// (batch, channels, LMax, MMax, 2) in d.Band, or values on d.Grid if the family is OnGrid.
+// A Builder adds a model to a graph. x is a batch of fields with any number of channels, the latest input first.
+// They are (batch, channels, LMax, MMax, 2) in d.Band, or values on d.Grid if the family is OnGrid.
 type Builder func(s *graph.Scope, x *graph.Node, d Design) *graph.Node
 
 // A Network is a family that learns by gradient descent.
 //
-// The Earth has an axis and a map, and a model that commutes with every rotation cannot even tell east from west. So unless the
-// design is Equivariant, Fields gets more channels: sin(latitude), two maps that are learnt, and, as coefficients, each input's eastward slope.
+// The Earth has an axis and a map, and a model that commutes with every rotation cannot even tell east from west. So
+// unless the design is Equivariant, Fields gets more channels: sin(latitude), two maps that are learnt, and, as
+// coefficients, each input's eastward slope.
 //
-// If a problem is on a grid and the family is not, its input is analysed and its output synthesised. What lies above the band goes round it.
+// If a problem is on a grid and the family is not, its input is analysed and its output synthesised.
+// What lies above the band goes round it.
 type Network struct {
 	About
 	// Fields returns d.OutputChannels() fields like those of x.
 	Fields Builder
-	// Numbers returns (batch, d.OutputChannels()), for a class or for numbers. By default, Fields gives d.Width channels, and
-	// their means over the sphere go through batch normalisation to a linear layer.
+	// Numbers returns (batch, d.OutputChannels()), for a class or for numbers. By default, Fields gives d.Width
+	// channels, and their means over the sphere go through batch normalisation to a linear layer.
 	Numbers Builder
 }
 
@@ -62,7 +64,8 @@ func (n Network) New(d Design) (Model, error) {
 	return newGradientModel[float32](d, layer, note)
 }
 
-// inputShare is how much of its input a model starts by passing on, if it gives the same variables: half way between that and the mean.
+// inputShare is how much of its input a model starts by passing on, if it gives the same variables: half way
+// between that and the mean.
 const inputShare = 0.5
 
 // step keeps back the noise that an ensemble adds to its outputs.
@@ -146,7 +149,9 @@ func readOut(s *graph.Scope, coeffs *graph.Node, d Design) *graph.Node {
 func withPlace(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 	const maps = 2
 	band := d.Band
-	latitude, sizes, slopes := make([]float64, band.Size()), make([]float64, band.Size()), make([]float64, band.Size())
+	latitude := make([]float64, band.Size())
+	sizes := make([]float64, band.Size())
+	slopes := make([]float64, band.Size())
 	for l := range band.LMax {
 		for m := range band.Orders(l) {
 			// The maps start smooth, and change most quickly at the largest scales. ∂/∂λ multiplies by i·m.
@@ -159,7 +164,8 @@ func withPlace(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 		latitude[band.Index(1, 0)] = math.Sqrt(4 * math.Pi / 3)
 	}
 	fixed := func(values []float64) *graph.Node { return s.Constant(values, 1, 1, band.LMax, band.MMax, 2) }
-	place := graph.Concat(1, fixed(latitude), s.Param("map", graph.Normal(0.3), 1, maps, band.LMax, band.MMax, 2).Mul(fixed(sizes)))
+	place := graph.Concat(1, fixed(latitude),
+		s.Param("map", graph.Normal(0.3), 1, maps, band.LMax, band.MMax, 2).Mul(fixed(sizes)))
 	parts := []*graph.Node{x}
 	if d.OnGrid() {
 		place = place.InverseSHT(d.Grid)
@@ -194,7 +200,8 @@ func smoothFilter(s *graph.Scope, x *graph.Node, out, knots int) *graph.Node {
 	return spin.Filter(s, spin.Fields{Coeffs: x, Channels: spin.Channels{x.Dim(1)}}, spin.Channels{out}, knots).Coeffs
 }
 
-// besideFilter adds the output of a network, which starts small, to that of a filter of each degree. That starts by passing on a share of the input.
+// besideFilter adds the output of a network, which starts small, to that of a filter of each degree.
+// That starts by passing on a share of the input.
 func besideFilter(s *graph.Scope, x, network *graph.Node, d Design) *graph.Node {
 	in, out := x.Dim(1), d.OutputChannels()
 	filtered := s.Must(ops.DegreeMix(x.Raw(), s.Param("static.filter", passingOn(in, d), d.Band.LMax, out, in).Raw()))

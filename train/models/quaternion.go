@@ -22,10 +22,13 @@ import (
 
 var (
 	quaternionTransport = stackFamily{"quaternion-transport", perceptron.Transport, ""}
-	quaternionConsume   = stackFamily{"quaternion-consume", perceptron.Consume, ", and its rule ignores the labels' signs"}
+	quaternionConsume   = stackFamily{
+		"quaternion-consume", perceptron.Consume, ", and its rule ignores the labels' signs",
+	}
 )
 
-// A stackFamily classifies without gradients. It reduces a sample to one quaternion, and gives that to a stack of perceptrons for each class.
+// A stackFamily classifies without gradients.
+// It reduces a sample to one quaternion, and gives that to a stack of perceptrons for each class.
 type stackFamily struct {
 	name   string
 	rule   perceptron.Rule
@@ -33,7 +36,15 @@ type stackFamily struct {
 }
 
 func (f stackFamily) Describe() About {
-	return About{Name: f.name, Help: "quaternion perceptrons, for classes", OnlyClasses: true, Width: 16, Depth: 2, Dtype: "float64", Loss: "error rate"}
+	return About{
+		Name:        f.name,
+		Help:        "quaternion perceptrons, for classes",
+		OnlyClasses: true,
+		Width:       16,
+		Depth:       2,
+		Dtype:       "float64",
+		Loss:        "error rate",
+	}
 }
 
 func (f stackFamily) New(d Design) (_ Model, err error) {
@@ -42,7 +53,8 @@ func (f stackFamily) New(d Design) (_ Model, err error) {
 	}
 	m := &stackModel{stackFamily: f, design: d}
 	if d.OnGrid() {
-		if m.plan, err = sphere.NewPlan[float64](d.Grid, d.Band); err != nil {
+		m.plan, err = sphere.NewPlan[float64](d.Grid, d.Band)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,7 +109,8 @@ func (m *stackModel) rowsOf(b task.Batch) (rows []float64, err error) {
 	}
 	coeffs := b.Inputs.Data
 	if m.plan != nil {
-		if coeffs, err = m.plan.Analyze(nil, coeffs); err != nil {
+		coeffs, err = m.plan.Analyze(nil, coeffs)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -125,14 +138,17 @@ func quaternionOf(v []float64) quat.Number {
 	return quat.Number{Real: v[0], Imag: v[1], Jmag: v[2], Kmag: v[3]}
 }
 
-// Learn fits the encoder. Every rank of a group then takes the same steps, since a stack learns from one sample at a time.
+// Learn fits the encoder.
+// Every rank of a group then takes the same steps, since a stack learns from one sample at a time.
 func (m *stackModel) Learn(examples *task.Prepared, settings train.Settings) (_ Run, err error) {
 	var b task.Batch
 	var rows []float64
 	r := &stackRun{stacks: m.stacks, settings: settings}
 	_, count, _, _ := examples.Counts()
 	for i := range count {
-		if err := examples.Load(&b, []train.Sample{{Index: i, Rand: rand.New(rand.NewPCG(settings.Seed, uint64(i)))}}); err != nil {
+		if err := examples.Load(&b, []train.Sample{
+			{Index: i, Rand: rand.New(rand.NewPCG(settings.Seed, uint64(i)))},
+		}); err != nil {
 			return nil, err
 		}
 		row, err := m.rowsOf(b)
@@ -145,7 +161,8 @@ func (m *stackModel) Learn(examples *task.Prepared, settings train.Settings) (_ 
 		return nil, errors.New("the stacks need examples and a rate")
 	}
 	if !m.seesRotation() {
-		if m.encoder, err = fitEncoder(mat.NewDense(count, m.features(), rows), r.labels, len(m.design.Classes)); err != nil {
+		m.encoder, err = fitEncoder(mat.NewDense(count, m.features(), rows), r.labels, len(m.design.Classes))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -165,23 +182,29 @@ func (m *stackModel) Predict(b task.Batch) (graph.Array[float64], error) {
 
 func (m *stackModel) Weights() train.Archive {
 	a := train.NewArchive()
-	if a.Tensors["stacks"] = train.TensorOf(m.stacks.weights()); m.encoder != nil {
+	a.Tensors["stacks"] = train.TensorOf(m.stacks.weights())
+	if m.encoder != nil {
 		a.Tensors["encoder.centre"] = train.TensorOf(graph.NewArray(m.encoder.centre, m.features()))
-		a.Tensors["encoder.directions"] = train.TensorOf(graph.NewArray(m.encoder.directions.RawMatrix().Data, m.features(), encoderAxes))
+		a.Tensors["encoder.directions"] = train.TensorOf(graph.NewArray(m.encoder.directions.RawMatrix().Data,
+			m.features(), encoderAxes))
 	}
 	return a
 }
 
 func (m *stackModel) Assign(weights train.Archive) error {
-	centre, directions, own := weights.Tensors["encoder.centre"].Data, weights.Tensors["encoder.directions"].Data, weights.Tensors["stacks"]
-	if own.Len() != len(m.design.Classes) || !m.seesRotation() && (len(centre) != m.features() || len(directions) != encoderAxes*m.features()) {
+	centre := weights.Tensors["encoder.centre"].Data
+	directions := weights.Tensors["encoder.directions"].Data
+	own := weights.Tensors["stacks"]
+	if own.Len() != len(m.design.Classes) ||
+		!m.seesRotation() && (len(centre) != m.features() || len(directions) != encoderAxes*m.features()) {
 		return errors.New("its weights do not match its configuration")
 	}
 	assigned, err := stacksFrom(own.Array)
 	if err != nil {
 		return err
 	}
-	if m.stacks = assigned; !m.seesRotation() {
+	m.stacks = assigned
+	if !m.seesRotation() {
 		m.encoder = &encoder{centre, mat.NewDense(m.features(), encoderAxes, directions)}
 	}
 	return nil

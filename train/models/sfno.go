@@ -6,7 +6,8 @@ import (
 	"github.com/sphaera/sphaera/graph"
 )
 
-// sfno is the spherical Fourier neural operator of Bonev et al. (2023). Each block is a complex filter and then a pointwise MLP, on a residual path.
+// sfno is the spherical Fourier neural operator of Bonev et al. (2023).
+// Each block is a complex filter and then a pointwise MLP, on a residual path.
 var sfno = Network{
 	About: About{Name: "sfno", Help: "the spherical Fourier neural operator", Optional: true, Rate: 0.02},
 	Fields: func(s *graph.Scope, x *graph.Node, d Design) *graph.Node {

@@ -40,7 +40,8 @@ func (n spherical) blocks(s *graph.Scope, x *graph.Node, d Design, mixFirst bool
 	return x
 }
 
-// pointwiseGrid is finer with vectors. On the band's own grid, long training learns to read an image's orientation from the aliasing.
+// pointwiseGrid is finer with vectors.
+// On the band's own grid, long training learns to read an image's orientation from the aliasing.
 func pointwiseGrid(d Design) sphere.Grid {
 	if rings := (5*d.Band.LMax + 3) / 4; d.Vectors {
 		return sphere.Gauss(rings, 2*rings)
@@ -53,7 +54,8 @@ func pointwiseGrid(d Design) sphere.Grid {
 func vectorSquares(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 	const damping = 0.3
 	count, grid := (d.Width+1)/2, pointwiseGrid(d)
-	sources := s.DegreeMix("sources", s.SphereNorm("norm", x), 2*count).Reshape(x.Dim(0), count, 2, d.Band.LMax, d.Band.MMax, 2)
+	sources := s.DegreeMix("sources", s.SphereNorm("norm", x), 2*count).
+		Reshape(x.Dim(0), count, 2, d.Band.LMax, d.Band.MMax, 2)
 	// A vector field of degree l is about l times smaller than its sources.
 	vectors := sources.Scale(float64(d.Band.LMax) / 2).InverseVectorSHT(grid)
 	return s.DegreeMix("back", vectors.Mul(vectors).Mean(2).SHT(grid, d.Band).Scale(damping), d.Width)

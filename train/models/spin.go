@@ -9,7 +9,12 @@ import (
 
 // spinNetwork is residual blocks of scalar and vector channels, after Esteves, Makadia and Daniilidis (2020).
 var spinNetwork = Network{
-	About:   About{Name: "spin", Help: "convolutions of scalar and vector fields, pooled to lower bands", Optional: true, Invariant: true},
+	About: About{
+		Name:      "spin",
+		Help:      "convolutions of scalar and vector fields, pooled to lower bands",
+		Optional:  true,
+		Invariant: true,
+	},
 	Fields:  spinFields,
 	Numbers: spinNumbers,
 }
@@ -26,9 +31,9 @@ func spinFields(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 	return besideFilter(s, x, smoothFilter(s.In("project"), hidden, d.OutputChannels(), block.Knots), d)
 }
 
-// spinNumbers lowers the band from block to block, to 2/3, 2/4, 2/5 and so on of the input's, and in the last one to the means over the sphere.
-// The first third of the blocks, whose grids are the largest, have half the channels. The gates are linear, since long
-// training learns an image's orientation from the aliasing of GELU.
+// spinNumbers lowers the band from block to block, to 2/3, 2/4, 2/5 and so on of the input's, and in the last one to
+// the means over the sphere. The first third of the blocks, whose grids are the largest, have half the channels. The
+// gates are linear, since long training learns an image's orientation from the aliasing of GELU.
 func spinNumbers(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 	isEarly := func(block int) bool { return block < (d.Depth+1)/3 }
 	width := func(block int) int {
@@ -44,7 +49,9 @@ func spinNumbers(s *graph.Scope, x *graph.Node, d Design) *graph.Node {
 			OutChannels: width(i + 1), BandLimit: (2*d.Band.LMax + i + 2) / (i + 3), Linear: true,
 		}
 		if i == d.Depth-1 { // only means are read, and scalar channels give the most of them for the work
-			block.Hidden, block.OutChannels, block.BandLimit = spin.Channels{3 * d.Width}, 3*d.Width, 1
+			block.Hidden = spin.Channels{3 * d.Width}
+			block.OutChannels = 3 * d.Width
+			block.BandLimit = 1
 		}
 		x = block.Apply(s.In(fmt.Sprint("block", i)), x)
 	}

@@ -57,7 +57,9 @@ func stacksFrom(weights graph.Array[float64]) (*stacks, error) {
 
 func (s *stacks) add(rule perceptron.Rule, layers []*perceptron.Layer) error {
 	stack, err := perceptron.NewSequential(perceptron.Settings{Rule: rule}, layers...)
-	s.byClass, s.optimizers, s.waiting = append(s.byClass, stack), append(s.optimizers, perceptron.SimpleOptimizers(layers...)), append(s.waiting, [2][]int{})
+	s.byClass = append(s.byClass, stack)
+	s.optimizers = append(s.optimizers, perceptron.SimpleOptimizers(layers...))
+	s.waiting = append(s.waiting, [2][]int{})
 	return err
 }
 
@@ -85,7 +87,8 @@ func (s *stacks) learn(points []quat.Number, classes, batch []int, rate float64)
 		for queues := &s.waiting[class]; err == nil && len(queues[0]) > 0 && len(queues[1]) > 0; {
 			for side, label := range [...]int{-1, 1} {
 				output, stepErr := stack.LearnStep(points[queues[side][0]], label, s.optimizers[class])
-				if queues[side], err = queues[side][1:], cmp.Or(err, stepErr); output.Real*float64(label) < 0 {
+				queues[side], err = queues[side][1:], cmp.Or(err, stepErr)
+				if output.Real*float64(label) < 0 {
 					misses[class] += 0.5
 				}
 			}
@@ -111,7 +114,8 @@ func (s *stacks) score(points []quat.Number) (graph.Array[float64], error) {
 	})
 }
 
-// eachStack gives every stack a goroutine, because a run of so small a graph mostly waits for Gorgonia's machine to wake.
+// eachStack gives every stack a goroutine, because a run of so small a graph mostly waits for
+// Gorgonia's machine to wake.
 func (s *stacks) eachStack(visit func(class int, stack *perceptron.Sequential) error) error {
 	errs := make([]error, len(s.byClass))
 	var running sync.WaitGroup

@@ -12,9 +12,11 @@ import (
 	"github.com/sphaera/sphaera/train"
 )
 
-// A stackRun takes the batches, the schedule and the hooks of a gradient model's run. The loss that it reports is the error rate.
+// A stackRun takes the batches, the schedule and the hooks of a gradient model's run.
+// The loss that it reports is the error rate.
 //
-// It takes seconds, so its checkpoint has only the rates of the steps so far. A resumed run repeats those in silence, to the same bits.
+// It takes seconds, so its checkpoint has only the rates of the steps so far.
+// A resumed run repeats those in silence, to the same bits.
 type stackRun struct {
 	stacks   *stacks
 	points   []quat.Number
@@ -55,8 +57,15 @@ func (r *stackRun) take(batch train.Batch) error {
 		r.rates = append(r.rates, r.settings.Rate(batch.Step, batch.Steps))
 	}
 	misses, err := r.stacks.learn(r.points, r.labels, batch.Indices, r.rates[batch.Step])
-	r.done, r.epochMisses, r.epochSamples = r.done+1, r.epochMisses+misses, r.epochSamples+float64(len(batch.Indices))
-	progress := train.Progress{Batch: batch, Rate: r.rates[batch.Step], Loss: misses / float64(len(batch.Indices)), EpochLoss: r.epochMisses / r.epochSamples}
+	r.done++
+	r.epochMisses += misses
+	r.epochSamples = r.epochSamples + float64(len(batch.Indices))
+	progress := train.Progress{
+		Batch:     batch,
+		Rate:      r.rates[batch.Step],
+		Loss:      misses / float64(len(batch.Indices)),
+		EpochLoss: r.epochMisses / r.epochSamples,
+	}
 	if batch.EndsEpoch {
 		r.epochMisses, r.epochSamples = 0, 0
 	}

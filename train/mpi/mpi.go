@@ -33,7 +33,8 @@ func Run(body func(train.Group) error) error {
 // Ranks returns the number of processes that mpirun or srun has started this one among, or 1.
 func Ranks() int {
 	sizes := []string{"OMPI_COMM_WORLD_SIZE"}
-	// Without PMIx, srun's tasks are separate programs, although it may set PMI_SIZE for them. MPICH's mpiexec sets MPI_LOCALNRANKS too.
+	// Without PMIx, srun's tasks are separate programs, although it may set PMI_SIZE for them.
+	// MPICH's mpiexec sets MPI_LOCALNRANKS too.
 	if os.Getenv("SLURM_PROCID") == "" || os.Getenv("MPI_LOCALNRANKS") != "" {
 		sizes = append(sizes, "PMI_SIZE")
 	}

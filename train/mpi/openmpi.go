@@ -93,7 +93,8 @@ type world struct {
 
 func (w *world) guarded(body func(train.Group) error) error {
 	if w.size != Ranks() {
-		return fmt.Errorf("mpi: this is one of %d processes, but Open MPI sees %d: start it with Open MPI's own mpirun", Ranks(), w.size)
+		return fmt.Errorf("mpi: this is one of %d processes, but Open MPI sees %d: "+
+			"start it with Open MPI's own mpirun", Ranks(), w.size)
 	}
 	return body(w)
 }

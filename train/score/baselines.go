@@ -59,10 +59,12 @@ func FitBaselines(ctx context.Context, r Record) (*Baselines, error) {
 	}
 	s.normalize()
 	b.damping = fitDamping(r.Layout, lags, s)
-	if b.linear, err = fitLinear(ctx, a, s, b.damping); err != nil {
+	b.linear, err = fitLinear(ctx, a, s, b.damping)
+	if err != nil {
 		return nil, err
 	}
-	if b.quantiles, err = fitQuantiles(ctx, a); err != nil {
+	b.quantiles, err = fitQuantiles(ctx, a)
+	if err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -130,7 +132,9 @@ func (b *Baselines) fields() [][]float64 {
 
 // setFields is the inverse of fields.
 func (b *Baselines) setFields(fields [][]float64, patterns int) error {
-	b.damping.first, b.linear.patterns, b.quantiles = fields[0], fields[1:][:patterns], fields[1+patterns:]
+	b.damping.first = fields[0]
+	b.linear.patterns = fields[1:][:patterns]
+	b.quantiles = fields[1+patterns:]
 	for i, v := range b.damping.first {
 		b.damping.first[i] = min(max(v, 0), mostDamping)
 	}

@@ -48,7 +48,8 @@ func newComponents(s *sketch, most int, uses func(row int) bool) (*components, e
 		}
 		c.vectors = times(c.vectors, overRoots(turn, squares))
 		series = usedOnly(times(s.values, c.vectors))
-		if turn, c.squares, err = principalAxes(series); err != nil || c.count() == 0 {
+		turn, c.squares, err = principalAxes(series)
+		if err != nil || c.count() == 0 {
 			return nil, err
 		}
 		c.vectors = times(c.vectors, turn)

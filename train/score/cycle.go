@@ -149,8 +149,8 @@ func distinct[V cmp.Ordered](values []V) []V {
 	return slices.Compact(values)
 }
 
-// leastGap is between sorted days. Where those are all far apart, as monthly means with an even step are, their hours drift,
-// and a daily wave would only stand in for some slow change that does not repeat.
+// leastGap is between sorted days. Where those are all far apart, as monthly means with an even step are, their hours
+// drift, and a daily wave would only stand in for some slow change that does not repeat.
 func leastGap(days []float64) float64 {
 	least := math.Inf(1)
 	for i := 1; i < len(days); i++ {

@@ -55,7 +55,9 @@ type blockSums struct {
 // sumBlocks returns the sums of each block, and each channel's sum of squares.
 func (d cycleData) sumBlocks(ctx context.Context) (sums [cycleBlocks]blockSums, squares []float64, err error) {
 	const fewestPoints, mostPoints = 32, 2048
-	waves, areas, blocks := len(d.cycle.Waves), d.areas(), blocksByDate(d.dates, cycleBlocks)
+	waves := len(d.cycle.Waves)
+	areas := d.areas()
+	blocks := blocksByDate(d.dates, cycleBlocks)
 	most := min(max(mostValues/(cycleBlocks*waves*len(d.Channels)), fewestPoints), mostPoints)
 	points := make([][]int, len(d.Channels))
 	for c := range points {

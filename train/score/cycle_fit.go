@@ -139,7 +139,8 @@ func (f *waveFit) step(count float64) {
 		// A point that is seldom known keeps near its mean, as if it had had that in half a sample for each wave.
 		ridge := float64(len(f.set)) / 2 * (1 - known/count) / count
 		floats.AddScaled(product, ridge, direction)
-		before, curvature := floats.Dot(residual, residual), floats.Dot(direction, product)
+		before := floats.Dot(residual, residual)
+		curvature := floats.Dot(direction, product)
 		if before > 0 && curvature > 0 {
 			floats.AddScaled(f.solution.RawRowView(point), before/curvature, direction)
 			floats.AddScaled(residual, -before/curvature, product)

@@ -19,7 +19,9 @@ type ensemble struct {
 
 func newEnsemble(members, size int) *ensemble {
 	e := &ensemble{members: members, network: mergeExchange(members)}
-	e.mean, e.variance, e.crps = make([]float64, size), make([]float64, size), make([]float64, size)
+	e.mean = make([]float64, size)
+	e.variance = make([]float64, size)
+	e.crps = make([]float64, size)
 	e.below, e.tied = make([]int32, size), make([]int32, size)
 	return e
 }

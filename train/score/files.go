@@ -74,7 +74,8 @@ func (s *scoring) open() error {
 	if err != nil {
 		return err
 	}
-	if s.forecasts, err = openSource(s.Forecasts, names, s.Reading, forecastAxes...); err != nil {
+	s.forecasts, err = openSource(s.Forecasts, names, s.Reading, forecastAxes...)
+	if err != nil {
 		return err
 	}
 	// The results go by the truth's names, which a climatology is likely to have too.
@@ -144,7 +145,8 @@ func (s *scoring) pair() (err error) {
 	for i, c := range s.truth.channels {
 		l.Channels[i].Units = cmp.Or(l.Channels[i].Units, c.Units)
 	}
-	if s.record, err = s.truth.record(l); err != nil {
+	s.record, err = s.truth.record(l)
+	if err != nil {
 		return err
 	}
 	s.schedule, err = newSchedule(s.forecasts, s.truth.axes[0], s.record.Step)

@@ -111,16 +111,20 @@ func NewJudge(ctx context.Context, s Settings) (*Judge, error) {
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
-	s.Layout, s.Members, s.Model = s.detached(), max(s.Members, 1), cmp.Or(s.Model, "forecast")
+	s.Layout = s.detached()
+	s.Members = max(s.Members, 1)
+	s.Model = cmp.Or(s.Model, "forecast")
 	j := &Judge{settings: s, leads: map[int]*leadTally{}, lostAt: map[int]int{}, known: make([]float64, s.size())}
 	if err := j.setRegions(s.Regions); err != nil {
 		return nil, err
 	}
 	var err error
-	if j.spectra, err = newSpectra(s.Layout, s.Members); err != nil {
+	j.spectra, err = newSpectra(s.Layout, s.Members)
+	if err != nil {
 		return nil, err
 	}
-	if j.given, err = j.openClimatology(ctx); err != nil {
+	j.given, err = j.openClimatology(ctx)
+	if err != nil {
 		return nil, err
 	}
 	j.setBaselines(s.Baselines)

@@ -33,7 +33,8 @@ func (r Result) WriteHTML(w io.Writer) error {
 		if i < mostDrawn || !drawn[channel.Variable] {
 			drawn[channel.Variable] = true
 			var err error
-			if section.Maps, err = r.mapsOf(channel); err != nil {
+			section.Maps, err = r.mapsOf(channel)
+			if err != nil {
 				return err
 			}
 			for _, regional := range groupBy(skills, func(s Skill) string { return s.Region }) {
@@ -120,8 +121,10 @@ func (r Result) gainChart(channel Channel, region string) figure.Chart {
 		line := figure.Series{Name: v.Score}
 		for _, m := range v.Leads {
 			if m.Gain != nil && m.Low != nil && m.High != nil {
-				line.X, line.Y = append(line.X, perStep*float64(m.Lead)), append(line.Y, 100**m.Gain)
-				line.Low, line.High = append(line.Low, 100**m.Low), append(line.High, 100**m.High)
+				line.X = append(line.X, perStep*float64(m.Lead))
+				line.Y = append(line.Y, 100**m.Gain)
+				line.Low = append(line.Low, 100**m.Low)
+				line.High = append(line.High, 100**m.High)
 			}
 		}
 		chart.Series = append(chart.Series, line)
@@ -147,7 +150,8 @@ func rankChart(skills []Skill) figure.Chart {
 	for _, s := range someLeads(slices.DeleteFunc(slices.Clone(skills), func(s Skill) bool { return s.Ranks == nil })) {
 		line := figure.Series{Name: s.LeadTime}
 		for rank, share := range s.Ranks {
-			line.X, line.Y = append(line.X, float64(rank)), append(line.Y, share*float64(len(s.Ranks)))
+			line.X = append(line.X, float64(rank))
+			line.Y = append(line.Y, share*float64(len(s.Ranks)))
 		}
 		chart.Series = append(chart.Series, line)
 	}

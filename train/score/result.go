@@ -93,7 +93,8 @@ func (j *Judge) Result() (Result, error) {
 		}
 		for _, lead := range leads {
 			if sums := j.leads[lead].powers[c]; sums.forecasts > 0 {
-				forecast, truth := over(sums.forecast, sums.forecasts), over(sums.truth, sums.forecasts)
+				forecast := over(sums.forecast, sums.forecasts)
+				truth := over(sums.truth, sums.forecasts)
 				r.Spectra = append(r.Spectra, Spectrum{channel, lead, s.Step.Times(lead), forecast, truth})
 			}
 		}
@@ -171,7 +172,8 @@ func (j *Judge) skill(s Skill, c *cell, row int) Skill {
 	}
 	if row == 0 {
 		members, spread := float64(j.settings.Members), math.Sqrt(c.variance/count)
-		s.Spread, s.SpreadError = finite(spread), finite(math.Sqrt((members+1)/members)*spread/s.RMSE)
+		s.Spread = finite(spread)
+		s.SpreadError = finite(math.Sqrt((members+1)/members) * spread / s.RMSE)
 		s.Ranks = over(c.ranks, c.forecasts)
 	}
 	return s
@@ -194,7 +196,8 @@ func (j *Judge) caveats(r Result) (notes []string) {
 	}
 	if left := 1 - j.scoredArea/j.truthArea; left > worthANote {
 		notes = append(notes, fmt.Sprintf(
-			"%.1f%% of the truth's area is in no row, since the forecast, the start or the climatology is missing there.",
+			"%.1f%% of the truth's area is in no row, since the forecast, the start or the climatology is "+
+				"missing there.",
 			100*left))
 	}
 	return notes

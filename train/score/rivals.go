@@ -81,7 +81,8 @@ func (r *rivals) begin(start Start) (o origin, err error) {
 	}
 	o.field = slices.Clone(start.Field)
 	if r.fitted != nil {
-		if o.fittedAnomaly, err = r.anomalyOf(start, r.fitted.climatology); err != nil {
+		o.fittedAnomaly, err = r.anomalyOf(start, r.fitted.climatology)
+		if err != nil {
 			return o, err
 		}
 		o.anomaly, o.amounts = o.fittedAnomaly, r.fitted.linear.project(o.fittedAnomaly)

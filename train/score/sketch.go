@@ -55,7 +55,8 @@ func newSketch(r Record, mean []float64) *sketch {
 			total += areas[point]
 		}
 		for _, point := range points {
-			s.columns, s.channels = append(s.columns, c*len(areas)+point), append(s.channels, c)
+			s.columns = append(s.columns, c*len(areas)+point)
+			s.channels = append(s.channels, c)
 			s.areas = append(s.areas, areas[point]/total)
 		}
 	}

@@ -50,7 +50,8 @@ func (v *Verdict) addLead(at Skill, baselines []string, scores *timeline, toScor
 	m.Gain = finite(1 - toScore(ratio))
 	if m.Gain != nil {
 		margin, found := logMargin(model, scores.series(1+best))
-		low, high := finite(1-toScore(ratio*math.Exp(margin))), finite(1-toScore(ratio*math.Exp(-margin)))
+		low := finite(1 - toScore(ratio*math.Exp(margin)))
+		high := finite(1 - toScore(ratio*math.Exp(-margin)))
 		if found && low != nil && high != nil {
 			// A copy of a baseline must not beat it by rounding.
 			const leastGain = 1e-6

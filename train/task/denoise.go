@@ -15,9 +15,16 @@ import (
 // square is log-uniform between the levels of [Source.Noise]: 0.1 and 3 by default.
 type Denoise struct{}
 
-// Describe implements [Task]. The run is longer than that of other tasks, since fresh noise keeps a model from overfitting.
+// Describe implements [Task].
+// The run is longer than that of other tasks, since fresh noise keeps a model from overfitting.
 func (Denoise) Describe() About {
-	return About{Name: "denoise", Help: "remove white noise of unknown strength", Takes: []Option{NoiseOption}, Steps: 1500, Rate: 0.01}
+	return About{
+		Name:  "denoise",
+		Help:  "remove white noise of unknown strength",
+		Takes: []Option{NoiseOption},
+		Steps: 1500,
+		Rate:  0.01,
+	}
 }
 
 // Pose makes an example of each sample. Its baselines are "static filter", "noisy input" and "wiener".
@@ -32,7 +39,11 @@ func (Denoise) Pose(data *Data) (Problem, error) {
 		Baselines: []Baseline{
 			{Name: "static filter", Fit: bestFilter(func(*Draw) float64 { return n.meanSquare() })},
 			{Name: "noisy input", Fit: Unchanged},
-			{Name: "wiener", Note: "is told each sample's noise level", Fit: bestFilter(func(d *Draw) float64 { return d.Hint[0] * d.Hint[0] })},
+			{
+				Name: "wiener",
+				Note: "is told each sample's noise level",
+				Fit:  bestFilter(func(d *Draw) float64 { return d.Hint[0] * d.Hint[0] }),
+			},
 		},
 	}, nil
 }
@@ -54,7 +65,8 @@ func (n noise) add(d *Draw) error {
 	return nil
 }
 
-// addWhiteNoise takes its root mean square. On a grid each point gets that much, and otherwise each coefficient gets an equal share.
+// addWhiteNoise takes its root mean square.
+// On a grid each point gets that much, and otherwise each coefficient gets an equal share.
 func addWhiteNoise(d *Draw, level float64) {
 	weights := d.Space.Weights()
 	free := float64(len(weights) - floats.Count(func(w float64) bool { return w == 0 }, weights))
@@ -81,7 +93,8 @@ func whiteShares(space *Space, band sphere.Band) []float64 {
 	return floats.ScaleTo(shares, 1/floats.Sum(shares), shares)
 }
 
-// bestFilter keeps signal/(signal + noise) of each degree and channel, with the signal's power from the training samples.
+// bestFilter keeps signal/(signal + noise) of each degree and channel, with the signal's power
+// from the training samples.
 func bestFilter(noisePower func(*Draw) float64) func(*Prepared) (Guess, error) {
 	return func(p *Prepared) (Guess, error) {
 		signals, err := trainingSpectra(p)
@@ -109,7 +122,8 @@ func trainingSpectra(p *Prepared) (spectra [][]float64, err error) {
 				if c == len(spectra) {
 					spectra = append(spectra, make([]float64, band.LMax))
 				}
-				floats.AddScaled(spectra[c], 1/float64(count), DegreeSquares(coeffs[c*band.Size():][:band.Size()], band))
+				floats.AddScaled(spectra[c], 1/float64(count),
+					DegreeSquares(coeffs[c*band.Size():][:band.Size()], band))
 			}
 			return nil
 		})

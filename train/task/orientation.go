@@ -7,7 +7,8 @@ import (
 	"gonum.org/v1/gonum/num/quat"
 )
 
-// Orientation turns the input's first sample by 6,000 random rotations of up to 45°, and asks for the sign of the rotation vector's x part.
+// Orientation turns the input's first sample by 6,000 random rotations of up to 45°, and asks for the sign of the
+// rotation vector's x part.
 type Orientation struct{}
 
 // Describe implements [Task].

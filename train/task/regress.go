@@ -5,7 +5,12 @@ type Regress struct{}
 
 // Describe implements [Task].
 func (Regress) Describe() About {
-	return About{Name: "regress", Help: "predict other fields", Needs: []Option{TargetOption}, DownscalingModel: "gated"}
+	return About{
+		Name:             "regress",
+		Help:             "predict other fields",
+		Needs:            []Option{TargetOption},
+		DownscalingModel: "gated",
+	}
 }
 
 // Pose pairs the samples as [Series.With] does.

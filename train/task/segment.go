@@ -1,12 +1,17 @@
 package task
 
-// Segment gives each point a class. The classes are whole numbers in a field on the input's grid, which is the source's target or
-// its labels. Points where that is missing do not count.
+// Segment gives each point a class. The classes are whole numbers in a field on the input's grid, which is the source's
+// target or its labels. Points where that is missing do not count.
 type Segment struct{}
 
 // Describe implements [Task].
 func (Segment) Describe() About {
-	return About{Name: "segment", Help: "predict a class at each point", Needs: []Option{TargetOption, LabelsOption}, Rate: 0.01}
+	return About{
+		Name:  "segment",
+		Help:  "predict a class at each point",
+		Needs: []Option{TargetOption, LabelsOption},
+		Rate:  0.01,
+	}
 }
 
 // Pose pairs the samples as [Series.With] does.

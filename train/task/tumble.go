@@ -13,7 +13,12 @@ type Tumble struct{}
 
 // Describe implements [Task].
 func (Tumble) Describe() About {
-	return About{Name: "tumble", Help: "go on with an unknown rotation", Needs: []Option{TargetOption}, Model: rotationalFamily}
+	return About{
+		Name:  "tumble",
+		Help:  "go on with an unknown rotation",
+		Needs: []Option{TargetOption},
+		Model: rotationalFamily,
+	}
 }
 
 // Pose has only the usual baseline.

@@ -11,20 +11,27 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Views asks for a field, given several noisy views of it. The first lies as the field does, and the others have been turned by
-// unknown rotations. The field itself is turned at random each time, and each view has white noise of mean square 1.
+// Views asks for a field, given several noisy views of it.
+// The first lies as the field does, and the others have been turned by unknown rotations.
+// The field itself is turned at random each time, and each view has white noise of mean square 1.
 //
 // The source needs TargetSamples, and Samples that have those again for each view.
 type Views struct{}
 
 // Describe implements [Task].
 func (Views) Describe() About {
-	return About{Name: "views", Help: "combine noisy views that are not aligned", Needs: []Option{TargetOption}, Model: rotationalFamily}
+	return About{
+		Name:  "views",
+		Help:  "combine noisy views that are not aligned",
+		Needs: []Option{TargetOption},
+		Model: rotationalFamily,
+	}
 }
 
 const rotationalFamily = "smha-rotational"
 
-// Pose has the baselines "static filter", of the first view alone, and "wiener", of all the views, which is told their rotations.
+// Pose has the baselines "static filter", of the first view alone, and "wiener", of all the views, which
+// is told their rotations.
 func (Views) Pose(data *Data) (Problem, error) {
 	views, err := copiesOfTarget(data)
 	if err != nil {
@@ -32,7 +39,12 @@ func (Views) Pose(data *Data) (Problem, error) {
 	}
 	filterOfMean := bestFilter(func(*Draw) float64 { return 1 / float64(views) })
 	return Problem{
-		Target: data.Target, Isotropic: true, Noisy: true, Alter: drawViews, Hint: "rotations", Hints: anglesOfRotation * views,
+		Target:    data.Target,
+		Isotropic: true,
+		Noisy:     true,
+		Alter:     drawViews,
+		Hint:      "rotations",
+		Hints:     anglesOfRotation * views,
 		Baselines: []Baseline{
 			{Name: "static filter", Fit: bestFilter(func(*Draw) float64 { return 1 })},
 			{Name: "wiener", Note: "is told the rotations", Fit: func(p *Prepared) (Guess, error) {
@@ -65,7 +77,12 @@ func copiesOfTarget(data *Data) (int, error) {
 
 // anyRotation draws uniformly. A quaternion of four normal numbers is zero with probability 0.
 func anyRotation(rng *rand.Rand) sphere.Rotation {
-	r, _ := sphere.QuaternionRotation(quat.Number{Real: rng.NormFloat64(), Imag: rng.NormFloat64(), Jmag: rng.NormFloat64(), Kmag: rng.NormFloat64()})
+	r, _ := sphere.QuaternionRotation(quat.Number{
+		Real: rng.NormFloat64(),
+		Imag: rng.NormFloat64(),
+		Jmag: rng.NormFloat64(),
+		Kmag: rng.NormFloat64(),
+	})
 	return r
 }
 

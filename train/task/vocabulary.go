@@ -12,7 +12,8 @@ import (
 type (
 	// A Task is something to learn. Its Describe returns an [About], and its Pose makes a [Problem] of some [Data].
 	Task = problem.Task
-	// About has a task's Name and Help, the options that it Needs and Takes, and its usual Steps, Rate, Width, Depth and Model.
+	// About has a task's Name and Help, the options that it Needs and Takes, and its usual Steps,
+	// Rate, Width, Depth and Model.
 	About = problem.About
 	// An Option is a part of a [Source] that only some tasks use.
 	Option = problem.Option
@@ -22,7 +23,8 @@ type (
 	Input = problem.Input
 	// Data is a Source whose Input and Target are open.
 	Data = problem.Data
-	// A Series is the samples of some variables. Its With pairs it with another, and its Sequences are its runs without gaps.
+	// A Series is the samples of some variables.
+	// Its With pairs it with another, and its Sequences are its runs without gaps.
 	Series = problem.Series
 	// A Variable is a Name, its Units and a number of Channels.
 	Variable = problem.Variable
@@ -30,8 +32,8 @@ type (
 
 // What a task makes of it.
 type (
-	// A Problem has the Examples, what a model Gives for each, how to Alter them, and any Baselines, Metrics or Loss of its own.
-	// The zero Problem asks for each sample of the input as it is.
+	// A Problem has the Examples, what a model Gives for each, how to Alter them, and any Baselines, Metrics or Loss of
+	// its own. The zero Problem asks for each sample of the input as it is.
 	Problem = problem.Problem
 	// An Answer is a kind of output.
 	Answer = problem.Answer
@@ -57,7 +59,8 @@ type (
 
 // What a family of models is trained on.
 type (
-	// Prepared is a task's examples on some data. Once it has been Read, any number of models can be trained and scored on it.
+	// Prepared is a task's examples on some data.
+	// Once it has been Read, any number of models can be trained and scored on it.
 	Prepared = problem.Prepared
 	// A Layout is what a model takes and gives: its Band and Grid, its Inputs, Outputs or Classes, and its Traits.
 	Layout = problem.Layout
@@ -79,7 +82,8 @@ type (
 type (
 	// A Request has the Input and any Forcing of a prediction, its Steps, and an ensemble's Members and Seed.
 	Request = problem.Request
-	// An Evaluation is a Request, with the Options of package score. With All it scores even the fields that were trained on.
+	// An Evaluation is a Request, with the Options of package score.
+	// With All it scores even the fields that were trained on.
 	Evaluation = problem.Evaluation
 )
 
@@ -104,7 +108,8 @@ const (
 	ForecastOption = problem.ForecastOption
 )
 
-// RotationHint is the Hint of a [Problem] that leaves a rotation's unit quaternion in each draw, with its real part first.
+// RotationHint is the Hint of a [Problem] that leaves a rotation's unit quaternion in each draw,
+// with its real part first.
 const RotationHint = problem.RotationHint
 
 // Test for these with [errors.Is].
@@ -119,7 +124,8 @@ var (
 	ErrInForcing = problem.ErrInForcing
 	// ErrOtherVariable marks a file that lacks a variable of a model. An [Input]'s Renamed can settle it.
 	ErrOtherVariable = problem.ErrOtherVariable
-	// ErrOtherUnits marks a variable in other units than a model was trained on. An [Input]'s Units mends a wrong label.
+	// ErrOtherUnits marks a variable in other units than a model was trained on.
+	// An [Input]'s Units mends a wrong label.
 	ErrOtherUnits = problem.ErrOtherUnits
 	// ErrDoubtfulLabels marks labels that may not be the classes that the user meant.
 	ErrDoubtfulLabels = problem.ErrDoubtfulLabels
@@ -127,7 +133,8 @@ var (
 	ErrNoForcing = problem.ErrNoForcing
 	// ErrUnknownPast marks a model of an earlier format that cannot tell whether it has seen a file's fields.
 	ErrUnknownPast = problem.ErrUnknownPast
-	// ErrLeftRails marks forecasts that were written, although some left the range of the data and are missing from there on.
+	// ErrLeftRails marks forecasts that were written, although some left the range of the data and
+	// are missing from there on.
 	ErrLeftRails = problem.ErrLeftRails
 )
 
@@ -142,7 +149,8 @@ func Unchanged(*Prepared) (Guess, error) {
 	}, nil
 }
 
-// DegreeSquares returns each degree's share of one field's mean square over the sphere. It is nil unless the field fits the band.
+// DegreeSquares returns each degree's share of one field's mean square over the sphere.
+// It is nil unless the field fits the band.
 func DegreeSquares(coeffs []float64, band sphere.Band) []float64 {
 	return problem.DegreeSquares(coeffs, band)
 }

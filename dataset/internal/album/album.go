@@ -123,7 +123,8 @@ func (a *Album) CheckMasks() error {
 	for _, e := range a.Entries {
 		switch {
 		case e.Lossy:
-			return fmt.Errorf("%s: a JPEG blurs the classes of a mask: export the masks from their source as PNG", e.Path)
+			return fmt.Errorf("%s: a JPEG blurs the classes of a mask: export the masks from their source as PNG",
+				e.Path)
 		case e.Palette != nil:
 			paletted = e.Path
 		case !e.Grey:

@@ -131,7 +131,8 @@ func compareNaturally(a, b string) int {
 			partA, partB = strings.TrimLeft(partA, "0"), strings.TrimLeft(partB, "0")
 			order = cmp.Or(cmp.Compare(len(partA), len(partB)), strings.Compare(partA, partB))
 		}
-		if order = cmp.Or(order, cmp.Compare(min(len(restA), 1), min(len(restB), 1))); order != 0 {
+		order = cmp.Or(order, cmp.Compare(min(len(restA), 1), min(len(restB), 1)))
+		if order != 0 {
 			return order
 		}
 	}

@@ -25,11 +25,13 @@ func (a *Album) Subfolders() (classes []string, err error) {
 	}
 	switch {
 	case classes == nil:
-		return nil, errors.New("the pictures have no classes: give a folder with a subfolder for each, or a file of labels")
+		return nil, errors.New("the pictures have no classes: give a folder with a subfolder for each, " +
+			"or a file of labels")
 	case loose != "":
 		return nil, fmt.Errorf("%s has no class: move it into the subfolder of one, or away", loose)
 	case !slices.ContainsFunc(classes, func(class string) bool { return !splitName.MatchString(class) }):
-		return nil, fmt.Errorf("the subfolders, such as %q, are parts of a split and no classes: give the one for training",
+		return nil, fmt.Errorf("the subfolders, such as %q, are parts of a split and no classes: "+
+			"give the one for training",
 			classes[0])
 	}
 	return classes, nil
@@ -74,7 +76,8 @@ func Partners(pictures, candidates []Entry) (places []int, err error) {
 		}
 		switch {
 		case found == nil:
-			return nil, fmt.Errorf("no picture has the stem of %s: add %s.png, or move that picture away", e.Path, keyOf(e))
+			return nil, fmt.Errorf("no picture has the stem of %s: add %s.png, or move that picture away",
+				e.Path, keyOf(e))
 		case len(found) > 1:
 			return nil, fmt.Errorf("both %s and %s have the stem of %s: move one away",
 				candidates[found[0]].Path, candidates[found[1]].Path, e.Path)

@@ -177,7 +177,9 @@ func PlacesOf(index int, axes []Axis) []int {
 // At returns the axis with the coordinates at some places, which may repeat.
 func (a Axis) At(places []int) Axis {
 	a.Len, a.Kept = len(places), nil
-	a.Values, a.Labels, a.Dates = pick(a.Values, places), pick(a.Labels, places), pick(a.Dates, places)
+	a.Values = pick(a.Values, places)
+	a.Labels = pick(a.Labels, places)
+	a.Dates = pick(a.Dates, places)
 	a.Bounds, a.Intervals = pick(a.Bounds, places), pick(a.Intervals, places)
 	return a
 }
@@ -198,7 +200,11 @@ func pick[T any](all []T, places []int) []T {
 func Concat(axes ...Axis) Axis {
 	all := axes[0]
 	all.Len, all.Kept = 0, nil
-	all.Values, all.Labels, all.Dates, all.Bounds, all.Intervals = nil, nil, nil, nil, nil
+	all.Values = nil
+	all.Labels = nil
+	all.Dates = nil
+	all.Bounds = nil
+	all.Intervals = nil
 	sameUnits := true
 	for _, a := range axes {
 		a = a.inUnits(all.Units)

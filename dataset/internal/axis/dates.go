@@ -41,7 +41,10 @@ func (a *Axis) CountDates() {
 		all = append(all, interval[:]...)
 	}
 	values, units := a.Calendar.Encode(all)
-	a.Values, a.Units, a.Labels, a.StoredAs = values[:a.Len:a.Len], units, nil, stored.Float64
+	a.Values = values[:a.Len:a.Len]
+	a.Units = units
+	a.Labels = nil
+	a.StoredAs = stored.Float64
 	a.Bounds = nil
 	for ends := range slices.Chunk(values[a.Len:], 2) {
 		a.Bounds = append(a.Bounds, [2]float64(ends))
@@ -57,7 +60,8 @@ func (a *Axis) SetIntervals(intervals [][2]calendar.Date) bool {
 			interval = [2]calendar.Date{interval[1], interval[0]}
 			intervals[i] = interval
 		}
-		length, into := a.Calendar.Between(interval[0], interval[1]), a.Calendar.Between(interval[0], a.Dates[i])
+		length := a.Calendar.Between(interval[0], interval[1])
+		into := a.Calendar.Between(interval[0], a.Dates[i])
 		if length > 0 && (into < -length || into > 2*length) {
 			return false
 		}

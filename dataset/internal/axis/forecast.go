@@ -70,7 +70,10 @@ func (t *Stamps) stamp(from Coordinate, step Step) {
 			period.Values = append(period.Values, length)
 		}
 	}
-	t.From, t.Start, t.Valid, t.Period = from, start, Concat(valid...), period
+	t.From = from
+	t.Start = start
+	t.Valid = Concat(valid...)
+	t.Period = period
 	t.Start.IsStart, t.Start.Bounds, t.Start.Intervals = true, nil, nil
 	t.Start.Attributes = stored.Texts("long_name", "start of the forecast")
 	t.Valid.Attributes = stored.Texts("long_name", "valid time")
@@ -83,9 +86,10 @@ func (t *Stamps) stamp(from Coordinate, step Step) {
 
 // leads returns the period of each step if that is equally long from every start, which months are not.
 func (t Stamps) leads() (Axis, bool) {
+	const rounding = 1e-9
 	var firsts []int
 	for periods := range slices.Chunk(t.Period.Values, t.Start.Len) {
-		if slices.Max(periods)-slices.Min(periods) > 1e-9*periods[0] {
+		if slices.Max(periods)-slices.Min(periods) > rounding*periods[0] {
 			return Axis{}, false
 		}
 		firsts = append(firsts, len(firsts)*t.Start.Len)

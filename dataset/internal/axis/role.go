@@ -87,7 +87,9 @@ func (a Axis) inUnits(units string) Axis {
 	if from == to {
 		return a
 	}
-	a.Values, a.Bounds, a.StoredAs = slices.Clone(a.Values), slices.Clone(a.Bounds), stored.Float64
+	a.Values = slices.Clone(a.Values)
+	a.Bounds = slices.Clone(a.Bounds)
+	a.StoredAs = stored.Float64
 	for i, value := range a.Values {
 		a.Values[i] = value * from / to
 	}

@@ -79,6 +79,7 @@ func (a Axis) InOrder() []int {
 // Runs finds the usual step between the times, which is their median. It returns the places in order, in a new run
 // after each step that is more than 30% longer or shorter. It is an error if a time is repeated or missing.
 func (a Axis) Runs() (runs [][]int, step Step, err error) {
+	const rounding = 1e-4
 	// Thirds of months differ by less than this, and a time that is left out makes a step twice as long.
 	const slack = 0.3
 	order := a.InOrder()
@@ -105,7 +106,7 @@ func (a Axis) Runs() (runs [][]int, step Step, err error) {
 	for i, gap := range gaps {
 		if math.Abs(gap-usual) > slack*usual {
 			runs = append(runs, nil)
-		} else if math.Abs(gap-usual) > 1e-4*usual {
+		} else if math.Abs(gap-usual) > rounding*usual {
 			even = false
 		}
 		runs[len(runs)-1] = append(runs[len(runs)-1], order[i+1])

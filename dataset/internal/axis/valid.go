@@ -93,7 +93,8 @@ func (s *Stack) Settle() {
 // markStart finds a start that the file does not mark as one.
 func (s *Stack) markStart() {
 	all := s.Coordinates()
-	time, lead := s.find(func(a Axis) bool { return a.Role == Time && a.Dates != nil }), s.find(isLead)
+	time := s.find(func(a Axis) bool { return a.Role == Time && a.Dates != nil })
+	lead := s.find(isLead)
 	if time < 0 || s.find(isStart) >= 0 || all[time].saysValid() {
 		return
 	}
@@ -107,7 +108,8 @@ func (s *Stack) markStart() {
 }
 
 func canBeAdded(lead Axis) bool {
-	isTooLong := func(value float64) bool { return !(math.Abs(value)*calendar.Seconds(lead.Units) < 1e12) }
+	const mostSeconds = 1e12
+	isTooLong := func(value float64) bool { return !(math.Abs(value)*calendar.Seconds(lead.Units) < mostSeconds) }
 	return calendar.Seconds(lead.Units)+calendar.Months(lead.Units) > 0 && !slices.ContainsFunc(lead.Values, isTooLong)
 }
 
@@ -147,7 +149,8 @@ func validAttributes() map[string]stored.Attribute {
 func (a Axis) after(c calendar.Calendar, date calendar.Date, count float64) calendar.Date {
 	if months := calendar.Months(a.Units); months > 0 {
 		whole := math.Floor(min(max(count*months, -MaxLen), MaxLen))
-		from, to := c.MonthsAfter(date, int(whole), date.Day), c.MonthsAfter(date, int(whole)+1, date.Day)
+		from := c.MonthsAfter(date, int(whole), date.Day)
+		to := c.MonthsAfter(date, int(whole)+1, date.Day)
 		return c.After(from, math.Round(min(max(count*months-whole, 0), 1)*c.Between(from, to)))
 	}
 	return c.After(date, count*calendar.Seconds(a.Units))

@@ -19,7 +19,9 @@ const LevelMark = "vertical"
 
 // roleOfAttributes follows chapter 4 of the CF conventions.
 func roleOfAttributes(v *stored.Variable) axis.Role {
-	units, letter, named := v.Text("units"), strings.ToUpper(v.Text("axis")), axis.RoleOfName(v.Text("standard_name"))
+	units := v.Text("units")
+	letter := strings.ToUpper(v.Text("axis"))
+	named := axis.RoleOfName(v.Text("standard_name"))
 	switch {
 	case calendar.Counts(units):
 		return axis.Time
@@ -67,7 +69,8 @@ func (c *Catalog) asStored(v *stored.Variable, leading []int) (axis.Stack, error
 		a := axis.Axis{Name: along.Name, Role: c.roleOfAxis(v, along), Len: along.Len}
 		if own := c.coordinateOf(v, along); own != nil {
 			var err error
-			if a, err = c.axisOf(own); err != nil {
+			a, err = c.axisOf(own)
+			if err != nil {
 				return s, err
 			}
 		}
@@ -198,7 +201,7 @@ func readAxis(v *stored.Variable) (a axis.Axis, err error) {
 			a.Labels = nil
 		}
 	case v.Read != nil && v.Type.Kind != stored.Complex:
-		a.Values, err = Unpacked(v)
+		a.Values, err = unpackedValues(v)
 		if packingOf(v).scales() {
 			a.StoredAs = stored.Float64
 		}
@@ -236,12 +239,14 @@ func (c *Catalog) boundsOf(v *stored.Variable) *stored.Variable {
 }
 
 func (c *Catalog) addBounds(a *axis.Axis, v *stored.Variable) error {
+	// An end this large stands for a missing one.
+	const leastMarker = 1e30
 	bounds := c.boundsOf(v)
 	if bounds == nil || a.Values == nil {
 		return nil
 	}
-	ends, err := Unpacked(bounds)
-	if err != nil || slices.ContainsFunc(ends, func(end float64) bool { return !(math.Abs(end) < 1e30) }) {
+	ends, err := unpackedValues(bounds)
+	if err != nil || slices.ContainsFunc(ends, func(end float64) bool { return !(math.Abs(end) < leastMarker) }) {
 		return err
 	}
 	dated := axis.Axis{Len: len(ends), Values: ends, Units: v.Text("units")}

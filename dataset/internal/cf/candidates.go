@@ -56,7 +56,9 @@ func (c *Catalog) findCandidates() candidates {
 			meshTable.MatchString(path.Base(v.Name)):
 			why = fmt.Errorf("%q is a mesh's table of indices, and no field", v.Name)
 		case c.isLocated(v) && !auxiliary[v]:
-			located, shaped, found.shaped[v.Name] = append(located, v), append(shaped, v), v
+			located = append(located, v)
+			shaped = append(shaped, v)
+			found.shaped[v.Name] = v
 		case auxiliary[v] && c.isLocated(v):
 			found.shaped[v.Name] = v
 		case auxiliary[v]:
@@ -81,7 +83,9 @@ func (c *Catalog) findCandidates() candidates {
 
 // namedByOthers returns the variables that others name as their bounds, their coordinates, or a mesh's tables.
 func (c *Catalog) namedByOthers() (bounds, auxiliary, tables map[*stored.Variable]bool) {
-	bounds, auxiliary, tables = map[*stored.Variable]bool{}, map[*stored.Variable]bool{}, map[*stored.Variable]bool{}
+	bounds = map[*stored.Variable]bool{}
+	auxiliary = map[*stored.Variable]bool{}
+	tables = map[*stored.Variable]bool{}
 	for _, v := range slices.Concat(c.file.Variables, c.file.Texts) {
 		bounds[c.named(v, v.Text("bounds"))], bounds[c.named(v, v.Text("climatology"))] = true, true
 		for _, listed := range c.listed(v) {

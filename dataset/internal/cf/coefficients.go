@@ -41,7 +41,8 @@ func (c *Catalog) Coefficients(wanted string, orders int) (found Coefficients, e
 	if v.Type.Kind != stored.Complex {
 		axes = axes[:len(axes)-1]
 	}
-	if found.Stack, err = c.StackOf(v, axes[:max(len(axes)-2, 0)]); err != nil {
+	found.Stack, err = c.StackOf(v, axes[:max(len(axes)-2, 0)])
+	if err != nil {
 		return found, err
 	}
 	if len(axes) == 1 {
@@ -119,7 +120,9 @@ func rowMajor(v *stored.Variable) (Reader, error) {
 		parts = 2
 	}
 	values, err := ReadAll(v.Read, v.Len()*int64(parts))
-	strides, axes, ordered := Strides(v), presented(v), make([]float64, len(values))
+	strides := Strides(v)
+	axes := presented(v)
+	ordered := make([]float64, len(values))
 	for i := range int(v.Len()) {
 		copy(ordered[i*parts:][:parts], values[StartOf(v, strides, axes, i)*parts:])
 	}

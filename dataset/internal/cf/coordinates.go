@@ -30,7 +30,8 @@ func RoleOf(v *stored.Variable) stored.Role {
 	if units != "" && !strings.HasPrefix(units, "deg") && !geometry.SaysRadians(units) {
 		return stored.NoRole
 	}
-	byStandardName, byName := stored.RoleOfName(v.Text("standard_name")), stored.RoleOfName(path.Base(v.Name))
+	byStandardName := stored.RoleOfName(v.Text("standard_name"))
+	byName := stored.RoleOfName(path.Base(v.Name))
 	return cmp.Or(byStandardName, byName, stored.RoleOfName(v.Text("long_name")))
 }
 
@@ -114,7 +115,8 @@ func (p pairing) degrees() (angles [2][]float64, notes []string, err error) {
 			return angles, nil, fmt.Errorf("coordinate %q has %d values, above the limit of %d",
 				c.Name, c.Len(), mostPoints)
 		}
-		if angles[slot], err = Unpacked(c); err != nil {
+		angles[slot], err = unpackedValues(c)
+		if err != nil {
 			return angles, nil, err
 		}
 	}

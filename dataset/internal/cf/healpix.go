@@ -61,7 +61,8 @@ var otherAxis = regexp.MustCompile(`(?i)^n?_?(?:station|site|region|country|basi
 // knownAs says what one of v's axes is, if the file shows that it is no axis of HEALPix cells.
 func (c *Catalog) knownAs(v *stored.Variable, a stored.Axis) string {
 	own, role := c.coordinateOf(v, a), c.roleOfAxis(v, a)
-	along, hasOneAxis := c.coordinatesAlong(a), func(v *stored.Variable) bool { return len(v.Axes) == 1 }
+	along := c.coordinatesAlong(a)
+	hasOneAxis := func(v *stored.Variable) bool { return len(v.Axes) == 1 }
 	switch {
 	case a.Name == "" || along.cellIndex != nil || isHEALPix(own):
 		return ""
@@ -146,7 +147,7 @@ func (c *Catalog) locateCells(v, mapping *stored.Variable, options Options) (l g
 
 // followIndex allows for cells that a variable lists in any order.
 func followIndex(l *geometry.Layout, index *stored.Variable) error {
-	numbers, err := Unpacked(index)
+	numbers, err := unpackedValues(index)
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,8 @@ func rotate(l *geometry.Layout, mapping *stored.Variable) error {
 	if !isRotated(mapping) {
 		return errors.New("the latitudes are those of a rotated pole, but no grid_mapping says where that is")
 	}
-	lat, lon := mapping.Numbers("grid_north_pole_latitude"), mapping.Numbers("grid_north_pole_longitude")
+	lat := mapping.Numbers("grid_north_pole_latitude")
+	lon := mapping.Numbers("grid_north_pole_longitude")
 	turn := append(slices.Clip(mapping.Numbers("north_pole_grid_longitude")), 0)
 	if len(lat) != 1 || len(lon) != 1 || geometry.CheckAngles(lat, []float64{lon[0], turn[0]}) != nil {
 		return fmt.Errorf("the grid mapping %q needs a grid_north_pole_latitude and a "+

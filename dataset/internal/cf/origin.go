@@ -61,14 +61,15 @@ func (c *Catalog) describeGrid(grid *Grid, v *stored.Variable, axes []int) error
 		}
 		coordinate := GridCoordinate{Variable: found}
 		var err error
-		coordinate.Values, err = Unpacked(found)
+		coordinate.Values, err = unpackedValues(found)
 		if bounds := c.boundsOf(found); bounds != nil && err == nil {
-			coordinate.Bounds, err = Unpacked(bounds)
+			coordinate.Bounds, err = unpackedValues(bounds)
 		}
 		if err != nil {
 			return err
 		}
-		taken, grid.Coordinates = append(taken, found), append(grid.Coordinates, coordinate)
+		taken = append(taken, found)
+		grid.Coordinates = append(grid.Coordinates, coordinate)
 	}
 	return nil
 }

@@ -40,7 +40,9 @@ func (c *Catalog) endsInChannels(v *stored.Variable) bool {
 	if len(axes) < 3 {
 		return false
 	}
-	rings, columns, last := v.Axes[axes[len(axes)-3]], v.Axes[axes[len(axes)-2]], v.Axes[axes[len(axes)-1]]
+	rings := v.Axes[axes[len(axes)-3]]
+	columns := v.Axes[axes[len(axes)-2]]
+	last := v.Axes[axes[len(axes)-1]]
 	if c.roleOfAxis(v, rings) != axis.Other || c.roleOfAxis(v, columns) != axis.Other {
 		return false
 	}

@@ -198,8 +198,8 @@ func ReadAll(read Reader, count int64) ([]float64, error) {
 	return values, read(values, 0)
 }
 
-// Unpacked reads a coordinate. Ranges of validity are often wrong on those, so they are not applied.
-func Unpacked(c *stored.Variable) ([]float64, error) {
+// unpackedValues reads a coordinate. Ranges of validity are often wrong on those, so they are not applied.
+func unpackedValues(c *stored.Variable) ([]float64, error) {
 	packed := packingOf(c)
 	values, err := ReadAll(c.Read, c.Len())
 	for i, v := range values {

@@ -57,16 +57,18 @@ func SpanTheSphereInRadians(lats, lons []float64) bool {
 
 // CheckAngles returns an error unless there are latitudes and longitudes, and all could be degrees.
 func CheckAngles(lats, lons []float64) error {
+	const threeTurns = 1080
+	const roundedPole = 90.1
 	if len(lats) == 0 || len(lons) == 0 {
 		return errors.New("there are no coordinates")
 	}
 	for _, lat := range lats {
-		if !(math.Abs(lat) <= 90.1) {
+		if !(math.Abs(lat) <= roundedPole) {
 			return fmt.Errorf("there is a latitude of %g, outside −90 to 90", lat)
 		}
 	}
 	for _, lon := range lons {
-		if !(math.Abs(lon) <= 1080) {
+		if !(math.Abs(lon) <= threeTurns) {
 			return fmt.Errorf("there is a longitude of %g, outside −1080 to 1080", lon)
 		}
 	}

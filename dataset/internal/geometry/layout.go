@@ -101,12 +101,14 @@ func (l *Layout) ColumnsOf(n int) []int {
 
 // LiesAs checks that the values of two files, which it calls by the given names, are at the same points.
 func (l *Layout) LiesAs(other *Layout, name, otherName string) error {
+	// This is how well float32 keeps a longitude, in degrees.
+	const rounding = 1e-4
 	switch {
 	case !slices.Equal(l.Points, other.Points):
 		return fmt.Errorf("%s and %s have different points", name, otherName)
 	case l.Grid != other.Grid:
 		return fmt.Errorf("%s has a %v, but %s has a %v", name, l.Grid, otherName, other.Grid)
-	case math.Abs(l.Longitude-other.Longitude) > 1e-4:
+	case math.Abs(l.Longitude-other.Longitude) > rounding:
 		return fmt.Errorf("%s has a longitude of %.6g°, where %s has %.6g°",
 			name, l.Longitude, otherName, other.Longitude)
 	case l.UpsideDown != other.UpsideDown || l.Rotation != other.Rotation:

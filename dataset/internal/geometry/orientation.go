@@ -60,8 +60,11 @@ func (l *Layout) ToGrid(latitude, longitude float64) (float64, float64) {
 		sinLat, cosLat := math.Sincos(latitude * radian)
 		sinLon, cosLon := math.Sincos(longitude*radian - r.Alpha)
 		sinTilt, cosTilt := math.Sincos(r.Beta)
-		x, y, z := cosTilt*cosLat*cosLon-sinTilt*sinLat, cosLat*sinLon, sinTilt*cosLat*cosLon+cosTilt*sinLat
-		latitude, longitude = math.Atan2(z, math.Hypot(x, y))/radian, (math.Atan2(y, x)-r.Gamma)/radian
+		x := cosTilt*cosLat*cosLon - sinTilt*sinLat
+		y := cosLat * sinLon
+		z := sinTilt*cosLat*cosLon + cosTilt*sinLat
+		latitude = math.Atan2(z, math.Hypot(x, y)) / radian
+		longitude = (math.Atan2(y, x) - r.Gamma) / radian
 	}
 	if l.UpsideDown {
 		latitude = -latitude

@@ -56,7 +56,8 @@ func PlacePoints(lats, lons Listed, kind sphere.Kind) (Layout, []int32, error) {
 	}
 	// The order of a list says nothing.
 	l.Notes = slices.DeleteFunc(l.Notes, func(note string) bool { return note == graticule.SouthFirst })
-	ringOf, columnOf := permute.Inverse(l.Rows, len(distinctLats)), l.ColumnsOf(len(distinctLons))
+	ringOf := permute.Inverse(l.Rows, len(distinctLats))
+	columnOf := l.ColumnsOf(len(distinctLons))
 	places, repeats := make([]int32, lats.count()), map[int]int{}
 	for i := range places {
 		lon := clusterOf(distinctLons, lons.at(i))
@@ -111,6 +112,7 @@ func clusterOf(least []float64, coordinate float64) int {
 
 // placePixels returns nil unless every point is the centre of a pixel of a ragged grid.
 func placePixels(grid sphere.Grid, lats, lons Listed) []int32 {
+	const mostStepsOff = 0.1
 	rings := grid.Rings()
 	if rings == nil {
 		return nil
@@ -124,7 +126,7 @@ func placePixels(grid sphere.Grid, lats, lons Listed) []int32 {
 		}
 		ring := rings[j]
 		steps := (lons.at(i)/360 + 4 - ring.Longitude/(2*math.Pi)) * float64(ring.Points)
-		if math.Abs(steps-math.Round(steps)) > 0.1 {
+		if math.Abs(steps-math.Round(steps)) > mostStepsOff {
 			return nil
 		}
 		places[i] = int32(ring.Start + int(math.Round(steps))%ring.Points)

@@ -1,4 +1,5 @@
-// Package graticule recognises a global grid from a file's latitudes and longitudes, which may be rounded, shifted, repeated or in any order.
+// Package graticule recognises a global grid from a file's latitudes and longitudes, which may be rounded, shifted,
+// repeated or in any order.
 package graticule
 
 import (
@@ -49,9 +50,11 @@ func (m *Match) notef(format string, args ...any) {
 // tolerance returns how far coordinates may lie from a grid with the given step. That is a
 // twentieth of it, or up to about a quarter if they were rounded to few decimals.
 func tolerance(coordinates []float64, step float64) float64 {
+	const justOverAQuarter = 0.26
+	const justOverHalf = 0.51
 	for unit := 1.0; unit > step/10; unit /= 10 {
 		if areMultiples(coordinates, unit) {
-			return min(0.51*unit, 0.26*step)
+			return min(justOverHalf*unit, justOverAQuarter*step)
 		}
 	}
 	return step / 20
@@ -66,7 +69,8 @@ func areMultiples(coordinates []float64, unit float64) bool {
 
 // noteDeviation mentions a misfit that is more than float32 explains.
 func (m *Match) noteDeviation(coordinates string, deviation float64) {
-	if deviation > 1e-4 {
+	const leastNoted = 1e-4
+	if deviation > leastNoted {
 		m.notef("%s up to %.2g° off", coordinates, deviation)
 	}
 }

@@ -53,14 +53,17 @@ func (m *Match) fitLatitudes(lats []float64, nlon int, kind sphere.Kind) error {
 	case max(90-north, 90+south) > 1.25*spacing:
 		return fmt.Errorf("the grid is %w: its latitudes run only from %.6g° to %.6g°", ErrRegional, south, north)
 	case math.Abs(north+south) > 2*allowed && best.grid.Kind() != sphere.KindDriscollHealy:
-		return fmt.Errorf("the grid is %w: its latitudes, from %.6g° to %.6g°, are not symmetric about the equator", ErrIrregular, south, north)
+		return fmt.Errorf("the grid is %w: its latitudes, from %.6g° to %.6g°, are not symmetric about the equator",
+			ErrIrregular, south, north)
 	default:
-		return fmt.Errorf("the grid is %w: the nearest kind is %s, and latitude %.6g° is %.2g° off that", ErrIrregular, best.grid.Kind(), best.worst, best.deviation)
+		return fmt.Errorf("the grid is %w: the nearest kind is %s, and latitude %.6g° is %.2g° off that",
+			ErrIrregular, best.grid.Kind(), best.worst, best.deviation)
 	}
 	if kind != "" && kind != best.grid.Kind() {
 		return fmt.Errorf("the coordinates are those of a %v, not %s", best.grid, kind)
 	}
-	if m.Grid, m.UpsideDown = best.grid, best.upsideDown; m.UpsideDown {
+	m.Grid, m.UpsideDown = best.grid, best.upsideDown
+	if m.UpsideDown {
 		slices.Reverse(m.Rows)
 		m.notef("with the south pole in place of the north")
 	}
@@ -71,7 +74,8 @@ func (m *Match) fitLatitudes(lats []float64, nlon int, kind sphere.Kind) error {
 // hasPolarCaps reports whether the outer rings are the centres of half cells at the poles, as in finite-volume models.
 func hasPolarCaps(northFirst []float64, allowed float64) bool {
 	centre := 90 - 45/float64(len(northFirst)-1)
-	return len(northFirst) > 4 && max(math.Abs(northFirst[0]-centre), math.Abs(northFirst[len(northFirst)-1]+centre)) <= allowed
+	return len(northFirst) > 4 &&
+		max(math.Abs(northFirst[0]-centre), math.Abs(northFirst[len(northFirst)-1]+centre)) <= allowed
 }
 
 // bestFit prefers the wanted kind if that is within what is allowed.

@@ -11,6 +11,7 @@ import (
 )
 
 func (m *Match) fitLongitudes(lons []float64) error {
+	const rounding = 1e-9
 	order := permute.Ascending(lons)
 	west, step := lons[order[0]], typicalGap(lons, order)
 	if step == 0 {
@@ -21,7 +22,8 @@ func (m *Match) fitLongitudes(lons []float64) error {
 	order = slices.DeleteFunc(order, func(i int) bool { return lons[i] > west+360-step/2 })
 	n := len(order)
 	if float64(n)*step < 360-step/2 && widestGap(lons, order) > 1.5*step {
-		return fmt.Errorf("the grid is %w: its longitudes have a gap of %.4g°, where their step is %.4g°", ErrRegional, widestGap(lons, order), step)
+		return fmt.Errorf("the grid is %w: its longitudes have a gap of %.4g°, where their step is %.4g°",
+			ErrRegional, widestGap(lons, order), step)
 	}
 
 	step = 360 / float64(n)
@@ -31,11 +33,12 @@ func (m *Match) fitLongitudes(lons []float64) error {
 	}
 	start, scatter := floats.Sum(starts)/float64(n), floats.Max(starts)-floats.Min(starts)
 	if scatter/2 > tolerance(lons, step) {
-		return fmt.Errorf("the grid is %w: its %d longitudes are up to %.2g° off an even step of %.6g°", ErrIrregular, n, scatter/2, step)
+		return fmt.Errorf("the grid is %w: its %d longitudes are up to %.2g° off an even step of %.6g°",
+			ErrIrregular, n, scatter/2, step)
 	}
 	// Rounded coordinates nearly always stand for a start at a whole or half step.
 	steps := start / step
-	if nearest := math.Round(2*steps) / 2; math.Abs(nearest-steps)*step <= scatter+1e-9 {
+	if nearest := math.Round(2*steps) / 2; math.Abs(nearest-steps)*step <= scatter+rounding {
 		steps = nearest
 	}
 	whole := math.Floor(steps)

@@ -53,7 +53,8 @@ func Pieces(pieces []Piece) (axis.Stack, []Owner, error) {
 	joined.Attributes, joined.Globals = first.Attributes, first.Globals
 	joined.Axes, joined.Others, joined.Notes = arranged.Axes, arranged.Others, first.Notes
 	joined.Settle()
-	if owners, err = inOrder(pieces, owners, arranged); err != nil {
+	owners, err = inOrder(pieces, owners, arranged)
+	if err != nil {
 		return joined, nil, err
 	}
 	if joined.HasList() && !mayBeList(pieces, &joined) {

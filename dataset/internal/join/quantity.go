@@ -76,7 +76,8 @@ func checkIntervals(s *axis.Stack) error {
 		if length > 0 && (shortest == 0 || length < shortest) {
 			shortest = length
 		}
-		longest, fromStart = max(longest, length), fromStart && interval[0] == start.Dates[s.PlaceIn(start, index)]
+		longest = max(longest, length)
+		fromStart = fromStart && interval[0] == start.Dates[s.PlaceIn(start, index)]
 	}
 	if fromStart || longest <= slack*shortest {
 		return nil

@@ -103,7 +103,8 @@ func FromArrays(contents *stored.File, r Request) (l Labels, err error) {
 	if v.Len() != int64(r.Count) && len(v.Axes) != 1 || v.Len() > axis.MaxLen || v.Type.Kind == stored.Complex {
 		return l, fmt.Errorf("there are %d labels for %d samples: each needs one whole number", v.Len(), r.Count)
 	}
-	if l.Names, err = namesIn(v); err != nil {
+	l.Names, err = namesIn(v)
+	if err != nil {
 		return l, err
 	}
 	s, err := cf.NewCatalog(contents).StackOf(v, permute.Identity(len(v.Axes)))

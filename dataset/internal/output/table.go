@@ -31,7 +31,8 @@ type Rows struct {
 func NewRows(file io.Writer, t *tabular.Table, source *axis.Stack, stamps axis.Stamps, results []*axis.Stack) *Rows {
 	r := &Rows{table: t, file: file, source: source, stamps: stamps}
 	for _, s := range results {
-		r.names, r.fields = append(r.names, cmp.Or(s.Name, "value")), append(r.fields, make([][]float64, s.Len()))
+		r.names = append(r.names, cmp.Or(s.Name, "value"))
+		r.fields = append(r.fields, make([][]float64, s.Len()))
 	}
 	return r
 }
@@ -62,7 +63,8 @@ func (r *Rows) columns() (columns []column) {
 				return table.AsText(c.Texts[c.Place(at.row)])
 			}})
 		case !timed:
-			columns, timed = append(columns, r.stampColumn(r.stamps.From.Name, r.stamps.Valid)), true
+			columns = append(columns, r.stampColumn(r.stamps.From.Name, r.stamps.Valid))
+			timed = true
 		}
 	}
 	for i, name := range r.names {

@@ -47,7 +47,8 @@ func nearestColumn(ring sphere.Ring, longitude float64) int {
 // nearest returns the place in a field of the point that is nearest to another.
 func (c cells) nearest(point vector) (place int) {
 	const ringsEachWay, rounding = 2, 1e-9
-	colatitude, longitude := math.Atan2(math.Hypot(point[0], point[1]), point[2]), math.Atan2(point[1], point[0])
+	colatitude := math.Atan2(math.Hypot(point[0], point[1]), point[2])
+	longitude := math.Atan2(point[1], point[0])
 	below := sort.Search(len(c.rings), func(j int) bool { return c.rings[j].Colatitude > colatitude })
 	least := math.Inf(1)
 	for _, ring := range c.rings[max(below-ringsEachWay, 0):min(below+ringsEachWay, len(c.rings))] {

@@ -97,7 +97,8 @@ func readTimes(a *axis.Axis, order calendar.Order, notes []string) ([]string, er
 	const firstSerial, lastSerial = 10000, 80000 // 1927 to 2119
 	isSerial := a.Values != nil && slices.Min(a.Values) >= firstSerial && slices.Max(a.Values) <= lastSerial
 	if strings.EqualFold(a.Name, "date") && a.Units == "" && isSerial {
-		a.Units, notes = "days since 1899-12-30", append(notes, "with dates taken as a spreadsheet's numbers of days")
+		a.Units = "days since 1899-12-30"
+		notes = append(notes, "with dates taken as a spreadsheet's numbers of days")
 	}
 	if err := a.DecodeTimes("", order); err != nil {
 		return nil, err
@@ -118,7 +119,8 @@ func readTimes(a *axis.Axis, order calendar.Order, notes []string) ([]string, er
 		return !countedTime.MatchString(label) || digits.ReplaceAllString(label, "") != words
 	}
 	if slices.ContainsFunc(a.Labels, isUnlike) {
-		a.Role, a.Undated = axis.Other, errors.New("its cells are no dates: write them as year-month-day")
+		a.Role = axis.Other
+		a.Undated = errors.New("its cells are no dates: write them as year-month-day")
 	}
 	return notes, nil
 }
@@ -176,7 +178,8 @@ func withWholeDates(labels []*table.Column) []*table.Column {
 }
 
 func joinedColumn(name string, a, b *table.Column, between string) *table.Column {
-	joined, codeOf := &table.Column{Name: name, Codes: make([]int32, len(a.Codes))}, map[[2]int32]int32{}
+	joined := &table.Column{Name: name, Codes: make([]int32, len(a.Codes))}
+	codeOf := map[[2]int32]int32{}
 	for row := range joined.Codes {
 		both := [2]int32{a.Codes[row], b.Codes[row]}
 		if _, known := codeOf[both]; !known {

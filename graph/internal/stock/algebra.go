@@ -20,7 +20,8 @@ var rules map[string]func(use) term
 func init() {
 	rules = map[string]func(use) term{
 		"constantScalar": use.constant, "constantTensor": use.constant, "sizeOp": use.size, "dtConvOp": use.converted,
-		"Iop": func(u use) term { return u.in[0] }, "reshapeOp": func(u use) term { return u.in[0].Shaped(u.node.Shape()) },
+		"Iop":         func(u use) term { return u.in[0] },
+		"reshapeOp":   func(u use) term { return u.in[0].Shaped(u.node.Shape()) },
 		"elemUnaryOp": use.unary, "elemBinOp": use.binary, "linAlgBinOp": use.product, "tensordotOp": use.tensordot,
 		"minBetween": func(u use) term { return u.operand(0).Minimum(u.operand(1)) },
 		"maxBetween": func(u use) term { return u.operand(0).Maximum(u.operand(1)) },
@@ -31,8 +32,11 @@ func init() {
 		"transposeOp": use.transposed, "concatOp": use.concatenated, "sliceOp": use.sliced, "repeatOp": use.repeated,
 		"atOp": use.element, "byIndicesOp": use.taken, "diagFlatOp": use.diagonal,
 
-		"im2colOp": use.patches, "maxPoolOp": use.maxPooled, "globalAveragePoolOp": use.averaged, "upsampleOp": use.upsampled,
-		"dropoutOp": use.dropped, "BatchNormOp": use.batchNormalized, "GroupNormOp": use.groupNormalized,
+		"im2colOp":            use.patches,
+		"maxPoolOp":           use.maxPooled,
+		"globalAveragePoolOp": use.averaged,
+		"upsampleOp":          use.upsampled,
+		"dropoutOp":           use.dropped, "BatchNormOp": use.batchNormalized, "GroupNormOp": use.groupNormalized,
 
 		"randomOp": use.asItIs, "sparsemaxOp": use.sparsemax, "sparsemaxDiffOp": use.gradientAsItIs,
 		"ctcLossOp": use.ctc, "ctcLossDiffOp": use.gradientAsItIs,
@@ -82,7 +86,13 @@ func (u use) converted() term {
 }
 
 var unaries = map[string]func(term) term{
-	"abs": term.Abs, "sign": term.Sign, "floor": term.Floor, "sin": term.Sin, "cos": term.Cos, "exp": term.Exp, "ln": term.Log,
+	"abs":    term.Abs,
+	"sign":   term.Sign,
+	"floor":  term.Floor,
+	"sin":    term.Sin,
+	"cos":    term.Cos,
+	"exp":    term.Exp,
+	"ln":     term.Log,
 	"square": term.Square, "sqrt": term.Sqrt, "inv": term.Inverse, "tanh": term.Tanh, "sigmoid": term.Sigmoid,
 	"log1p": term.Log1p, "expm1": term.Expm1, "softplus": term.Softplus,
 	"ceil":    func(x term) term { return x.Scale(-1).Floor().Scale(-1) },
@@ -94,16 +104,19 @@ var unaries = map[string]func(term) term{
 
 func (u use) unary() term {
 	// gorgonia.LogSumExp adds the largest value inside its logarithm.
-	if symbolOf(u.node) == "ln" && follows(u.node, "+", "sumOp", "exp", "-") && kindOf(peek.Inputs(peek.Inputs(u.node)[0])[1]) == "maxOp" {
+	if symbolOf(u.node) == "ln" && follows(u.node, "+", "sumOp", "exp", "-") &&
+		kindOf(peek.Inputs(peek.Inputs(u.node)[0])[1]) == "maxOp" {
 		ir.Failf("is part of gorgonia.LogSumExp, whose formula is wrong: use Node.Over(...).LogSumExp()")
 	}
 	return unaries[symbolOf(u.node)](u.in[0])
 }
 
-// follows reports whether the node's first input, that one's first input, and so on, are stock ops of these symbols or kinds.
+// follows reports whether the node's first input, that one's first input, and so on, are stock ops
+// of these symbols or kinds.
 func follows(node *gorgonia.Node, chain ...string) bool {
 	for _, want := range chain {
-		if node = peek.Inputs(node)[0]; kindOf(node) == "" || kindOf(node) != want && symbolOf(node) != want {
+		node = peek.Inputs(node)[0]
+		if kindOf(node) == "" || kindOf(node) != want && symbolOf(node) != want {
 			return false
 		}
 	}
@@ -180,11 +193,14 @@ func (u use) tensordot() term {
 	if u.in[0].Dims()+u.in[1].Dims() > len(letters) {
 		ir.Failf("has more than %d axes", len(letters))
 	}
-	a, b := letters[:u.in[0].Dims()], slices.Clone(letters[u.in[0].Dims():][:u.in[1].Dims()])
+	a := letters[:u.in[0].Dims()]
+	b := slices.Clone(letters[u.in[0].Dims():][:u.in[1].Dims()])
 	for i, axis := range field[[]int](u.node, "bAxes") {
 		b[u.in[1].Axis(axis)] = a[u.in[0].Axis(field[[]int](u.node, "aAxes")[i])]
 	}
-	free := slices.DeleteFunc(slices.Concat(a, b), func(r rune) bool { return slices.Contains(a, r) && slices.Contains(b, r) })
+	free := slices.DeleteFunc(slices.Concat(a, b), func(r rune) bool {
+		return slices.Contains(a, r) && slices.Contains(b, r)
+	})
 	return ir.Must(ops.Einsum(string(a)+","+string(b)+"->"+string(free), u.in[0].Node, u.in[1].Node))
 }
 

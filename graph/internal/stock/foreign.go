@@ -54,15 +54,18 @@ func (t *Translator) foreign(node *gorgonia.Node, inputs []term) term {
 
 	own, hasGradients := node.Op().(gorgonia.SDOp)
 	if hasGradients && len(inputs) > 0 {
-		op.Differentiable, op.Derive = own.DiffWRT(len(inputs)), t.deriveForeign(own, given)
+		op.Differentiable = own.DiffWRT(len(inputs))
+		op.Derive = t.deriveForeign(own, given)
 	}
 	all := slices.Repeat([]bool{true}, len(inputs))
 	switch {
 	case t.deriving && !slices.Contains(op.Differentiable, true):
 		op.Differentiable = all
-		op.Derive = refusal("the gradient of %s, which has no second derivative: use ops.Apply, with a Formula", nameOf(node))
+		op.Derive = refusal("the gradient of %s, which has no second derivative: use ops.Apply, with a Formula",
+			nameOf(node))
 	case !hasGradients:
-		op.Differentiable, op.Derive = all, refusal("%s, which is not a gorgonia.SDOp: use ops.Apply", nameOf(node))
+		op.Differentiable = all
+		op.Derive = refusal("%s, which is not a gorgonia.SDOp: use ops.Apply", nameOf(node))
 	}
 	return ir.NewIn(t.graph, ir.Op{Kind: op, Shape: node.Shape(), Dtype: dtype}, inputs...)
 }
@@ -122,7 +125,8 @@ func (t *Translator) deriveForeign(op gorgonia.SDOp, given gorgonia.Nodes) func(
 	}
 }
 
-// The stock ops below have no counterpart among ours. They run as they are, in the cases that the tests show to be right.
+// The stock ops below have no counterpart among ours.
+// They run as they are, in the cases that the tests show to be right.
 
 func (u use) asItIs() term { return u.foreign(u.node, u.in) }
 
@@ -143,7 +147,8 @@ func (u use) sparsemax() term {
 	return u.foreign(rows.Node, ir.Terms(peek.Inputs(rows.Node)...)).Reshape(x.Shape()...)
 }
 
-// ctc has a right value. Its gradient is right for the sum alone, and only once it has passed back through a log-softmax.
+// ctc has a right value.
+// Its gradient is right for the sum alone, and only once it has passed back through a log-softmax.
 func (u use) ctc() term {
 	// Beyond a sequence's length the stock gradient is NaN, where it should be zero.
 	scores, steps := u.in[0], make([]float64, u.in[0].Dim(0))
@@ -156,7 +161,8 @@ func (u use) ctc() term {
 	if op := ir.OpOf(source); op != nil && op.Name != "LogSoftmax" || op == nil && !isLog(source) ||
 		field[gorgonia.Reduction](u.node, "reduction") != gorgonia.ReductionSum {
 		kind, _ := ir.KindOf[ir.Custom](loss.Node)
-		kind.Derive = refusal("%s: its gradient is right only with ReductionSum, on the result of Node.Over(-1).LogSoftmax()", nameOf(u.node))
+		kind.Derive = refusal("%s: its gradient is right only with ReductionSum, "+
+			"on the result of Node.Over(-1).LogSoftmax()", nameOf(u.node))
 		ir.OpOf(loss.Node).Kind = kind
 	}
 	return loss

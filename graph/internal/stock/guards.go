@@ -17,7 +17,8 @@ import (
 var (
 	errRecycled = errors.New("a stock node was used again after Gorgonia had recycled it, as its Log does to 1 + x: " +
 		"pass each stock result through Scope.Must, or use the methods of Node")
-	errSoftmaxChanged = errors.New("a stock SoftMax or LogSoftMax is used more than once, and stock Log may have turned the first into the second: " +
+	errSoftmaxChanged = errors.New("a stock SoftMax or LogSoftMax is used more than once, " +
+		"and stock Log may have turned the first into the second: " +
 		"use Node.Over(...).Softmax() and LogSoftmax()")
 )
 
@@ -45,7 +46,8 @@ func (t *Translator) forget(node *gorgonia.Node) {
 	}
 }
 
-// checkUnmerged refuses a node that was asked for twice before it was translated, since the second request may have differed.
+// checkUnmerged refuses a node that was asked for twice before it was translated, since the second
+// request may have differed.
 func checkUnmerged(node *gorgonia.Node) error {
 	if ir.OpOf(node) != nil || node.Graph() == nil {
 		return nil
@@ -54,8 +56,9 @@ func checkUnmerged(node *gorgonia.Node) error {
 		return errSoftmaxChanged
 	}
 	if instead, risky := lookAlikes[kindOf(node)]; risky && requests(node) > 1 {
-		return fmt.Errorf("the stock op %s appears twice in one expression, and Gorgonia may have merged two that differ: "+
-			"pass each through Scope.Must, or use %s", nameOf(node), instead)
+		return fmt.Errorf(
+			"the stock op %s appears twice in one expression, and Gorgonia may have merged two that differ: "+
+				"pass each through Scope.Must, or use %s", nameOf(node), instead)
 	}
 	return nil
 }
@@ -102,13 +105,19 @@ func (t *Translator) checkGrad(node *gorgonia.Node) error {
 	}
 	for i, later := range seeded[1:] {
 		// Only a sum hands the constant on to its inputs.
-		if !slices.ContainsFunc(seeded[:i+1], func(cost *gorgonia.Node) bool { return slices.Contains(peek.Inputs(cost), later) }) {
-			return errors.New("a second gorgonia.Grad gives wrong values unless the first one's result has passed through Scope.Must" + useGradient)
+		if !slices.ContainsFunc(seeded[:i+1], func(cost *gorgonia.Node) bool {
+			return slices.Contains(peek.Inputs(cost), later)
+		}) {
+			return errors.New("a second gorgonia.Grad gives wrong values unless " +
+				"the first one's result has passed through Scope.Must" + useGradient)
 		}
 	}
 	for _, n := range t.graph.AllNodes() {
-		if kind := kindOf(n); n.Deriv() != nil && kind != "" && !slices.Contains(rightGradients, kind) && !slices.Contains(rightGradients, symbolOf(n)) {
-			return fmt.Errorf("gorgonia.Grad went through the stock op %s, whose gradient cannot be trusted%s", nameOf(n), useGradient)
+		kind := kindOf(n)
+		if n.Deriv() != nil && kind != "" && !slices.Contains(rightGradients, kind) &&
+			!slices.Contains(rightGradients, symbolOf(n)) {
+			return fmt.Errorf("gorgonia.Grad went through the stock op %s, whose gradient cannot be trusted%s",
+				nameOf(n), useGradient)
 		}
 		*peek.Field[*gorgonia.Node](n, "deriv"), *peek.Field[gorgonia.Nodes](n, "derivOf") = nil, nil
 	}

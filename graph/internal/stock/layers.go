@@ -33,13 +33,20 @@ func (u use) maxPooled() term {
 		ir.Failf("swaps the sides of an uneven padding%s", advice["maxPoolOp"])
 	}
 	along := func(axis int, size, pad, stride string) ir.Window {
-		w := ir.Window{Size: setting(size), Pad: setting(pad), Stride: setting(stride), Dilation: 1, Positions: u.node.Shape()[axis]}
+		w := ir.Window{
+			Size:      setting(size),
+			Pad:       setting(pad),
+			Stride:    setting(stride),
+			Dilation:  1,
+			Positions: u.node.Shape()[axis],
+		}
 		if w.Positions < 1 || w.Pad >= w.Size || (w.Positions-1)*w.Stride-w.Pad >= u.images().Dim(axis) {
 			ir.Failf("has a window that lies outside %v", u.in[0].Shape())
 		}
 		return w
 	}
-	down, across := along(2, "h", "padNorth", "strideH"), along(3, "w", "padWest", "strideW")
+	down := along(2, "h", "padNorth", "strideH")
+	across := along(3, "w", "padWest", "strideW")
 	// AveragePool1D builds the very node that MaxPool1D does, so the graph cannot tell which was meant.
 	if down.Size == 1 && down.Pad == 0 && down.Stride == 1 {
 		ir.Failf("may come from gorgonia.AveragePool1D, which takes the largest value by mistake%s or Max()",
@@ -71,7 +78,8 @@ func (u use) dropped() term {
 func (u use) standardized(x term, axes ...int) term {
 	kept := x.Kept(axes)
 	centred := x.Sub(x.MeanTo(kept))
-	return centred.Mul(centred.Square().MeanTo(kept).Shift(field[float64](u.node, "epsilon")).Power(-0.5)).Reshape(u.node.Shape()...)
+	return centred.Mul(centred.Square().MeanTo(kept).Shift(field[float64](u.node, "epsilon")).Power(-0.5)).
+		Reshape(u.node.Shape()...)
 }
 
 func (u use) batchNormalized() term {

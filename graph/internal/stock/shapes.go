@@ -31,7 +31,9 @@ func (u use) sliced() term {
 	}
 	// gorgonia.Slice works out the axis of the next slice from this one's ends, and not from its shape.
 	dropped, countedAsDropped := u.node.Dims() < x.Dims(), slice.End()-slice.Start() == 1
-	slicedAgain := slices.ContainsFunc(peek.Readers(u.node), func(n *gorgonia.Node) bool { return kindOf(n) == "sliceOp" })
+	slicedAgain := slices.ContainsFunc(peek.Readers(u.node), func(n *gorgonia.Node) bool {
+		return kindOf(n) == "sliceOp"
+	})
 	if len(places) == 0 || slicedAgain && dropped != countedAsDropped && u.node.Shape().TotalSize() > 1 {
 		ir.Failf("loses track of the axes of %v%s", x.Shape(), advice["sliceOp"])
 	}

@@ -83,7 +83,8 @@ func (t *Translator) translate(node *gorgonia.Node) (term, error) {
 	inputs := make([]term, len(given))
 	for i, input := range given {
 		var err error
-		if inputs[i], err = t.translate(input); err != nil {
+		inputs[i], err = t.translate(input)
+		if err != nil {
 			return term{}, err
 		}
 	}
@@ -92,7 +93,8 @@ func (t *Translator) translate(node *gorgonia.Node) (term, error) {
 	switch op := ir.OpOf(node); {
 	case op == nil:
 		var err error
-		if result, err = t.replace(node, inputs); err != nil {
+		result, err = t.replace(node, inputs)
+		if err != nil {
 			return term{}, err
 		}
 		t.forget(node)

@@ -8,8 +8,9 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/layout"
 )
 
-// A family is arrays that must all lie in the same order: a value and its gradient, or all that an elementwise step touches.
-// It has its channels last if an op offers that, and every step that touches it agrees. So no step is needed to convert an array.
+// A family is arrays that must all lie in the same order: a value and its gradient, or all that an elementwise step
+// touches. It has its channels last if an op offers that, and every step that touches it agrees. So no step is
+// needed to convert an array.
 type family struct {
 	// merged is set once the family has become part of another.
 	merged *family
@@ -65,7 +66,8 @@ func (all families) keepPlain(places ...place) {
 	}
 }
 
-// chooseLayouts decides which arrays have their channels last, shrinks those that then need less memory, and tells their steps.
+// chooseLayouts decides which arrays have their channels last, shrinks those that then need less
+// memory, and tells their steps.
 func chooseLayouts(steps []*step) {
 	all := families{}
 	for _, s := range steps {
@@ -82,13 +84,16 @@ func chooseLayouts(steps []*step) {
 		for _, places := range [][]place{s.inputs, s.outputs} {
 			for i, p := range places {
 				if f := all.of(p.array); f.channelsLast() {
-					p.count, places[i].length, p.channelsLast = f.offer.Size(), f.offer.Size(), true
+					p.count = f.offer.Size()
+					places[i].length = f.offer.Size()
+					p.channelsLast = true
 				}
 			}
 		}
 		if s.hasSides() {
 			input, result, _ := s.placesOfSides()
-			s.inputLast, s.resultLast = all.of(input[0].array).channelsLast(), all.of(result[0].array).channelsLast()
+			s.inputLast = all.of(input[0].array).channelsLast()
+			s.resultLast = all.of(result[0].array).channelsLast()
 		} else if f := all.of(s.outputs[0].array); s.program != nil && f.channelsLast() {
 			flatten(s.program, f.offer.Size())
 		}
@@ -121,7 +126,8 @@ func (all families) addSides(s *step) {
 	all.keepPlain(others...)
 }
 
-// addChain lets the arrays of a chain lie in any order if it treats all values alike: if it has no reduction, and repeats only scalars.
+// addChain lets the arrays of a chain lie in any order if it treats all values alike: if it has no reduction,
+// and repeats only scalars.
 func (all families) addChain(s *step) {
 	count, shapes := s.outputs[0].count, shapesOf(s.program)
 	isScalar := func(value int) bool { return size(shapes[value]) == 1 }
@@ -133,7 +139,8 @@ func (all families) addChain(s *step) {
 		// Coefficients have zeros that must stay zeros.
 		adds := instruction.Function == kernel.Add || instruction.Function == kernel.Sub
 		keepsZeros := instruction.Function == kernel.Mul || adds && !slices.ContainsFunc(instruction.Operands, isScalar)
-		demands.plain, demands.fieldsOnly = demands.plain || instruction.Kind != fused.Map, demands.fieldsOnly || !keepsZeros
+		demands.plain = demands.plain || instruction.Kind != fused.Map
+		demands.fieldsOnly = demands.fieldsOnly || !keepsZeros
 	}
 	var full []place
 	for _, p := range slices.Concat(s.outputs, s.inputs) {

@@ -8,7 +8,8 @@ import (
 	"github.com/sphaera/sphaera/internal/value"
 )
 
-// withFoldedSums hands a lone sum of two arrays to the op that makes the later of them, where that op can add. The sum then costs no pass of its own.
+// withFoldedSums hands a lone sum of two arrays to the op that makes the later of them, where that op can add.
+// The sum then costs no pass of its own.
 // That is the shape of a residual path, and of the sum of gradients where the path began.
 func withFoldedSums(steps []*step) []*step {
 	// madeAt counts steps from 1, so that a leaf comes before them all.

@@ -19,7 +19,8 @@ type Machine struct {
 	Backend
 	backend.Options
 	steps []*step
-	// arrays are those of the leaves, the constants and the results that steps store. leaves finds those that can be bound.
+	// arrays are those of the leaves, the constants and the results that steps store.
+	// leaves finds those that can be bound.
 	arrays map[*ir.Value]*array
 	leaves map[*gorgonia.Node]*array
 	// kernels has that of each op which is not fused. kept has what those leave for their gradients.
@@ -195,7 +196,8 @@ func (m *Machine) loadFixed(p *ir.Program) (err error) {
 	for _, v := range p.Values {
 		switch kind := v.Kind.(type) {
 		case ir.Input:
-			if m.arrays[v].buffer, err = value.Read(v.Node.Value(), v.Dtype); err != nil && v.Node.Value() != nil {
+			m.arrays[v].buffer, err = value.Read(v.Node.Value(), v.Dtype)
+			if err != nil && v.Node.Value() != nil {
 				return fmt.Errorf("input %q: %w", v.Name, err)
 			}
 		case ir.Setting:
@@ -244,7 +246,11 @@ func (m *Machine) copied(from place, to *array) place {
 		outputs[0].CopyFrom(inputs[0])
 		return nil
 	}
-	m.steps = append(m.steps, &step{inputs: []place{from}, outputs: []place{whole(to)}, newCompute: func() compute { return run }})
+	m.steps = append(m.steps, &step{
+		inputs:     []place{from},
+		outputs:    []place{whole(to)},
+		newCompute: func() compute { return run },
+	})
 	return whole(to)
 }
 

@@ -16,7 +16,9 @@ func (m *Machine) FirstNonFinite() (op, leaf *ir.Value) {
 	// An op that fails has no result to judge.
 	_ = m.eachStep(func(s *step, arena []float64) error {
 		err := s.run(arena)
-		if err != nil || s.nodes == nil || !slices.ContainsFunc(s.outputs, func(p place) bool { return !p.isKept && !p.in(arena).Finite() }) {
+		if err != nil || s.nodes == nil || !slices.ContainsFunc(s.outputs, func(p place) bool {
+			return !p.isKept && !p.in(arena).Finite()
+		}) {
 			return err
 		}
 		op = s.culprit(arena)
@@ -56,7 +58,8 @@ func (s *step) culprit(arena []float64) *ir.Value {
 			inputs = append(inputs, buffer)
 		}
 		program := programOf(alone, operands)
-		program.Outputs, values[node] = []int{len(operands)}, value.NewBuffer(node.Dtype, node.Size())
+		program.Outputs = []int{len(operands)}
+		values[node] = value.NewBuffer(node.Dtype, node.Size())
 		if fuse(node.Dtype, program)([]value.Buffer{values[node]}, inputs) != nil || !values[node].Finite() {
 			return node
 		}

@@ -20,7 +20,8 @@ func (a *array) words() int {
 	return lines * line / wordBytes
 }
 
-// layOut gives an offset to each array that does not last, and returns the size of the arena. Arrays share memory only if they are never alive at once.
+// layOut gives an offset to each array that does not last, and returns the size of the arena.
+// Arrays share memory only if they are never alive at once.
 func layOut(steps []*step) (words int) {
 	lastUse := map[*array]*step{}
 	for _, s := range steps {
@@ -32,7 +33,10 @@ func layOut(steps []*step) (words int) {
 	}
 	var room freeList
 	for _, s := range steps {
-		if spent := slices.IndexFunc(s.inputs, func(p place) bool { return lastUse[p.array] == s && s.canOverwrite(p.array) }); spent >= 0 {
+		spent := slices.IndexFunc(s.inputs, func(p place) bool {
+			return lastUse[p.array] == s && s.canOverwrite(p.array)
+		})
+		if spent >= 0 {
 			s.outputs[0].offset = s.inputs[spent].offset
 			delete(lastUse, s.inputs[spent].array)
 		} else {
@@ -49,7 +53,8 @@ func layOut(steps []*step) (words int) {
 	return room.end
 }
 
-// canOverwrite reports whether the step is one function of each element, whose result fits in the place of an input. That saves a third of its traffic.
+// canOverwrite reports whether the step is one function of each element, whose result fits in the place of an input.
+// That saves a third of its traffic.
 func (s *step) canOverwrite(input *array) bool {
 	if len(s.nodes) != 1 || len(s.outputs) != 1 || s.outputs[0].lasts || s.outputs[0].count != input.count {
 		return false
@@ -81,7 +86,8 @@ func (f *freeList) take(words int) (offset int) {
 		f.gaps[best].to = f.end
 	}
 	offset = f.gaps[best].from
-	if f.gaps[best].from += words; f.gaps[best].from == f.gaps[best].to {
+	f.gaps[best].from += words
+	if f.gaps[best].from == f.gaps[best].to {
 		f.gaps = slices.Delete(f.gaps, best, best+1)
 	}
 	return offset

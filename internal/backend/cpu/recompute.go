@@ -6,8 +6,9 @@ import (
 	"github.com/sphaera/sphaera/internal/ir"
 )
 
-// withRecomputation makes the gradients read fresh copies of the blocks' inner values, so that the first ones can be dropped at once.
-// A value is inner if only its own block and gradients read it. Its step is repeated just before the first gradient that needs it.
+// withRecomputation makes the gradients read fresh copies of the blocks' inner values, so that the first ones can be
+// dropped at once. A value is inner if only its own block and gradients read it. Its step is repeated just before the
+// first gradient that needs it.
 func withRecomputation(steps []*step) []*step {
 	r := recomputer{makers: map[*array]*step{}, copies: map[*array]*array{}}
 	for _, s := range steps {

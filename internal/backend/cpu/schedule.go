@@ -28,7 +28,8 @@ type scheduler struct {
 	stage   stage
 }
 
-// A stage is a block that is to be computed again, or its gradient. No chain lies in two. The zero stage is the rest of the graph.
+// A stage is a block that is to be computed again, or its gradient. No chain lies in two.
+// The zero stage is the rest of the graph.
 type stage struct {
 	block   int
 	derived bool
@@ -72,7 +73,8 @@ func (s *scheduler) countReads(reader *ir.Value, change int) {
 
 func anyChain(*chain) bool { return true }
 
-// isSpent reports whether nothing more will read a chain's values at their full size. Left open, it would only keep its inputs alive.
+// isSpent reports whether nothing more will read a chain's values at their full size.
+// Left open, it would only keep its inputs alive.
 func (s *scheduler) isSpent(c *chain) bool {
 	return !slices.ContainsFunc(c.members, func(member *ir.Value) bool {
 		return s.readers[member] > 0 && size(member.Shape) == size(c.domain)
@@ -110,7 +112,8 @@ func loopShape(node *ir.Value) []int {
 func (c *chain) admits(node, input *ir.Value) bool {
 	const mostMembers = 512
 	common, ok := ir.Broadcast(c.domain, loopShape(node))
-	return ok && slices.Equal(common, c.domain) && len(c.members) < mostMembers && stageOf(node) == stageOf(c.members[0]) &&
+	return ok && slices.Equal(common, c.domain) && len(c.members) < mostMembers &&
+		stageOf(node) == stageOf(c.members[0]) &&
 		sameShape(input, owner(input)) && fused.CanRead(c.domain, input.Shape)
 }
 

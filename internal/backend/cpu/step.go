@@ -48,7 +48,8 @@ func (m *Machine) newStep(group []*ir.Value, stored map[*ir.Value]bool) *step {
 	program := programOf(group, inputs)
 	for i, node := range group {
 		if stored[node] {
-			s.outputs, program.Outputs = append(s.outputs, whole(m.arrayFor(node))), append(program.Outputs, len(inputs)+i)
+			s.outputs = append(s.outputs, whole(m.arrayFor(node)))
+			program.Outputs = append(program.Outputs, len(inputs)+i)
 		}
 	}
 	s.program = &program
@@ -190,7 +191,8 @@ func programOf(group, inputs []*ir.Value) (program fused.Program) {
 			}
 			instruction.Operands = append(instruction.Operands, number)
 		}
-		program.Instructions, numbers[node] = append(program.Instructions, instruction), len(inputs)+i
+		program.Instructions = append(program.Instructions, instruction)
+		numbers[node] = len(inputs) + i
 	}
 	return program
 }

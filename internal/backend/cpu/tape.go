@@ -83,7 +83,11 @@ func newKernelRunner(k *native.Kernel, op *ir.Op) *kernelRunner {
 	if k.ExpectGradients != nil {
 		k.ExpectGradients()
 	}
-	return &kernelRunner{Kernel: k, result: value.NewBuffer(op.Dtype, op.Size()), joints: map[*gorgonia.Node]*jointResult{}}
+	return &kernelRunner{
+		Kernel: k,
+		result: value.NewBuffer(op.Dtype, op.Size()),
+		joints: map[*gorgonia.Node]*jointResult{},
+	}
 }
 
 func (r *kernelRunner) Run(inputs []value.Buffer) (value.Buffer, error) {

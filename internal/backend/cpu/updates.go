@@ -51,7 +51,8 @@ func (s *step) writeOver(leaf, output *array) bool {
 		}
 		isLater := len(s.inputs)+i > s.program.Outputs[which]
 		for _, operand := range instruction.Operands {
-			if operand < len(s.inputs) && s.inputs[operand].array == leaf && (isLater || s.inputs[operand].length != leaf.count) {
+			if operand < len(s.inputs) && s.inputs[operand].array == leaf &&
+				(isLater || s.inputs[operand].length != leaf.count) {
 				return false
 			}
 		}

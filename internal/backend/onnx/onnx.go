@@ -47,7 +47,8 @@ func Write(w io.Writer, p *ir.Program, m Model) (err error) {
 	taken := map[string]bool{}
 	declare := func(field fieldNumber, name string, shape []int) {
 		if taken[name] || name == "" || name[0] == innerMark {
-			ir.Failf("the name %q cannot stand for an input or an output: each needs its own, which does not start with %q", name, innerMark)
+			ir.Failf("the name %q cannot stand for an input or an output: each needs its own, "+
+				"which does not start with %q", name, innerMark)
 		}
 		taken[name] = true
 		g.message.addMessage(field, valueInfo(name, shape))

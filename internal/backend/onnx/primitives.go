@@ -47,8 +47,13 @@ func (g *graph) emit(v *ir.Value) string {
 
 var functionNames = map[kernel.Function]string{
 	kernel.Abs: "Abs", kernel.Sqrt: "Sqrt", kernel.Exp: "Exp", kernel.Log: "Log", kernel.Sin: "Sin", kernel.Cos: "Cos",
-	kernel.Tanh: "Tanh", kernel.Floor: "Floor", kernel.Add: "Add", kernel.Sub: "Sub", kernel.Mul: "Mul", kernel.Div: "Div",
-	kernel.Pow: "Pow", kernel.Minimum: "Min", kernel.Maximum: "Max", kernel.Less: "Less", kernel.Equal: "Equal",
+	kernel.Tanh:  "Tanh",
+	kernel.Floor: "Floor",
+	kernel.Add:   "Add",
+	kernel.Sub:   "Sub",
+	kernel.Mul:   "Mul",
+	kernel.Div:   "Div",
+	kernel.Pow:   "Pow", kernel.Minimum: "Min", kernel.Maximum: "Max", kernel.Less: "Less", kernel.Equal: "Equal",
 }
 
 func (g *graph) elementwise(f kernel.Function, in []string, shape []int) string {
@@ -92,7 +97,8 @@ func (g *graph) gather(l ir.Lookup, x, indices string) string {
 	if l.Shared {
 		return g.nodeWith("Gather", []string{x, g.reshape(indices, l.Picks)}, intAttribute("axis", 1))
 	}
-	return g.nodeWith("GatherElements", []string{x, g.reshape(indices, l.Outer, l.Picks, l.Inner)}, intAttribute("axis", 1))
+	return g.nodeWith("GatherElements", []string{x, g.reshape(indices, l.Outer, l.Picks, l.Inner)},
+		intAttribute("axis", 1))
 }
 
 func (g *graph) scatter(l ir.Lookup, picked, indices string) string {
@@ -101,6 +107,8 @@ func (g *graph) scatter(l ir.Lookup, picked, indices string) string {
 	if l.Shared {
 		indices = g.node("Expand", g.reshape(indices, l.Picks, 1), g.ints(shape...))
 	}
-	inputs := []string{g.Zeros([]int{l.Outer, l.Length, l.Inner}), g.reshape(indices, shape...), g.reshape(picked, shape...)}
+	inputs := []string{
+		g.Zeros([]int{l.Outer, l.Length, l.Inner}), g.reshape(indices, shape...), g.reshape(picked, shape...),
+	}
 	return g.nodeWith("ScatterElements", inputs, intAttribute("axis", 1), textAttribute("reduction", "add"))
 }

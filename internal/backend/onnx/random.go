@@ -36,10 +36,12 @@ func (g *graph) bitsOf(numbers string) string {
 	x := g.cast(numbers, float64Type)
 	size := g.node("Max", g.node("Abs", x), double(math.SmallestNonzeroFloat32))
 	// The margin is far below the step between two float32 values, and above the logarithm's rounding.
-	exponent := g.cast(g.node("Add", g.node("Div", g.node("Log", size), double(math.Ln2)), double(bias+1e-10)), int64Type)
+	exponent := g.cast(g.node("Add", g.node("Div", g.node("Log", size), double(math.Ln2)), double(bias+1e-10)),
+		int64Type)
 	power := g.node("Pow", double(2), g.node("Sub", g.cast(exponent, float64Type), double(bias)))
 	fraction := g.node("Mul", g.node("Sub", g.node("Div", size, power), double(1)), double(1<<fractionBits))
-	bits := g.node("Add", g.node("Mul", g.cast(exponent, uint64Type), g.word(1<<fractionBits)), g.cast(fraction, uint64Type))
+	bits := g.node("Add", g.node("Mul", g.cast(exponent, uint64Type), g.word(1<<fractionBits)),
+		g.cast(fraction, uint64Type))
 	isAboveZero := func(y string) string { return g.cast(g.node("Less", double(0), y), uint64Type) }
 	sign := g.node("Mul", isAboveZero(g.node("Neg", x)), g.word(1<<63))
 	return g.node("Add", g.node("Mul", bits, isAboveZero(g.node("Abs", x))), sign)

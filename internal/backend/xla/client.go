@@ -41,11 +41,13 @@ func Open(name string, count int) (backend.Backend, error) {
 	}
 	client, err := shared.Get(path, newClient)
 	if err != nil {
-		return nil, fmt.Errorf("the XLA plugin %s did not start: check that its device and driver are there: %w", path, brief(err))
+		return nil, fmt.Errorf("the XLA plugin %s did not start: check that its device and driver are there: %w",
+			path, brief(err))
 	}
 	rank, _ := strconv.Atoi(os.Getenv("OMPI_COMM_WORLD_LOCAL_RANK"))
 	if rank < 0 || count > client.NumDevices()/(rank+1) {
-		return nil, fmt.Errorf("%s has %d devices, which is too few for %d in each of %d processes", name, client.NumDevices(), count, rank+1)
+		return nil, fmt.Errorf("%s has %d devices, which is too few for %d in each of %d processes",
+			name, client.NumDevices(), count, rank+1)
 	}
 	b := &Backend{client: client}
 	for i := range count {
@@ -62,7 +64,8 @@ func newClient(path string) (client *pjrt.Client, err error) {
 	}
 	pjrt.SuppressAbseilLoggingHack(func() {
 		var plugin *pjrt.Plugin
-		if plugin, err = pjrt.GetPlugin(path); err != nil {
+		plugin, err = pjrt.GetPlugin(path)
+		if err != nil {
 			return
 		}
 		var options pjrt.NamedValuesMap
@@ -105,7 +108,8 @@ func send[E float32 | float64 | int32](b *Backend, values []E) (*buffer, error) 
 	own := &buffer{owner: b}
 	own.holders.Store(1)
 	for _, device := range b.devices {
-		sent, err := b.client.BufferFromHost().FromFlatDataWithDimensions(values, []int{len(values)}).ToDeviceNum(device).Done()
+		sent, err := b.client.BufferFromHost().FromFlatDataWithDimensions(values, []int{len(values)}).
+			ToDeviceNum(device).Done()
 		if err != nil {
 			own.Release()
 			return nil, brief(err)
@@ -130,7 +134,8 @@ func (b *Backend) upload(host value.Buffer) (own *buffer, err error) {
 
 // Upload is that of [backend.Backend].
 func (b *Backend) Upload(host value.Buffer) (backend.Buffer, error) {
-	if sent, ok := b.ahead.Load(host.Start()); ok && sent.(*buffer).length == host.Len() && b.ahead.CompareAndDelete(host.Start(), sent) {
+	sent, ok := b.ahead.Load(host.Start())
+	if ok && sent.(*buffer).length == host.Len() && b.ahead.CompareAndDelete(host.Start(), sent) {
 		return sent.(*buffer), nil
 	}
 	own, err := b.upload(host)

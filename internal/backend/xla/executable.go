@@ -32,18 +32,26 @@ type executable struct {
 
 // Compile is that of [backend.Backend].
 func (b *Backend) Compile(p *ir.Program, o backend.Options) (backend.Executable, error) {
-	module, err := stablehlo.Write(p, stablehlo.Options{BFloat16: o.BFloat16, Devices: len(b.devices), Batched: o.Batched})
+	module, err := stablehlo.Write(p, stablehlo.Options{
+		BFloat16: o.BFloat16, Devices: len(b.devices), Batched: o.Batched,
+	})
 	if err != nil {
 		return nil, err
 	}
-	e := &executable{Module: module, owner: b, arguments: make([]*buffer, len(module.Leaves)), places: map[*gorgonia.Node]int{}}
+	e := &executable{
+		Module:    module,
+		owner:     b,
+		arguments: make([]*buffer, len(module.Leaves)),
+		places:    map[*gorgonia.Node]int{},
+	}
 	// A plugin's parser may read on until it finds a zero, so there is one just past the end.
 	text := append([]byte(module.Text), 0)
 	compilation := b.client.Compile().WithStableHLO(text[:len(module.Text)])
 	if len(b.devices) > 1 {
 		compilation = compilation.WithShardy(len(b.devices)).WithDeviceAssignment(b.devices)
 	}
-	if e.loaded, err = compilation.Done(); err != nil {
+	e.loaded, err = compilation.Done()
+	if err != nil {
 		return nil, brief(err)
 	}
 	for i, leaf := range module.Leaves {
@@ -143,14 +151,16 @@ func (e *executable) Run() error {
 	return e.Failure(verdicts.Doubles())
 }
 
-// checkAlone counts the processes that have a part of the batch. A module cannot wait for their sums in the middle of a run.
+// checkAlone counts the processes that have a part of the batch.
+// A module cannot wait for their sums in the middle of a run.
 func (e *executable) checkAlone() error {
 	parts := []float64{1}
 	if e.exchange != nil {
 		e.exchange(parts)
 	}
 	if parts[0] > 1 {
-		return errors.New("on a device, batch normalisation cannot span several processes: give one process all the devices")
+		return errors.New("on a device, batch normalisation cannot span several processes: " +
+			"give one process all the devices")
 	}
 	return nil
 }

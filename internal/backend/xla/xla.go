@@ -1,4 +1,5 @@
-// Package xla is the back end that runs StableHLO through a PJRT plugin, as on a GPU. It needs the build tag xla, and so cgo.
+// Package xla is the back end that runs StableHLO through a PJRT plugin, as on a GPU.
+// It needs the build tag xla, and so cgo.
 package xla
 
 import (
@@ -19,7 +20,9 @@ func PluginPath(name string) (string, error) {
 		return filepath.Abs(name)
 	}
 	inPython := map[string]string{
-		"cuda": "jax_plugins/xla_cuda*/xla_cuda_plugin.so", "rocm": "jax_plugins/xla_rocm*/xla_rocm_plugin.so", "tpu": "libtpu/libtpu.so",
+		"cuda": "jax_plugins/xla_cuda*/xla_cuda_plugin.so",
+		"rocm": "jax_plugins/xla_rocm*/xla_rocm_plugin.so",
+		"tpu":  "libtpu/libtpu.so",
 	}
 	if inPython[name] == "" {
 		return "", fmt.Errorf("the device must be cpu, cuda, rocm, tpu or the path of an XLA plugin, got %q", name)
@@ -31,7 +34,8 @@ func PluginPath(name string) (string, error) {
 			return found[len(found)-1], nil
 		}
 	}
-	return "", fmt.Errorf("there is no XLA plugin for %s: run pip install \"jax[%[1]s]\", or give the path of one", name)
+	return "", fmt.Errorf("there is no XLA plugin for %s: run pip install \"jax[%[1]s]\", or give the path of one",
+		name)
 }
 
 // pythonPrefixes lists where pip may have put a package, with the active environment first.

@@ -18,7 +18,8 @@ import (
 // header, and otherwise those of the table's variables. Writing turns such attributes back into cards.
 
 func frameOf(system string) string {
-	switch system = strings.ToLower(system); system {
+	system = strings.ToLower(system)
+	switch system {
 	case "g", "gal", "galactic":
 		return "galactic"
 	case "c", "q", "cel", "celestial", "equ", "equatorial", "icrs", "fk5", "j2000":
@@ -67,7 +68,9 @@ func (f *file) cards() map[string]stored.Attribute {
 	var count, room, status int32
 	f.cardCount(f.handle, &count, &room, &status)
 	attributes := map[string]stored.Attribute{}
-	name, value, comment := make([]byte, cardBytes+1), make([]byte, cardBytes+1), make([]byte, cardBytes+1)
+	name := make([]byte, cardBytes+1)
+	value := make([]byte, cardBytes+1)
+	comment := make([]byte, cardBytes+1)
 	for number := int32(1); number <= count; number++ {
 		status = 0
 		f.card(f.handle, number, &name[0], &value[0], &comment[0], &status)

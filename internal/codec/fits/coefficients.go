@@ -48,7 +48,9 @@ func (f *file) describeCoefficients(unit int32) (_ *almTable, err error) {
 // each must run on the libraries' thread.
 func (t *almTable) each(visit func(l, m int, parts [2]float64)) error {
 	const piece, mostDegrees = 1 << 14, 1 << 15
-	indices, reals, imaginaries := make([]float64, piece), make([]float64, piece), make([]float64, piece)
+	indices := make([]float64, piece)
+	reals := make([]float64, piece)
+	imaginaries := make([]float64, piece)
 	for first := int64(0); first < t.index.count; first += piece {
 		n := min(piece, t.index.count-first)
 		err := cmp.Or(

@@ -24,7 +24,8 @@ type functions struct {
 
 var cfitsio = library.Library[functions]{
 	Name: "cfitsio", Oldest: 5, Newest: 14, Files: "FITS files",
-	Packages: "libcfitsio10 or libcfitsio-dev on Debian and Ubuntu, cfitsio on Fedora, in Homebrew and from conda-forge",
+	Packages: "libcfitsio10 or libcfitsio-dev on Debian and Ubuntu, cfitsio on Fedora, " +
+		"in Homebrew and from conda-forge",
 	Bind: func(b *library.Binder, f *functions) {
 		library.Bind(b, &f.openOnDisk, "ffdkopn")
 		library.Bind(b, &f.close, "ffclos")

@@ -110,8 +110,12 @@ func scattered(index, values column, pixels int) func(dst []float64, first int64
 		if index.count != values.count {
 			return fmt.Errorf("there are %d pixel numbers for %d values", index.count, values.count)
 		}
-		numbers, listed, seen := make([]float64, index.count), make([]float64, index.count), make([]bool, pixels)
-		if err := library.OnThread(func() error { return cmp.Or(index.read(numbers, 0), values.read(listed, 0)) }); err != nil {
+		numbers := make([]float64, index.count)
+		listed := make([]float64, index.count)
+		seen := make([]bool, pixels)
+		if err := library.OnThread(func() error {
+			return cmp.Or(index.read(numbers, 0), values.read(listed, 0))
+		}); err != nil {
 			return err
 		}
 		for i := range dst {
@@ -119,7 +123,8 @@ func scattered(index, values column, pixels int) func(dst []float64, first int64
 		}
 		for i, number := range numbers {
 			if !(number >= 0 && number < float64(pixels)) || number != math.Trunc(number) || seen[int(number)] {
-				return fmt.Errorf("the pixels must be from 0 to %d, and each listed once, but number %d is %v", pixels-1, i, number)
+				return fmt.Errorf("the pixels must be from 0 to %d, and each listed once, but number %d is %v",
+					pixels-1, i, number)
 			}
 			seen[int(number)] = true
 			if at := int64(number) - first; at >= 0 && at < int64(len(dst)) {

@@ -15,21 +15,28 @@ import (
 	"github.com/sphaera/sphaera/internal/system/library"
 )
 
-// Magic starts a FITS file.
-const Magic = "SIMPLE  ="
+// magic starts a FITS file.
+const magic = "SIMPLE  ="
 
 // Format is FITS, plain or compressed with gzip.
-var Format = stored.Format{Holds: holds, Open: open, Endings: []string{".fits", ".fit"}, Named: true, OwnOrder: true, Create: create}
+var Format = stored.Format{
+	Holds:    holds,
+	Open:     open,
+	Endings:  []string{".fits", ".fit"},
+	Named:    true,
+	OwnOrder: true,
+	Create:   create,
+}
 
 func holds(s stored.Source) bool {
 	if !s.HasAt(0, "\x1f\x8b") {
-		return s.HasAt(0, Magic)
+		return s.HasAt(0, magic)
 	}
-	start := make([]byte, len(Magic))
+	start := make([]byte, len(magic))
 	if plain, err := gzip.NewReader(io.NewSectionReader(s, 0, s.Size)); err == nil {
 		_, _ = io.ReadFull(plain, start) // a short one is no FITS
 	}
-	return string(start) == Magic
+	return string(start) == magic
 }
 
 // A file is open in CFITSIO.
@@ -62,7 +69,8 @@ var columnTypes = map[int32]stored.Type{
 // failure returns the status as an error, and clears it.
 func (f *file) failure() error {
 	status, text := f.status, make([]byte, 81)
-	switch f.status = 0; status {
+	f.status = 0
+	switch status {
 	case 0:
 		return nil
 	case endOfFile, readError:
@@ -83,7 +91,8 @@ func (f *file) text(name string) string {
 func open(s stored.Source) (*stored.File, error) {
 	f := &file{}
 	return &f.File, library.OnThread(func() (err error) {
-		if f.functions, err = cfitsio.Load(); err != nil {
+		f.functions, err = cfitsio.Load()
+		if err != nil {
 			return err
 		}
 		if f.openOnDisk(&f.handle, s.Path, 0, &f.status) != 0 {
@@ -126,7 +135,8 @@ func (f *file) describeTables() (err error) {
 		f.Variables = append(f.Variables, coefficientsOf(sets))
 	}
 	if len(f.Variables) == 0 {
-		return errors.New("the FITS file has no binary table of HEALPix pixels or coefficients, or is cut off before it")
+		return errors.New("the FITS file has no binary table of HEALPix pixels or coefficients, " +
+			"or is cut off before it")
 	}
 	return nil
 }

@@ -70,9 +70,11 @@ func create(w io.WriterAt, contents *stored.File) (stored.Put, error) {
 		}
 	}
 	if nside == 0 {
-		return nil, errors.New("a FITS file holds maps on a healpix grid, and nothing else: choose that grid, or a name that ends in .nc")
+		return nil, errors.New("a FITS file holds maps on a healpix grid, and nothing else: choose that grid, " +
+			"or a name that ends in .nc")
 	}
-	if t.pixels, t.repeat = int64(12*nside*nside), 1024; t.pixels%t.repeat != 0 {
+	t.pixels, t.repeat = int64(12*nside*nside), 1024
+	if t.pixels%t.repeat != 0 {
 		t.repeat = int64(4 * nside)
 	}
 	var columns header
@@ -84,14 +86,16 @@ func create(w io.WriterAt, contents *stored.File) (stored.Put, error) {
 		}
 		for i := range fields {
 			name := v.Name
-			if count++; fields > 1 {
+			count++
+			if fields > 1 {
 				name = fmt.Sprint(name, "_", i)
 			}
 			columns.text(fmt.Sprint("TTYPE", count), name)
 			columns.text(fmt.Sprint("TFORM", count), fmt.Sprint(t.repeat, map[int]string{4: "E", 8: "D"}[v.Type.Size]))
 			columns.text(fmt.Sprint("TUNIT", count), v.Text("units"))
 		}
-		t.starts, convention = append(t.starts, t.starts[len(t.starts)-1]+fields*t.repeat*int64(v.Type.Size)), cmp.Or(convention, v.Text(stored.PolarizationConvention))
+		t.starts = append(t.starts, t.starts[len(t.starts)-1]+fields*t.repeat*int64(v.Type.Size))
+		convention = cmp.Or(convention, v.Text(stored.PolarizationConvention))
 	}
 	columns.text("POLCCONV", convention)
 	system, err := systemOf(contents.Attributes, t.variables)
@@ -151,7 +155,8 @@ func (t *table) put(w io.WriterAt, start int64) stored.Put {
 				}
 			}
 			raw = kind.Append(raw[:0], run[:count])
-			if _, err := w.WriteAt(raw, start+row*rowBytes+t.starts[variable]+(field*t.repeat+inRow)*int64(kind.Size)); err != nil {
+			if _, err := w.WriteAt(raw,
+				start+row*rowBytes+t.starts[variable]+(field*t.repeat+inRow)*int64(kind.Size)); err != nil {
 				return err
 			}
 			first, values = first+int64(count), values[count:]

@@ -108,7 +108,8 @@ func (f *file) dropRepeats(s *series) error {
 }
 
 func (f *file) haveSameValues(g *grid, a, b field) bool {
-	first, second := make([]float64, stored.Count(g.axes)), make([]float64, stored.Count(g.axes))
+	first := make([]float64, stored.Count(g.axes))
+	second := make([]float64, stored.Count(g.axes))
 	isSame := func(x, y float64) bool { return x == y || math.IsNaN(x) && math.IsNaN(y) }
 	return f.decode(first, g, a) == nil && f.decode(second, g, b) == nil && slices.EqualFunc(first, second, isSame)
 }

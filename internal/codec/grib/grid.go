@@ -13,7 +13,8 @@ import (
 	"github.com/sphaera/sphaera/internal/legendre"
 )
 
-// A grid describes a message's points as CF would. The coordinates come from its corners, since ecCodes's own do not follow every scanning order.
+// A grid describes a message's points as CF would.
+// The coordinates come from its corners, since ecCodes's own do not follow every scanning order.
 type grid struct {
 	group       string
 	axes        []stored.Axis
@@ -34,14 +35,21 @@ func (f *file) gridOf(m message) *grid {
 		return f.grids[key]
 	}
 	g := &grid{group: fmt.Sprint("grid", len(f.grids), "/"), alternates: m.has("alternativeRowScanning")}
-	kind, points, rows := m.text("gridType"), m.number("numberOfDataPoints"), m.number("Nj")
+	kind := m.text("gridType")
+	points := m.number("numberOfDataPoints")
+	rows := m.number("Nj")
 	switch isGaussian := strings.HasSuffix(kind, "_gg"); {
-	case !slices.Contains([]string{"regular_ll", "regular_gg", "rotated_ll", "rotated_gg", "reduced_gg", "reduced_ll"}, kind):
-		g.unreadable = fmt.Errorf("the GRIB grid is of the type %q, which is regional, spectral or without coordinates: only latitude–longitude and Gaussian grids are read", kind)
+	case !slices.Contains([]string{
+		"regular_ll", "regular_gg", "rotated_ll", "rotated_gg", "reduced_gg", "reduced_ll",
+	}, kind):
+		g.unreadable = fmt.Errorf("the GRIB grid is of the type %q, which is regional, "+
+			"spectral or without coordinates: only latitude–longitude and Gaussian grids are read", kind)
 	case points < 1 || points > mostPoints || rows < 1 || rows > mostRows:
-		g.unreadable = fmt.Errorf("the GRIB grid has %.0f points in %.0f rows, where the limits are %d and %d", points, rows, mostPoints, mostRows)
+		g.unreadable = fmt.Errorf("the GRIB grid has %.0f points in %.0f rows, where the limits are %d and %d",
+			points, rows, mostPoints, mostRows)
 	case isGaussian && rows != 2*m.number("N"):
-		g.unreadable = fmt.Errorf("the grid is regional: it has %.0f of a Gaussian grid's %.0f rings", rows, 2*m.number("N"))
+		g.unreadable = fmt.Errorf("the grid is regional: it has %.0f of a Gaussian grid's %.0f rings",
+			rows, 2*m.number("N"))
 	case strings.HasPrefix(kind, "reduced"):
 		g.unreadable = g.layReduced(f, m, latitudesOf(m, int(rows), isGaussian))
 	default:
@@ -81,7 +89,8 @@ func longitudesOf(m message) (first, extent float64) {
 	if m.has("iScansNegatively") {
 		way = -1
 	}
-	if extent = way * (m.number("longitudeOfLastGridPointInDegrees") - first); extent <= 0 {
+	extent = way * (m.number("longitudeOfLastGridPointInDegrees") - first)
+	if extent <= 0 {
 		extent += 360
 	}
 	return first, way * extent
@@ -89,8 +98,10 @@ func longitudesOf(m message) (first, extent float64) {
 
 func (g *grid) addCoordinates(latitudes, longitudes []float64, latitudeAxis, longitudeAxis stored.Axis) {
 	g.coordinates = []*stored.Variable{
-		coordinate(g.group+"latitude", []stored.Axis{latitudeAxis}, latitudes, "units", "degrees_north", "standard_name", "latitude"),
-		coordinate(g.group+"longitude", []stored.Axis{longitudeAxis}, longitudes, "units", "degrees_east", "standard_name", "longitude"),
+		coordinate(g.group+"latitude", []stored.Axis{latitudeAxis}, latitudes, "units", "degrees_north",
+			"standard_name", "latitude"),
+		coordinate(g.group+"longitude", []stored.Axis{longitudeAxis}, longitudes, "units", "degrees_east",
+			"standard_name", "longitude"),
 	}
 }
 
@@ -101,7 +112,8 @@ func (g *grid) layRegular(f *file, m message, latitudes []float64) error {
 	}
 	first, extent := longitudesOf(m)
 	g.axes = []stored.Axis{f.newAxis("latitude", len(latitudes)), f.newAxis("longitude", int(columns))}
-	if g.addCoordinates(latitudes, spread(first, first+extent, int(columns)), g.axes[0], g.axes[1]); m.has("jPointsAreConsecutive") {
+	g.addCoordinates(latitudes, spread(first, first+extent, int(columns)), g.axes[0], g.axes[1])
+	if m.has("jPointsAreConsecutive") {
 		slices.Reverse(g.axes)
 	}
 	g.rows = slices.Repeat([]int{g.axes[1].Len}, g.axes[0].Len)
@@ -120,7 +132,8 @@ func (g *grid) layReduced(f *file, m message, rings []float64) error {
 	var latitudes, longitudes []float64
 	for j, length := range lengths {
 		for k := range int(length) {
-			latitudes, longitudes = append(latitudes, rings[j]), append(longitudes, first+math.Copysign(360, extent)*float64(k)/length)
+			latitudes = append(latitudes, rings[j])
+			longitudes = append(longitudes, first+math.Copysign(360, extent)*float64(k)/length)
 		}
 		g.rows = append(g.rows, int(length))
 	}
@@ -134,9 +147,17 @@ func (g *grid) rotate(f *file, m message) error {
 	if m.has("angleOfRotationInDegrees") {
 		return errors.New("the GRIB grid is turned about its own rotated pole, which is not read")
 	}
-	g.mapping = &stored.Variable{Name: g.group + "pole", Attributes: stored.Texts("grid_mapping_name", "rotated_latitude_longitude")}
-	g.mapping.Attributes["grid_north_pole_latitude"] = stored.Attribute{Numbers: []float64{-m.number("latitudeOfSouthernPoleInDegrees")}, Type: stored.Float64}
-	g.mapping.Attributes["grid_north_pole_longitude"] = stored.Attribute{Numbers: []float64{m.number("longitudeOfSouthernPoleInDegrees") - 180}, Type: stored.Float64}
+	g.mapping = &stored.Variable{
+		Name:       g.group + "pole",
+		Attributes: stored.Texts("grid_mapping_name", "rotated_latitude_longitude"),
+	}
+	g.mapping.Attributes["grid_north_pole_latitude"] = stored.Attribute{
+		Numbers: []float64{-m.number("latitudeOfSouthernPoleInDegrees")}, Type: stored.Float64,
+	}
+	g.mapping.Attributes["grid_north_pole_longitude"] = stored.Attribute{
+		Numbers: []float64{m.number("longitudeOfSouthernPoleInDegrees") - 180},
+		Type:    stored.Float64,
+	}
 	for _, c := range g.coordinates {
 		c.Attributes = stored.Texts("units", "degrees", "standard_name", "grid_"+c.Text("standard_name"))
 	}

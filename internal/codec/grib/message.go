@@ -23,7 +23,9 @@ type functions struct {
 }
 
 var eccodes = library.Library[functions]{
-	Name: "eccodes", Files: "GRIB files", Packages: "libeccodes0 on Debian and Ubuntu, eccodes on Fedora, in Homebrew and from conda-forge",
+	Name:     "eccodes",
+	Files:    "GRIB files",
+	Packages: "libeccodes0 on Debian and Ubuntu, eccodes on Fedora, in Homebrew and from conda-forge",
 	Bind: func(b *library.Binder, f *functions) {
 		library.Bind(b, &f.open, "codes_handle_new_from_message_copy")
 		library.Bind(b, &f.close, "codes_handle_delete")

@@ -33,7 +33,9 @@ func placeOf(m message) place {
 	}
 	p.member = m.number("number")
 	p.hasMember = p.member != 0 || m.has("numberOfForecastsInEnsemble")
-	p.level, p.top, p.bottom = m.number("level"), m.number("topLevel"), m.number("bottomLevel")
+	p.level = m.number("level")
+	p.top = m.number("topLevel")
+	p.bottom = m.number("bottomLevel")
 	first, second := m.surfaceTypes()
 	p.isLayer = second != noSurface || p.top != p.bottom
 	if first != isobaric {
@@ -120,7 +122,8 @@ func (c *coordinates) addBounds(v *stored.Variable, low, high func(place) float6
 		ends = append(ends, low(f.place), high(f.place))
 	}
 	bounds := coordinate(v.Name+"_bnds", []stored.Axis{c.along, c.newAxis("bnds", 2)}, ends)
-	v.Attributes["bounds"], c.Variables = stored.Attribute{Text: bounds.Name}, append(c.Variables, bounds)
+	v.Attributes["bounds"] = stored.Attribute{Text: bounds.Name}
+	c.Variables = append(c.Variables, bounds)
 }
 
 func (c *coordinates) any(holds func(place) bool) bool {
@@ -165,7 +168,8 @@ func (c *coordinates) addLevels(q quantity) {
 			scale = 100
 		}
 	}
-	top, bottom := func(p place) float64 { return p.top / scale }, func(p place) float64 { return p.bottom / scale }
+	top := func(p place) float64 { return p.top / scale }
+	bottom := func(p place) float64 { return p.bottom / scale }
 	layerAt := map[float64][2]float64{}
 	isAmbiguous := c.any(func(p place) bool {
 		earlier, known := layerAt[p.level]

@@ -16,7 +16,8 @@ type record []span
 
 const magic, ending = "GRIB", "7777"
 
-// nextMessage returns where the first message from an offset on starts, or −1. Bulletins and padding put a little before each.
+// nextMessage returns where the first message from an offset on starts, or −1.
+// Bulletins and padding put a little before each.
 func nextMessage(s stored.Source, from int64) int64 {
 	const mostBetween = 4096
 	if s.ReaderAt == nil {
@@ -34,6 +35,7 @@ func nextMessage(s stored.Source, from int64) int64 {
 
 // scan finds the fields from the messages' own lengths, so that a file which is cut off is not taken for a shorter one.
 func scan(s stored.Source) (records []record, err error) {
+	const shortestMessage = 20
 	const mostPadding = 4096
 	end := int64(0)
 	for start := nextMessage(s, 0); start >= 0; start = nextMessage(s, end) {
@@ -42,15 +44,17 @@ func scan(s stored.Source) (records []record, err error) {
 			return nil, stored.ErrCutOff
 		}
 		whole := span{start, lengthOf(s, start, head)}
-		if end = start + whole.length; end > s.Size {
+		end = start + whole.length
+		if end > s.Size {
 			return nil, stored.CutOff(s.Size, end)
 		}
-		if whole.length < 20 || !s.HasAt(end-4, ending) {
+		if whole.length < shortestMessage || !s.HasAt(end-4, ending) {
 			return nil, fmt.Errorf("the GRIB message at byte %d is damaged: it does not end where it says", start)
 		}
 		own := []record{{whole}}
 		if head[7] == 2 {
-			if own, err = fieldsOf(s, whole); err != nil {
+			own, err = fieldsOf(s, whole)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -89,7 +93,8 @@ func fieldsOf(s stored.Source, message span) (records []record, err error) {
 	for at := message.start + 16; at < end; {
 		_, err := s.ReadAt(head, at)
 		section, number := span{at, int64(binary.BigEndian.Uint32(head))}, head[4]
-		if at += section.length; err != nil || section.length < 5 || at > end || number < 1 || number > data {
+		at += section.length
+		if err != nil || section.length < 5 || at > end || number < 1 || number > data {
 			return nil, fmt.Errorf("the GRIB message at byte %d is damaged: its sections do not fit it", message.start)
 		}
 		if number == bitmap && head[5] == earlierBitmap {
@@ -97,7 +102,8 @@ func fieldsOf(s stored.Source, message span) (records []record, err error) {
 		} else if number == bitmap && head[5] != noBitmap {
 			lastBitmap = section
 		}
-		if sections[number] = section; number == data {
+		sections[number] = section
+		if number == data {
 			records = append(records, append(record(slices.Clone(sections[:])), span{end, 4}))
 		}
 	}

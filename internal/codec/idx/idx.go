@@ -15,10 +15,12 @@ import (
 
 // Read returns the shape and the values of a file that must have so many axes.
 func Read(r io.Reader, axes int) (shape []int, data []byte, err error) {
-	if r, err = Decompressed(r); err != nil {
+	r, err = Decompressed(r)
+	if err != nil {
 		return nil, nil, err
 	}
-	if shape, err = readHeader(r, axes); err != nil {
+	shape, err = readHeader(r, axes)
+	if err != nil {
 		return nil, nil, err
 	}
 	size, err := value.Size(shape)

@@ -49,7 +49,9 @@ func openClassic(r io.ReaderAt, size int64) (*stored.File, error) {
 			v.Unwritten = unwritten(v.code)
 			file.Variables = append(file.Variables, v.Variable)
 		default:
-			file.Texts = append(file.Texts, asTexts(v.Variable, true, func() ([]string, error) { return v.strings(r, recordSize) }))
+			file.Texts = append(file.Texts, asTexts(v.Variable, true, func() ([]string, error) {
+				return v.strings(r, recordSize)
+			}))
 		}
 	}
 	return file, nil
@@ -80,7 +82,8 @@ func recordLayout(all []placed) (begin, size int64) {
 		if !v.record {
 			continue
 		}
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			begin, unpadded = v.begin, v.slabBytes()
 		}
 		size = min(size+padded(v.slabBytes()), stored.TooMany)
@@ -96,7 +99,8 @@ func (v placed) reader(r io.ReaderAt, recordSize int64) func(dst []float64, firs
 	return func(dst []float64, first int64) error {
 		for len(dst) > 0 {
 			count := min(int64(len(dst)), slab-first%slab)
-			if err := stored.ReadAt(dst[:count], r, v.begin+first/slab*recordSize+first%slab*int64(v.Type.Size), v.Type); err != nil {
+			if err := stored.ReadAt(dst[:count], r, v.begin+first/slab*recordSize+first%slab*int64(v.Type.Size),
+				v.Type); err != nil {
 				return err
 			}
 			dst, first = dst[count:], first+count

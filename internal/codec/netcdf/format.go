@@ -18,7 +18,10 @@ const (
 // Classic is CDF-1, 2 and 5.
 var Classic = stored.Format{
 	Holds: func(s stored.Source) bool {
-		return s.HasAt(0, ClassicMagic) && slices.ContainsFunc([]byte{0, 1, 2, 3, 4, 5, 6, 7, 8}, func(version byte) bool { return s.HasAt(3, string(version)) })
+		return s.HasAt(0, ClassicMagic) &&
+			slices.ContainsFunc([]byte{0, 1, 2, 3, 4, 5, 6, 7, 8}, func(version byte) bool {
+				return s.HasAt(3, string(version))
+			})
 	},
 	Open:    func(s stored.Source) (*stored.File, error) { return openClassic(s, s.Size) },
 	Endings: []string{".nc", ".cdf"}, Named: true, Create: create,
@@ -78,9 +81,16 @@ const (
 )
 
 var types = map[typeCode]stored.Type{
-	1: big(stored.Signed, 1), charCode: big(stored.Unsigned, 1), 3: big(stored.Signed, 2), intCode: big(stored.Signed, 4),
+	1:         big(stored.Signed, 1),
+	charCode:  big(stored.Unsigned, 1),
+	3:         big(stored.Signed, 2),
+	intCode:   big(stored.Signed, 4),
 	floatCode: big(stored.Float, 4), doubleCode: big(stored.Float, 8),
-	7: big(stored.Unsigned, 1), 8: big(stored.Unsigned, 2), 9: big(stored.Unsigned, 4), 10: big(stored.Signed, 8), 11: big(stored.Unsigned, 8),
+	7:  big(stored.Unsigned, 1),
+	8:  big(stored.Unsigned, 2),
+	9:  big(stored.Unsigned, 4),
+	10: big(stored.Signed, 8),
+	11: big(stored.Unsigned, 8),
 }
 
 func big(kind stored.Kind, size int) stored.Type {

@@ -121,7 +121,8 @@ func (h *headerReader) variables(dimensions []stored.Axis) (variables []placed) 
 			case dimensions[id].Len == 0 && len(v.Axes) > 0:
 				h.damaged("variable %.40q has the record dimension after another", v.Name)
 			default:
-				v.Axes, v.record = append(v.Axes, dimensions[id]), v.record || dimensions[id].Len == 0
+				v.Axes = append(v.Axes, dimensions[id])
+				v.record = v.record || dimensions[id].Len == 0
 			}
 		}
 		v.Attributes, v.code = h.attributes(), h.typeCode()

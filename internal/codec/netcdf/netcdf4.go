@@ -44,7 +44,8 @@ func open4(s stored.Source) (*stored.File, error) {
 func openInLibrary(path string) (*stored.File, error) {
 	f := &file4{axes: map[[2]int32]stored.Axis{}}
 	return &f.File, library.OnThread(func() (err error) {
-		if f.functions, err = libnetcdf.Load(); err != nil {
+		f.functions, err = libnetcdf.Load()
+		if err != nil {
 			return err
 		}
 		if !f.ok(f.open(path, 0, &f.id)) {
@@ -54,7 +55,8 @@ func openInLibrary(path string) (*stored.File, error) {
 		var count int32
 		f.ok(f.inqNatts(f.id, &count))
 		f.Attributes = f.attributes(f.id, global, count)
-		if f.describeGroup(f.id, ""); f.err != nil {
+		f.describeGroup(f.id, "")
+		if f.err != nil {
 			f.close(f.id)
 			return f.err
 		}
@@ -140,8 +142,11 @@ func (f *file4) describeVariable(group, id int32, prefix string) {
 	for _, dimension := range dimensions[:rank] {
 		v.Axes = append(v.Axes, f.axis(group, dimension))
 	}
-	if v.Attributes = f.attributes(group, id, attributes); code == charCode || code == stringCode {
-		f.Texts = append(f.Texts, asTexts(v.Variable, code == charCode, func() ([]string, error) { return v.strings(code) }))
+	v.Attributes = f.attributes(group, id, attributes)
+	if code == charCode || code == stringCode {
+		f.Texts = append(f.Texts, asTexts(v.Variable, code == charCode, func() ([]string, error) {
+			return v.strings(code)
+		}))
 		return
 	}
 	v.prepare()

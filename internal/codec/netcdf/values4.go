@@ -45,7 +45,8 @@ func (v variable4) failure(status int32) error {
 	if name == "" {
 		name = "an HDF5 filter"
 	}
-	return fmt.Errorf("%q is compressed with %s, for which the system's libnetcdf lacks the plugin: set HDF5_PLUGIN_PATH to a folder that has it, "+
+	return fmt.Errorf("%q is compressed with %s, for which the system's libnetcdf lacks the plugin: "+
+		"set HDF5_PLUGIN_PATH to a folder that has it, "+
 		"or %s to a library that does, such as conda-forge's", v.Name, name, libnetcdf.Variable())
 }
 
@@ -113,5 +114,7 @@ func (v variable4) strings(code typeCode) (texts []string, err error) {
 	for _, pointer := range pointers {
 		texts = append(texts, goString(pointer))
 	}
-	return texts, library.OnThread(func() error { return v.file.failure(v.file.freeString(uint(len(pointers)), &pointers[0])) })
+	return texts, library.OnThread(func() error {
+		return v.file.failure(v.file.freeString(uint(len(pointers)), &pointers[0]))
+	})
 }

@@ -49,7 +49,8 @@ func createVersion(w io.WriterAt, contents *stored.File, version byte) (stored.P
 	var offsets []int64
 	var later []stored.Type
 	for _, e := range entries {
-		if e.begin, end = end, end+e.size(); e.values == nil {
+		e.begin, end = end, end+e.size()
+		if e.values == nil {
 			offsets, later = append(offsets, e.begin), append(later, types[e.code])
 		} else if _, err := w.WriteAt(append(e.values, make([]byte, -len(e.values)&3)...), e.begin); err != nil {
 			return nil, err
@@ -93,7 +94,11 @@ func codeFor(t stored.Type, values []float64) typeCode {
 	switch {
 	case t.Kind == stored.Float && t.Size == 4:
 		return floatCode
-	case t.Integer() && values != nil && !slices.ContainsFunc(values, func(v float64) bool { return !(math.Abs(v) < math.MaxInt32) || v != math.Trunc(v) }):
+	case t.Integer() &&
+		values != nil &&
+		!slices.ContainsFunc(values, func(v float64) bool {
+			return !(math.Abs(v) < math.MaxInt32) || v != math.Trunc(v)
+		}):
 		return intCode
 	}
 	return doubleCode
@@ -110,7 +115,8 @@ func header(version byte, attributes map[string]stored.Attribute, entries []*ent
 	for _, e := range entries {
 		for _, axis := range e.Axes {
 			if _, known := numberOf[axis.Name]; !known {
-				numberOf[axis.Name], dimensions = len(dimensions), append(dimensions, axis)
+				numberOf[axis.Name] = len(dimensions)
+				dimensions = append(dimensions, axis)
 			}
 		}
 	}

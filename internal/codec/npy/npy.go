@@ -90,7 +90,9 @@ var (
 )
 
 func parseHeader(text string) (*stored.Variable, error) {
-	descr, order, shape := descrEntry.FindStringSubmatch(text), orderEntry.FindStringSubmatch(text), shapeEntry.FindStringSubmatch(text)
+	descr := descrEntry.FindStringSubmatch(text)
+	order := orderEntry.FindStringSubmatch(text)
+	shape := shapeEntry.FindStringSubmatch(text)
 	if descr == nil || order == nil || shape == nil {
 		return nil, fmt.Errorf("the header is damaged: %.80q", text)
 	}
@@ -141,7 +143,8 @@ func Header(kind stored.Kind, shape []int) []byte {
 	for _, n := range shape {
 		lengths += fmt.Sprint(n, ", ")
 	}
-	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }", descr, strings.TrimSuffix(lengths, " "))
+	text := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }",
+		descr, strings.TrimSuffix(lengths, " "))
 	text += strings.Repeat(" ", alignment-1-(lead+len(text))%alignment) + "\n"
 	return append(binary.LittleEndian.AppendUint16([]byte(Magic+"\x01\x00"), uint16(len(text))), text...)
 }
@@ -157,9 +160,9 @@ var (
 		Endings: []string{".npy"}, Create: create,
 	}
 	Archive = stored.Format{
-		Holds: func(s stored.Source) bool { return s.HasAt(0, ArchiveMagic+"\x03") || s.HasAt(0, ArchiveMagic+"\x05") },
+		Holds: func(s stored.Source) bool { return s.HasAt(0, archiveMagic+"\x03") || s.HasAt(0, archiveMagic+"\x05") },
 		Open: func(s stored.Source) (*stored.File, error) {
-			variables, err := OpenArchive(s, s.Size)
+			variables, err := openArchive(s, s.Size)
 			return &stored.File{Variables: variables}, err
 		},
 	}
@@ -175,7 +178,8 @@ func create(w io.WriterAt, contents *stored.File) (stored.Put, error) {
 	header := Header(first.Type.Kind, shape)
 	offsets := make([]int64, count)
 	for i, v := range contents.Variables {
-		if offsets[i] = int64(len(header)) + 8*int64(i)*first.Len(); !slices.Equal(v.Shape(), first.Shape()) {
+		offsets[i] = int64(len(header)) + 8*int64(i)*first.Len()
+		if !slices.Equal(v.Shape(), first.Shape()) {
 			return nil, fmt.Errorf("one array cannot hold the shapes %v and %v", first.Shape(), v.Shape())
 		}
 	}

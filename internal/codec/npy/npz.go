@@ -12,8 +12,8 @@ import (
 	"github.com/sphaera/sphaera/internal/codec/stored"
 )
 
-// ArchiveMagic starts every .npz file.
-const ArchiveMagic = "PK"
+// archiveMagic starts every .npz file.
+const archiveMagic = "PK"
 
 const (
 	// maxInflated bounds a compressed array, which is unpacked in memory.
@@ -22,8 +22,8 @@ const (
 	bestDeflation = 1032
 )
 
-// OpenArchive describes the numeric arrays in a .npz file of the given size.
-func OpenArchive(r io.ReaderAt, size int64) ([]*stored.Variable, error) {
+// openArchive describes the numeric arrays in a .npz file of the given size.
+func openArchive(r io.ReaderAt, size int64) ([]*stored.Variable, error) {
 	archive, err := zip.NewReader(r, size)
 	if err != nil {
 		return nil, fmt.Errorf("%w or damaged, since its list of contents cannot be read (%w)", stored.ErrCutOff, err)
@@ -81,8 +81,10 @@ func verify(r io.ReaderAt, member *zip.File) (io.ReaderAt, error) {
 	var inflated bytes.Buffer
 	sink := io.Discard
 	if member.Method != zip.Store {
-		if sink = &inflated; member.UncompressedSize64 > maxInflated {
-			return nil, fmt.Errorf("it unpacks to more than the limit of %d GiB: save it without compression", maxInflated>>30)
+		sink = &inflated
+		if member.UncompressedSize64 > maxInflated {
+			return nil, fmt.Errorf("it unpacks to more than the limit of %d GiB: save it without compression",
+				maxInflated>>30)
 		}
 	}
 	contents, err := member.Open()

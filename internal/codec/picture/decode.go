@@ -4,8 +4,6 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
-	"image/jpeg"
-	"image/png"
 	"io"
 	"math"
 )
@@ -32,11 +30,7 @@ func Decode(file *io.SectionReader) (*Picture, error) {
 	if err != nil {
 		return nil, err
 	}
-	decode := png.Decode
-	if h.Lossy {
-		decode = jpeg.Decode
-	}
-	decoded, err := decode(fromStart(file))
+	decoded, err := decodeImage(fromStart(file), h.Lossy)
 	if err != nil {
 		return nil, explained(err)
 	}
@@ -61,7 +55,10 @@ func (p *Picture) take(decoded image.Image) {
 	case *image.Gray:
 		p.samples, stride, p.perPixel = m.Pix, m.Stride, 1
 	case *image.Gray16:
-		p.samples, stride, p.perPixel, p.sampleBytes = m.Pix, m.Stride, 1, 2
+		p.samples = m.Pix
+		stride = m.Stride
+		p.perPixel = 1
+		p.sampleBytes = 2
 	case *image.Paletted:
 		p.samples, stride, p.perPixel = m.Pix, m.Stride, 1
 		for _, entry := range m.Palette {

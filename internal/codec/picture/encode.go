@@ -9,7 +9,6 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
-	"image/png"
 	"io"
 	"math"
 	"slices"
@@ -42,7 +41,7 @@ func WriteColours(w io.Writer, planes [][]float64, width int, deep bool) error {
 			canvas.SetRGBA64(i%width, i/width, color.RGBA64{R: level(r), G: level(g), B: level(b), A: math.MaxUint16})
 		}
 	}
-	return png.Encode(w, canvas)
+	return encodePNG(w, canvas)
 }
 
 // A MaskForm is a way to store classes. Masks that belong together have the same one.
@@ -130,7 +129,7 @@ func WriteMask(w io.Writer, codes []float64, width int, form MaskForm) (err erro
 		}
 		err = WriteColours(&encoded, [][]float64{levels}, width, true)
 	} else {
-		err = png.Encode(&encoded, form.draw(codes, width))
+		err = encodePNG(&encoded, form.draw(codes, width))
 	}
 	if err != nil {
 		return err

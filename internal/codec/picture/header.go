@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"image"
 	"image/color"
-	"image/jpeg"
-	"image/png"
 	"io"
 	"slices"
 )
@@ -25,8 +23,8 @@ const (
 	JPEGMagic = "\xff\xd8\xff"
 )
 
-// Holds reports whether a file that starts with these bytes is a PNG or a JPEG.
-func Holds(start []byte) bool {
+// isPicture reports whether a file that starts with these bytes is a PNG or a JPEG.
+func isPicture(start []byte) bool {
 	return bytes.HasPrefix(start, []byte(PNGMagic)) || bytes.HasPrefix(start, []byte(JPEGMagic))
 }
 
@@ -49,15 +47,15 @@ type Header struct {
 // ReadHeader reads no pixels. It is an error if there are more than [MaxPixels].
 func ReadHeader(file *io.SectionReader) (h Header, err error) {
 	start := bytesAt(file, 0, len(PNGMagic))
-	if !Holds(start) {
+	if !isPicture(start) {
 		return h, errors.New("it is neither a PNG nor a JPEG")
 	}
 	h.Lossy = string(start) != PNGMagic
-	configOf, scan := png.DecodeConfig, h.scanPNG
+	scan := h.scanPNG
 	if h.Lossy {
-		configOf, scan = jpeg.DecodeConfig, h.scanJPEG
+		scan = h.scanJPEG
 	}
-	config, err := configOf(fromStart(file))
+	config, err := decodeConfig(fromStart(file), h.Lossy)
 	switch {
 	case err != nil:
 		return h, explained(err)
@@ -95,7 +93,7 @@ func explained(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return errCutOff
 	}
-	if _, unsupported := errors.AsType[jpeg.UnsupportedError](err); unsupported {
+	if isUnusualJPEG(err) {
 		return fmt.Errorf("%w: save the picture as a PNG, or as an ordinary JPEG", err)
 	}
 	return fmt.Errorf("the picture is damaged: %w", err)

@@ -56,7 +56,8 @@ func (f File) Save(path string) error {
 	metadata := map[string]string{}
 	maps.Copy(metadata, f.Metadata)
 	metadata[ChecksumKey] = blankChecksum
-	header, data := map[string]json.RawMessage{metadataKey: marshal(metadata)}, []byte(nil)
+	header := map[string]json.RawMessage{metadataKey: marshal(metadata)}
+	data := []byte(nil)
 	// The wider values go first, which keeps all of them aligned.
 	for _, single := range []bool{false, true} {
 		for _, name := range slices.Sorted(maps.Keys(f.Tensors)) {
@@ -149,7 +150,8 @@ func Parse(raw []byte) (File, error) {
 			return File{}, fmt.Errorf("%.60q: %w", name, err)
 		}
 	}
-	if digits, has := f.Metadata[ChecksumKey]; has && digits != checksum(bytes.Replace(head, checksumEntry(digits), checksumEntry(blankChecksum), 1), data) {
+	digits, has := f.Metadata[ChecksumKey]
+	if has && digits != checksum(bytes.Replace(head, checksumEntry(digits), checksumEntry(blankChecksum), 1), data) {
 		return f, errors.New("its checksum does not match")
 	}
 	return f, nil
@@ -183,7 +185,8 @@ func (f *File) add(name string, description, data []byte, unclaimed *int64) erro
 	t := Tensor{Shape: e.Shape, Values: make([]float64, count), Single: size < 8}
 	if e.Dtype == "BF16" {
 		for i := range t.Values {
-			t.Values[i] = float64(math.Float32frombits(uint32(binary.LittleEndian.Uint16(data[from+2*int64(i):])) << 16))
+			t.Values[i] = float64(math.Float32frombits(uint32(binary.LittleEndian.Uint16(data[from+2*int64(i):])) <<
+				16))
 		}
 	} else {
 		stored.Type{Kind: stored.Float, Size: size}.Decode(t.Values, data[from:to])

@@ -6,6 +6,7 @@ const (
 	SkyFrame = "coordinate_frame"
 	// PolarizationConvention has its POLCCONV: COSMO, or IAU, under which U has the other sign.
 	PolarizationConvention = "polarization_convention"
-	// RelativeToGrid is 1 if the parts of a vector in GRIB follow a rotated grid, and 0 if the earth. cfgrib has the same.
+	// RelativeToGrid is 1 if the parts of a vector in GRIB follow a rotated grid, and 0 if the earth.
+	// cfgrib has the same.
 	RelativeToGrid = "GRIB_uvRelativeToGrid"
 )

@@ -17,7 +17,8 @@ type Chunks struct {
 	Shape []int
 	// Clipped says that a chunk at an edge holds only what lies inside the variable. Otherwise it is padded.
 	Clipped bool
-	// Unpack returns the chunk with the given place along each axis, row by row, in the variable's type. It may use spare's memory.
+	// Unpack returns the chunk with the given place along each axis, row by row, in the variable's type.
+	// It may use spare's memory.
 	Unpack func(place []int, spare []byte) ([]byte, error)
 }
 
@@ -26,7 +27,11 @@ type Chunks struct {
 // A chunk that spans many times is needed again for each of them. So all the chunks of the present
 // span are kept: in memory up to a bound that all variables share, and beyond that in a temporary file.
 func (v *Variable) ReadInChunks(c Chunks) {
-	v.chunks = &chunkCache{Chunks: c, variable: v, spanAxes: 1 + slices.IndexFunc(c.Shape, func(n int) bool { return n > 1 })}
+	v.chunks = &chunkCache{
+		Chunks:   c,
+		variable: v,
+		spanAxes: 1 + slices.IndexFunc(c.Shape, func(n int) bool { return n > 1 }),
+	}
 	if v.chunks.spanAxes == 0 {
 		v.chunks.spanAxes = len(c.Shape)
 	}
@@ -61,7 +66,8 @@ type keptChunk struct {
 	offset int64
 }
 
-// EachBox covers count values from first on, in row-major order, with the largest boxes that fit. at is where a box starts among them.
+// EachBox covers count values from first on, in row-major order, with the largest boxes that fit.
+// at is where a box starts among them.
 func EachBox(axes []Axis, first int64, count int, visit func(at int, start, lengths []int) error) error {
 	start, lengths := make([]int, len(axes)), make([]int, len(axes))
 	for at := 0; at < count; {
@@ -71,7 +77,9 @@ func EachBox(axes []Axis, first int64, count int, visit func(at int, start, leng
 			if whole {
 				lengths[i] = min(axis.Len-start[i], (count-at)/box)
 			}
-			place, box, whole = place/int64(axis.Len), box*lengths[i], whole && lengths[i] == axis.Len
+			place = place / int64(axis.Len)
+			box = box * lengths[i]
+			whole = whole && lengths[i] == axis.Len
 		}
 		if err := visit(at, start, lengths); err != nil {
 			return err
@@ -121,12 +129,17 @@ func (c *chunkCache) read(dst []float64, first int64) error {
 // copyOut decodes what one chunk has of a box.
 func (c *chunkCache) copyOut(dst []float64, start, lengths, place []int) error {
 	rank, t := len(place), c.variable.Type
-	corner, shape, low, last := make([]int, rank), slices.Clone(c.Shape), make([]int, rank), make([]int, rank)
+	corner := make([]int, rank)
+	shape := slices.Clone(c.Shape)
+	low := make([]int, rank)
+	last := make([]int, rank)
 	for axis, n := range c.Shape {
-		if corner[axis] = place[axis] * n; c.Clipped {
+		corner[axis] = place[axis] * n
+		if c.Clipped {
 			shape[axis] = min(n, c.variable.Axes[axis].Len-corner[axis])
 		}
-		low[axis], last[axis] = max(start[axis], corner[axis]), min(start[axis]+lengths[axis], corner[axis]+n)-1
+		low[axis] = max(start[axis], corner[axis])
+		last[axis] = min(start[axis]+lengths[axis], corner[axis]+n) - 1
 	}
 	from := offsetIn(low, corner, shape)
 	raw, err := c.bytesOf(place, from*t.Size, (offsetIn(last, corner, shape)+1)*t.Size)
@@ -188,7 +201,8 @@ func (c *chunkCache) keep(raw []byte) (_ keptChunk, err error) {
 		return keptChunk{memory: raw}, nil
 	}
 	if c.overflow == nil {
-		if c.overflow, err = os.CreateTemp("", "sphaera-chunks-"); err == nil {
+		c.overflow, err = os.CreateTemp("", "sphaera-chunks-")
+		if err == nil {
 			_ = os.Remove(c.overflow.Name()) // where the system allows it, not even a kill leaves the file behind
 		}
 	}
@@ -196,7 +210,8 @@ func (c *chunkCache) keep(raw []byte) (_ keptChunk, err error) {
 		_, err = c.overflow.WriteAt(raw, c.overflown)
 	}
 	if err != nil {
-		return keptChunk{}, fmt.Errorf("the chunks span many fields, and need room in the temporary folder, which TMPDIR sets: %w", err)
+		return keptChunk{}, fmt.Errorf("the chunks span many fields, and need room in the temporary folder, "+
+			"which TMPDIR sets: %w", err)
 	}
 	c.idle, c.overflown = append(c.idle, raw), c.overflown+int64(len(raw))
 	return keptChunk{offset: c.overflown - int64(len(raw))}, nil
@@ -216,8 +231,10 @@ func (c *chunkCache) close() (err error) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	c.forgetSpan()
-	if c.idle = nil; c.overflow != nil {
-		if err = c.overflow.Close(); !errors.Is(err, os.ErrClosed) {
+	c.idle = nil
+	if c.overflow != nil {
+		err = c.overflow.Close()
+		if !errors.Is(err, os.ErrClosed) {
 			_ = os.Remove(c.overflow.Name())
 		}
 		c.overflow = nil

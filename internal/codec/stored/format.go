@@ -16,7 +16,8 @@ type Format struct {
 
 	// Endings are those of the names that are written in this format, with their dot.
 	Endings []string
-	// Named is true if the format keeps the names of axes, and coordinates. Otherwise it takes the data variables alone.
+	// Named is true if the format keeps the names of axes, and coordinates.
+	// Otherwise it takes the data variables alone.
 	Named bool
 	// OwnOrder is true if the points must be written in the order of the grid, and not in that of their source.
 	OwnOrder bool

@@ -19,8 +19,10 @@ const (
 var (
 	unitsPattern = regexp.MustCompile(`(?:^|[^a-z])(?:deg(?:ree)?s?|°)[ _]?(n|north|e|east)(?:$|[^a-z])`)
 	// A lone s needs something before it, or "degrees" would count as south.
-	reversedPattern = regexp.MustCompile(`(?:^|[^a-z])(?:(?:deg(?:ree)?s?|°)[ _]?(w|west|south)|(?:deg(?:ree)?s?[ _]|° ?)(s))(?:$|[^a-z])`)
-	namePattern     = regexp.MustCompile(`^(?:nav_|grid_|c|g\d_)?(?:(colat(?:itude)?)|(lat(?:itude?)?)|(lon(?:g|gitude?)?|lng))s?(?:[^a-z]|$)`)
+	reversedPattern = regexp.MustCompile(`(?:^|[^a-z])(?:(?:deg(?:ree)?s?|°)[ _]?(w|west|south)|` +
+		`(?:deg(?:ree)?s?[ _]|° ?)(s))(?:$|[^a-z])`)
+	namePattern = regexp.MustCompile(
+		`^(?:nav_|grid_|c|g\d_)?(?:(colat(?:itude)?)|(lat(?:itude?)?)|(lon(?:g|gitude?)?|lng))s?(?:[^a-z]|$)`)
 	// meshSuffix is that of MPAS's latCell and its kin.
 	meshSuffix   = regexp.MustCompile(`(?:Cell|Edge|Vertex)$`)
 	boundPattern = regexp.MustCompile(`bnds|bounds|edges|vert|weight`)
@@ -28,7 +30,8 @@ var (
 
 // RoleOfUnits knows degrees_north, degreeE and their kin.
 func RoleOfUnits(units string) Role {
-	if match := reversedPattern.FindStringSubmatch(strings.ToLower(units)); match != nil && strings.HasPrefix(match[1], "w") {
+	if match := reversedPattern.FindStringSubmatch(strings.ToLower(units)); match != nil &&
+		strings.HasPrefix(match[1], "w") {
 		return Longitude
 	} else if match != nil {
 		return Latitude

@@ -38,9 +38,11 @@ type Variable struct {
 	Read func(dst []float64, first int64) error
 	// Direct says that Read goes straight to the values, so that many short reads cost no more than one long one.
 	Direct bool
-	// Strings takes the place of Read in a variable of text. It gives nil for one that is too large, or of a kind that is not read.
+	// Strings takes the place of Read in a variable of text.
+	// It gives nil for one that is too large, or of a kind that is not read.
 	Strings func() ([]string, error)
-	// Unwritten has the value that the format gives to places that were never written, unless a _FillValue says otherwise.
+	// Unwritten has the value that the format gives to places that were never written, unless a
+	// _FillValue says otherwise.
 	Unwritten []float64
 	// Unreadable is why Read will fail, if that is known beforehand.
 	Unreadable error

@@ -32,7 +32,8 @@ type Column struct {
 
 	codeOf  map[string]int32
 	decimal mark
-	// doubts has, for each of the Values, the mark that may be decimal or not. doubtLine has the first line with each mark.
+	// doubts has, for each of the Values, the mark that may be decimal or not.
+	// doubtLine has the first line with each mark.
 	doubts    []mark
 	doubtLine [comma + 1]int
 }
@@ -50,12 +51,15 @@ func (c *Column) Encoded() *Column {
 	if c.Codes != nil {
 		return c
 	}
-	coded, codeOf := &Column{Name: c.Name, Role: c.Role, Err: c.Err, Codes: make([]int32, len(c.Values))}, map[uint64]int32{}
+	coded := &Column{Name: c.Name, Role: c.Role, Err: c.Err, Codes: make([]int32, len(c.Values))}
+	codeOf := map[uint64]int32{}
 	for row, v := range c.Values {
 		code, known := codeOf[math.Float64bits(v)]
 		if !known {
-			code, codeOf[math.Float64bits(v)] = int32(len(codeOf)), int32(len(coded.Values))
-			coded.Values, coded.Texts = append(coded.Values, v), append(coded.Texts, strconv.FormatFloat(v, 'f', -1, 64))
+			code = int32(len(codeOf))
+			codeOf[math.Float64bits(v)] = int32(len(coded.Values))
+			coded.Values = append(coded.Values, v)
+			coded.Texts = append(coded.Texts, strconv.FormatFloat(v, 'f', -1, 64))
 			if !math.IsNaN(v) {
 				coded.Numbers++
 			}
@@ -86,7 +90,8 @@ func newColumn(i int, h header, firstCell string, rowsBefore, rowsExpected int) 
 	if c.Label || c.Role != stored.NoRole {
 		c.codeOf, c.Codes = map[string]int32{}, make([]int32, 0, rowsExpected)
 	} else {
-		c.Values, c.doubts = make([]float64, 0, rowsExpected), make([]mark, 0, rowsExpected)
+		c.Values = make([]float64, 0, rowsExpected)
+		c.doubts = make([]mark, 0, rowsExpected)
 	}
 	for range rowsBefore {
 		c.add("", 0, false)
@@ -101,7 +106,8 @@ func (c *Column) add(cell string, line int, angle bool) {
 			code, cell = int32(len(c.Texts)), strings.Clone(cell)
 			c.codeOf[cell], c.Texts = code, append(c.Texts, cell)
 		}
-		if c.Codes = append(c.Codes, code); known {
+		c.Codes = append(c.Codes, code)
+		if known {
 			return
 		}
 	}
@@ -112,13 +118,18 @@ func (c *Column) add(cell string, line int, angle bool) {
 	n, ok := parse(cell)
 	if ok {
 		c.Numbers++
-	} else if n = (number{value: math.NaN()}); c.Err == nil && !isMissing(cell) {
+	} else {
+		n = number{value: math.NaN()}
+	}
+	if !ok && c.Err == nil && !isMissing(cell) {
 		c.Err = fmt.Errorf("line %d has %.40q in column %.40q, which is not a finite number", line, cell, c.Name)
 	}
 	if c.doubtLine[n.doubtful] == 0 {
 		c.doubtLine[n.doubtful] = line
 	}
-	c.Values, c.doubts, c.decimal = append(c.Values, n.value), append(c.doubts, n.doubtful), c.decimal|n.decimal
+	c.Values = append(c.Values, n.value)
+	c.doubts = append(c.doubts, n.doubtful)
+	c.decimal |= n.decimal
 }
 
 // settleMarks decides cells like 1,234 by the other cells of their column, or else by the mark of the coordinates.
@@ -137,7 +148,8 @@ func (c *Column) settleMarks(elsewhere mark, delimiter rune) {
 		case decimal == (point|comma)&^m:
 			c.Values[i] = math.Round(1000 * c.Values[i])
 		case c.Err == nil:
-			c.Err = fmt.Errorf("line %d is ambiguous: column %.40q could hold %v or %.0f, so save it without thousands separators, or with another number of decimals than three",
+			c.Err = fmt.Errorf("line %d is ambiguous: column %.40q could hold %v or %.0f, "+
+				"so save it without thousands separators, or with another number of decimals than three",
 				c.doubtLine[m], c.Name, c.Values[i], 1000*c.Values[i])
 		}
 	}

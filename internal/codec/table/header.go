@@ -23,7 +23,9 @@ func roleOf(name string) stored.Role {
 
 // headerOf reads a row as names, of which one must be a latitude and one a longitude.
 func headerOf(r row, role func(string) stored.Role) (header, bool) {
-	lat := slices.IndexFunc(r.cells, func(name string) bool { return role(name) == stored.Latitude || role(name) == stored.Colatitude })
+	lat := slices.IndexFunc(r.cells, func(name string) bool {
+		return role(name) == stored.Latitude || role(name) == stored.Colatitude
+	})
 	lon := slices.IndexFunc(r.cells, func(name string) bool { return role(name) == stored.Longitude })
 	return header{names: r.cells, angles: [2]int{lat, lon}, named: true}, lat >= 0 && lon >= 0
 }

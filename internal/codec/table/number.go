@@ -25,14 +25,18 @@ type number struct {
 	doubtful mark
 }
 
-var missingWords = []string{"", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "missing", "-", "--", "—", "?"}
+var missingWords = []string{
+	"", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none", "missing", "-", "--", "—", "?",
+}
 
 func isMissing(cell string) bool { return slices.Contains(missingWords, strings.ToLower(cell)) }
 
 var (
-	spellings = strings.NewReplacer("−", "-", "–", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", " ", "'", " ", "D", "e", "d", "e")
+	spellings = strings.NewReplacer("−", "-", "–", "-", "\u00a0", " ", "\u202f", " ", "\u2009", " ", "’", " ", "'", " ",
+		"D", "e", "d", "e")
 	// The groups are the sign, the whole part, the decimal mark, the decimals and the exponent.
-	grouped = regexp.MustCompile(`^([-+]?)([1-9]\d{0,2}(?:(?: \d{3})+|(?:,\d{2,3})*,\d{3}|(?:\.\d{3})+))(?:([.,])(\d*))?([eE][-+]?\d+)?$`)
+	grouped = regexp.MustCompile(`^([-+]?)([1-9]\d{0,2}(?:(?: \d{3})+|(?:,\d{2,3})*,\d{3}|(?:\.\d{3})+))` +
+		`(?:([.,])(\d*))?([eE][-+]?\d+)?$`)
 )
 
 func parseNumber(cell string) (number, bool) {
@@ -66,7 +70,8 @@ func parsePlain(cell string) (number, bool) {
 		return n, err == nil
 	}
 	whole, decimals := strings.TrimLeft(cell[:at], "+-"), cell[at+1:]
-	if len(whole) >= 1 && len(whole) <= 3 && whole[0] != '0' && len(decimals) == 3 && !strings.ContainsAny(decimals, "eE") {
+	if len(whole) >= 1 && len(whole) <= 3 && whole[0] != '0' && len(decimals) == 3 &&
+		!strings.ContainsAny(decimals, "eE") {
 		n.doubtful = markOf(cell[at:])
 	} else {
 		n.decimal = markOf(cell[at:])
@@ -103,7 +108,8 @@ func parseGrouped(cell string) (number, bool) {
 }
 
 // An angle has degrees, perhaps minutes and seconds, and perhaps a hemisphere before or after them.
-var angle = regexp.MustCompile(`^([NSEW]?) ?([-+−]?[\d.,]+)(?:[°º:] ?(?:([\d.,]+)[:'′]? ?(?:([\d.,]+)["″]?)?)?)? ?([NSEW]?)$`)
+var angle = regexp.MustCompile(`^([NSEW]?) ?([-+−]?[\d.,]+)` +
+	`(?:[°º:] ?(?:([\d.,]+)[:'′]? ?(?:([\d.,]+)["″]?)?)?)? ?([NSEW]?)$`)
 
 // parseAngle also reads 12.5°S, W 30 and 12:30:00S.
 func parseAngle(cell string) (number, bool) {
@@ -118,7 +124,8 @@ func parseAngle(cell string) (number, bool) {
 	for i, part := range parts[3:5] {
 		if part != "" {
 			fraction, valid := parseNumber(part)
-			n.value, ok = n.value+math.Copysign(fraction.value, n.value)/math.Pow(60, float64(i+1)), ok && valid
+			n.value = n.value + math.Copysign(fraction.value, n.value)/math.Pow(60, float64(i+1))
+			ok = ok && valid
 		}
 	}
 	if strings.ContainsAny(parts[1]+parts[5], "SW") {

@@ -72,7 +72,8 @@ const commentMark = "\x00"
 type feed struct {
 	document
 	delimiter rune
-	// lines counts those of the document that have been given. The last of them are in record, which may have up to mostLines.
+	// lines counts those of the document that have been given.
+	// The last of them are in record, which may have up to mostLines.
 	lines, mostLines int
 	record           []byte
 	again, pending   []byte
@@ -87,7 +88,8 @@ func (f *feed) Read(p []byte) (int, error) {
 		if err := f.addLine(); err != nil {
 			return 0, err
 		}
-		if f.lines++; bytes.Equal(f.record, newline) {
+		f.lines++
+		if bytes.Equal(f.record, newline) {
 			f.record = f.record[:0]
 		}
 		f.pending = f.record[start:]
@@ -116,7 +118,8 @@ func (f *feed) addLine() error {
 		return io.EOF
 	}
 	// GMT starts comments with # and segments with >, and MATLAB comments with %.
-	if start := bytes.TrimLeft(line, " "); len(start) > 0 && strings.IndexByte("#%>", start[0]) >= 0 && !bytes.HasPrefix(start, []byte("#N/A")) {
+	start := bytes.TrimLeft(line, " ")
+	if len(start) > 0 && strings.IndexByte("#%>", start[0]) >= 0 && !bytes.HasPrefix(start, []byte("#N/A")) {
 		f.record, line = append(f.record, commentMark...), bytes.TrimLeft(start, "#%> ")
 	}
 	if f.delimiter == blanks {
@@ -126,13 +129,15 @@ func (f *feed) addLine() error {
 	return nil
 }
 
-// nextRecord also returns the record's first line. One with a stray quote is read again as a single line, or it could swallow the file.
+// nextRecord also returns the record's first line.
+// One with a stray quote is read again as a single line, or it could swallow the file.
 func (f *feed) nextRecord(records *csv.Reader) (cells []string, line int, err error) {
 	const mostLinesInRecord = 8
 	f.record, f.mostLines, records.LazyQuotes = f.record[:0], mostLinesInRecord, false
 	cells, err = records.Read()
 	if errors.Is(err, csv.ErrQuote) || errors.Is(err, csv.ErrBareQuote) {
-		f.lines, f.again = f.lines-bytes.Count(f.record, newline), slices.Concat(f.record, f.again)
+		f.lines = f.lines - bytes.Count(f.record, newline)
+		f.again = slices.Concat(f.record, f.again)
 		f.record, f.mostLines, records.LazyQuotes = f.record[:0], 1, true
 		cells, err = records.Read()
 	}
@@ -143,7 +148,9 @@ func (f *feed) nextRecord(records *csv.Reader) (cells []string, line int, err er
 func (d document) eachRow(delimiter rune, visit func(row) error) error {
 	lines := &feed{document: d, delimiter: delimiter}
 	records := csv.NewReader(lines)
-	records.Comma, records.FieldsPerRecord, records.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
+	records.Comma = delimiter
+	records.FieldsPerRecord = -1
+	records.TrimLeadingSpace = delimiter != '\t'
 	for {
 		cells, line, err := lines.nextRecord(records)
 		if errors.Is(err, io.EOF) {
@@ -154,7 +161,8 @@ func (d document) eachRow(delimiter rune, visit func(row) error) error {
 		r := row{line: line, width: len(cells)}
 		cells[0], r.comment = strings.CutPrefix(cells[0], commentMark)
 		for i, cell := range cells {
-			if cells[i] = strings.TrimSpace(cell); cells[i] != "" {
+			cells[i] = strings.TrimSpace(cell)
+			if cells[i] != "" {
 				r.cells = cells[:i+1]
 			}
 		}

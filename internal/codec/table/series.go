@@ -10,8 +10,8 @@ import (
 
 var timeName = regexp.MustCompile(`(?i)^(?:(?:valid_?|date)?time|timestamp|date|year|month|day|hour)(?:[^a-z]|$)`)
 
-// ErrNoSeries marks a table whose header names no time.
-var ErrNoSeries = errors.New("a table of a plain series needs a header with a column such as time, date or year")
+// errNoSeries marks a table whose header names no time.
+var errNoSeries = errors.New("a table of a plain series needs a header with a column such as time, date or year")
 
 // ErrHasPlaces marks a table whose header names a latitude and a longitude.
 var ErrHasPlaces = errors.New("its rows have a latitude and a longitude")
@@ -49,13 +49,13 @@ func ParseSeries(raw io.Reader) ([]*Column, error) {
 	})
 	names, found := seriesHeader(opening)
 	if !found {
-		return nil, errors.Join(ErrNoSeries, err)
+		return nil, errors.Join(errNoSeries, err)
 	}
 	if _, hasPlaces := headerOf(names, roleOf); hasPlaces {
 		return nil, ErrHasPlaces
 	}
 	var columns []*Column
-	for _, name := range names.cells[:min(len(names.cells), MaxColumns)] {
+	for _, name := range names.cells[:min(len(names.cells), maxColumns)] {
 		c := &Column{Name: name, Label: timeName.MatchString(name)}
 		if c.Label {
 			c.codeOf = map[string]int32{}
@@ -67,7 +67,8 @@ func ParseSeries(raw io.Reader) ([]*Column, error) {
 			return nil
 		}
 		if len(r.cells) > len(columns) {
-			return fmt.Errorf("line %d has %d cells, but the header has %d: if commas stand before decimals too, save the file with semicolons",
+			return fmt.Errorf("line %d has %d cells, but the header has %d: if commas stand before decimals too, "+
+				"save the file with semicolons",
 				r.line, len(r.cells), len(columns))
 		}
 		for i, c := range columns {

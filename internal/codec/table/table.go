@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// MaxColumns is the most columns that a table may have.
-const MaxColumns = 1024
+// maxColumns is the most columns that a table may have.
+const maxColumns = 1024
 
 // A Table has a cell in each column for each row of data.
 type Table struct {
@@ -62,7 +62,8 @@ func Parse(raw io.Reader, size int64) (*Table, error) {
 				stray = new(r)
 			}
 		case stray != nil:
-			return fmt.Errorf("line %d has no latitude and longitude: %.60q", stray.line, strings.Join(stray.cells, string(delimiter)))
+			return fmt.Errorf("line %d has no latitude and longitude: %.60q",
+				stray.line, strings.Join(stray.cells, string(delimiter)))
 		default:
 			return t.add(r, h, expected)
 		}
@@ -105,12 +106,14 @@ func (t *Table) knowsAngles(r row, h header) bool {
 func (t *Table) add(r row, h header, expected int) error {
 	const mostCellsLeftOut = 8
 	width := max(len(t.Columns), len(r.cells), len(h.names))
-	switch t.cells += len(r.cells); {
+	t.cells += len(r.cells)
+	switch {
 	case h.names != nil && len(r.cells) > len(h.names):
-		return fmt.Errorf("line %d has %d cells, but the header has %d: if commas stand before decimals too, save the file with semicolons",
+		return fmt.Errorf("line %d has %d cells, but the header has %d: if commas stand before decimals too, "+
+			"save the file with semicolons",
 			r.line, len(r.cells), len(h.names))
-	case width > MaxColumns:
-		return fmt.Errorf("the table has more than the limit of %d columns", MaxColumns)
+	case width > maxColumns:
+		return fmt.Errorf("the table has more than the limit of %d columns", maxColumns)
 	case width*t.Rows > mostCellsLeftOut*t.cells+1<<22:
 		return fmt.Errorf("the table has %d columns, but its rows leave nearly all of them out", width)
 	}

@@ -39,13 +39,15 @@ func ParseWords(raw io.Reader, count int, known func(name string) bool) ([]Words
 	}
 	names, all, named := cutHeader(all, count, known)
 	if len(all) == 0 || len(all) != count && !named {
-		return nil, fmt.Errorf("there are %d rows for %d samples: each needs one, with at most titles and a header above them", len(all), count)
+		return nil, fmt.Errorf("there are %d rows for %d samples: each needs one, "+
+			"with at most titles and a header above them", len(all), count)
 	}
 	count = len(all)
-	columns := make([]Words, min(max(len(names.cells), len(all[0].cells)), MaxColumns, 8*cells/count))
+	columns := make([]Words, min(max(len(names.cells), len(all[0].cells)), maxColumns, 8*cells/count))
 	for i := range columns {
 		c := &columns[i]
-		if c.Name = names.cell(i); names.cells == nil {
+		c.Name = names.cell(i)
+		if names.cells == nil {
 			c.Name = strconv.Itoa(i + 1)
 		}
 		for _, r := range all {
@@ -53,7 +55,8 @@ func ParseWords(raw io.Reader, count int, known func(name string) bool) ([]Words
 			if n, ok := parsePlain(cell); ok && n.doubtful == 0 && n.value == float64(int32(n.value)) {
 				cell = strconv.Itoa(int(n.value)) // so that 1 and 1.0 are one class
 			}
-			switch c.Cells = append(c.Cells, cell); {
+			c.Cells = append(c.Cells, cell)
+			switch {
 			case c.Err != nil:
 			case cell == "" || cell == "NA" || strings.EqualFold(cell, "nan") || cell == "#N/A":
 				c.Err = fmt.Errorf("line %d has no label in column %.40q", r.line, c.Name)
@@ -66,9 +69,11 @@ func ParseWords(raw io.Reader, count int, known func(name string) bool) ([]Words
 		switch {
 		case c.Err != nil:
 		case names.cells == nil && standsApart(c.Cells):
-			c.Err = fmt.Errorf("%.40q looks like a header, which leaves %d labels for %d samples: add the missing one, or a header", c.Cells[0], count-1, count)
+			c.Err = fmt.Errorf("%.40q looks like a header, which leaves %d labels for %d samples: "+
+				"add the missing one, or a header", c.Cells[0], count-1, count)
 		case len(names.cells) == 1 && slices.Contains(c.Cells, c.Name):
-			c.Err = fmt.Errorf("%.40q looks like a label, which makes %d for %d samples: remove one, or rename the header", c.Name, count+1, count)
+			c.Err = fmt.Errorf("%.40q looks like a label, which makes %d for %d samples: remove one, "+
+				"or rename the header", c.Name, count+1, count)
 		}
 	}
 	return columns, nil
@@ -90,12 +95,14 @@ func cutHeader(all []row, count int, known func(name string) bool) (names row, b
 	}
 	// A title is narrower than the rows, or is a phrase that none of them has.
 	isTitle := func(r row) bool {
-		return len(r.cells) < len(all[above].cells) || strings.Contains(strings.Join(r.cells, " "), " ") && !recurs(r, all[above:])
+		return len(r.cells) < len(all[above].cells) ||
+			strings.Contains(strings.Join(r.cells, " "), " ") && !recurs(r, all[above:])
 	}
 	if slices.ContainsFunc(all[:above-1], func(r row) bool { return !isTitle(r) }) {
 		return row{}, all, false
 	}
-	if names = all[above-1]; len(names.cells) == 1 && len(all[above].cells) > 1 {
+	names = all[above-1]
+	if len(names.cells) == 1 && len(all[above].cells) > 1 {
 		names = row{}
 	}
 	return names, all[above:], false
@@ -120,7 +127,8 @@ func splitsRows(rows []row) int {
 	return 0
 }
 
-// standsApart reports whether the first cell is the only word among numbers, or the only one of many that is not repeated.
+// standsApart reports whether the first cell is the only word among numbers, or the only one of
+// many that is not repeated.
 func standsApart(cells []string) bool {
 	const many = 10
 	counts, words := map[string]int{}, 0

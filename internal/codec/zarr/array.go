@@ -41,7 +41,9 @@ func (r *reader) addArray(folder, name string, m metadata) error {
 		codecs = append(codecs, *m.Compressor)
 	}
 	if m.Version != 2 {
-		a.chunks, a.separator, codecs = m.Grid.Settings.ChunkShape, cmp.Or(m.Keys.Settings.Separator, "."), m.Codecs
+		a.chunks = m.Grid.Settings.ChunkShape
+		a.separator = cmp.Or(m.Keys.Settings.Separator, ".")
+		codecs = m.Codecs
 		if m.Keys.Name != "v2" {
 			a.prefix, a.separator = "c", cmp.Or(m.Keys.Settings.Separator, "/")
 		}
@@ -69,14 +71,16 @@ func (r *reader) addArray(folder, name string, m metadata) error {
 
 	var numeric bool
 	dtype := m.dtype()
-	if v.Type, numeric = typeOf(dtype); !numeric {
+	v.Type, numeric = typeOf(dtype)
+	if !numeric {
 		v.Strings = func() ([]string, error) { return a.strings(v, dtype, codecs) }
 		r.file.Texts = append(r.file.Texts, v)
 		return nil
 	}
 	r.file.Variables = append(r.file.Variables, v)
 	// An array that cannot be read must not keep the others from it.
-	if v.Unreadable = a.prepare(v, m, codecs); v.Unreadable != nil {
+	v.Unreadable = a.prepare(v, m, codecs)
+	if v.Unreadable != nil {
 		v.Read = func([]float64, int64) error { return v.Unreadable }
 	}
 	return nil
@@ -101,14 +105,16 @@ func typeOf(name string) (t stored.Type, numeric bool) {
 		return t, false
 	}
 	t.Kind, t.BigEndian = stored.Kind((parts[2] + parts[4])[0]), parts[1] == ">"
-	if t.Size, _ = strconv.Atoi(parts[3] + parts[5]); parts[5] != "" {
+	t.Size, _ = strconv.Atoi(parts[3] + parts[5])
+	if parts[5] != "" {
 		t.Size /= 8
 	}
 	return t, t.Kind != stored.Float || t.Size > 1
 }
 
 func (a *array) prepare(v *stored.Variable, m metadata, codecs []codec) (err error) {
-	if a.pipeline, err = pipelineOf(codecs, a.chunks, v.Type.Size); err != nil {
+	a.pipeline, err = pipelineOf(codecs, a.chunks, v.Type.Size)
+	if err != nil {
 		return fmt.Errorf("the array %q: %w", v.Name, err)
 	}
 	v.Type.BigEndian, a.reversed = v.Type.BigEndian || a.bigEndian, a.reversed || a.transposed
@@ -190,7 +196,8 @@ var fixedText = regexp.MustCompile(`^"<U(\d+)"$|fixed_length_utf32.*"length_byte
 // strings reads one label, or a list of them.
 func (a *array) strings(v *stored.Variable, dtype string, codecs []codec) (texts []string, err error) {
 	const mostLabels, longestLabel = 1 << 20, 1 << 10
-	width, varying := longestLabel, slices.ContainsFunc(codecs, func(c codec) bool { return c.name() == "vlen-utf8" })
+	width := longestLabel
+	varying := slices.ContainsFunc(codecs, func(c codec) bool { return c.name() == "vlen-utf8" })
 	if parts := fixedText.FindStringSubmatch(strings.Join(strings.Fields(dtype), " ")); parts != nil {
 		letters, _ := strconv.Atoi(parts[1])
 		bytes, _ := strconv.Atoi(parts[2])
@@ -201,16 +208,20 @@ func (a *array) strings(v *stored.Variable, dtype string, codecs []codec) (texts
 	if len(v.Axes) > 1 || v.Len() > mostLabels || width == 0 {
 		return nil, nil
 	}
-	a.pipeline, err = pipelineOf(slices.DeleteFunc(slices.Clone(codecs), func(c codec) bool { return c.name() == "vlen-utf8" }), a.chunks, width)
+	a.pipeline, err = pipelineOf(slices.DeleteFunc(slices.Clone(codecs), func(c codec) bool {
+		return c.name() == "vlen-utf8"
+	}), a.chunks, width)
 	perChunk := append(slices.Clone(a.chunks), 1)[0]
 	for chunk := 0; err == nil && len(texts) < int(v.Len()); chunk++ {
 		var raw []byte
-		if raw, err = readFile(a.pathOf([]int{chunk}[:len(v.Axes)]), stored.MaxChunkBytes); errors.Is(err, fs.ErrNotExist) {
+		raw, err = readFile(a.pathOf([]int{chunk}[:len(v.Axes)]), stored.MaxChunkBytes)
+		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil // the labels are empty
 		} else if err == nil {
 			raw, err = a.decode(raw, nil)
 		}
-		if texts = append(texts, splitTexts(raw, width, varying)...); err == nil && len(texts) != (chunk+1)*perChunk {
+		texts = append(texts, splitTexts(raw, width, varying)...)
+		if err == nil && len(texts) != (chunk+1)*perChunk {
 			err = fmt.Errorf("chunk %d of %q is damaged", chunk, v.Name)
 		}
 	}

@@ -26,7 +26,9 @@ const (
 var errBlosc = errors.New("its Blosc frame is not consistent")
 
 // bloscCompressors are in the order of the header's numbers for them.
-var bloscCompressors = []decoder{unbloscLZ, unlz4, unsnappy, streamed(func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) }), unzstd}
+var bloscCompressors = []decoder{
+	unbloscLZ, unlz4, unsnappy, streamed(func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) }), unzstd,
+}
 
 func uint32At(raw []byte, offset int) int {
 	if offset < 0 || offset > len(raw)-4 {
@@ -56,7 +58,8 @@ func unblosc(dst, src []byte, most int) ([]byte, error) {
 			streams = width
 		}
 		var err error
-		if block, err = unpackBlock(block[:0], src, uint32At(src, bloscHeader+4*i), size, streams); err != nil {
+		block, err = unpackBlock(block[:0], src, uint32At(src, bloscHeader+4*i), size, streams)
+		if err != nil {
 			return nil, err
 		}
 		switch {
@@ -82,7 +85,8 @@ func unpackBlock(block, frame []byte, at, size, streams int) (_ []byte, err erro
 		} else {
 			block, err = bloscCompressors[frame[2]>>5](block, packed, size/streams)
 		}
-		if at += 4 + length; err != nil || len(block) != (stream+1)*size/streams {
+		at += 4 + length
+		if err != nil || len(block) != (stream+1)*size/streams {
 			return nil, cmp.Or(err, errBlosc)
 		}
 	}
@@ -126,7 +130,8 @@ func unbloscLZ(dst, src []byte, most int) ([]byte, error) {
 	const longMatch, farMatch = 7, 31<<8 | 255
 	start, at := len(dst), 0
 	next := func() int {
-		if at++; at > len(src) {
+		at++
+		if at > len(src) {
 			return 0
 		}
 		return int(src[at-1])

@@ -100,11 +100,14 @@ func pipelineOf(codecs []codec, shape []int, valueSize int) (p pipeline, err err
 				p.transposed = !p.transposed
 			}
 			if len(order) != len(shape) || !slices.IsSorted(order) {
-				return p, fmt.Errorf("the codec \"transpose\" is read only if it reverses the axes, not with the order %s", c.Settings.Order)
+				return p, fmt.Errorf("the codec \"transpose\" is read only if it reverses the axes, "+
+					"not with the order %s", c.Settings.Order)
 			}
 		case name == "shuffle":
 			width := c.shuffleWidth(valueSize)
-			p.decoders = append(p.decoders, func(dst, src []byte, _ int) ([]byte, error) { return unshuffle(dst, src, width), nil })
+			p.decoders = append(p.decoders, func(dst, src []byte, _ int) ([]byte, error) {
+				return unshuffle(dst, src, width), nil
+			})
 		case decoders[name] != nil:
 			p.decoders = append(p.decoders, decoders[name])
 		default:
@@ -121,7 +124,8 @@ func (p *pipeline) decode(raw, spare []byte) (_ []byte, err error) {
 		if i == len(p.decoders)-1 {
 			dst = spare[:0]
 		}
-		if raw, err = undo(dst, raw, p.size+checksums); err != nil {
+		raw, err = undo(dst, raw, p.size+checksums)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -144,7 +148,9 @@ func streamed(open func(io.Reader) (io.Reader, error)) decoder {
 	}
 }
 
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) { return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true)) })
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true))
+})
 
 func unzstd(dst, src []byte, most int) ([]byte, error) {
 	d, err := zstdDecoder()
@@ -162,7 +168,8 @@ func unlz4(dst, src []byte, most int) ([]byte, error) {
 
 func checkCRC(_, src []byte, _ int) ([]byte, error) {
 	end := len(src) - crc32.Size
-	if end < 0 || crc32.Checksum(src[:end], crc32.MakeTable(crc32.Castagnoli)) != binary.LittleEndian.Uint32(src[end:]) {
+	if end < 0 || crc32.Checksum(src[:end],
+		crc32.MakeTable(crc32.Castagnoli)) != binary.LittleEndian.Uint32(src[end:]) {
 		return nil, errors.New("its checksum does not match")
 	}
 	return src[:end], nil

@@ -28,9 +28,13 @@ const indexEntryBytes = 16
 
 func shardedPipeline(c codec, shape []int, valueSize int) (p pipeline, err error) {
 	const mostChunks = 1 << 24
-	inner, s, total := c.Settings.ChunkShape, &shard{indexFirst: c.Settings.IndexLocation == "start"}, int64(1)
-	for axis := 0; axis < len(inner) && len(inner) == len(shape) && allPositive(inner) && shape[axis]%inner[axis] == 0; axis++ {
-		s.counts, total = append(s.counts, shape[axis]/inner[axis]), stored.Times(total, int64(shape[axis]/inner[axis]))
+	inner := c.Settings.ChunkShape
+	s := &shard{indexFirst: c.Settings.IndexLocation == "start"}
+	total := int64(1)
+	for axis := 0; axis < len(inner) && len(inner) == len(shape) && allPositive(inner) &&
+		shape[axis]%inner[axis] == 0; axis++ {
+		s.counts = append(s.counts, shape[axis]/inner[axis])
+		total = stored.Times(total, int64(shape[axis]/inner[axis]))
 	}
 	if len(s.counts) != len(shape) || total > mostChunks {
 		return p, fmt.Errorf("its shards of %v do not hold up to %d whole chunks of %v", shape, mostChunks, inner)
@@ -42,7 +46,8 @@ func shardedPipeline(c codec, shape []int, valueSize int) (p pipeline, err error
 			return p, fmt.Errorf("the codec %.40q is not read in the index of a shard", name)
 		}
 	}
-	if p, err = pipelineOf(c.Settings.Codecs, inner, valueSize); err == nil && p.shard != nil {
+	p, err = pipelineOf(c.Settings.Codecs, inner, valueSize)
+	if err == nil && p.shard != nil {
 		err = errors.New("shards within shards are not read")
 	}
 	p.shard = s
@@ -61,7 +66,8 @@ func (a *array) fromShard(place []int) (raw []byte, err error) {
 		return nil, err
 	}
 	read := func(offset, length uint64) ([]byte, error) {
-		if size := uint64(info.Size()); !info.Mode().IsRegular() || offset > size || length > min(size-offset, stored.MaxChunkBytes) {
+		size := uint64(info.Size())
+		if !info.Mode().IsRegular() || offset > size || length > min(size-offset, stored.MaxChunkBytes) {
 			return nil, stored.ErrCutOff
 		}
 		file, err := os.Open(path)
@@ -78,7 +84,8 @@ func (a *array) fromShard(place []int) (raw []byte, err error) {
 		}
 		s.path = path
 	}
-	offset, length := binary.LittleEndian.Uint64(s.index[entry*indexEntryBytes:]), binary.LittleEndian.Uint64(s.index[entry*indexEntryBytes+8:])
+	offset := binary.LittleEndian.Uint64(s.index[entry*indexEntryBytes:])
+	length := binary.LittleEndian.Uint64(s.index[entry*indexEntryBytes+8:])
 	if offset == math.MaxUint64 {
 		return nil, fs.ErrNotExist
 	}
@@ -90,13 +97,15 @@ func (s *shard) loadIndex(read func(offset, length uint64) ([]byte, error), file
 	for _, n := range s.counts {
 		length *= uint64(n)
 	}
-	if s.path = ""; s.hasCheck {
+	s.path = ""
+	if s.hasCheck {
 		length += crc32.Size
 	}
 	if !s.indexFirst {
 		offset = fileSize - min(length, fileSize)
 	}
-	if s.index, err = read(offset, length); err == nil && s.hasCheck {
+	s.index, err = read(offset, length)
+	if err == nil && s.hasCheck {
 		s.index, err = checkCRC(nil, s.index, 0)
 	}
 	return err

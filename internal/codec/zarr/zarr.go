@@ -18,7 +18,8 @@ import (
 // Format knows a folder by the metadata at its top, which is that of a group or of one array.
 var Format = stored.Format{
 	Holds: func(s stored.Source) bool {
-		return s.ReaderAt == nil && (exists(s.Path, "zarr.json") || exists(s.Path, ".zgroup") || exists(s.Path, ".zarray"))
+		return s.ReaderAt == nil &&
+			(exists(s.Path, "zarr.json") || exists(s.Path, ".zgroup") || exists(s.Path, ".zarray"))
 	},
 	Open: func(s stored.Source) (*stored.File, error) {
 		r := &reader{file: &stored.File{}, axes: map[stored.Axis]int{}}

@@ -32,13 +32,14 @@ func largerTransforms() (cases []gradcases.Case) {
 			band = sphere.BandLimit(10)
 			grid = kind.GridFor(band)
 		}
-		cases = append(cases, gradcases.Case{Name: fmt.Sprint("there and back on a ", grid), Define: func(s *graph.Scope) *graph.Node {
-			fields := random(s, "fields", slices.Concat([]int{3, 2}, grid.Shape())...)
-			return graph.Stack(0,
-				fields.SHT(grid, band).InverseSHT(grid),
-				fields.VectorSHT(grid, band).InverseVectorSHT(grid),
-				fields.SpinSHT(grid, band, 3).InverseSpinSHT(grid, 3))
-		}})
+		cases = append(cases,
+			gradcases.Case{Name: fmt.Sprint("there and back on a ", grid), Define: func(s *graph.Scope) *graph.Node {
+				fields := random(s, "fields", slices.Concat([]int{3, 2}, grid.Shape())...)
+				return graph.Stack(0,
+					fields.SHT(grid, band).InverseSHT(grid),
+					fields.VectorSHT(grid, band).InverseVectorSHT(grid),
+					fields.SpinSHT(grid, band, 3).InverseSpinSHT(grid, 3))
+			}})
 	}
 	return cases
 }
@@ -47,14 +48,18 @@ func largerTransforms() (cases []gradcases.Case) {
 func ignoredEntries() (cases []gradcases.Case) {
 	band := sphere.Band{LMax: 5, MMax: 4}
 	for name, op := range map[string]func(s *graph.Scope, x *gorgonia.Node) (*gorgonia.Node, error){
-		"InverseSHT": func(_ *graph.Scope, x *gorgonia.Node) (*gorgonia.Node, error) { return ops.InverseSHT(x, band.Grid()) },
+		"InverseSHT": func(_ *graph.Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+			return ops.InverseSHT(x, band.Grid())
+		},
 		"SphereNorm": func(s *graph.Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 			return ops.SphereNorm(x, random(s, "gain", 3).Raw())
 		},
 		"DegreeMix": func(s *graph.Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
 			return ops.DegreeMix(x, random(s, "filter", band.LMax, 2, 3).Raw())
 		},
-		"SpectralCorrelation": func(_ *graph.Scope, x *gorgonia.Node) (*gorgonia.Node, error) { return ops.SpectralCorrelation(x, x) },
+		"SpectralCorrelation": func(_ *graph.Scope, x *gorgonia.Node) (*gorgonia.Node, error) {
+			return ops.SpectralCorrelation(x, x)
+		},
 	} {
 		cases = append(cases, gradcases.Case{Name: name + " of ignored NaNs", Define: func(s *graph.Scope) *graph.Node {
 			counts := s.Constant(ir.Entries(band, 1.0, 1), band.LMax, band.MMax, 2)
@@ -73,7 +78,8 @@ func edgeCases() []gradcases.Case {
 			return s.Must(ops.Noise(seeds.Raw(), 8, 5, 7))
 		}},
 		{Name: "comparisons", Define: func(s *graph.Scope) *graph.Node {
-			x, y := s.Constant([]float64{-1, 0, 1, math.NaN(), math.Inf(1)}, 5, 1), s.Constant([]float64{0, math.NaN(), math.Inf(1)}, 3)
+			x := s.Constant([]float64{-1, 0, 1, math.NaN(), math.Inf(1)}, 5, 1)
+			y := s.Constant([]float64{0, math.NaN(), math.Inf(1)}, 3)
 			return graph.Stack(0, x.Less(y), x.LessEqual(y), x.Equal(y), x.NotEqual(y), x.GreaterEqual(y))
 		}},
 		{Name: "functions far from zero", Define: func(s *graph.Scope) *graph.Node {
@@ -88,19 +94,28 @@ func edgeCases() []gradcases.Case {
 			return s.Must(ir.New(ir.Erf{}, []int{6}, term(random(s, "x", 6))).Node, nil)
 		}},
 		{Name: "attention with a query that sees nothing", Define: func(s *graph.Scope) *graph.Node {
-			x, options := random(s, "x", 1, 3, 4).Raw(), ops.AttentionOptions{Causal: true, AllowedKeys: s.Constant([]float64{0, 1, 1}, 1, 3).Raw()}
-			mixed, weights := s.Must(ops.ScaledDotProductAttention(x, x, x, 2, options)), s.Must(ops.AttentionWeights(x, x, 2, options))
+			x := random(s, "x", 1, 3, 4).Raw()
+			options := ops.AttentionOptions{Causal: true, AllowedKeys: s.Constant([]float64{0, 1, 1}, 1, 3).Raw()}
+			mixed := s.Must(ops.ScaledDotProductAttention(x, x, x, 2, options))
+			weights := s.Must(ops.AttentionWeights(x, x, 2, options))
 			return graph.Concat(0, mixed.Reshape(-1), weights.Reshape(-1))
 		}},
 		{Name: "attention over many tokens", Define: func(s *graph.Scope) *graph.Node {
 			const tokens = 1100
-			options := ops.AttentionOptions{Causal: true, Bias: random(s, "bias", tokens).Raw(), Dropout: 0.25, Seeds: s.Seeds(1).Raw()}
+			options := ops.AttentionOptions{
+				Causal:  true,
+				Bias:    random(s, "bias", tokens).Raw(),
+				Dropout: 0.25,
+				Seeds:   s.Seeds(1).Raw(),
+			}
 			return s.Must(ops.PackedSelfAttention(random(s, "x", 1, tokens, 6).Raw(), 1, options))
 		}},
 		{Name: "blocks that are computed again", Define: func(s *graph.Scope) *graph.Node {
 			x := random(s, "x", 3, 4)
 			for range 3 {
-				s.Recompute(func() { x = x.Add(s.Dropout("dropout", s.Shared().Linear("step", x.Tanh(), 4), 0.25).Sin()) })
+				s.Recompute(func() {
+					x = x.Add(s.Dropout("dropout", s.Shared().Linear("step", x.Tanh(), 4), 0.25).Sin())
+				})
 			}
 			return x
 		}},

@@ -6,10 +6,12 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
-// longestDirect is about where a directPass, whose work for each point grows with its radix, comes to cost as much as Bluestein's method.
+// longestDirect is about where a directPass, whose work for each point grows with its radix, comes to cost as
+// much as Bluestein's method.
 const longestDirect = 53
 
-// A directPass is the last pass of a transform, for an odd radix r that has no kernel. It is one product with a real matrix:
+// A directPass is the last pass of a transform, for an odd radix r that has no kernel.
+// It is one product with a real matrix:
 //
 //	X[j] = x[0] + Σ_k cos(2πjk/r)·(x[k] + x[r−k]) + sin(2πjk/r)·(x[k] − x[r−k])/i,   for 0 < k < r/2.
 type directPass[T kernel.Float] struct {
@@ -21,7 +23,9 @@ type directPass[T kernel.Float] struct {
 
 func newDirectPass[T kernel.Float](kernels *kernel.Set[T], radix, span int) *directPass[T] {
 	half := radix / 2
-	d := &directPass[T]{kernels, radix, span * kernels.PacketSize(), make([]T, radix*radix), slices.Repeat([]T{0, -1}, half*span)}
+	d := &directPass[T]{
+		kernels, radix, span * kernels.PacketSize(), make([]T, radix*radix), slices.Repeat([]T{0, -1}, half*span),
+	}
 	for j := range radix {
 		row := d.matrix[j*radix:]
 		row[0] = 1

@@ -18,7 +18,8 @@ type Plan[T kernel.Float] struct {
 	length  int // of the passes: n, or that of Bluestein's convolution
 	passes  []pass[T]
 
-	// What the passes leave of n is transformed by the last one if it is short, and else by Bluestein's method. Those that are not needed are nil.
+	// What the passes leave of n is transformed by the last one if it is short, and else by Bluestein's method.
+	// Those that are not needed are nil.
 	last          *directPass[T]
 	chirp, filter []T
 }
@@ -129,7 +130,8 @@ func (p *Plan[T]) Again(result, work []T) []T {
 
 func (p *Plan[T]) forward(packets, spare []T) []T {
 	if p.chirp == nil {
-		if packets, spare = p.runPasses(packets, spare); p.last != nil {
+		packets, spare = p.runPasses(packets, spare)
+		if p.last != nil {
 			p.last.run(packets, spare)
 		}
 		return packets

@@ -18,8 +18,11 @@ func (s *Set[T]) UsesBFloat16() bool { return s.usesBFloat16 }
 // Pairs returns the number of pairs that hold n values. An odd one out is paired with zero.
 func Pairs(n int) int { return (n + 1) / 2 }
 
-// ProductOfPairs is [Set.Product] for an a from PairColumns and a b from PairRows, where k counts pairs. The sums are float32.
-func (s *Set[T]) ProductOfPairs(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int) {
+// ProductOfPairs is [Set.Product] for an a from PairColumns and a b from PairRows, where k counts pairs.
+// The sums are float32.
+func (s *Set[T]) ProductOfPairs(
+	m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int,
+) {
 	if m > 0 && n > 0 {
 		needProduct(m, n, k, a, aRow, aCol, b, bRow, c, cRow, start, startRow)
 		s.productOfPairs(m, n, k, a, aRow, aCol, b, bRow, c, cRow, start, startRow)

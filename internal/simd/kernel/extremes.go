@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// Extremes returns the least and the greatest of the values that are not NaN, and whether any is. Without any, low is above high.
+// Extremes returns the least and the greatest of the values that are not NaN, and whether any is.
+// Without any, low is above high.
 func Extremes(values []float64) (low, high float64, hasNaN bool) {
 	const inFirstCache = 1024
 	k := Active[float64]()

@@ -4,14 +4,18 @@ package kernel
 // comes with the distance between its rows, and a also with that between its
 // columns. A nil start is zero, start may be c itself, and a startRow of 0 adds
 // one row to every row. It is meant for operands that fit in cache.
-func (s *Set[T]) Product(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int) {
+func (s *Set[T]) Product(
+	m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int,
+) {
 	if m > 0 && n > 0 {
 		needProduct(m, n, k, a, aRow, aCol, b, bRow, c, cRow, start, startRow)
 		s.product(m, n, k, a, aRow, aCol, b, bRow, c, cRow, start, startRow)
 	}
 }
 
-func needProduct[T Float](m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int) {
+func needProduct[T Float](
+	m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int,
+) {
 	if k <= 0 || aCol < 0 {
 		panic("kernel: product without an inner dimension")
 	}
@@ -103,7 +107,8 @@ func (s *Set[T]) transposeNarrow(dst []T, dstRow int, src []T, srcRow, rows, col
 	default:
 		for i := 0; i < rows; i += s.Lanes {
 			for j := 0; j < cols; j += s.Lanes {
-				s.transposeEdge(dst[j*dstRow+i:], dstRow, src[i*srcRow+j:], srcRow, min(s.Lanes, rows-i), min(s.Lanes, cols-j))
+				s.transposeEdge(dst[j*dstRow+i:], dstRow, src[i*srcRow+j:], srcRow, min(s.Lanes, rows-i),
+					min(s.Lanes, cols-j))
 			}
 		}
 	}
@@ -130,7 +135,8 @@ func (s *Set[T]) DotColumns(sums, x []T, xRow int, y []T, yRow, rows int) {
 // A Combination has a value for each column in each of its slices.
 type Combination[T Float] struct{ Centres, OfX, OfY, Shifts []T }
 
-// CombineColumns sets dst to (x − Centres)·OfX + y·OfY + Shifts. The three matrices have no gaps between their rows, and dst may be one of the others.
+// CombineColumns sets dst to (x − Centres)·OfX + y·OfY + Shifts.
+// The three matrices have no gaps between their rows, and dst may be one of the others.
 func (s *Set[T]) CombineColumns(dst, x, y []T, rows int, c *Combination[T]) {
 	if cols := len(c.Centres); rows > 0 {
 		for _, matrix := range [...][]T{dst, x, y} {
@@ -143,7 +149,8 @@ func (s *Set[T]) CombineColumns(dst, x, y []T, rows int, c *Combination[T]) {
 	}
 }
 
-// SumShifted sets dst to the sum of each weight times the values of src from its offset on. It is a row of a sparse product.
+// SumShifted sets dst to the sum of each weight times the values of src from its offset on.
+// It is a row of a sparse product.
 func (s *Set[T]) SumShifted(dst, src []T, offsets []int, weights []T) {
 	for _, offset := range offsets[:len(weights)] {
 		need(src[offset:], len(dst))
@@ -158,5 +165,6 @@ func (s *Set[T]) SumShifted(dst, src []T, offsets []int, weights []T) {
 // PeakChains is the number of vectors that Peak works on.
 const PeakChains = 12
 
-// Peak adds x·x to every lane of PeakChains vectors in each round, and returns their sum. It shows what the processor can do at best.
+// Peak adds x·x to every lane of PeakChains vectors in each round, and returns their sum.
+// It shows what the processor can do at best.
 func (s *Set[T]) Peak(rounds int, x T) T { return s.peak(max(rounds, 1), x) }

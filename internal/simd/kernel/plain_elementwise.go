@@ -55,7 +55,10 @@ func plainMulPairs[T Float](dst, x, y, keep []T, sign T) {
 		return values[i]
 	}
 	for i := 0; i+1 < len(dst); i += 2 {
-		xRe, xIm, yRe, yIm := kept(x, i), kept(x, i+1), kept(y, i), sign*kept(y, i+1)
+		xRe := kept(x, i)
+		xIm := kept(x, i+1)
+		yRe := kept(y, i)
+		yIm := sign * kept(y, i+1)
 		dst[i], dst[i+1] = xRe*yRe-xIm*yIm, xIm*yRe+xRe*yIm
 	}
 }

@@ -71,7 +71,8 @@ func plainAddCompensated[T Float](sums, lost, x []T) {
 		term := x[i] - lost[i]
 		sums[i] = before + term
 		// An infinite sum has no rounding error, and must not turn into NaN.
-		if lost[i] = (sums[i] - before) - term; !(math.Abs(float64(lost[i])) < math.Inf(1)) {
+		lost[i] = (sums[i] - before) - term
+		if !(math.Abs(float64(lost[i])) < math.Inf(1)) {
 			lost[i] = 0
 		}
 	}

@@ -1,6 +1,8 @@
 package kernel
 
-func plainProduct[T Float](m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int) {
+func plainProduct[T Float](
+	m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int,
+) {
 	for i := range m {
 		sums, left := c[i*cRow:][:n], a[i*aRow:]
 		if start == nil {
@@ -11,8 +13,14 @@ func plainProduct[T Float](m, n, k int, a []T, aRow, aCol int, b []T, bRow int, 
 		p := 0
 		// Four terms at a time save three loads and stores of each sum.
 		for ; p+4 <= k; p += 4 {
-			a0, a1, a2, a3 := left[p*aCol], left[(p+1)*aCol], left[(p+2)*aCol], left[(p+3)*aCol]
-			b0, b1, b2, b3 := b[p*bRow:][:n], b[(p+1)*bRow:][:n], b[(p+2)*bRow:][:n], b[(p+3)*bRow:][:n]
+			a0 := left[p*aCol]
+			a1 := left[(p+1)*aCol]
+			a2 := left[(p+2)*aCol]
+			a3 := left[(p+3)*aCol]
+			b0 := b[p*bRow:][:n]
+			b1 := b[(p+1)*bRow:][:n]
+			b2 := b[(p+2)*bRow:][:n]
+			b3 := b[(p+3)*bRow:][:n]
 			for j := range sums {
 				sums[j] += a0*b0[j] + a1*b1[j] + a2*b2[j] + a3*b3[j]
 			}

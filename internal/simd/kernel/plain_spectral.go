@@ -61,7 +61,9 @@ func (p plainPackets[T]) twist(packets, factors []T) {
 }
 
 // eachOrder visits every lane of every order, with its places among the orders and at the packets ±m.
-func (p plainPackets[T]) eachOrder(stride, count int, packets, scales []T, visit func(order, up, down int, by float64)) {
+func (p plainPackets[T]) eachOrder(
+	stride, count int, packets, scales []T, visit func(order, up, down int, by float64),
+) {
 	for m := range count {
 		up := m * 2 * p.lanes
 		down := (len(packets) - up) % len(packets)
@@ -108,7 +110,9 @@ func (p plainPackets[T]) sumDegrees(degrees, rings []T, stride int, cos, seeds, 
 }
 
 // eachShiftedValue visits both sets of every degree on each ring of a chunk, with the set's place among the rings.
-func (p plainPackets[T]) eachShiftedValue(stride int, cos, seeds, steps []T, visit func(at, lane, term int, value float64)) {
+func (p plainPackets[T]) eachShiftedValue(
+	stride int, cos, seeds, steps []T, visit func(at, lane, term int, value float64),
+) {
 	chunk := p.chunkVectors * p.lanes
 	for ring := range chunk {
 		previous, current := seeds[ring], seeds[chunk+ring]

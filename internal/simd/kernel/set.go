@@ -19,7 +19,9 @@ type Set[T Float] struct {
 	ChunkVectors int
 	plain        bool
 
-	product                            func(m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int)
+	product func(
+		m, n, k int, a []T, aRow, aCol int, b []T, bRow int, c []T, cRow int, start []T, startRow int,
+	)
 	transpose, transposeEdge, copyRows func(dst []T, dstRow int, src []T, srcRow, rows, cols int)
 	addRows                            func(dst, addend []T, dstRow int, src []T, srcRow, rows, cols int)
 	prefetch                           func(src []T, srcRow, rows, cols int)

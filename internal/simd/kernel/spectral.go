@@ -79,9 +79,9 @@ func (s *Set[T]) SumDegrees(degrees, rings []T, stride int, cos, seeds, steps []
 	s.sumDegrees(degrees, rings, stride, cos, seeds, steps)
 }
 
-// SumShiftedDegrees is SumDegrees for the recurrence p[l+1] = (steps[2l]·cos + steps[2l+1])·p[l] − p[l−1]. degrees holds two
-// complex numbers for each l, and the two packets of a vector of rings are the sums with each of those, over all l.
-// After the chunk's cosines, cos has a factor for each ring's second sum.
+// SumShiftedDegrees is SumDegrees for the recurrence p[l+1] = (steps[2l]·cos + steps[2l+1])·p[l] − p[l−1]. degrees
+// holds two complex numbers for each l, and the two packets of a vector of rings are the sums with each of those, over
+// all l. After the chunk's cosines, cos has a factor for each ring's second sum.
 func (s *Set[T]) SumShiftedDegrees(degrees, rings []T, stride int, cos, seeds, steps []T) {
 	need(degrees, 2*len(steps))
 	s.checkChunk(rings, stride, cos, seeds)

@@ -1,13 +1,15 @@
 // Package layout describes a second order for the values of a tensor, with the channels last.
 //
-// A tensor's shape has its channels second, as users expect. But the transforms, the filters and the pointwise layers all work on
-// vectors of channels. Where only such ops meet at a tensor, the machine lets it lie with its channels last, and nobody has to transpose it.
+// A tensor's shape has its channels second, as users expect.
+// But the transforms, the filters and the pointwise layers all work on vectors of channels.
+// Where only such ops meet at a tensor, the machine lets it lie with its channels last, and nobody has to transpose it.
 package layout
 
 // A Layout is the order of a batch of fields or coefficients whose channels are last. The zero Layout is none.
 //
-// Fields lie as (Batch, Points, Channels). Coefficients lie degree after degree, each as (Batch, entries, Channels), where the entries are
-// the real and imaginary parts of the orders m ≤ l. That is about half of them. The imaginary parts at m = 0 must be zero.
+// Fields lie as (Batch, Points, Channels). Coefficients lie degree after degree, each as (Batch, entries, Channels),
+// where the entries are the real and imaginary parts of the orders m ≤ l. That is about half of them. The imaginary
+// parts at m = 0 must be zero.
 type Layout struct {
 	Batch, Channels int
 	// Points is set for fields, and LMax and MMax for coefficients.

@@ -26,7 +26,9 @@ func (m Matrix[T]) Transposed() bool { return m.transposed }
 // Block returns the view that starts at (row, col). It stops short at the matrix's edges.
 func (m Matrix[T]) Block(row, col, rows, cols int) Matrix[T] {
 	rowStep, colStep := m.steps()
-	return Matrix[T]{m.Data[row*rowStep+col*colStep:], min(rows, m.Rows-row), min(cols, m.Cols-col), m.Stride, m.transposed}
+	return Matrix[T]{
+		m.Data[row*rowStep+col*colStep:], min(rows, m.Rows-row), min(cols, m.Cols-col), m.Stride, m.transposed,
+	}
 }
 
 // Row returns row i of a view that is not transposed.

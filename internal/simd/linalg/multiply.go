@@ -29,7 +29,8 @@ func (p Product[T]) InCache(k *kernel.Set[T], dst Matrix[T]) {
 		return
 	}
 	aRow, aCol := p.A.steps()
-	k.Product(p.A.Rows, p.B.Cols, p.A.Cols, p.A.Data, aRow, aCol, p.B.Data, p.B.Stride, dst.Data, dst.Stride, p.Start.Data, p.Start.Stride)
+	k.Product(p.A.Rows, p.B.Cols, p.A.Cols, p.A.Data, aRow, aCol, p.B.Data, p.B.Stride, dst.Data, dst.Stride,
+		p.Start.Data, p.Start.Stride)
 }
 
 // packed computes a product whose factors are from packLeft and [panels.pack].
@@ -39,10 +40,12 @@ func (p Product[T]) packed(k *kernel.Set[T], dst Matrix[T]) {
 		return
 	}
 	aRow, aCol := p.A.steps()
-	k.ProductOfPairs(p.A.Rows, p.B.Cols, p.A.Cols, p.A.Data, aRow, aCol, p.B.Data, p.B.Stride, dst.Data, dst.Stride, p.Start.Data, p.Start.Stride)
+	k.ProductOfPairs(p.A.Rows, p.B.Cols, p.A.Cols, p.A.Data, aRow, aCol, p.B.Data, p.B.Stride, dst.Data, dst.Stride,
+		p.Start.Data, p.Start.Stride)
 }
 
-// needsNoPacking reports whether the right factor is already a narrow panel, or is small enough for the first cache as it lies.
+// needsNoPacking reports whether the right factor is already a narrow panel, or is small enough for
+// the first cache as it lies.
 func (p *Product[T]) needsNoPacking(panelWidth int) bool {
 	const small = 64 * 80
 	fits := p.B.Stride <= 2*panelWidth && p.B.Rows <= blockDepth || p.B.Rows*p.B.Stride <= small

@@ -26,7 +26,8 @@ func stepsPerValue[T kernel.Float](k *kernel.Set[T]) int {
 
 // blockSize returns how much of the right factor is packed at a time.
 func blockSize[T kernel.Float](k *kernel.Set[T]) (depth, cols int) {
-	// A narrow panel does little work for each line of the result that it fetches. Fewer passes then gain more than the first cache does.
+	// A narrow panel does little work for each line of the result that it fetches.
+	// Fewer passes then gain more than the first cache does.
 	if hasNarrowPanels(k) {
 		return 2 * blockDepth, 2 * blockCols
 	}
@@ -51,7 +52,8 @@ func (p *panels[T]) panel(i int) Matrix[T] {
 func (p *panels[T]) pack(spare []T, block Matrix[T]) {
 	k, width, done := p.kernels, p.kernels.PanelWidth, 0
 	p.rows, p.cols = ceilDiv(block.Rows, stepsPerValue(k)), block.Cols
-	// One narrow panel would take a lone line from every row. Dealing a row out to all whole panels reads memory as a stream.
+	// One narrow panel would take a lone line from every row.
+	// Dealing a row out to all whole panels reads memory as a stream.
 	if hasNarrowPanels(k) && !block.transposed {
 		done = block.Cols / width
 		for i := range block.Rows {
@@ -72,8 +74,8 @@ func spaced[T kernel.Float](data []T, rows, cols int) Matrix[T] {
 	return Matrix[T]{Data: data, Rows: rows, Cols: cols, Stride: scratch.Stride[T](cols)}
 }
 
-// packLeft copies a left factor into spare if it is transposed, or if its rows lie so far apart that they would share cache sets.
-// That pays only if it meets several panels.
+// packLeft copies a left factor into spare if it is transposed, or if its rows lie so far apart that they would share
+// cache sets. That pays only if it meets several panels.
 func packLeft[T kernel.Float](k *kernel.Set[T], spare []T, a Matrix[T], panels int) Matrix[T] {
 	const fewPanels = 2
 	if k.UsesBFloat16() {

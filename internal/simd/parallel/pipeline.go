@@ -6,7 +6,8 @@ type Pipeline struct {
 	width int
 }
 
-// NewPipeline takes the number of values in an item. Large ones go one at a time, so that memory stays flat, and have loops of their own to share.
+// NewPipeline takes the number of values in an item.
+// Large ones go one at a time, so that memory stays flat, and have loops of their own to share.
 func NewPipeline(values int) Pipeline {
 	// A second item for each worker evens out their work, but is not worth pushing the first out of the cache.
 	const mostValues, mostInCache = 1 << 22, 1 << 21
@@ -19,11 +20,13 @@ func NewPipeline(values int) Pipeline {
 // Slots returns how many items are alive at once.
 func (p Pipeline) Slots() int { return max(2*p.width, 1) }
 
-// Run gives each item a slot of its own, from when it is made until it has been used. It ends at the first error in their order.
+// Run gives each item a slot of its own, from when it is made until it has been used.
+// It ends at the first error in their order.
 func (p Pipeline) Run(count int, produce, use func(item, slot int) error) (err error) {
 	if p.width == 0 {
 		for item := 0; item < count && err == nil; item++ {
-			if err = produce(item, 0); err == nil {
+			err = produce(item, 0)
+			if err == nil {
 				err = use(item, 0)
 			}
 		}
@@ -38,7 +41,8 @@ func (p Pipeline) Run(count int, produce, use func(item, slot int) error) (err e
 				return
 			}
 			for item := max(first-p.width, 0); item < min(first, count) && err == nil; item++ {
-				if err = failures[item%p.Slots()]; err == nil {
+				err = failures[item%p.Slots()]
+				if err == nil {
 					err = use(item, item%p.Slots())
 				}
 			}

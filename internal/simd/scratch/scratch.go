@@ -40,7 +40,10 @@ func (b *Buffer[T]) Release() { b.home.Put(b) }
 // Aligned allocates n zeros.
 func Aligned[T kernel.Float](n int) []T {
 	const hugePage = 2 << 20
-	size, boundary, stagger, huge := n*int(unsafe.Sizeof(T(0))), lineBytes, 0, 0
+	size := n * int(unsafe.Sizeof(T(0)))
+	boundary := lineBytes
+	stagger := 0
+	huge := 0
 	if size >= hugePage/2 {
 		// Arrays that all began on a page would compete for the same cache sets.
 		boundary, stagger = hugePage, int(allocations.Add(1)%32)*33*lineBytes

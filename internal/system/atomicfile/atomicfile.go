@@ -35,7 +35,8 @@ func Create(path string) (*File, error) {
 	// Joining would clean the path as text, which is wrong after a symbolic link.
 	folder, _ := filepath.Split(path)
 	removeOrphans(folder, timeToClaim)
-	if f.temporary, err = os.OpenFile(folder+newPartName(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	f.temporary, err = os.OpenFile(folder+newPartName(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
 		return nil, f.failure(err)
 	}
 	unfinished.Store(f, nil)
@@ -83,7 +84,8 @@ func (f *File) Commit() error {
 	// Closing gives up the claim, so it comes last where the system renames an open file.
 	err := f.temporary.Sync()
 	renamed := err == nil && os.Rename(f.temporary.Name(), f.target) == nil
-	if err = errors.Join(err, f.temporary.Close()); err == nil && !renamed {
+	err = errors.Join(err, f.temporary.Close())
+	if err == nil && !renamed {
 		err = os.Rename(f.temporary.Name(), f.target)
 	}
 	unfinished.Delete(f)

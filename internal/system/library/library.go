@@ -39,12 +39,14 @@ type Binder struct {
 // Bind sets a function to the library's own.
 func Bind[Func any](b *Binder, function *Func, symbol string) {
 	address, err := b.lookUp(symbol)
-	if b.err = cmp.Or(b.err, err); err == nil {
+	b.err = cmp.Or(b.err, err)
+	if err == nil {
 		register(function, address)
 	}
 }
 
-// The libraries are not safe for threads, and libnetcdf silences HDF5's own messages only on the one that it started on.
+// The libraries are not safe for threads, and libnetcdf silences HDF5's own messages only on the
+// one that it started on.
 var thread = sync.OnceValue(func() chan<- func() {
 	calls := make(chan func())
 	go func() {
@@ -76,7 +78,8 @@ func (l *Library[Functions]) Load() (*Functions, error) {
 	var firstErr error
 	for _, name := range candidates {
 		b, functions := &Binder{}, new(Functions)
-		if b.lookUp, b.err = openShared(name); b.err == nil {
+		b.lookUp, b.err = openShared(name)
+		if b.err == nil {
 			l.Bind(b, functions)
 		}
 		if b.err == nil {
@@ -85,7 +88,8 @@ func (l *Library[Functions]) Load() (*Functions, error) {
 		}
 		firstErr = cmp.Or(firstErr, b.err)
 	}
-	return nil, fmt.Errorf("%s need the system's lib%s: %w (%s), or set %s to its path (%w)", l.Files, l.Name, ErrMissing, l.Packages, l.Variable(), firstErr)
+	return nil, fmt.Errorf("%s need the system's lib%s: %w (%s), or set %s to its path (%w)",
+		l.Files, l.Name, ErrMissing, l.Packages, l.Variable(), firstErr)
 }
 
 // inConda returns the library's files in the active conda environment, where the system's loader does not look.

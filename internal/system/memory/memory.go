@@ -21,7 +21,10 @@ func Lowest() Limit {
 	for _, source := range []struct {
 		of   string
 		find func() (uint64, error)
-	}{{"the machine", memlimit.FromSystem}, {"the cgroup", memlimit.FromCgroup}, {"the process's limit (ulimit)", ofProcess}} {
+	}{
+		{"the machine", memlimit.FromSystem}, {"the cgroup", memlimit.FromCgroup},
+		{"the process's limit (ulimit)", ofProcess},
+	} {
 		if bytes, err := source.find(); err == nil && bytes < lowest.Bytes {
 			lowest = Limit{bytes, source.of}
 		}

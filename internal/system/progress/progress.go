@@ -1,3 +1,5 @@
+//go:build !lean
+
 // Package progress draws the bar of a training run on a terminal.
 package progress
 

@@ -1,5 +1,5 @@
-// Package einsum reads equations in NumPy's notation, such as "bij,bjk->bik", and checks them against the shapes of their operands.
-// Its errors are those of [ir.Failf].
+// Package einsum reads equations in NumPy's notation, such as "bij,bjk->bik", and checks them against the shapes of
+// their operands. Its errors are those of [ir.Failf].
 package einsum
 
 import (

@@ -8,14 +8,16 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// Points are safe for concurrent use. They are sorted by square tiles, as wide as the window, so that neighbours share their samples in the cache.
+// Points are safe for concurrent use.
+// They are sorted by square tiles, as wide as the window, so that neighbours share their samples in the cache.
 type Points[T kernel.Float] struct {
 	// The plane has half the window's width more on each side than the points span. Its rows are Stride apart.
 	Rows, Columns, Stride int
 
 	kernels *kernel.Set[T]
 	window  *Window[T]
-	// These have, for each point in order, its own number, the first sample of its window, and its place between two samples on each axis.
+	// These have, for each point in order, its own number, the first sample of its window, and its place between
+	// two samples on each axis.
 	numbers, corners []int
 	downs, alongs    []T
 	// bands has the first point of each row of tiles, and then the end.
@@ -23,9 +25,15 @@ type Points[T kernel.Float] struct {
 }
 
 // NewPoints takes points whose places, in samples, are from 0 to below rows and columns.
-func NewPoints[T kernel.Float](w *Window[T], rows, columns, count int, placeOf func(point int) (row, column float64)) *Points[T] {
+func NewPoints[T kernel.Float](
+	w *Window[T], rows, columns, count int, placeOf func(point int) (row, column float64),
+) *Points[T] {
 	p := &Points[T]{
-		Rows: rows + w.Width, Columns: columns + w.Width, Stride: scratch.Stride[T](columns + w.Width), kernels: kernel.Active[T](), window: w,
+		Rows:    rows + w.Width,
+		Columns: columns + w.Width,
+		Stride:  scratch.Stride[T](columns + w.Width),
+		kernels: kernel.Active[T](),
+		window:  w,
 		numbers: make([]int, count), corners: make([]int, count), downs: make([]T, count), alongs: make([]T, count),
 	}
 	across := columns/w.Width + 1
@@ -45,7 +53,8 @@ func NewPoints[T kernel.Float](w *Window[T], rows, columns, count int, placeOf f
 		row, column := placeOf(i)
 		slot := &next[tileOf(row, column)]
 		p.numbers[*slot], p.corners[*slot] = i, (int(row)+1)*p.Stride+int(column)+1
-		p.downs[*slot], p.alongs[*slot] = T(2*(row-float64(int(row)))-1), T(2*(column-float64(int(column)))-1)
+		p.downs[*slot] = T(2*(row-float64(int(row))) - 1)
+		p.alongs[*slot] = T(2*(column-float64(int(column))) - 1)
 		*slot++
 	}
 	return p
@@ -90,7 +99,8 @@ func (p *Points[T]) Gather(values, planes []T) {
 			for plane := range count {
 				samples, own := planes[plane*p.SamplesSize():], values[plane*p.Len():]
 				for i, corner := range b.corners {
-					k.Product(1, width, width, b.down[i*width:], width, 1, samples[corner:], p.Stride, b.spare, width, nil, 0)
+					k.Product(1, width, width, b.down[i*width:], width, 1, samples[corner:], p.Stride, b.spare,
+						width, nil, 0)
 					own[b.numbers[i]] = k.Dot(b.spare, b.along[i*width:])
 				}
 			}
@@ -112,7 +122,8 @@ func (p *Points[T]) Spread(planes, values []T) {
 					own := values[plane*p.Len():]
 					for i, corner := range b.corners {
 						k.Affine(b.spare, b.along[i*width:], own[b.numbers[i]], 0)
-						k.Product(width, width, 1, b.down[i*width:], 1, 1, b.spare, width, samples[corner:], p.Stride, samples[corner:], p.Stride)
+						k.Product(width, width, 1, b.down[i*width:], 1, 1, b.spare, width, samples[corner:], p.Stride,
+							samples[corner:], p.Stride)
 					}
 				}
 			})

@@ -10,11 +10,12 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// A Window is the "exponential of a semicircle" of Barnett, Magland and af Klinteberg, exp(β·(√(1 − z²) − 1)) for |z| < 1.
-// On samples twice as fine as a field needs, each sample of its width gains about one digit.
+// A Window is the "exponential of a semicircle" of Barnett, Magland and af Klinteberg, exp(β·(√(1 − z²) − 1)) for |z| <
+// 1. On samples twice as fine as a field needs, each sample of its width gains about one digit.
 type Window[T kernel.Float] struct {
 	Width int
-	// series is (terms, Width). It has each sample's weight as a Chebyshev series in the point's place between two samples.
+	// series is (terms, Width).
+	// It has each sample's weight as a Chebyshev series in the point's place between two samples.
 	series []T
 	// These are a quadrature of the window, at distances in samples.
 	distances, weights []float64

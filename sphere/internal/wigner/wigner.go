@@ -1,4 +1,5 @@
-// Package wigner turns the coefficients of one degree by a right angle about the y axis. With turns about z, that makes any rotation.
+// Package wigner turns the coefficients of one degree by a right angle about the y axis.
+// With turns about z, that makes any rotation.
 package wigner
 
 import (
@@ -9,13 +10,15 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/kernel"
 )
 
-// A QuarterTurn applies Wigner's matrix Δ = d^l(π/2) of one degree, without storing it. Each row k follows from its last entry:
+// A QuarterTurn applies Wigner's matrix Δ = d^l(π/2) of one degree, without storing it.
+// Each row k follows from its last entry:
 //
 //	Δ_kl = 2^−l·√binomial(2l, l+k),   c_m·Δ_k,m−1 = −2k·Δ_km − c_(m+1)·Δ_k,m+1,   c_m = √((l+m)(l−m+1)).
 //
-// Towards m = 0 the entries grow and then oscillate, so the recurrence is stable. Scaled, it has the form of Legendre's, with k in
-// the place of cos θ, and so it runs on the same kernel. Since Δ_k,−m = (−1)^(l+k)·Δ_km, and the field is real, a
-// result's real part comes from the real parts at even l + k + m, and its imaginary part from the imaginary parts at odd.
+// Towards m = 0 the entries grow and then oscillate, so the recurrence is stable. Scaled, it has the form of
+// Legendre's, with k in the place of cos θ, and so it runs on the same kernel. Since Δ_k,−m = (−1)^(l+k)·Δ_km, and
+// the field is real, a result's real part comes from the real parts at even l + k + m, and its imaginary part from
+// the imaginary parts at odd.
 type QuarterTurn struct {
 	kernels *kernel.Set[float64]
 	chunk   int
@@ -32,8 +35,13 @@ func NewQuarterTurn(lmax int) *QuarterTurn {
 	k := kernel.Active[float64]()
 	q := &QuarterTurn{kernels: k, chunk: k.ChunkVectors * k.Lanes}
 	chunks := (lmax + q.chunk - 1) / q.chunk
-	q.steps, q.scales, q.terms = make([]float64, lmax+1), make([]float64, lmax+2), make([]float64, 2*lmax+2)
-	q.rows, q.seeds, q.starts, q.sums = make([]float64, chunks*q.chunk), make([]float64, 2*chunks*q.chunk), make([]int, chunks), make([]float64, 4*q.chunk)
+	q.steps = make([]float64, lmax+1)
+	q.scales = make([]float64, lmax+2)
+	q.terms = make([]float64, 2*lmax+2)
+	q.rows = make([]float64, chunks*q.chunk)
+	q.seeds = make([]float64, 2*chunks*q.chunk)
+	q.starts = make([]int, chunks)
+	q.sums = make([]float64, 4*q.chunk)
 	for k := range q.rows {
 		q.rows[k] = float64(k)
 	}
@@ -81,7 +89,8 @@ func (q *QuarterTurn) seedsOf(chunk int) (previous, current []float64) {
 	return both[:q.chunk], both[q.chunk:]
 }
 
-// skipTiny runs the recurrence on a chunk's seeds, which lack a power of two, until they can be given it without underflow. It returns the step that it reached.
+// skipTiny runs the recurrence on a chunk's seeds, which lack a power of two, until they can be given it without
+// underflow. It returns the step that it reached.
 func (q *QuarterTurn) skipTiny(chunk, exponent int) (step int) {
 	const least, shift, huge = -700, 128, 0x1p128
 	previous, current := q.seedsOf(chunk)
@@ -105,7 +114,8 @@ func (q *QuarterTurn) Apply(degree []complex128) {
 	terms := q.terms[:2*len(q.steps)]
 	clear(terms[2*l:])
 	for i := range l { // each of these orders stands for its negative too
-		terms[2*i], terms[2*i+1] = 2*q.scales[i]*real(degree[l-i]), 2*q.scales[i]*imag(degree[l-i])
+		terms[2*i] = 2 * q.scales[i] * real(degree[l-i])
+		terms[2*i+1] = 2 * q.scales[i] * imag(degree[l-i])
 	}
 	terms[2*l] = q.scales[l] * real(degree[0])
 	for c := 0; c*q.chunk <= l; c++ {

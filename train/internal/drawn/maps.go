@@ -20,13 +20,24 @@ func Maps(examples *task.Prepared, predict task.Predictor, model string) (maps [
 		}
 		var rings []figure.Ring
 		for _, ring := range p.Grid.Rings() {
-			rings = append(rings, figure.Ring{Colatitude: ring.Colatitude, Longitude: ring.Longitude, Values: p.Values[ring.Start:][:ring.Points]})
+			rings = append(rings, figure.Ring{
+				Colatitude: ring.Colatitude,
+				Longitude:  ring.Longitude,
+				Values:     p.Values[ring.Start:][:ring.Points],
+			})
 		}
 		if colours[p.Scale] == nil {
 			colours[p.Scale] = rings
 		}
 		var picture page.Picture
-		picture, err = page.Draw(p.Title, figure.Map{Title: p.Title, Units: p.Units, Rings: rings, ToRings: p.ToGrid, ColouredAs: colours[p.Scale], Small: true}.Figure)
+		picture, err = page.Draw(p.Title, figure.Map{
+			Title:      p.Title,
+			Units:      p.Units,
+			Rings:      rings,
+			ToRings:    p.ToGrid,
+			ColouredAs: colours[p.Scale],
+			Small:      true,
+		}.Figure)
 		maps = append(maps, picture)
 	}
 	return maps, err

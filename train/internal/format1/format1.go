@@ -49,9 +49,11 @@ func Family(family models.Family) models.Family {
 	return network
 }
 
-// Match checks what a checkpoint's settings do not record. It knows its data only by their normalisation, which the examples then take.
+// Match checks what a checkpoint's settings do not record.
+// It knows its data only by their normalisation, which the examples then take.
 func Match(examples *task.Prepared, checkpoint train.Archive) error {
-	if l := examples.Layout(); l.History > 1 || l.Unroll > 1 || l.Clock || l.Static != nil || l.Ensemble || l.Forcings != nil {
+	l := examples.Layout()
+	if l.History > 1 || l.Unroll > 1 || l.Clock || l.Static != nil || l.Ensemble || l.Forcings != nil {
 		return errors.New("it has no static fields, clock, forcings, members or further steps")
 	}
 	if !problem.Adopt(examples, checkpoint) {

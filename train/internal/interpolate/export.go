@@ -37,7 +37,8 @@ func (b *Bicubic) stencilOf(count int) stencil {
 	t := stencil{places: len(b.places)}
 	for _, place := range b.places {
 		b.eachNode(place, count, func(point int, weight float64) {
-			t.points, t.weights = append(t.points, float64(point)), append(t.weights, weight)
+			t.points = append(t.points, float64(point))
+			t.weights = append(t.weights, weight)
 		})
 	}
 	t.nodes = len(t.points) / t.places

@@ -1,4 +1,5 @@
-// Package interpolate takes fields on any grid of rings to other points, by cubics along the rings and then across them.
+// Package interpolate takes fields on any grid of rings to other points, by cubics along the
+// rings and then across them.
 package interpolate
 
 import (
@@ -26,7 +27,8 @@ func NewBicubic(from sphere.Grid, places []Place) *Bicubic {
 	return &Bicubic{rings: overThePoles(from.Rings()), places: places}
 }
 
-// overThePoles adds the rings that a meridian meets once it has crossed each pole, where it is half a turn further east.
+// overThePoles adds the rings that a meridian meets once it has crossed each pole, where it is
+// half a turn further east.
 func overThePoles(rings []sphere.Ring) []sphere.Ring {
 	const atPole = 1e-9
 	var north, south []sphere.Ring

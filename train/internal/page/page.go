@@ -94,7 +94,8 @@ func (p Page) Write(w io.Writer) error {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		version = info.Main.Path + " " + info.Main.Version
 	}
-	machine := fmt.Sprintf("%s, %s/%s, %d threads, %s kernels", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), kernel.ActiveLevel())
+	machine := fmt.Sprintf("%s, %s/%s, %d threads, %s kernels",
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), kernel.ActiveLevel())
 	p.Facts = append(slices.Clone(p.Facts), [2]string{"Program", version}, [2]string{"Machine", machine})
 	return layout.Execute(w, p)
 }

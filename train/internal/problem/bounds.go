@@ -19,7 +19,8 @@ func (p *Prepared) findBounds(ctx context.Context) (bounds []float64, err error)
 	}
 	natures, err := dataset.FindNatures(ctx, variables...)
 	for i, nature := range natures {
-		bounds = append(bounds, slices.Repeat([]float64{nature.Low, nature.High}, p.problem.Target.parts[i].Channels)...)
+		bounds = append(bounds,
+			slices.Repeat([]float64{nature.Low, nature.High}, p.problem.Target.parts[i].Channels)...)
 	}
 	if !slices.ContainsFunc(bounds, isFinite) {
 		return nil, err

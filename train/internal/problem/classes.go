@@ -23,7 +23,9 @@ func sortedClasses(classes map[string]int) []string {
 		}
 		return math.Inf(1)
 	}
-	return slices.SortedFunc(maps.Keys(classes), func(a, b string) int { return cmp.Or(cmp.Compare(value(a), value(b)), cmp.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(classes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(value(a), value(b)), cmp.Compare(a, b))
+	})
 }
 
 const mostListed = 20
@@ -32,7 +34,8 @@ const mostListed = 20
 func listed(classes []string, remark func(i int) string) string {
 	var parts []string
 	for i, class := range classes[:min(len(classes), mostListed)] {
-		if parts = append(parts, fmt.Sprintf("%.40q", class)); remark != nil {
+		parts = append(parts, fmt.Sprintf("%.40q", class))
+		if remark != nil {
 			parts[i] += " (" + remark(i) + ")"
 		}
 	}
@@ -42,7 +45,8 @@ func listed(classes []string, remark func(i int) string) string {
 	return strings.Join(parts, ", ")
 }
 
-var meansMissing = regexp.MustCompile(`(?i)^(?:n/?a|n\.a\.?|null|nil|none|missing|unknown|unlabell?ed|undefined|<na>|#[a-z/0]+[!?]|\?+|-+|\.|-9{2,}(?:\.9+)?)$`)
+var meansMissing = regexp.MustCompile(`(?i)^(?:n/?a|n\.a\.?|null|nil|none|missing|unknown|unlabell?ed|undefined|` +
+	`<na>|#[a-z/0]+[!?]|\?+|-+|\.|-9{2,}(?:\.9+)?)$`)
 
 // folded also loses the width of letters, and raised digits, which may or may not matter.
 func folded(class string) string { return cases.Fold().String(norm.NFKC.String(class)) }
@@ -67,11 +71,14 @@ func checkClasses(classes []string, labels int) error {
 	}
 	switch {
 	case alike != nil:
-		return fmt.Errorf("the labels %s differ only in case or in the shape of a letter: spell them alike, or %w", quoted(alike), ErrDoubtfulLabels)
+		return fmt.Errorf("the labels %s differ only in case or in the shape of a letter: spell them alike, or %w",
+			quoted(alike), ErrDoubtfulLabels)
 	case missing != nil:
-		return fmt.Errorf("the labels %s may stand for none: mark them as unlabelled, or %w", quoted(missing), ErrDoubtfulLabels)
+		return fmt.Errorf("the labels %s may stand for none: mark them as unlabelled, or %w",
+			quoted(missing), ErrDoubtfulLabels)
 	case lookContinuous(classes, labels):
-		return fmt.Errorf("the labels look continuous, with %d different numbers among %d: group them, or %w", len(classes), labels, ErrDoubtfulLabels)
+		return fmt.Errorf("the labels look continuous, with %d different numbers among %d: group them, or %w",
+			len(classes), labels, ErrDoubtfulLabels)
 	}
 	return nil
 }

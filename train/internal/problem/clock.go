@@ -10,8 +10,9 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// The clock's channels are the cosine and sine of the time of year, which are the same everywhere, and those of the local solar time,
-// which fade towards the poles as cos(latitude). A Steady model also gets twice the solar time, as the half-daily tide has it.
+// The clock's channels are the cosine and sine of the time of year, which are the same everywhere, and those of the
+// local solar time, which fade towards the poles as cos(latitude). A Steady model also gets twice the solar time, as
+// the half-daily tide has it.
 func (l Layout) clockChannels() int {
 	if !l.Clock {
 		return 0
@@ -26,8 +27,8 @@ func (l Layout) dailyWaves() int {
 	return 1
 }
 
-// trainsOnPartOfAYear reports whether each time of year comes only once. It would then only tell the training samples apart,
-// and every later date would be one that the model has never met.
+// trainsOnPartOfAYear reports whether each time of year comes only once.
+// It would then only tell the training samples apart, and every later date would be one that the model has never met.
 func (p *Prepared) trainsOnPartOfAYear() bool {
 	const twelveMonthlyMeans = 330 * 86400 // from the first to the last
 	input := p.data.Input
@@ -48,7 +49,8 @@ type clock struct {
 	series *Series
 	layout Layout
 	one    []float64
-	// waves has, for each order m from 1, the cosine and the sine of m times the longitude, times cos(latitude) to the power m.
+	// waves has, for each order m from 1, the cosine and the sine of m times the longitude, times
+	// cos(latitude) to the power m.
 	waves [][2][]float64
 }
 
@@ -72,7 +74,8 @@ func newClock(s *Series, l Layout, space *Space, points frame) (*clock, error) {
 			}
 			if space.onGrid {
 				var err error
-				if field, err = points.SynthesizeValues(nil, field, band); err != nil {
+				field, err = points.SynthesizeValues(nil, field, band)
+				if err != nil {
 					return nil, err
 				}
 			}
@@ -87,7 +90,8 @@ func (c *clock) fill(dst []float64, sample, steps int) {
 	const day = 86400
 	date, _ := c.series.dateAfter(sample, c.layout.Step, steps)
 	kind, now := calendar.Calendar(c.series.times().Calendar), date
-	newYear, nextYear := calendar.Date{Year: now.Year, Month: 1, Day: 1}, calendar.Date{Year: now.Year + 1, Month: 1, Day: 1}
+	newYear := calendar.Date{Year: now.Year, Month: 1, Day: 1}
+	nextYear := calendar.Date{Year: now.Year + 1, Month: 1, Day: 1}
 	seconds, size := kind.Between(newYear, now), len(c.one)
 
 	yearSine, yearCosine := math.Sincos(2 * math.Pi * seconds / kind.Between(newYear, nextYear))

@@ -13,11 +13,13 @@ import (
 )
 
 // A model on coefficients knows nothing of what lies above its band, which in real data is a fair part of the error.
-// Its outputs get that detail from elsewhere: the target's usual detail, and a share of how the input's differs from its own usual one.
+// Its outputs get that detail from elsewhere: the target's usual detail, and a share of how the input's
+// differs from its own usual one.
 type detail struct {
 	// mean is that of the target, unless the scheme has a climatology for it.
 	mean []float64
-	// inputMean is the mean of the input, at the target's points. It is nil if the two are the same variables, or unlike in their channels.
+	// inputMean is the mean of the input, at the target's points.
+	// It is nil if the two are the same variables, or unlike in their channels.
 	inputMean []float64
 	// gain has each channel's share. variance has the mean square of its detail about the usual.
 	gain, variance []float64
@@ -38,7 +40,8 @@ type frame interface {
 type carrier struct {
 	*Scheme
 	frame frame
-	// usual has the detail of each term of the climatology that the scheme uses, and usualInput that of the input's mean.
+	// usual has the detail of each term of the climatology that the scheme uses, and usualInput
+	// that of the input's mean.
 	usual      [][]float64
 	usualInput []float64
 }
@@ -81,13 +84,15 @@ func (c *carrier) addUsual(dst []float64, date dataset.Date, factor float64) {
 	}
 }
 
-// departure returns how a sample's detail differs from the usual one. usualInput says that it is of an input with a mean of its own.
+// departure returns how a sample's detail differs from the usual one.
+// usualInput says that it is of an input with a mean of its own.
 func (c *carrier) departure(series *Series, sample int, usualInput []float64) ([]float64, error) {
 	values, err := series.valuesAt(c.frame, sample)
 	if err != nil {
 		return nil, err
 	}
-	if values, err = c.aboveBand(values); err != nil {
+	values, err = c.aboveBand(values)
+	if err != nil {
 		return nil, err
 	}
 	if usualInput != nil {
@@ -108,10 +113,12 @@ func (c *carrier) advance(departure []float64) {
 	}
 }
 
-// departuresOf returns those of an example's latest input and of its first target. The first is all 0 where it has no bearing on the second.
+// departuresOf returns those of an example's latest input and of its first target.
+// The first is all 0 where it has no bearing on the second.
 func (p *Prepared) departuresOf(c *carrier, example int) (input, target []float64, err error) {
 	e := p.problem.Examples[example]
-	if target, err = c.departure(p.problem.Target, e.Targets[0], nil); err != nil {
+	target, err = c.departure(p.problem.Target, e.Targets[0], nil)
+	if err != nil {
 		return nil, nil, err
 	}
 	input = make([]float64, len(target))
@@ -152,7 +159,8 @@ func spreadOut(all []int, most int) []int {
 // mostFitted is enough examples for a gain and a mean field, each of which is read from the files again.
 const mostFitted = 400
 
-// fitDetail also finds what the detail adds to the errors of the held-out examples. A run of an earlier format carries none.
+// fitDetail also finds what the detail adds to the errors of the held-out examples.
+// A run of an earlier format carries none.
 func (p *Prepared) fitDetail(ctx context.Context) error {
 	s := p.scheme
 	if s.layout.OnGrid() || p.climate == nil {
@@ -254,7 +262,9 @@ func (p *Prepared) findDetailErrors(ctx context.Context, c *carrier) error {
 		} else {
 			clear(input)
 		}
-		p.detailErrors[example] = detailError{usual: meanSquares(target), carried: meanSquares(floats.SubTo(input, target, input))}
+		p.detailErrors[example] = detailError{
+			usual: meanSquares(target), carried: meanSquares(floats.SubTo(input, target, input)),
+		}
 	}
 	return nil
 }

@@ -18,7 +18,8 @@ func (c *carrier) addToNoise(departure []float64, share float64) error {
 		return err
 	}
 	if d.deviation == nil {
-		d.deviation, d.spectrum = make([]float64, len(departure)), make([]float64, len(d.gain)*band.LMax)
+		d.deviation = make([]float64, len(departure))
+		d.spectrum = make([]float64, len(d.gain)*band.LMax)
 	}
 	for i, v := range departure {
 		d.deviation[i] += share * v * v
@@ -29,11 +30,13 @@ func (c *carrier) addToNoise(departure []float64, share float64) error {
 	return nil
 }
 
-// detailNoise is what an ensemble's members add to their detail in each step, so that it keeps its variance as it fades.
+// detailNoise is what an ensemble's members add to their detail in each step, so that it keeps
+// its variance as it fades.
 type detailNoise struct {
 	*carrier
 	band sphere.Band
-	// sizes has, for each channel and degree, the deviation of a coefficient's parts that gives a field a mean square of 1.
+	// sizes has, for each channel and degree, the deviation of a coefficient's parts that gives a
+	// field a mean square of 1.
 	sizes, deviation []float64
 }
 

@@ -20,7 +20,11 @@ func (p *Prepared) Load(b *Batch, samples []train.Sample) error {
 	if err := p.ready(); err != nil {
 		return err
 	}
-	if b == nil || len(samples) == 0 || slices.ContainsFunc(samples, func(s train.Sample) bool { return s.Index < 0 || s.Index >= len(p.training) || s.Rand == nil }) {
+	if b == nil ||
+		len(samples) == 0 ||
+		slices.ContainsFunc(samples, func(s train.Sample) bool {
+			return s.Index < 0 || s.Index >= len(p.training) || s.Rand == nil
+		}) {
 		return fmt.Errorf("task: Load needs a batch, and samples below %d that each have a generator", len(p.training))
 	}
 	plan := p.trainingPlan(p.isLong != nil && p.isLong(samples[0].Step))
@@ -45,7 +49,8 @@ func (p *Prepared) Load(b *Batch, samples []train.Sample) error {
 	}
 	reshape(&b.Valid, b.Targets.Shape...)
 	for i, v := range b.Targets.Data {
-		if b.Valid.Data[i] = 1; math.IsNaN(v) {
+		b.Valid.Data[i] = 1
+		if math.IsNaN(v) {
 			b.Valid.Data[i], b.Targets.Data[i] = 0, 0
 		}
 	}
@@ -69,7 +74,8 @@ func (p *Prepared) targetsMasked() bool {
 	return p.scheme.layout.Masked && p.scheme.layout.GivesFields()
 }
 
-// Shapes returns those of the largest batch for training: of its "input" and perhaps "steps", and of its "target" and perhaps "valid".
+// Shapes returns those of the largest batch for training: of its "input" and perhaps "steps", and of its
+// "target" and perhaps "valid".
 func (p *Prepared) Shapes(samples int) (inputs, targets graph.Shapes) {
 	if !p.opened() {
 		return nil, nil
@@ -103,22 +109,28 @@ func (p *Prepared) Loss() graph.NamedLoss {
 func (p *Prepared) draw(b *Batch, samples []train.Sample, plan drawPlan, further func(*Draw) error) ([]*Draw, error) {
 	s, count := p.scheme, len(samples)
 	inputs := reshape(&b.Inputs, s.layout.shapeOf(count, s.layout.inputChannels(plan.steps, plan.members))...)
-	targets, hints := reshape(&b.Targets, p.goal.targetShape(count, plan.steps)...), make([][]float64, count)
+	targets := reshape(&b.Targets, p.goal.targetShape(count, plan.steps)...)
+	hints := make([][]float64, count)
 	if p.problem.Hints > 0 {
 		hints = reshape(&b.Hints, count, p.problem.Hints)
 	}
 	draws := make([]*Draw, count)
 	for i, sample := range samples {
 		d := &Draw{
-			Example: p.problem.Examples[sample.Index], Index: sample.Index, Space: s.space, Rand: sample.Rand, Seed: p.seed,
-			Input: s.past(inputs[i]), Target: targets[i], Hint: hints[i],
+			Example: p.problem.Examples[sample.Index],
+			Index:   sample.Index,
+			Space:   s.space,
+			Rand:    sample.Rand,
+			Seed:    p.seed,
+			Input:   s.past(inputs[i]), Target: targets[i], Hint: hints[i],
 		}
 		if err := cmp.Or(p.feed().start(inputs[i], d.Inputs), p.goal.target(d)); err != nil {
 			return nil, err
 		}
 		for step := range plan.steps {
 			members := slices.Repeat([]*rand.Rand{d.Rand}, plan.members)
-			if err := p.feed().step(s.stepOf(inputs[i], step, plan.members), d.Inputs[0], step, members...); err != nil {
+			if err := p.feed().
+				step(s.stepOf(inputs[i], step, plan.members), d.Inputs[0], step, members...); err != nil {
 				return nil, err
 			}
 		}

@@ -81,7 +81,8 @@ func (v *survey) envelope(forced bool) *envelope {
 	return e
 }
 
-// hold scales down what is past its limit in the state that follows an input. valid is empty unless points can be missing.
+// hold scales down what is past its limit in the state that follows an input.
+// valid is empty unless points can be missing.
 func (e *envelope) hold(state, input, valid []float64) {
 	if e == nil {
 		return
@@ -109,7 +110,9 @@ func (e *envelope) held(state, input *graph.Node) *graph.Node {
 		return state.Mul(graph.Where(own.Greater(most), most.Div(own).Sqrt(), s.Scalar(1)))
 	}
 	if !space.onGrid {
-		return lowered(limits, func(x *graph.Node) *graph.Node { return space.weightedSquares(x).Over(-2, -1).Keep().Sum() })
+		return lowered(limits, func(x *graph.Node) *graph.Node {
+			return space.weightedSquares(x).Over(-2, -1).Keep().Sum()
+		})
 	}
 	peak := limits.Slice(2, 1, 2).Maximum(overPoints(input.Square()).Max()).Sqrt()
 	return lowered(limits.Slice(2, 0, 1), space.meanSquares).Minimum(peak).Maximum(peak.Scale(-1))

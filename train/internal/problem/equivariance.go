@@ -10,8 +10,9 @@ import (
 	"github.com/sphaera/sphaera/graph"
 )
 
-// EquivarianceError is [graph.EquivarianceError] of a model on the first batch of test examples, in their normalised form. It is not known if
-// the model is given the rotation itself, if points are missing, or if the band lacks some orders.
+// EquivarianceError is [graph.EquivarianceError] of a model on the first batch of test examples, in their
+// normalised form. It is not known if the model is given the rotation itself, if points are missing, or if
+// the band lacks some orders.
 func (p *Prepared) EquivarianceError(predict Predictor, how Scoring) (_ float64, known bool, err error) {
 	if err := p.ready(); err != nil || how.BatchSize < 0 {
 		return 0, false, cmp.Or(err, fmt.Errorf("task: a batch cannot have %d samples", how.BatchSize))
@@ -21,7 +22,8 @@ func (p *Prepared) EquivarianceError(predict Predictor, how Scoring) (_ float64,
 		return 0, false, nil
 	}
 	var b Batch
-	if _, err := p.draw(&b, p.withNoise(p.test[:min(len(p.test), how.batchSize())], testDraws), oneStep, nil); err != nil {
+	if _, err := p.draw(&b, p.withNoise(p.test[:min(len(p.test), how.batchSize())], testDraws), oneStep,
+		nil); err != nil {
 		return 0, false, err
 	}
 	symmetry := graph.Symmetry{Invariant: !l.GivesFields(), Seed: p.seed}

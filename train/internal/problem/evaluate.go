@@ -22,7 +22,8 @@ type Evaluation struct {
 // own points where they were measured. It leaves out the fields that training or validation used.
 func (s *Scheme) Evaluate(ctx context.Context, model Runner, e Evaluation) (_ score.Result, err error) {
 	if s.made() && s.layout.History == 0 {
-		return score.Result{}, errors.New("only forecasts can be evaluated by lead: the scores of other models are in their reports")
+		return score.Result{}, errors.New("only forecasts can be evaluated by lead: the scores of other models are " +
+			"in their reports")
 	}
 	r, err := s.newRollout(ctx, model, e.Request)
 	if err != nil {
@@ -31,7 +32,8 @@ func (s *Scheme) Evaluate(ctx context.Context, model Runner, e Evaluation) (_ sc
 	v := &verifier{rollout: r, seen: make([]bool, r.series.Len())}
 	defer func() { err = errors.Join(err, r.close(), v.truth.close(), v.judge.Close()) }()
 	if !e.All {
-		if v.seen, err = s.seenIn(ctx, r.series); err != nil {
+		v.seen, err = s.seenIn(ctx, r.series)
+		if err != nil {
 			return score.Result{}, err
 		}
 	}
@@ -97,11 +99,13 @@ func (v *verifier) findTruths() ([]start, error) {
 	starts = slices.DeleteFunc(starts, func(own start) bool { return own.steps == 0 })
 	switch last := slices.Max(reaches); {
 	case last == 0 && slices.Contains(v.seen, true):
-		return nil, fmt.Errorf("training or validation used every field of %s that a forecast could be compared with", v.Input.File)
+		return nil, fmt.Errorf("training or validation used every field of %s that a forecast could be compared with",
+			v.Input.File)
 	case last == 0 && lack != nil:
 		return nil, lack
 	case last == 0:
-		return nil, fmt.Errorf("%s has no field that is up to %s after another, so no forecast can be compared with the truth", v.Input.File, v.layout.Step.Times(v.Steps))
+		return nil, fmt.Errorf("%s has no field that is up to %s after another, so no forecast can be compared "+
+			"with the truth", v.Input.File, v.layout.Step.Times(v.Steps))
 	case last < v.Steps:
 		v.notef("The file has no truth beyond step %d.", last)
 		v.Steps = last
@@ -114,14 +118,19 @@ func (v *verifier) findTruths() ([]start, error) {
 }
 
 func (v *verifier) appointJudge(ctx context.Context, options score.Options) (err error) {
-	if v.truth, err = v.series.withVariables(v.Input, namesOf(v.layout.Outputs[len(v.layout.Inputs):])); err != nil {
+	v.truth, err = v.series.withVariables(v.Input, namesOf(v.layout.Outputs[len(v.layout.Inputs):]))
+	if err != nil {
 		return err
 	}
 	if err := v.truth.checkUnits(v.layout.Outputs); err != nil {
 		return err
 	}
 	settings := score.Settings{
-		Layout: v.truth.scoreLayout(v.frame, v.layout.Step), Options: options, Model: v.model.Name, Members: v.Members, Leads: v.Steps,
+		Layout:  v.truth.scoreLayout(v.frame, v.layout.Step),
+		Options: options,
+		Model:   v.model.Name,
+		Members: v.Members,
+		Leads:   v.Steps,
 	}
 	if err := memory.Require(settings.Bytes(), "the scores"); err != nil {
 		return err
@@ -131,7 +140,8 @@ func (v *verifier) appointJudge(ctx context.Context, options score.Options) (err
 	if err := v.truth.read(ctx, reading); err != nil {
 		return err
 	}
-	if settings.Baselines, err = v.baselinesFor(ctx, settings.Layout); err != nil {
+	settings.Baselines, err = v.baselinesFor(ctx, settings.Layout)
+	if err != nil {
 		return err
 	}
 	v.judge, err = score.NewJudge(ctx, settings)
@@ -185,7 +195,8 @@ func (v *verifier) add(ctx context.Context, o outcome) error {
 
 func (v *verifier) trialOf(o outcome) (trial *score.Trial, err error) {
 	sample := o.start.sample()
-	if trial = v.trials[sample]; trial != nil {
+	trial = v.trials[sample]
+	if trial != nil {
 		return trial, nil
 	}
 	first := score.Start{Order: v.order[sample], Field: make([]float64, v.truth.store.size)}

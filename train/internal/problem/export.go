@@ -14,8 +14,8 @@ import (
 	"github.com/sphaera/sphaera/train/internal/interpolate"
 )
 
-// A Pipeline is one step of [Scheme.PredictFile] as a graph, from arrays as the files of training held them to the same.
-// It needs nothing of a task, and of a family only its layer. docs/export.md describes its inputs and outputs.
+// A Pipeline is one step of [Scheme.PredictFile] as a graph, from arrays as the files of training held them to the
+// same. It needs nothing of a task, and of a family only its layer. docs/export.md describes its inputs and outputs.
 //
 // Whatever does not depend on the input is worked out here, in float64 and by the code that predicts from files.
 // Any number of goroutines may use it at once.
@@ -55,7 +55,8 @@ func (s *Scheme) Pipeline() (_ *Pipeline, err error) {
 	}
 	p := &Pipeline{Scheme: s, record: s.files}
 	if s.files.Input == nil {
-		if p.record, err = s.assumedFiles(); err != nil {
+		p.record, err = s.assumedFiles()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -115,7 +116,8 @@ func (p *Pipeline) findRefinement() {
 }
 
 func (p *Pipeline) findUsual() (err error) {
-	if p.carrier, err = p.carrierAt(p.frame); err != nil {
+	p.carrier, err = p.carrierAt(p.frame)
+	if err != nil {
 		return err
 	}
 	p.noise = p.carrier.noise()
@@ -126,7 +128,8 @@ func (p *Pipeline) findUsual() (err error) {
 	case p.layout.Alike:
 		inputDetail = p.carrier.usual
 	}
-	if p.usualIn, err = p.usualOf(p.in, inputDetail); err != nil || p.layout.Gives != Fields {
+	p.usualIn, err = p.usualOf(p.in, inputDetail)
+	if err != nil || p.layout.Gives != Fields {
 		return err
 	}
 	p.usualOut, err = p.usualOf(p.out, p.carrier.usual)
@@ -144,7 +147,8 @@ func (p *Pipeline) usualOf(n *normalization, detail [][]float64) (_ usual, err e
 		if p.layout.OnGrid() {
 			continue
 		}
-		if terms[k], err = p.frame.SynthesizeValues(nil, terms[k], p.layout.Band); err != nil {
+		terms[k], err = p.frame.SynthesizeValues(nil, terms[k], p.layout.Band)
+		if err != nil {
 			return usual{}, err
 		}
 		if k < len(detail) {

@@ -55,7 +55,8 @@ func (s *Scheme) assumedFiles() (fileRecord, error) {
 
 // lists has those of all arrangements, by the names of their tensors.
 func (r fileRecord) lists() map[string]*[]float64 {
-	named, lists := map[string]*arrangement{"input": r.Input, "target": r.Target}, map[string]*[]float64{}
+	named := map[string]*arrangement{"input": r.Input, "target": r.Target}
+	lists := map[string]*[]float64{}
 	for i, a := range r.Forcings {
 		named[fmt.Sprint("forcing", i)] = a
 	}
@@ -64,8 +65,10 @@ func (r fileRecord) lists() map[string]*[]float64 {
 			continue
 		}
 		name = filesPrefix + name
-		lists[name+".places.rows"], lists[name+".places.columns"] = &a.places.rows, &a.places.columns
-		lists[name+".points.rows"], lists[name+".points.columns"] = &a.points.rows, &a.points.columns
+		lists[name+".places.rows"] = &a.places.rows
+		lists[name+".places.columns"] = &a.places.columns
+		lists[name+".points.rows"] = &a.points.rows
+		lists[name+".points.columns"] = &a.points.columns
 		lists[name+".weights"] = &a.weights
 	}
 	return lists

@@ -34,7 +34,8 @@ func earthFrame(p placement) storedFrame {
 	sine, spin := math.Hypot(r[0][2], r[1][2]), math.Atan2(-r[0][1], r[1][1])
 	switch {
 	case sine > rounding:
-		f.rotation.Alpha, f.rotation.Gamma = math.Atan2(r[1][2], r[0][2]), math.Atan2(r[2][1], -r[2][0])
+		f.rotation.Alpha = math.Atan2(r[1][2], r[0][2])
+		f.rotation.Gamma = math.Atan2(r[2][1], -r[2][0])
 		f.rotation.Beta = math.Atan2(sine, r[2][2])
 	case r[2][2] < 0:
 		f.rotation = sphere.Rotation{Alpha: spin, Beta: math.Pi}

@@ -79,7 +79,8 @@ func (p *pass) modelInput() *graph.Node {
 	switch {
 	case l.Masked:
 		known := isKnown(past)
-		past, p.valid = graph.Where(known, past, p.s.Scalar(0)), known.Slice(1, 0, l.StateChannels())
+		past = graph.Where(known, past, p.s.Scalar(0))
+		p.valid = known.Slice(1, 0, l.StateChannels())
 	case !l.OnGrid():
 		past = p.frame.analyze(past, l.Band)
 	}
@@ -147,7 +148,8 @@ func (p *pass) clockChannels() (channels []*graph.Node) {
 		}
 		angle := like(atNewYear, turns.Scale(2*math.Pi))
 		sin, cos := angle.Sin(), angle.Cos()
-		first, second := atNewYear.Slice(1, 2*pair, 2*pair+1), atNewYear.Slice(1, 2*pair+1, 2*pair+2)
+		first := atNewYear.Slice(1, 2*pair, 2*pair+1)
+		second := atNewYear.Slice(1, 2*pair+1, 2*pair+2)
 		channels = append(channels, first.Mul(cos).Sub(second.Mul(sin)), first.Mul(sin).Add(second.Mul(cos)))
 	}
 	return channels

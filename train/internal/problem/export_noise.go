@@ -64,7 +64,8 @@ func dealt(draws *graph.Node, sizes []float64, shape ...int) *graph.Node {
 			count++
 		}
 	}
-	return draws.Reshape(draws.Dim(0), -1, count).Take(-1, s.Constant(places, shape...)).Mul(s.Constant(sizes, shape...))
+	return draws.Reshape(draws.Dim(0), -1, count).Take(-1, s.Constant(places, shape...)).
+		Mul(s.Constant(sizes, shape...))
 }
 
 func (p *pass) modelNoise() *graph.Node {
@@ -72,7 +73,7 @@ func (p *pass) modelNoise() *graph.Node {
 	if p.spread == nil {
 		return white
 	}
-	latent := slices.Repeat([]float64{stat.Mean(p.spread, nil)}, LatentChannels)
+	latent := slices.Repeat([]float64{stat.Mean(p.spread, nil)}, latentChannels)
 	return white.Mul(byChannel(white, append(latent, p.spread...)))
 }
 

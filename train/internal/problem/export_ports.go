@@ -178,7 +178,8 @@ func (p *Pipeline) Metadata() map[string]string {
 		text, _ := json.Marshal(v) // texts and finite numbers cannot fail
 		return string(text)
 	}
-	l, metadata := p.layout, map[string]string{"inputs": asJSON(p.inputs), "outputs": asJSON(p.outputs)}
+	l := p.layout
+	metadata := map[string]string{"inputs": asJSON(p.inputs), "outputs": asJSON(p.outputs)}
 	if l.Classes != nil {
 		metadata["classes"] = asJSON(l.Classes)
 	}

@@ -28,7 +28,8 @@ func (p *Prepared) Settings() map[string]string {
 		for i := 0; i < len(e.Targets) && l.GivesFields(); i++ {
 			_, _ = fmt.Fprint(data, p.problem.Target.digests[e.Targets[i]], " ")
 		}
-		if _, _ = fmt.Fprint(data, e.Numbers); l.Gives == Class {
+		_, _ = fmt.Fprint(data, e.Numbers)
+		if l.Gives == Class {
 			classes = append(classes, slices.Index(l.Classes, e.Label))
 		}
 	}
@@ -41,9 +42,17 @@ func (p *Prepared) Settings() map[string]string {
 	_, _ = fmt.Fprint(labels, l.Classes, classes)
 	traits, _ := json.Marshal(l.Traits) // texts and finite numbers cannot fail
 	settings := map[string]string{
-		"task": p.about.Name, "band limit": fmt.Sprint(l.Band.LMax), "input": fmt.Sprint(l.Inputs), "output": fmt.Sprint(l.Outputs), "layout": string(traits),
-		"number of samples": fmt.Sprint(p.data.Input.Len()), "split": p.split, "labels' hash": fmt.Sprintf("%x", labels.Sum64()), DataKey: fmt.Sprintf("%x", data.Sum64()),
-		"scoring": fmt.Sprintf("%d and %d held out, on validation %v, seed %d, varied %v", len(p.validation), len(p.test), p.data.Source.OnValidation, p.seed, p.varied),
+		"task":              p.about.Name,
+		"band limit":        fmt.Sprint(l.Band.LMax),
+		"input":             fmt.Sprint(l.Inputs),
+		"output":            fmt.Sprint(l.Outputs),
+		"layout":            string(traits),
+		"number of samples": fmt.Sprint(p.data.Input.Len()),
+		"split":             p.split,
+		"labels' hash":      fmt.Sprintf("%x", labels.Sum64()),
+		DataKey:             fmt.Sprintf("%x", data.Sum64()),
+		"scoring": fmt.Sprintf("%d and %d held out, on validation %v, seed %d, varied %v",
+			len(p.validation), len(p.test), p.data.Source.OnValidation, p.seed, p.varied),
 	}
 	if p.weights != nil {
 		settings["weighting of the channels"] = fmt.Sprint(p.weights)

@@ -19,8 +19,8 @@ import (
 // ErrNoForcing marks a step for which a forcing is not known.
 var ErrNoForcing = errors.New("give a file of forcings that covers it")
 
-// forcings are variables that change in time and are given, not predicted. A step gets them at its start and at its end.
-// Each has times of its own, and is interpolated between those, so a yearly CO₂ can drive a daily forecast.
+// forcings are variables that change in time and are given, not predicted. A step gets them at its start and at its
+// end. Each has times of its own, and is interpolated between those, so a yearly CO₂ can drive a daily forecast.
 type forcings struct {
 	all []*forcing
 	// state has the samples that forecasts start from.
@@ -64,7 +64,8 @@ func openForcings(in Input, state *Series, step dataset.Step, notef func(string,
 func (f *forcing) index(state *Series) error {
 	dated := f.along.Dates != nil
 	if dated != (state.along.Dates != nil) {
-		return fmt.Errorf("only one of %s and %s has dates, so nothing says which forcing goes with which field", f.path, state.path)
+		return fmt.Errorf("only one of %s and %s has dates, so nothing says which forcing goes with which field",
+			f.path, state.path)
 	}
 	if _, _, err := f.along.Runs(); err != nil {
 		return fmt.Errorf("%s: %w", f.path, err)
@@ -144,7 +145,8 @@ func (f *forcings) blendAt(own *forcing, sample, steps int) (blend, error) {
 	place := f.state.placeOf[sample]
 	time, label := float64(place+steps), fmt.Sprint("place ", place+steps)
 	if date, dated := f.state.dateAfter(sample, f.step, steps); dated {
-		time, label = timeOn(dataset.Axis{Dates: []dataset.Date{date}}, 0, along), date.String()
+		time = timeOn(dataset.Axis{Dates: []dataset.Date{date}}, 0, along)
+		label = date.String()
 	}
 	samples, found := own.samples[f.state.memberOf[sample]]
 	if !found {
@@ -159,9 +161,12 @@ func (f *forcings) blendAt(own *forcing, sample, steps int) (blend, error) {
 	case distance == 0, (next == 0 || next > last) && distance < (1-rounding)*own.interval && f.isFinerThan(own):
 		return blend{samples[nearest], samples[nearest], 0}, nil
 	case next > 0 && next <= last && own.times[next]-own.times[next-1] <= gap*own.interval:
-		return blend{samples[next-1], samples[next], (time - own.times[next-1]) / (own.times[next] - own.times[next-1])}, nil
+		return blend{
+			samples[next-1], samples[next], (time - own.times[next-1]) / (own.times[next] - own.times[next-1]),
+		}, nil
 	}
-	return blend{}, fmt.Errorf("%s has no %s for %s: %w", own.path, cmp.Or(own.parts[0].Name, "forcing"), label, ErrNoForcing)
+	return blend{}, fmt.Errorf("%s has no %s for %s: %w",
+		own.path, cmp.Or(own.parts[0].Name, "forcing"), label, ErrNoForcing)
 }
 
 // isFinerThan reports whether a step is no longer than a forcing's interval. A month counts as the shortest.
@@ -202,7 +207,8 @@ func (f *forcings) fill(dst []float64, sample, step int) error {
 	return nil
 }
 
-// normalize fits each forcing to the times of some samples. It takes away only a constant, since a pattern such as the sunlight's is what a model needs.
+// normalize fits each forcing to the times of some samples.
+// It takes away only a constant, since a pattern such as the sunlight's is what a model needs.
 func (f *forcings) normalize(space *Space, samples []int) (all []*normalization, err error) {
 	for _, own := range f.all {
 		var used []int
@@ -276,6 +282,18 @@ func lacksSeries(err error) bool {
 // plainSeries makes a constant field of each number.
 func plainSeries(path string, plain dataset.PlainSeries, notef func(string, ...any)) *Series {
 	count := len(plain.Values)
-	p := &part{Variable: Variable{plain.Name, plain.Units, 1}, constants: plain.Values, samples: permute.Identity(count), channels: []int{0}}
-	return &Series{path: path, parts: []*part{p}, along: plain.Times, placeOf: permute.Identity(count), memberOf: make([]string, count), notef: notef}
+	p := &part{
+		Variable:  Variable{plain.Name, plain.Units, 1},
+		constants: plain.Values,
+		samples:   permute.Identity(count),
+		channels:  []int{0},
+	}
+	return &Series{
+		path:     path,
+		parts:    []*part{p},
+		along:    plain.Times,
+		placeOf:  permute.Identity(count),
+		memberOf: make([]string, count),
+		notef:    notef,
+	}
 }

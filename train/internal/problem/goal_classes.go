@@ -88,7 +88,8 @@ func tallyClass(sums, scores []float64, class, weight float64) (best int) {
 		floats.AddConst(math.NaN(), sums)
 		return 0
 	}
-	if best = floats.MaxIdx(scores); best == int(class) {
+	best = floats.MaxIdx(scores)
+	if best == int(class) {
 		sums[right] += weight
 	}
 	sums[answered] += weight
@@ -99,7 +100,10 @@ func tallyClass(sums, scores []float64, class, weight float64) (best int) {
 func (g *classGoal) score(sums []float64) Score {
 	const tieBreaker = 1e-6
 	accuracy := sums[right] / sums[answered]
-	return Score{Metrics: map[string]float64{"accuracy": accuracy}, Loss: 1 - accuracy + tieBreaker*sums[crossEntropy]/sums[answered]}
+	return Score{
+		Metrics: map[string]float64{"accuracy": accuracy},
+		Loss:    1 - accuracy + tieBreaker*sums[crossEntropy]/sums[answered],
+	}
 }
 
 // softmax turns scores (classes, points) into probabilities.
@@ -147,7 +151,8 @@ func (g *pointClassGoal) fit() error {
 	codes := slices.Sorted(maps.Keys(everywhere))
 	l.Classes = nil
 	for i, code := range codes {
-		l.Classes, g.numberOf[code], g.shares = append(l.Classes, strconv.FormatFloat(code, 'f', -1, 64)), float64(i), append(g.shares, inTraining[code])
+		l.Classes, g.numberOf[code], g.shares = append(l.Classes, strconv.FormatFloat(code, 'f', -1, 64)), float64(i),
+			append(g.shares, inTraining[code])
 	}
 	return g.describeClasses(g.shares, len(g.problem.Examples)*l.Grid.Size(), func(i int) string {
 		return fmt.Sprintf("%.3g%% of the area", 100*everywhere[codes[i]])
@@ -162,8 +167,9 @@ func (g *pointClassGoal) areasOf(examples []int) (areas map[float64]float64, err
 		for i := 0; i < len(codes) && err == nil; i++ {
 			switch code := codes[i]; {
 			case math.IsNaN(code):
-			case code != math.Trunc(code) || len(areas) > MaxClasses:
-				err = fmt.Errorf("%s has the value %v, and classes must be up to %d whole numbers: regress learns other fields", g.problem.Target.path, code, MaxClasses)
+			case code != math.Trunc(code) || len(areas) > maxClasses:
+				err = fmt.Errorf("%s has the value %v, and classes must be up to %d whole numbers: "+
+					"regress learns other fields", g.problem.Target.path, code, maxClasses)
 			default:
 				areas[code+0] += g.scheme.space.weights[i] / float64(len(samples))
 			}
@@ -191,7 +197,8 @@ func (g *pointClassGoal) loss(output, target, valid *graph.Node) *graph.Node {
 }
 
 func (g *pointClassGoal) baselines() []Baseline {
-	return append(g.classGoal.baselines(), Baseline{Name: "usual map", Note: "is the most frequent class at each point", Fit: func(p *Prepared) (Guess, error) {
+	return append(g.classGoal.baselines(), Baseline{Name: "usual map", Note: "is the most frequent class " +
+		"at each point", Fit: func(p *Prepared) (Guess, error) {
 		counts := make([]float64, g.scheme.outputSize())
 		guess := func(output []float64, _ *Draw) error {
 			copy(output, counts)
@@ -220,7 +227,8 @@ func (g *pointClassGoal) tally(sums, output []float64, d *Draw) {
 		}
 		area := d.Space.weights[point]
 		best := tallyClass(sums, scoresAt(scores, output, point), class, area)
-		if unions[best] += area; best == int(class) {
+		unions[best] += area
+		if best == int(class) {
 			intersections[best] += area
 		} else if !math.IsNaN(sums[answered]) {
 			unions[int(class)] += area

@@ -23,7 +23,8 @@ func (g valueGoal) baselines() []Baseline {
 func (g valueGoal) sums() int { return 2 * g.scheme.layout.OutputChannels() }
 
 func (g valueGoal) tally(sums, output []float64, d *Draw) {
-	space, misses := g.scheme.out.space, floats.SubTo(make([]float64, len(output)), output, d.Target)
+	space := g.scheme.out.space
+	misses := floats.SubTo(make([]float64, len(output)), output, d.Target)
 	for c := range len(sums) / 2 {
 		square, area := space.product(misses[c*space.Size():], misses[c*space.Size():])
 		sums[2*c], sums[2*c+1] = sums[2*c]+square, sums[2*c+1]+area
@@ -41,7 +42,8 @@ func (g valueGoal) score(sums []float64) Score {
 			}
 			loss, scale := sums[2*c]/sums[2*c+1], g.scheme.out.scale[c]
 			square := scale * scale * loss
-			squares, normalized = append(squares, square), append(normalized, square/g.scheme.varianceOf(c))
+			squares = append(squares, square)
+			normalized = append(normalized, square/g.scheme.varianceOf(c))
 			losses, weights = append(losses, loss), append(weights, g.weightOf(c))
 		}
 		first += v.Channels

@@ -73,10 +73,10 @@ func (s *Scheme) drawNoise(dst []float64, rng *rand.Rand) []float64 {
 		s.space.white(field, rng)
 		switch {
 		case s.spread == nil:
-		case c < LatentChannels:
+		case c < latentChannels:
 			floats.Scale(stat.Mean(s.spread, nil), field)
 		default:
-			floats.Scale(s.spread[c-LatentChannels], field)
+			floats.Scale(s.spread[c-latentChannels], field)
 		}
 	}
 	return dst[s.layout.NoiseChannels()*size:]

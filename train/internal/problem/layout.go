@@ -38,11 +38,13 @@ type Layout struct {
 // Traits say how a [Layout]'s channels are to be understood. A saved model keeps them as JSON.
 type Traits struct {
 	Gives Answer `json:"gives,omitempty"`
-	// Points is set if fields are values on the Grid, and not coefficients in the Band. It tells how the grid is turned.
+	// Points is set if fields are values on the Grid, and not coefficients in the Band.
+	// It tells how the grid is turned.
 	Points string `json:"points,omitempty"`
 	// Masked says that points may be missing.
 	Masked bool `json:"masked,omitempty"`
-	// Alike says that the first outputs are the variables of the input. Any others are diagnostics, which are not fed back.
+	// Alike says that the first outputs are the variables of the input.
+	// Any others are diagnostics, which are not fed back.
 	Alike bool `json:"alike,omitempty"`
 	// InputLevels and OutputLevels have the coordinates of each variable's channels, where those are known.
 	InputLevels  [][]string `json:"input_levels,omitempty"`
@@ -57,7 +59,8 @@ type Traits struct {
 
 	// Steady marks a forecast whose model is made for long rollouts, as all are from format 3 on.
 	Steady bool `json:"steady,omitempty"`
-	// Damped asks a model to bound its hidden fields. That keeps gradients through rollouts finite, and on single steps only costs accuracy.
+	// Damped asks a model to bound its hidden fields.
+	// That keeps gradients through rollouts finite, and on single steps only costs accuracy.
 	Damped bool `json:"damped,omitempty"`
 	// Longest, if set, is the steps of the rollouts that its training ends with.
 	Longest int `json:"longest,omitempty"`
@@ -68,7 +71,8 @@ type Traits struct {
 	// Ensemble says that it takes noise, and gives one member.
 	Ensemble bool       `json:"ensemble,omitempty"`
 	Forcings []Variable `json:"forcings,omitempty"`
-	// Coarse, if set, names the grid of an input that is interpolated to the Grid, which is then that of a finer target.
+	// Coarse, if set, names the grid of an input that is interpolated to the Grid, which is then
+	// that of a finer target.
 	Coarse string `json:"coarse,omitempty"`
 }
 
@@ -77,7 +81,8 @@ func (l Layout) OnGrid() bool { return l.Points != "" }
 
 // StartsFromPersistence reports whether a model on coefficients has damped persistence at each point beside it.
 // Anomalies from a climatology fade at a rate that depends on the place, and the edges of a mask lie above any band.
-// Other fields go without, since the sampling noise of those rates would put a floor under the error of a precise model.
+// Other fields go without, since the sampling noise of those rates would put a floor under the
+// error of a precise model.
 func (l Layout) StartsFromPersistence() bool { return l.Steady && (l.Masked || l.Anomalies) }
 
 // GivesFields reports whether a model's output is (batch, OutputChannels) fields. Otherwise it is that many numbers.
@@ -91,15 +96,16 @@ func (l Layout) OutputChannels() int { return cmp.Or(len(l.Classes), channelsOf(
 // the Forcings at the start of the step and at its end, and last the [Layout.NoiseChannels].
 func (l Layout) InputShape(samples int) []int { return l.shapeOf(samples, l.inputChannels(1, 1)) }
 
-// LatentChannels is how many fields of noise an ensemble's model can make what it likes of.
-const LatentChannels = 2
+// latentChannels is how many fields of noise an ensemble's model can make what it likes of.
+const latentChannels = 2
 
-// NoiseChannels counts an ensemble's fields of white noise: the [LatentChannels], and then one to be added to each output.
+// NoiseChannels counts an ensemble's fields of white noise: the latentChannels, and then one to
+// be added to each output.
 func (l Layout) NoiseChannels() int {
 	if !l.Ensemble {
 		return 0
 	}
-	return LatentChannels + l.OutputChannels()
+	return latentChannels + l.OutputChannels()
 }
 
 func (l Layout) shapeOf(samples, channels int) []int {
@@ -148,24 +154,29 @@ func (l Layout) startsWithInputs() bool {
 // Validate returns an error if the parts do not fit each other, or are past a limit.
 func (l Layout) Validate() error {
 	for _, variables := range [][]Variable{l.Inputs, l.Outputs, l.Static, l.Forcings} {
-		if slices.ContainsFunc(variables, func(v Variable) bool { return v.Channels < 1 || v.Channels > MaxChannels }) || channelsOf(variables) > MaxChannels {
-			return fmt.Errorf("a model takes and gives up to %d channels, got %d", MaxChannels, channelsOf(variables))
+		if slices.ContainsFunc(variables, func(v Variable) bool {
+			return v.Channels < 1 || v.Channels > maxChannels
+		}) ||
+			channelsOf(variables) > maxChannels {
+			return fmt.Errorf("a model takes and gives up to %d channels, got %d", maxChannels, channelsOf(variables))
 		}
 	}
 	classifies := l.Gives == Class || l.Gives == PointClasses
 	switch {
 	case goals[l.Gives] == nil:
 		return fmt.Errorf("a model cannot give %q", l.Gives)
-	case l.Band.Validate() != nil || l.Band.LMax > MaxBandLimit:
-		return fmt.Errorf("the band limit must be from 1 to %d, got %d", MaxBandLimit, l.Band.LMax)
+	case l.Band.Validate() != nil || l.Band.LMax > maxBandLimit:
+		return fmt.Errorf("the band limit must be from 1 to %d, got %d", maxBandLimit, l.Band.LMax)
 	case l.OnGrid() && l.Grid.CheckBand(l.Band) != nil:
 		return l.Grid.CheckBand(l.Band)
 	case len(l.Inputs) == 0 || (l.Gives == Class) != (len(l.Outputs) == 0) || l.Alike && !l.startsWithInputs():
-		return fmt.Errorf("a model cannot take the variables %s and give %s", quoted(namesOf(l.Inputs)), quoted(namesOf(l.Outputs)))
-	case classifies && (len(l.Classes) < 2 || len(l.Classes) > MaxClasses) || !classifies && len(l.Classes) > 0:
-		return fmt.Errorf("a classifier needs 2 to %d classes, and there are %d", MaxClasses, len(l.Classes))
-	case min(l.History, l.Unroll, l.Longest) < 0 || max(l.History, l.Unroll, l.Longest) > MaxSteps || l.History > 0 && !l.Alike:
-		return fmt.Errorf("a forecast of its own input has 1 to %d steps, not %d and %d", MaxSteps, l.History, l.Unroll)
+		return fmt.Errorf("a model cannot take the variables %s and give %s",
+			quoted(namesOf(l.Inputs)), quoted(namesOf(l.Outputs)))
+	case classifies && (len(l.Classes) < 2 || len(l.Classes) > maxClasses) || !classifies && len(l.Classes) > 0:
+		return fmt.Errorf("a classifier needs 2 to %d classes, and there are %d", maxClasses, len(l.Classes))
+	case min(l.History, l.Unroll, l.Longest) < 0 || max(l.History, l.Unroll, l.Longest) > maxSteps ||
+		l.History > 0 && !l.Alike:
+		return fmt.Errorf("a forecast of its own input has 1 to %d steps, not %d and %d", maxSteps, l.History, l.Unroll)
 	case l.History == 0 && (l.Ensemble || l.Anomalies || l.Forcings != nil):
 		return errors.New("ensembles, anomalies and forcings are for forecasts")
 	case (l.Masked || l.Gives == PointClasses) && !l.OnGrid():
@@ -177,7 +188,9 @@ func (l Layout) Validate() error {
 }
 
 func levelsFit(levels [][]string, variables []Variable) bool {
-	return levels == nil || slices.EqualFunc(levels, variables, func(own []string, v Variable) bool { return own == nil || len(own) == v.Channels })
+	return levels == nil || slices.EqualFunc(levels, variables, func(own []string, v Variable) bool {
+		return own == nil || len(own) == v.Channels
+	})
 }
 
 func levelsOf(levels [][]string, variable int) []string {

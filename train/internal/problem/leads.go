@@ -12,10 +12,12 @@ import (
 	"github.com/sphaera/sphaera/train/internal/team"
 )
 
-// A Rollout tests a forecast further ahead, by feeding each of its outputs back in. It starts from the test examples that have Steps targets.
+// A Rollout tests a forecast further ahead, by feeding each of its outputs back in.
+// It starts from the test examples that have Steps targets.
 type Rollout struct {
 	Steps int
-	// Metric is taken after each step, when the draw has that step's target. Its Name is that of the result after the last.
+	// Metric is taken after each step, when the draw has that step's target.
+	// Its Name is that of the result after the last.
 	Metric Metric
 	// Title, Amount and Measure are those of the chart of it against the steps, and of its two axes.
 	Title, Amount, Measure string
@@ -84,7 +86,9 @@ func (p *Prepared) takeStep(r heldRollout, b Batch, draws []*Draw, step int) err
 }
 
 // meanOverLeads returns, for each step that any example reaches, the mean of some numbers.
-func (p *Prepared) meanOverLeads(r heldRollout, how Scoring, count int, measure func(d *Draw, members [][]float64) ([]float64, error)) (means [][]float64, err error) {
+func (p *Prepared) meanOverLeads(
+	r heldRollout, how Scoring, count int, measure func(d *Draw, members [][]float64) ([]float64, error),
+) (means [][]float64, err error) {
 	all := make([]float64, r.steps*(count+1))
 	sums := slices.Collect(slices.Chunk(all, count+1))
 	r.visit = func(step int, d *Draw, members [][]float64) error {
@@ -115,7 +119,12 @@ const mostValidated = 32
 // rolloutLoss is the mean square error of the validation examples' rollouts, or an ensemble's fair CRPS.
 func (p *Prepared) rolloutLoss(predict Predictor, how Scoring) (float64, error) {
 	l := p.scheme.layout
-	r := heldRollout{examples: spreadOut(p.validation, mostValidated), steps: l.longestRollout(), members: l.trainingMembers(), answer: p.memberOf(predict)}
+	r := heldRollout{
+		examples: spreadOut(p.validation, mostValidated),
+		steps:    l.longestRollout(),
+		members:  l.trainingMembers(),
+		answer:   p.memberOf(predict),
+	}
 	means, err := p.meanOverLeads(r, how, 1, func(d *Draw, members [][]float64) ([]float64, error) {
 		loss, err := p.stepLoss(d, members)
 		return []float64{loss}, err
@@ -167,7 +176,9 @@ func (p *Prepared) meanOverChannels(space *Space, f, g []float64) float64 {
 // testRollout returns the mean of the problem's own metric after each step.
 func (p *Prepared) testRollout(how Scoring, answer rival) ([]float64, error) {
 	rollout := p.problem.Rollout
-	examples := slices.DeleteFunc(slices.Clone(p.test), func(i int) bool { return len(p.problem.Examples[i].Targets) < rollout.Steps })
+	examples := slices.DeleteFunc(slices.Clone(p.test), func(i int) bool {
+		return len(p.problem.Examples[i].Targets) < rollout.Steps
+	})
 	if len(examples) == 0 {
 		return nil, fmt.Errorf("the task %s has no test example with %d targets", p.about.Name, rollout.Steps)
 	}

@@ -42,7 +42,8 @@ func (g fieldGoal) lossWeights(steps int) (weights []float64) {
 	return weights
 }
 
-// weightOfStep keeps the large errors of the last steps from drowning the first, where the rollouts were not the user's choice.
+// weightOfStep keeps the large errors of the last steps from drowning the first, where the rollouts
+// were not the user's choice.
 func (p *Prepared) weightOfStep(step int) float64 {
 	if p.scheme.layout.Longest == 0 {
 		return 1
@@ -54,7 +55,8 @@ func (p *Prepared) weightOfStep(step int) float64 {
 // it makes the noise right at each scale, which no sum over points can.
 func (g fieldGoal) fairCRPS(members, target, valid *graph.Node, weights []float64) *graph.Node {
 	l, count := g.scheme.layout, target.Dim(0)
-	first, second := members.Slice(0, 0, count).Sub(target), members.Slice(0, count, 2*count).Sub(target)
+	first := members.Slice(0, 0, count).Sub(target)
+	second := members.Slice(0, count, 2*count).Sub(target)
 	crps := func(a, b *graph.Node) *graph.Node { return a.Abs().Add(b.Abs()).Sub(a.Sub(b).Abs()).Scale(0.5) }
 
 	grid, values, coeffs := l.Band.Grid(), [2]*graph.Node{}, [2]*graph.Node{}
@@ -73,7 +75,8 @@ func (g fieldGoal) fairCRPS(members, target, valid *graph.Node, weights []float6
 	return atPoints.Add(crps(coeffs[0], coeffs[1]).Mul(factors).Sum().Scale(1 / float64(count)))
 }
 
-// coefficientFactors make a sum over the coefficients of some channels into the mean of each over its degree's usual size.
+// coefficientFactors make a sum over the coefficients of some channels into the mean of each over
+// its degree's usual size.
 func (g fieldGoal) coefficientFactors(channels int, weights []float64) []float64 {
 	band := g.scheme.layout.Band
 	sizes := g.Statistics().Sizes

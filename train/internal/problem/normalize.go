@@ -140,7 +140,8 @@ func (n *normalization) fillUnknown() error {
 			return fmt.Errorf("channel %d is missing from every training sample", first/size)
 		}
 		for i := first; i < first+size; i++ {
-			if n.unknown[i] = math.IsNaN(n.mean[i]); n.unknown[i] {
+			n.unknown[i] = math.IsNaN(n.mean[i])
+			if n.unknown[i] {
 				n.mean[i] = level
 			}
 		}
@@ -148,7 +149,8 @@ func (n *normalization) fillUnknown() error {
 	return nil
 }
 
-// addScale gives a channel that never changes the size of its values, or 1, so that a later change stays of modest size.
+// addScale gives a channel that never changes the size of its values, or 1, so that a later
+// change stays of modest size.
 func (n *normalization) addScale(deviation float64) error {
 	const rounding = 1e-12
 	mean := n.mean[len(n.scale)*n.space.Size():]
@@ -166,7 +168,9 @@ func (n *normalization) addScale(deviation float64) error {
 
 // apply normalises samples in place, and undo does the opposite.
 func (n *normalization) apply(samples []float64) {
-	n.eachField(samples, func(field, mean []float64, scale float64) { floats.Scale(1/scale, floats.SubTo(field, field, mean)) })
+	n.eachField(samples, func(field, mean []float64, scale float64) {
+		floats.Scale(1/scale, floats.SubTo(field, field, mean))
+	})
 }
 
 func (n *normalization) undo(samples []float64) {
@@ -202,11 +206,13 @@ func normalizationFrom(a train.Archive, space *Space, channels int) (*normalizat
 	return n, n.fillUnknown()
 }
 
-// adopt takes the numbers of a saved normalisation, if they are its own but for rounding and the scales of constant channels.
+// adopt takes the numbers of a saved normalisation, if they are its own but for rounding and the
+// scales of constant channels.
 func (n *normalization) adopt(a train.Archive) bool {
 	const rounding = 1e-9
 	saved, err := normalizationFrom(a, n.space, len(n.scale))
-	if err != nil || floats.Distance(n.mean, saved.mean, 2) > rounding*(floats.Norm(saved.mean, 2)+floats.Norm(saved.scale, 2)) {
+	if err != nil ||
+		floats.Distance(n.mean, saved.mean, 2) > rounding*(floats.Norm(saved.mean, 2)+floats.Norm(saved.scale, 2)) {
 		return false
 	}
 	for c, scale := range saved.scale {

@@ -15,8 +15,8 @@ type Origin struct {
 	Earlier bool
 	// Positions is set if that was format 1.
 	Positions Positions
-	// Parent, if set, is the scheme of a trained model that is to be trained further. The examples are laid out and normalised
-	// as it had them, and none that it has seen is tested on.
+	// Parent, if set, is the scheme of a trained model that is to be trained further.
+	// The examples are laid out and normalised as it had them, and none that it has seen is tested on.
 	Parent *Scheme
 }
 
@@ -58,5 +58,6 @@ func (s *Scheme) tookForGauss(series *Series, err error) bool {
 // Adopt gives some examples the normalisation of a saved model, and reports whether that was fitted to the same data.
 // If it was not, the examples must not be used any further.
 func Adopt(p *Prepared, a train.Archive) bool {
-	return p.ready() == nil && p.scheme.in.adopt(a.Within(inputPrefix)) && (p.scheme.out == nil || p.scheme.out.adopt(a.Within(outputPrefix)))
+	return p.ready() == nil && p.scheme.in.adopt(a.Within(inputPrefix)) &&
+		(p.scheme.out == nil || p.scheme.out.adopt(a.Within(outputPrefix)))
 }

@@ -21,11 +21,16 @@ func (s Source) inheritedFrom(parent *Scheme) (Source, error) {
 		return s, errors.New("training goes on from a trained model of fields, on fields in files")
 	case s.Static.given():
 		return s, errors.New("the model to start from has its own static fields, and takes no others")
-	case s.History > 1 && s.History != l.History, s.BandLimit > 0 && s.BandLimit != l.Band.LMax, s.Clock && !l.Clock, s.Ensemble && !l.Ensemble:
-		return s, fmt.Errorf("the history, band limit, clock and ensemble must be those of the model to start from, which has %d, %d, %v and %v",
+	case s.History > 1 && s.History != l.History, s.BandLimit > 0 && s.BandLimit != l.Band.LMax, s.Clock && !l.Clock,
+		s.Ensemble && !l.Ensemble:
+		return s, fmt.Errorf("the history, band limit, clock and ensemble must be those of the model to start from, "+
+			"which has %d, %d, %v and %v",
 			l.History, l.Band.LMax, l.Clock, l.Ensemble)
 	}
-	s.History, s.BandLimit, s.Clock, s.Ensemble = l.History, l.Band.LMax, l.Clock, l.Ensemble
+	s.History = l.History
+	s.BandLimit = l.Band.LMax
+	s.Clock = l.Clock
+	s.Ensemble = l.Ensemble
 	if l.Alike && len(l.Outputs) > len(l.Inputs) && s.Diagnostics == nil {
 		s.Diagnostics = namesOf(l.Outputs[len(l.Inputs):])
 	}
@@ -60,12 +65,17 @@ func (p *Prepared) layAsParent() error {
 	}
 	l, then := &p.scheme.layout, parent.layout
 	l.Damped, l.Seasonless = then.Damped, then.Seasonless
-	l.Steady, l.Anomalies, l.Static, l.Points, l.Masked = then.Steady, then.Anomalies, then.Static, then.Points, then.Masked
+	l.Steady = then.Steady
+	l.Anomalies = then.Anomalies
+	l.Static = then.Static
+	l.Points = then.Points
+	l.Masked = then.Masked
 	switch {
 	case l.Gives != then.Gives || l.Alike != then.Alike || l.History != then.History || l.Coarse != then.Coarse:
 		return errors.New("the model to start from was trained for another task, or from another coarse grid")
 	case !alike(l.Outputs, then.Outputs) || !alike(l.Forcings, then.Forcings):
-		return errors.New("the outputs and the forcings must have the channels and units of those of the model to start from")
+		return errors.New("the outputs and the forcings must have the channels and units of those of the model " +
+			"to start from")
 	case l.Step != then.Step:
 		return fmt.Errorf("the fields are %v apart, and the model to start from takes steps of %v", l.Step, then.Step)
 	case (then.OnGrid() || then.Coarse != "") && l.Grid != then.Grid, then.OnGrid() && pointsOf(p.frame) != then.Points:
@@ -78,9 +88,13 @@ func (p *Prepared) layAsParent() error {
 func (p *Prepared) normalizeAsParent() (err error) {
 	s, parent := p.scheme, p.origin.Parent
 	if s.layout.Points != parent.layout.Points || s.layout.Masked != parent.layout.Masked {
-		return errors.New("these fields have missing points or need their grid, and those of the model to start from did not")
+		return errors.New("these fields have missing points or need their grid, " +
+			"and those of the model to start from did not")
 	}
-	s.in, s.out, s.static, s.forcings = parent.in, parent.out, parent.static, parent.forcings
+	s.in = parent.in
+	s.out = parent.out
+	s.static = parent.static
+	s.forcings = parent.forcings
 	if s.layout.Anomalies {
 		s.climate, err = movedClimatology(parent.climate, parent.target, p.record().Layout, p.targetFrame())
 	}
@@ -113,7 +127,8 @@ func (p *Prepared) leaveOutSeenByParent(ctx context.Context) error {
 		return errors.New("the model to start from has seen every field of the test: end the data with later ones")
 	}
 	if len(p.test) < count {
-		p.data.Notef("Left %d examples out of the test, since the model to start from has seen them.", count-len(p.test))
+		p.data.Notef("Left %d examples out of the test, since the model to start from has seen them.",
+			count-len(p.test))
 	}
 	return nil
 }

@@ -24,8 +24,8 @@ type Picture struct {
 	Scale string
 }
 
-// Pictures shows the first channel of one test example: its truth and a model's output if those are fields, and its input.
-// The output's title is the given one.
+// Pictures shows the first channel of one test example: its truth and a model's output if those are fields, and its
+// input. The output's title is the given one.
 func (p *Prepared) Pictures(predict Predictor, title string) (pictures []Picture, err error) {
 	const candidates = 9
 	if err := p.ready(); err != nil {
@@ -75,7 +75,10 @@ func (p *Prepared) Pictures(predict Predictor, title string) (pictures []Picture
 		if s.layout.Alike {
 			scale = input.Name
 		}
-		pictures = []Picture{{Title: "truth", Units: v.Units, Values: truth, Scale: scale}, pictures[0], {Title: title, Units: v.Units, Values: output, Scale: scale}}
+		pictures = []Picture{
+			{Title: "truth", Units: v.Units, Values: truth, Scale: scale}, pictures[0],
+			{Title: title, Units: v.Units, Values: output, Scale: scale},
+		}
 	}
 	for i := 0; i < len(pictures) && err == nil; i++ {
 		err = p.layOnGrid(&pictures[i])
@@ -100,8 +103,10 @@ func (s *Scheme) truthOf(d *Draw, date dataset.Date) []float64 {
 func (p *Prepared) layOnGrid(picture *Picture) error {
 	const leastRings = 96
 	l := p.scheme.layout
-	if picture.Values = slices.Clone(picture.Values[:p.scheme.space.Size()]); l.OnGrid() {
-		if picture.Grid = l.Grid; p.frame != nil {
+	picture.Values = slices.Clone(picture.Values[:p.scheme.space.Size()])
+	if l.OnGrid() {
+		picture.Grid = l.Grid
+		if p.frame != nil {
 			picture.ToGrid = p.frame.ToGrid
 		}
 		return nil

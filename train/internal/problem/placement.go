@@ -83,7 +83,10 @@ func (p placement) placeOf(onEarth vector) interpolate.Place {
 	for k := range own {
 		own[k] = onEarth.dot(vector{p.axes[0][k], p.axes[1][k], p.axes[2][k]})
 	}
-	return interpolate.Place{Colatitude: math.Atan2(math.Hypot(own[0], own[1]), own[2]), Longitude: math.Atan2(own[1], own[0])}
+	return interpolate.Place{
+		Colatitude: math.Atan2(math.Hypot(own[0], own[1]), own[2]),
+		Longitude:  math.Atan2(own[1], own[0]),
+	}
 }
 
 // toGrid is [dataset.Fields.ToGrid].

@@ -17,15 +17,20 @@ import (
 	"github.com/sphaera/sphaera/internal/system/outputs"
 )
 
-// ErrLeftRails marks forecasts that were written, although some left the range of the data and are missing from there on.
+// ErrLeftRails marks forecasts that were written, although some left the range of the data and
+// are missing from there on.
 var ErrLeftRails = errors.New("left the range of the data")
 
 // PredictFile writes a model's answer for every sample of a file, whole or not at all, and returns notes for the user.
 //
 // Fields are written as by [dataset.Fields.CreateResults], with the times of a [dataset.Forecast] if they are
-// one. A class or numbers for each sample go to a .csv or a .npy file. With [ErrLeftRails] the file has been written too.
-func (s *Scheme) PredictFile(ctx context.Context, model Runner, request Request, path string) (notes []string, err error) {
-	inputs := slices.Concat([]string{request.Input.File, request.Forcing.File}, request.Input.More, request.Forcing.More)
+// one. A class or numbers for each sample go to a .csv or a .npy file.
+// With [ErrLeftRails] the file has been written too.
+func (s *Scheme) PredictFile(
+	ctx context.Context, model Runner, request Request, path string,
+) (notes []string, err error) {
+	inputs := slices.Concat([]string{request.Input.File, request.Forcing.File}, request.Input.More,
+		request.Forcing.More)
 	if err := outputs.CheckDistinct([]string{path}, inputs); err != nil {
 		return nil, err
 	}
@@ -46,7 +51,8 @@ func (s *Scheme) PredictFile(ctx context.Context, model Runner, request Request,
 		r.notef("Forecasts are left missing from where the forcings end.")
 	}
 	if lacking := len(slices.DeleteFunc(pasts, func(past []int) bool { return past != nil })); lacking > 0 {
-		r.notef("%d forecasts are left missing, since the model needs %d fields in a row and the file lacks the earlier ones.", lacking, r.layout.History)
+		r.notef("%d forecasts are left missing, since the model needs %d fields in a row and the file lacks the "+
+			"earlier ones.", lacking, r.layout.History)
 	}
 	if s.layout.GivesFields() {
 		return nil, r.writeFields(ctx, starts, path)
@@ -66,7 +72,8 @@ type fieldWriter struct {
 
 func (r *rollout) writeFields(ctx context.Context, starts []start, path string) (err error) {
 	w := &fieldWriter{rollout: r, results: r.results(), lost: map[int]int{}}
-	if w.file, err = r.file().CreateResults(path, w.results); err != nil {
+	w.file, err = r.file().CreateResults(path, w.results)
+	if err != nil {
 		return err
 	}
 	defer w.file.Close()
@@ -78,7 +85,8 @@ func (r *rollout) writeFields(ctx context.Context, starts []start, path string) 
 	if date, dated := r.series.Date(first); dated {
 		label = date.String()
 	}
-	return fmt.Errorf("the forecast from %s %w at step %d, as did those from %d other starts: %s has the steps before, and the rest is missing. Take fewer steps, or train the model again",
+	return fmt.Errorf("the forecast from %s %w at step %d, as did those from %d other starts: "+
+		"%s has the steps before, and the rest is missing. Take fewer steps, or train the model again",
 		label, ErrLeftRails, w.lost[first]+1, len(w.lost)-1, path)
 }
 
@@ -95,7 +103,9 @@ func (w *fieldWriter) add(o outcome) error {
 
 // write takes nil for fields that are all missing.
 func (w *fieldWriter) write(sample, step, member int, fields []float64) error {
-	first, size, channels := w.series.parts[0], w.frame.Grid().Size(), channelsOf(w.layout.Outputs)
+	first := w.series.parts[0]
+	size := w.frame.Grid().Size()
+	channels := channelsOf(w.layout.Outputs)
 	if fields == nil && w.blank == nil {
 		w.blank = slices.Repeat([]float64{math.NaN()}, channels*size)
 	}
@@ -135,8 +145,10 @@ func (w *fieldWriter) writeBlanks(starts []start) error {
 func (s *Scheme) codesOf(probabilities []float64) []float64 {
 	codes, own := make([]float64, s.space.Size()), make([]float64, len(s.layout.Classes))
 	for point := range codes {
-		if codes[point] = math.NaN(); !math.IsNaN(probabilities[point]) {
-			codes[point], _ = strconv.ParseFloat(s.layout.Classes[floats.MaxIdx(scoresAt(own, probabilities, point))], 64)
+		codes[point] = math.NaN()
+		if !math.IsNaN(probabilities[point]) {
+			codes[point], _ = strconv.ParseFloat(s.layout.Classes[floats.MaxIdx(scoresAt(own, probabilities, point))],
+				64)
 		}
 	}
 	return codes
@@ -149,7 +161,8 @@ func (r *rollout) results() dataset.Results {
 	results, fits := dataset.Results{}, true
 	for i, v := range l.Outputs {
 		levels := levelsOf(l.OutputLevels, i)
-		fits = fits && v.Channels == first.Channels && (v.Channels == 1 || levels == nil || first.levels == nil || slices.Equal(levels, first.levels))
+		fits = fits && v.Channels == first.Channels &&
+			(v.Channels == 1 || levels == nil || first.levels == nil || slices.Equal(levels, first.levels))
 	}
 	if !fits {
 		results.Drop = append([]int{}, first.channelAxes()...)
@@ -160,12 +173,16 @@ func (r *rollout) results() dataset.Results {
 	}
 	comment := ""
 	if l.History > 0 {
-		results.Forecast = dataset.Forecast{Step: l.Step, Steps: r.Steps, Members: r.Members, Along: r.series.along.Name}
+		results.Forecast = dataset.Forecast{
+			Step: l.Step, Steps: r.Steps, Members: r.Members, Along: r.series.along.Name,
+		}
 		if _, stamped := r.series.times().Later(l.Step, 1); stamped {
-			r.notef("Each step is %v ahead, and the forecasts are stamped with the times that they are valid for.", l.Step)
+			r.notef("Each step is %v ahead, and the forecasts are stamped with the times that they are valid for.",
+				l.Step)
 		} else if r.Steps == 1 {
 			comment = "The forecast for one step after each time."
-			r.notef("Each field is the forecast for one step after the input's field in its place, since the file or the model has no times.")
+			r.notef("Each field is the forecast for one step after the input's field in its place, " +
+				"since the file or the model has no times.")
 		}
 	}
 	for i, v := range l.Outputs {
@@ -173,7 +190,9 @@ func (r *rollout) results() dataset.Results {
 			v.Name, v.Units = r.series.parts[i].Name, cmp.Or(r.series.parts[i].Units, v.Units)
 		}
 		if fits || v.Channels == 1 {
-			results.Variables = append(results.Variables, r.withLevel(dataset.Variable{Name: v.Name, Units: v.Units, Comment: comment, Classes: l.codes()}, i))
+			results.Variables = append(results.Variables, r.withLevel(dataset.Variable{
+				Name: v.Name, Units: v.Units, Comment: comment, Classes: l.codes(),
+			}, i))
 			continue
 		}
 		for c := range v.Channels {

@@ -52,16 +52,20 @@ func (r *rollout) writeTable(file io.Writer, each answers) error {
 	axes, sampleAxes := r.file().Axes(), r.series.parts[0].sampleAxes
 	for _, k := range sampleAxes {
 		if hasCoordinates(axes[k]) && (axes[k].Len > 1 || k == alongOf(r.file())) {
-			cells, coordinates = append(cells, table.AsText(axes[k].Name)), append(coordinates, combinations(axes, sampleAxes, func(other int) bool { return other != k }))
+			cells = append(cells, table.AsText(axes[k].Name))
+			coordinates = append(coordinates,
+				combinations(axes, sampleAxes, func(other int) bool { return other != k }))
 		}
 	}
 	if i := slices.IndexFunc(r.file().Scalars(), isPictureName); i >= 0 {
 		name := r.file().Scalars()[i]
-		cells, coordinates = append(cells, name.Name), append(coordinates, slices.Repeat(name.Labels, r.series.Len()))
+		cells = append(cells, name.Name)
+		coordinates = append(coordinates, slices.Repeat(name.Labels, r.series.Len()))
 	}
 	w := csv.NewWriter(file)
 	err := errors.Join(w.Write(cells), each(func(sample int, output []float64) error {
-		if cells = append(cells[:0], strconv.Itoa(sample)); classes != nil {
+		cells = append(cells[:0], strconv.Itoa(sample))
+		if classes != nil {
 			cells = append(cells, table.AsText(classes[floats.MaxIdx(output)]))
 		}
 		for _, value := range output {
@@ -88,7 +92,8 @@ func (r *rollout) writeArray(path string, each answers) error {
 	codes, shape := make([]float64, len(r.layout.Classes)), []int{r.series.Len()}
 	for i, class := range r.layout.Classes {
 		var err error
-		if codes[i], err = strconv.ParseFloat(class, 64); err != nil {
+		codes[i], err = strconv.ParseFloat(class, 64)
+		if err != nil {
 			return fmt.Errorf("cannot write %s: the label %q is no number, so the name must end in .csv", path, class)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/sphaera/sphaera/train/score"
 )
 
-// Prepared is a task's examples on some data. Once it has been read, any number of models can be trained and scored on it.
+// Prepared is a task's examples on some data.
+// Once it has been read, any number of models can be trained and scored on it.
 type Prepared struct {
 	*examples
 	scheme *Scheme
@@ -49,21 +50,27 @@ type examples struct {
 	detailErrors map[int]detailError
 }
 
-// Open opens a source's files, and has the task pose its problem. It reads no fields yet: see [Prepared.Read]. Always Close the result.
+// Open opens a source's files, and has the task pose its problem. It reads no fields yet: see [Prepared.Read].
+// Always Close the result.
 func Open(t Task, source Source, origin Origin) (_ *Prepared, err error) {
 	if t == nil {
 		return nil, errors.New("task: the task is nil")
 	}
-	if source, err = source.inheritedFrom(origin.Parent); err != nil {
+	source, err = source.inheritedFrom(origin.Parent)
+	if err != nil {
 		return nil, err
 	}
 	data := Data{Source: source.withPictureSizes(), byPosition: origin.Positions != nil}
-	p := &Prepared{examples: &examples{about: t.Describe().withDefaults(), data: data, origin: origin}, baselines: new([]Score)}
+	p := &Prepared{
+		examples:  &examples{about: t.Describe().withDefaults(), data: data, origin: origin},
+		baselines: new([]Score),
+	}
 	if err := cmp.Or(source.validate(), p.about.check(source)); err != nil {
 		return nil, err
 	}
 	pose := func() (err error) {
-		if p.problem, err = t.Pose(&p.data); err != nil {
+		p.problem, err = t.Pose(&p.data)
+		if err != nil {
 			return err
 		}
 		return p.problem.complete(p.data.Input)
@@ -158,7 +165,8 @@ func (p *Prepared) Reseeded(seed uint64) *Prepared {
 	return &other
 }
 
-// Varied returns the same examples with the problem's [Variant] applied in training too, and that variant's name. It returns nil if the problem has none.
+// Varied returns the same examples with the problem's [Variant] applied in training too, and that variant's name.
+// It returns nil if the problem has none.
 func (p *Prepared) Varied() (*Prepared, string) {
 	if !p.opened() || p.problem.Variant.Alter == nil {
 		return nil, ""

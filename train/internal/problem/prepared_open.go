@@ -35,7 +35,8 @@ func (p *Prepared) openFiles() (err error) {
 		p.data.Input, err = openSeries(source.Input, source.notef, asInput)
 	}
 	if err == nil && source.Target.given() {
-		if p.data.Target, err = openBeside(p.data.Input, source.Target.orIn(source.Input), asTarget); err != nil {
+		p.data.Target, err = openBeside(p.data.Input, source.Target.orIn(source.Input), asTarget)
+		if err != nil {
 			return fmt.Errorf("%w: %w", ErrInTarget, err)
 		}
 	}
@@ -43,7 +44,8 @@ func (p *Prepared) openFiles() (err error) {
 		p.data.Target, err = targetInMemory(source)
 	}
 	if err == nil && source.Static.given() {
-		if p.static, err = openStatic(source); err != nil {
+		p.static, err = openStatic(source)
+		if err != nil {
 			return fmt.Errorf("%w: %w", ErrInStatic, err)
 		}
 	}
@@ -54,8 +56,10 @@ func targetInMemory(source Source) (*Series, error) {
 	inputs, targets := source.Samples, source.TargetSamples
 	source.Samples = targets
 	series, err := seriesInMemory(source)
-	if err == nil && (source.Target.given() || inputs.Len() != targets.Len() || !slices.Equal(inputs.Shape[2:], targets.Shape[2:])) {
-		return nil, fmt.Errorf("TargetSamples %v need as many Samples of their band, and no other target", targets.Shape)
+	if err == nil &&
+		(source.Target.given() || inputs.Len() != targets.Len() || !slices.Equal(inputs.Shape[2:], targets.Shape[2:])) {
+		return nil, fmt.Errorf("TargetSamples %v need as many Samples of their band, and no other target",
+			targets.Shape)
 	}
 	return series, err
 }
@@ -65,7 +69,8 @@ func openStatic(source Source) (*Series, error) {
 	in.Options.Fill = cmp.Or(in.Options.Fill, dataset.FillMean())
 	s, err := openSeries(in, source.notef, byCoordinates)
 	if err == nil && s.Len() > 1 {
-		return nil, errors.Join(fmt.Errorf("%s has them along %v, and they must not change", in.File, s.along), s.close())
+		return nil, errors.Join(fmt.Errorf("%s has them along %v, and they must not change", in.File, s.along),
+			s.close())
 	}
 	return s, err
 }
@@ -80,7 +85,8 @@ func (p *Prepared) openForecastFiles() (err error) {
 		return errors.New("an ensemble is trained on the fair CRPS, and this task has a loss of its own")
 	}
 	if source.Diagnostics != nil {
-		if p.problem.Target, err = p.data.Input.withVariables(source.Input, source.Diagnostics); err != nil {
+		p.problem.Target, err = p.data.Input.withVariables(source.Input, source.Diagnostics)
+		if err != nil {
 			return err
 		}
 	}
@@ -91,8 +97,10 @@ func (p *Prepared) openForecastFiles() (err error) {
 		return err
 	}
 	for _, v := range p.forcings.variables() {
-		if source.Forcing.orIn(source.Input).File == source.Input.File && placeOf(v.Name, namesOf(p.problem.Target.Variables())) >= 0 {
-			return fmt.Errorf("%q cannot be both a forcing and predicted, since the model would be given its own answer", v.Name)
+		if source.Forcing.orIn(source.Input).File == source.Input.File &&
+			placeOf(v.Name, namesOf(p.problem.Target.Variables())) >= 0 {
+			return fmt.Errorf("%q cannot be both a forcing and predicted, since the model would be given "+
+				"its own answer", v.Name)
 		}
 	}
 	return p.keepForcedSteps()
@@ -101,6 +109,7 @@ func (p *Prepared) openForecastFiles() (err error) {
 // withVariables opens a series again, with more variables of its files after its own.
 func (s *Series) withVariables(in Input, more []string) (*Series, error) {
 	in.Variables, in.Renamed = slices.Concat(namesOf(s.Variables()), more), nil
+	in.Options = s.options
 	return openSeries(in, s.notef, func(f *dataset.Fields, i int) (*Series, error) {
 		if i >= len(s.parts) {
 			return byCoordinates(f, i)
@@ -146,7 +155,9 @@ func (p *Prepared) lay() (err error) {
 	}
 	l.Seasonless = l.Clock && !p.origin.Earlier && p.trainsOnPartOfAYear()
 	if problem.Forecasts {
-		l.History, l.Unroll, l.Step = len(problem.Examples[0].Inputs), max(source.Unroll, 1), problem.Step
+		l.History = len(problem.Examples[0].Inputs)
+		l.Unroll = max(source.Unroll, 1)
+		l.Step = problem.Step
 		l.Ensemble, l.Forcings = source.Ensemble, p.forcings.variables()
 		l.Steady, l.Longest = !p.origin.Earlier, p.findLongest()
 		l.Damped = l.Steady && l.longestRollout() > 1
@@ -162,7 +173,8 @@ func (p *Prepared) lay() (err error) {
 	if l.Coarse != "" && placementOf(p.frame).isRotated() {
 		return errors.New("a finer target cannot have a rotated pole: regrid it to an upright grid first")
 	}
-	if l.Band, err = p.chooseBand(l.Coarse != ""); err != nil {
+	l.Band, err = p.chooseBand(l.Coarse != "")
+	if err != nil {
 		return err
 	}
 	if l.Grid == (sphere.Grid{}) {

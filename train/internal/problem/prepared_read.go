@@ -11,7 +11,8 @@ import (
 	"github.com/sphaera/sphaera/train/internal/team"
 )
 
-// Read reads the fields and fits their normalisation to the training examples. The ranks of a group, which may be nil, share the reading.
+// Read reads the fields and fits their normalisation to the training examples.
+// The ranks of a group, which may be nil, share the reading.
 func (p *Prepared) Read(ctx context.Context, group train.Group) error {
 	if !p.opened() {
 		return errNotOpened
@@ -20,11 +21,14 @@ func (p *Prepared) Read(ctx context.Context, group train.Group) error {
 	if err != nil || p.scheme.made() {
 		return err
 	}
-	if err = p.readSeries(ctx, ranks); errors.Is(err, errNeedsGrid) {
+	err = p.readSeries(ctx, ranks)
+	if errors.Is(err, errNeedsGrid) {
 		p.UseGrid()
 		err = p.readSeries(ctx, ranks)
 	}
-	for _, fit := range []func(context.Context) error{p.fitReference, p.normalize, p.fitFields, p.leaveOutSeenByParent, p.fitDetail} {
+	for _, fit := range []func(context.Context) error{
+		p.fitReference, p.normalize, p.fitFields, p.leaveOutSeenByParent, p.fitDetail,
+	} {
 		if err == nil {
 			err = cmp.Or(ctx.Err(), fit(ctx))
 		}
@@ -69,7 +73,8 @@ func (p *Prepared) readSeries(ctx context.Context, ranks *team.Team) error {
 		}
 	}
 	if s.layout.Masked {
-		source.notef("Points are missing, so the loss and the scores are over the valid ones, and predictions keep the mask.")
+		source.notef("Points are missing, so the loss and the scores are over the valid ones, " +
+			"and predictions keep the mask.")
 	}
 	return nil
 }
@@ -94,7 +99,8 @@ func allOf(e Example) []int     { return slices.Concat(e.Inputs, e.Targets) }
 func (p *Prepared) normalize(context.Context) (err error) {
 	s := p.scheme
 	if s.layout.Clock {
-		if p.clock, err = newClock(p.data.Input, s.layout, s.space, p.frame); err != nil {
+		p.clock, err = newClock(p.data.Input, s.layout, s.space, p.frame)
+		if err != nil {
 			return err
 		}
 	}
@@ -118,7 +124,8 @@ func (p *Prepared) fitNormalizations() (err error) {
 	if err != nil {
 		return err
 	}
-	if s.in, err = p.fit(p.data.Input, inputsOf, cycle, !l.GivesFields() || p.problem.Isotropic); err != nil {
+	s.in, err = p.fit(p.data.Input, inputsOf, cycle, !l.GivesFields() || p.problem.Isotropic)
+	if err != nil {
 		return err
 	}
 	switch {
@@ -156,7 +163,8 @@ func (p *Prepared) fit(series *Series, used func(Example) []int, c *cycle, flat 
 		return nil, errors.New("all training samples are the same, or all zero, so there is nothing to learn")
 	}
 	if channel := slices.Index(n.constant, true); channel >= 0 {
-		p.data.Notef("Channel %d of %s never changes in training, so a model cannot learn what it means.", channel, series.path)
+		p.data.Notef("Channel %d of %s never changes in training, so a model cannot learn what it means.",
+			channel, series.path)
 	}
 	if c == nil {
 		return n, nil
@@ -180,10 +188,12 @@ func (p *Prepared) fitFields(ctx context.Context) (err error) {
 	if s.layout.Gives != Fields {
 		return nil
 	}
-	if s.used.samples, err = s.sketchesOf(p.data.Input, p.usedSamples()); err != nil {
+	s.used.samples, err = s.sketchesOf(p.data.Input, p.usedSamples())
+	if err != nil {
 		return err
 	}
-	if s.bounds, err = p.findBounds(ctx); err != nil || !p.problem.Forecasts || p.origin.Earlier {
+	s.bounds, err = p.findBounds(ctx)
+	if err != nil || !p.problem.Forecasts || p.origin.Earlier {
 		return err
 	}
 	return cmp.Or(p.fitEnvelope(), p.fitStatistics())

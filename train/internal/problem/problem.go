@@ -18,26 +18,29 @@ import (
 type Problem struct {
 	// Gives is what a model answers with: Fields by default.
 	Gives Answer
-	// Examples are by default each sample, with itself as the target. They are sorted by their times before they are split.
+	// Examples are by default each sample, with itself as the target.
+	// They are sorted by their times before they are split.
 	Examples []Example
 	// Target is the series that the examples' Targets are in: the input by default.
 	Target *Series
 	// Numbers name those of each example.
 	Numbers []Variable
-	// Forecasts says that each target is one Step later than the sample before it, so that a model can be applied to its
-	// own output. Only then may an example have several inputs or targets.
+	// Forecasts says that each target is one Step later than the sample before it, so that a model can be applied to
+	// its own output. Only then may an example have several inputs or targets.
 	Forecasts bool
 	Step      dataset.Step
 	// Anomalies lets a forecast that has the clock be normalised by the climatology of each date.
 	Anomalies bool
 
-	// Isotropic says that no place is special. Normalisation then takes a constant from each channel, and not a mean field, whose sampling noise a model would have to learn.
+	// Isotropic says that no place is special. Normalisation then takes a constant from each channel, and not a mean
+	// field, whose sampling noise a model would have to learn.
 	Isotropic bool
 	// Alter, if set, changes an example each time that it is used.
 	Alter func(*Draw) error
 	// Noisy says that Alter is so random that held-out examples should each be scored several times.
 	Noisy bool
-	// Hint names the numbers that Alter leaves in a draw for baselines and for models that do not look at fields, and Hints counts them.
+	// Hint names the numbers that Alter leaves in a draw for baselines and for models that do not look at
+	// fields, and Hints counts them.
 	Hint  string
 	Hints int
 	// Settings are the task's own, which a resumed run must share.
@@ -45,7 +48,8 @@ type Problem struct {
 
 	// Baselines come before the usual ones: the mean and the climatology, or the most frequent class.
 	Baselines []Baseline
-	// Loss, if set, replaces the mean square error or the cross-entropy. Its targets are "target" and, if points can be missing, "valid".
+	// Loss, if set, replaces the mean square error or the cross-entropy.
+	// Its targets are "target" and, if points can be missing, "valid".
 	Loss graph.NamedLoss
 	// Metrics are reported beside the usual ones, or with OnlyOwnMetrics in their place.
 	Metrics        []Metric
@@ -107,7 +111,8 @@ type Baseline struct {
 	atPoints func(e Example) ([]float64, error)
 }
 
-// A Guess fills output, which starts as zeros, as a model would: with normalised fields or numbers, or with a score for each class.
+// A Guess fills output, which starts as zeros, as a model would: with normalised fields or numbers, or
+// with a score for each class.
 type Guess func(output []float64, d *Draw) error
 
 // A Metric is averaged over the held-out draws.
@@ -147,7 +152,9 @@ func (p *Problem) complete(input *Series) error {
 	for i, sample := range order {
 		rank[sample] = i
 	}
-	p.Examples = slices.SortedStableFunc(slices.Values(p.Examples), func(a, b Example) int { return rank[a.Inputs[0]] - rank[b.Inputs[0]] })
+	p.Examples = slices.SortedStableFunc(slices.Values(p.Examples), func(a, b Example) int {
+		return rank[a.Inputs[0]] - rank[b.Inputs[0]]
+	})
 	return nil
 }
 
@@ -161,8 +168,10 @@ func (p *Problem) check(input *Series) error {
 	case p.Forecasts && (p.Gives != Fields || p.Target != input):
 		return errors.New("a forecast gives the fields of its own input")
 	case p.Gives == PointClasses && (p.Target == input || channelsOf(p.Target.Variables()) != 1):
-		return fmt.Errorf("the classes must be one field for each sample, apart from the input, not %d", channelsOf(p.Target.Variables()))
-	case p.Rollout.Steps != 0 && (!p.Forecasts || p.Rollout.Steps < 0 || p.Rollout.Metric.Name == "" || p.Rollout.Metric.Of == nil):
+		return fmt.Errorf("the classes must be one field for each sample, apart from the input, not %d",
+			channelsOf(p.Target.Variables()))
+	case p.Rollout.Steps != 0 &&
+		(!p.Forecasts || p.Rollout.Steps < 0 || p.Rollout.Metric.Name == "" || p.Rollout.Metric.Of == nil):
 		return errors.New("a rollout is for a forecast, and needs steps and a metric")
 	case p.OnlyOwnMetrics && len(p.Metrics) == 0:
 		return errors.New("it has no metrics of its own")
@@ -173,7 +182,8 @@ func (p *Problem) check(input *Series) error {
 		return errors.New("each baseline and metric needs a name and a function")
 	}
 	outside := func(samples []int, of *Series) bool {
-		return len(samples) == 0 || len(samples) > 1 && !p.Forecasts || slices.Min(samples) < 0 || slices.Max(samples) >= of.Len()
+		return len(samples) == 0 || len(samples) > 1 && !p.Forecasts || slices.Min(samples) < 0 ||
+			slices.Max(samples) >= of.Len()
 	}
 	for i, e := range p.Examples {
 		switch {

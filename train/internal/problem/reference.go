@@ -13,7 +13,8 @@ import (
 	"github.com/sphaera/sphaera/train/score"
 )
 
-// The reference of a problem is what package score fits to its target, at the target's own points: a climatology, and for a forecast the baselines.
+// The reference of a problem is what package score fits to its target, at the target's own points: a climatology, and
+// for a forecast the baselines.
 
 func (p *Prepared) hasReference() bool {
 	return p.problem.Gives == Fields && p.problem.Target.isInFiles()
@@ -99,7 +100,8 @@ func (p *Prepared) fitReference(ctx context.Context) (err error) {
 		p.climate, err = score.FitClimatology(ctx, p.record())
 		return err
 	}
-	if s.baselines, err = score.FitBaselines(ctx, p.record()); err != nil {
+	s.baselines, err = score.FitBaselines(ctx, p.record())
+	if err != nil {
 		return err
 	}
 	p.climate = s.baselines.Climatology()
@@ -198,12 +200,15 @@ func (p *Prepared) atOwnPoints(b Baseline) Baseline {
 	case b.Name == "persistence":
 		return p.forecastBaseline(b.Name)
 	case b.Name == meanName:
-		return p.baselineOf(b.Name, "", func(Example) ([]float64, error) { return slices.Clone(p.climate.Terms()[0]), nil })
+		return p.baselineOf(b.Name, "", func(Example) ([]float64, error) {
+			return slices.Clone(p.climate.Terms()[0]), nil
+		})
 	}
 	return b
 }
 
-// forecastBaseline falls back on plain persistence, which is that of the anomaly too if the climatology is only the mean.
+// forecastBaseline falls back on plain persistence, which is that of the anomaly too if the
+// climatology is only the mean.
 func (p *Prepared) forecastBaseline(name string) Baseline {
 	return p.baselineOf(name, "", func(e Example) ([]float64, error) {
 		target := p.problem.Target

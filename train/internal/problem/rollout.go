@@ -27,8 +27,8 @@ type Request struct {
 	Seed    uint64 `help:"Seed of the members."`
 }
 
-// MaxMembers bounds those of a request.
-const MaxMembers = 1000
+// maxMembers bounds those of a request.
+const maxMembers = 1000
 
 // A Runner is a model, with how to run it.
 type Runner struct {
@@ -37,7 +37,8 @@ type Runner struct {
 	// Layer, if set, is Predict as a part of a graph. That is in float32, unless it is Double.
 	Layer  graph.Layer
 	Double bool
-	// BatchSize is the most samples that run at once: 32 by default. Memory is the bytes that those take, if that is known.
+	// BatchSize is the most samples that run at once: 32 by default.
+	// Memory is the bytes that those take, if that is known.
 	BatchSize int
 	Memory    int64
 }
@@ -69,9 +70,10 @@ func (s *Scheme) complete(request Request) (Request, error) {
 	}
 	request.Members = cmp.Or(request.Members, 1)
 	switch {
-	case request.Steps < 1 || request.Steps > dataset.MaxForecastSteps || request.Members < 1 || request.Members > MaxMembers:
+	case request.Steps < 1 || request.Steps > dataset.MaxForecastSteps || request.Members < 1 ||
+		request.Members > maxMembers:
 		return request, fmt.Errorf("a forecast has 1 to %d steps and 1 to %d members, not %d and %d",
-			dataset.MaxForecastSteps, MaxMembers, request.Steps, request.Members)
+			dataset.MaxForecastSteps, maxMembers, request.Steps, request.Members)
 	case request.Steps > 1 && s.layout.History == 0:
 		return request, errors.New("only a model that forecasts can take several steps")
 	case request.Members > 1 && !s.layout.Ensemble:
@@ -86,12 +88,14 @@ func (s *Scheme) newRollout(ctx context.Context, model Runner, request Request) 
 	if !s.made() {
 		return nil, errNoScheme
 	}
-	if request, err = s.complete(request); err != nil {
+	request, err = s.complete(request)
+	if err != nil {
 		return nil, err
 	}
 	model.BatchSize = cmp.Or(max(model.BatchSize, 0), usualBatchSize)
 	r = &rollout{feed: feed{Scheme: s}, Request: request, model: model}
-	if r.series, err = s.open(request.Input); err != nil {
+	r.series, err = s.open(request.Input)
+	if err != nil {
 		return nil, err
 	}
 	for _, step := range []func() error{r.findFrame, r.requireMemory, r.openForcings} {
@@ -118,13 +122,16 @@ func (r *rollout) findFrame() error {
 	r.frame = r.file()
 	switch most, _ := r.series.bands(); {
 	case l.Coarse != "" && coarseName(r.file()) != l.Coarse:
-		return fmt.Errorf("%s has %v, and the model refines only the very points that it was trained on, of a %s", r.Input.File, r.file(), l.Coarse)
+		return fmt.Errorf("%s has %v, and the model refines only the very points that it was trained on, of a %s",
+			r.Input.File, r.file(), l.Coarse)
 	case l.Coarse != "":
 		r.frame = newFinerFrame(r.target)
 	case most < l.Band.MMax:
-		return fmt.Errorf("%s: its grid holds a band limit of up to %d, and the model needs %d", r.Input.File, most, l.Band.MMax)
+		return fmt.Errorf("%s: its grid holds a band limit of up to %d, and the model needs %d",
+			r.Input.File, most, l.Band.MMax)
 	case l.OnGrid() && (r.file().Grid() != l.Grid || pointsOf(r.file()) != l.Points):
-		return fmt.Errorf("%s has %v, and the model works only at the very points that it was trained on, of a %v", r.Input.File, r.file(), l.Grid)
+		return fmt.Errorf("%s has %v, and the model works only at the very points that it was trained on, of a %v",
+			r.Input.File, r.file(), l.Grid)
 	}
 	return r.series.checkUnits(l.Inputs)
 }
@@ -133,10 +140,12 @@ func (r *rollout) findFrame() error {
 func (r *rollout) requireMemory() error {
 	const bytesPerValue, copiesOfBatch, copiesOfMember, copiesOfSample = 8, 4, 2, 8
 	channels := r.layout.inputChannels(1, 1) + r.layout.OutputChannels()
-	batch := float64(max(min(r.model.BatchSize, r.series.Len()), r.Members)) * float64(channels) * float64(r.space.Size())
+	batch := float64(max(min(r.model.BatchSize, r.series.Len()), r.Members)) * float64(channels) *
+		float64(r.space.Size())
 	sample := float64(max(channelsOf(r.layout.Inputs), channelsOf(r.layout.Outputs))) * float64(r.frame.Grid().Size())
 	values := copiesOfBatch*batch + float64(copiesOfSample+copiesOfMember*r.Members)*sample
-	return memory.Require(float64(2*streamingMemory+r.model.Memory)+bytesPerValue*values, "a prediction on "+r.Input.File)
+	return memory.Require(float64(2*streamingMemory+r.model.Memory)+bytesPerValue*values,
+		"a prediction on "+r.Input.File)
 }
 
 // openForcings finds them by name, as it does the inputs.
@@ -145,16 +154,19 @@ func (r *rollout) openForcings() (err error) {
 		return nil
 	}
 	in := r.Forcing.orIn(r.Input)
-	if in.Variables, err = in.namesFor(r.layout.Forcings); err != nil {
+	in.Variables, err = in.namesFor(r.layout.Forcings)
+	if err != nil {
 		return fmt.Errorf("%w: %w", ErrInForcing, err)
 	}
-	if r.forcings, err = openForcings(in, r.series, r.layout.Step, r.notef); err != nil {
+	r.forcings, err = openForcings(in, r.series, r.layout.Step, r.notef)
+	if err != nil {
 		return err
 	}
 	for i, series := range r.forcings.series() {
 		trained := r.layout.Forcings[i : i+1]
 		if own := series.parts[0].Channels; own != trained[0].Channels {
-			return fmt.Errorf("%w: %q has %d channels, and the model was trained on %d", ErrInForcing, trained[0].Name, own, trained[0].Channels)
+			return fmt.Errorf("%w: %q has %d channels, and the model was trained on %d",
+				ErrInForcing, trained[0].Name, own, trained[0].Channels)
 		}
 		if err := series.checkUnits(trained); err != nil {
 			return fmt.Errorf("%w: %w", ErrInForcing, err)
@@ -167,7 +179,8 @@ func (r *rollout) openForcings() (err error) {
 func (r *rollout) read(ctx context.Context) (err error) {
 	l := r.layout
 	if l.Clock {
-		if r.clock, err = newClock(r.series, l, r.space, r.frame); err != nil {
+		r.clock, err = newClock(r.series, l, r.space, r.frame)
+		if err != nil {
 			return err
 		}
 	}
@@ -180,7 +193,8 @@ func (r *rollout) read(ctx context.Context) (err error) {
 	if err := r.checkSizes(r.series); err != nil {
 		return err
 	}
-	if r.carrier, err = r.carrierAt(r.frame); err == nil {
+	r.carrier, err = r.carrierAt(r.frame)
+	if err == nil {
 		r.noise = r.carrier.noise()
 	}
 	return err
@@ -211,7 +225,8 @@ func (r *rollout) pasts() (pasts [][]int, err error) {
 		}
 	}
 	if !slices.ContainsFunc(pasts, func(past []int) bool { return past != nil }) {
-		return nil, fmt.Errorf("the model needs %d fields in a row, %v apart, and %s has none", r.layout.History, r.layout.Step, r.Input.File)
+		return nil, fmt.Errorf("the model needs %d fields in a row, %v apart, and %s has none",
+			r.layout.History, r.layout.Step, r.Input.File)
 	}
 	return pasts, nil
 }

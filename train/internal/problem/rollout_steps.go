@@ -22,7 +22,8 @@ type start struct {
 
 func (s start) sample() int { return s.past[0] }
 
-// startsOf gives each past that is not nil as many of the request's steps as the forcings cover. It also returns the first lack of one.
+// startsOf gives each past that is not nil as many of the request's steps as the forcings cover.
+// It also returns the first lack of one.
 func (r *rollout) startsOf(pasts [][]int) (starts []start, lack error) {
 	for _, past := range pasts {
 		if past == nil {
@@ -45,7 +46,8 @@ func (r *rollout) startsOf(pasts [][]int) (starts []start, lack error) {
 type outcome struct {
 	start        start
 	step, member int
-	// values are in the data's own units, at the frame's points if they are fields. They are nil once the member has left the rails.
+	// values are in the data's own units, at the frame's points if they are fields.
+	// They are nil once the member has left the rails.
 	values []float64
 }
 
@@ -89,10 +91,12 @@ func (r *rollout) launch(b *Batch, starts []start) (members []*member, err error
 	for _, own := range starts {
 		var departure []float64
 		if r.carrier.carries() || r.noise != nil {
-			if departure, err = r.carrier.departure(r.series, own.sample(), r.carrier.usualInput); err != nil {
+			departure, err = r.carrier.departure(r.series, own.sample(), r.carrier.usualInput)
+			if err != nil {
 				return nil, err
 			}
-			departure = append(departure, make([]float64, r.layout.OutputChannels()*r.frame.Grid().Size()-len(departure))...)
+			departure = append(departure,
+				make([]float64, r.layout.OutputChannels()*r.frame.Grid().Size()-len(departure))...)
 		}
 		for number := range r.Members {
 			m := &member{start: own, number: number, input: inputs[len(members)], departure: slices.Clone(departure)}
@@ -106,7 +110,8 @@ func (r *rollout) launch(b *Batch, starts []start) (members []*member, err error
 	return members, nil
 }
 
-// generatorOf goes by the start's date where it has one, so that a selection from a file draws the same members as the whole.
+// generatorOf goes by the start's date where it has one, so that a selection from a file draws the
+// same members as the whole.
 func (r *rollout) generatorOf(s start, number int) *rand.Rand {
 	hash := fnv.New64a()
 	if date, dated := r.series.Date(s.sample()); dated {
@@ -117,7 +122,8 @@ func (r *rollout) generatorOf(s start, number int) *rand.Rand {
 	return rand.New(rand.NewPCG(r.Seed, hash.Sum64()))
 }
 
-// largestSquare is that of the channel of a state that has the largest mean square. It is not finite if any value is not.
+// largestSquare is that of the channel of a state that has the largest mean square.
+// It is not finite if any value is not.
 func (s *Scheme) largestSquare(state []float64) (largest float64) {
 	for field := range slices.Chunk(state[:len(s.in.mean)], s.space.Size()) {
 		var square float64
@@ -157,7 +163,8 @@ func (r *rollout) takeStep(model stepper, b Batch, members []*member, step int, 
 			continue
 		}
 		o := outcome{start: m.start, step: step, member: m.number}
-		if o.values, err = r.advance(m, output, step); err != nil {
+		o.values, err = r.advance(m, output, step)
+		if err != nil {
 			return err
 		}
 		if err := visit(o); err != nil {

@@ -15,8 +15,9 @@ import (
 	"github.com/sphaera/sphaera/train/score"
 )
 
-// A Scheme is all that a model needs from its task to be used on new data: its layout, the normalisation, the static fields,
-// what lies above its band, and its baselines. It does not need the task. Any number of goroutines may use it at once.
+// A Scheme is all that a model needs from its task to be used on new data: its layout, the normalisation, the
+// static fields, what lies above its band, and its baselines. It does not need the task. Any number of
+// goroutines may use it at once.
 type Scheme struct {
 	layout   Layout
 	origin   Origin
@@ -44,9 +45,11 @@ type Scheme struct {
 
 // A Batch is normalised examples. An array that a problem has no use for is empty.
 type Batch struct {
-	// Inputs have the channels of [Layout.InputShape]. In training, those from the clock on come again for each step that is unrolled.
+	// Inputs have the channels of [Layout.InputShape].
+	// In training, those from the clock on come again for each step that is unrolled.
 	Inputs graph.Array[float64]
-	// Steps is (samples, steps) if training takes several steps or members. It is the input "steps" of [Layout.Unrolled].
+	// Steps is (samples, steps) if training takes several steps or members.
+	// It is the input "steps" of [Layout.Unrolled].
 	Steps graph.Array[float64]
 	// Hints are those of [Problem].
 	Hints graph.Array[float64]
@@ -86,7 +89,8 @@ func (s *Scheme) runBare(predict Predictor, b Batch) ([]float64, error) {
 	}
 	outputs, err := predict(b)
 	if count := b.Inputs.Len(); err == nil && len(outputs.Data) != count*s.outputSize() {
-		err = fmt.Errorf("the model gives the shape %v, where %d samples need %d channels each", outputs.Shape, count, s.layout.OutputChannels())
+		err = fmt.Errorf("the model gives the shape %v, where %d samples need %d channels each",
+			outputs.Shape, count, s.layout.OutputChannels())
 	}
 	return outputs.Data, err
 }
@@ -103,10 +107,12 @@ func (s *Scheme) run(predict Predictor, b Batch) ([]float64, error) {
 	return outputs, nil
 }
 
-// finish turns one sample's output for a date into the data's own units, or into probabilities, with NaN at the points that are not known.
+// finish turns one sample's output for a date into the data's own units, or into probabilities, with NaN at the
+// points that are not known.
 func (s *Scheme) finish(output, input []float64, date dataset.Date) error {
 	if !isFinite(floats.Sum(output)) {
-		return fmt.Errorf("the prediction is %w: the input is not, or is far from the training data", train.ErrNotFinite)
+		return fmt.Errorf("the prediction is %w: the input is not, or is far from the training data",
+			train.ErrNotFinite)
 	}
 	if s.out == nil {
 		softmax(output, len(s.layout.Classes))
@@ -122,7 +128,8 @@ func (s *Scheme) finish(output, input []float64, date dataset.Date) error {
 	valid, size := s.valid(input), s.space.Size()
 	for i := range output {
 		// Other variables than the input's have a mask of their own, which is known only from training.
-		missing := s.layout.Alike && i < len(valid) && valid[i] == 0 || s.layout.Gives == PointClasses && allMissing(valid, i%size, size)
+		missing := s.layout.Alike && i < len(valid) && valid[i] == 0 ||
+			s.layout.Gives == PointClasses && allMissing(valid, i%size, size)
 		if missing || s.out != nil && s.out.unknown != nil && s.out.unknown[i] {
 			output[i] = math.NaN()
 		}
@@ -139,22 +146,25 @@ func allMissing(valid []float64, point, size int) bool {
 	return true
 }
 
-// Predict takes samples (samples, channels, ...) in the data's own units, and returns the same, or the probability of each class.
-// A forecast takes the channels of each past step, the latest first, and an ensemble gives a fresh member for each sample.
-// It is an error if the model needs to know the time, or has forcings.
+// Predict takes samples (samples, channels, ...) in the data's own units, and returns the same, or the probability of
+// each class. A forecast takes the channels of each past step, the latest first, and an ensemble gives a fresh member
+// for each sample. It is an error if the model needs to know the time, or has forcings.
 func (s *Scheme) Predict(predict Predictor, samples graph.Array[float64]) (outputs graph.Array[float64], err error) {
 	if !s.made() {
 		return outputs, errNoScheme
 	}
 	l, count := s.layout, samples.Len()
 	if want := l.shapeOf(count, l.pastChannels()); samples.Validate() != nil || !slices.Equal(samples.Shape, want) {
-		return outputs, fmt.Errorf("the model takes samples of the shape %v, got %d values of shape %v", want[1:], len(samples.Data), samples.Shape)
+		return outputs, fmt.Errorf("the model takes samples of the shape %v, got %d values of shape %v",
+			want[1:], len(samples.Data), samples.Shape)
 	}
 	if l.timedChannels() > 0 {
-		return outputs, errors.New("the model takes the time of year and day, or forcings, so it needs a file with dates")
+		return outputs, errors.New("the model takes the time of year and day, or forcings, " +
+			"so it needs a file with dates")
 	}
 	var b Batch
-	inputs, rng := reshape(&b.Inputs, l.InputShape(count)...), rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+	inputs := reshape(&b.Inputs, l.InputShape(count)...)
+	rng := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 	for i, input := range inputs {
 		past := s.past(input)
 		copy(past, samples.Data[i*len(past):])

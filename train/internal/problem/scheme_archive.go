@@ -40,7 +40,12 @@ func put(a train.Archive, name string, values []float64) {
 
 func (d *detail) parts() map[string]*[]float64 {
 	return map[string]*[]float64{
-		"mean": &d.mean, "input_mean": &d.inputMean, "gain": &d.gain, "variance": &d.variance, "deviation": &d.deviation, "spectrum": &d.spectrum,
+		"mean":       &d.mean,
+		"input_mean": &d.inputMean,
+		"gain":       &d.gain,
+		"variance":   &d.variance,
+		"deviation":  &d.deviation,
+		"spectrum":   &d.spectrum,
 	}
 }
 
@@ -57,7 +62,9 @@ func (s *Scheme) Archive() (train.Archive, error) {
 		a = a.With(fmt.Sprint(forcingPrefix, i, "."), n.archive())
 	}
 	if s.static != nil {
-		a.Tensors[staticName] = train.Tensor{Array: graph.NewArray(s.static, s.layout.shapeOf(1, channelsOf(s.layout.Static))[1:]...)}
+		a.Tensors[staticName] = train.Tensor{
+			Array: graph.NewArray(s.static, s.layout.shapeOf(1, channelsOf(s.layout.Static))[1:]...),
+		}
 	}
 	s.used.addTo(a)
 	s.files.addTo(a)
@@ -101,7 +108,8 @@ func (s *Scheme) withReference(a train.Archive) (_ train.Archive, err error) {
 	if s.baselines == nil {
 		return a, nil
 	}
-	if a, err = nest(a, baselinesPrefix, s.baselines.SaveIn); err != nil || !s.layout.Anomalies {
+	a, err = nest(a, baselinesPrefix, s.baselines.SaveIn)
+	if err != nil || !s.layout.Anomalies {
 		return a, err
 	}
 	for k, term := range s.in.cycle.terms {
@@ -126,7 +134,9 @@ func SchemeFrom(l Layout, a train.Archive, origin Origin) (s *Scheme, rest train
 		return nil, rest, errors.New("its normalisation does not fit its fields")
 	}
 	s = &Scheme{layout: l, origin: origin, space: spaceOf(l)}
-	for _, load := range []func(train.Archive) error{s.loadNormalizations, s.loadLimits, s.loadDetail, s.loadReference, s.loadFiles} {
+	for _, load := range []func(train.Archive) error{
+		s.loadNormalizations, s.loadLimits, s.loadDetail, s.loadReference, s.loadFiles,
+	} {
 		if err := load(a); err != nil {
 			return nil, rest, err
 		}
@@ -139,19 +149,25 @@ func SchemeFrom(l Layout, a train.Archive, origin Origin) (s *Scheme, rest train
 func isOwn(name string) bool {
 	const monthPrefix = prefix + "month" // the climatology of format 2
 	startsWith := func(own string) bool { return strings.HasPrefix(name, own) }
-	return slices.Contains([]string{staticName, envelopeName, boundsName, spreadName, sketchesName, timesName, digestsName}, name) ||
-		slices.ContainsFunc([]string{inputPrefix, outputPrefix, forcingPrefix, cyclePrefix, detailPrefix, climatePrefix, baselinesPrefix, monthPrefix, filesPrefix}, startsWith)
+	names := []string{staticName, envelopeName, boundsName, spreadName, sketchesName, timesName, digestsName}
+	prefixes := []string{
+		inputPrefix, outputPrefix, forcingPrefix, cyclePrefix, detailPrefix, climatePrefix, baselinesPrefix,
+		monthPrefix, filesPrefix,
+	}
+	return slices.Contains(names, name) || slices.ContainsFunc(prefixes, startsWith)
 }
 
 var errMisfit = errors.New("its stored fields do not fit its channels")
 
 func (s *Scheme) loadNormalizations(a train.Archive) (err error) {
 	l := s.layout
-	if s.in, err = normalizationFrom(a.Within(inputPrefix), s.space, channelsOf(l.Inputs)); err != nil {
+	s.in, err = normalizationFrom(a.Within(inputPrefix), s.space, channelsOf(l.Inputs))
+	if err != nil {
 		return err
 	}
 	if len(l.Classes) == 0 {
-		if s.out, err = normalizationFrom(a.Within(outputPrefix), s.outputSpace(), channelsOf(l.Outputs)); err != nil {
+		s.out, err = normalizationFrom(a.Within(outputPrefix), s.outputSpace(), channelsOf(l.Outputs))
+		if err != nil {
 			return err
 		}
 	}
@@ -179,7 +195,8 @@ func (s *Scheme) loadLimits(a train.Archive) error {
 	if limits != nil {
 		s.envelope = &envelope{s.space, limits}
 	}
-	fits := isEmptyOr(limits, channelsOf(s.layout.Inputs)*s.space.measureCount()) && isEmptyOr(s.bounds, 2*channels) && isEmptyOr(s.spread, channels)
+	fits := isEmptyOr(limits, channelsOf(s.layout.Inputs)*s.space.measureCount()) && isEmptyOr(s.bounds, 2*channels) &&
+		isEmptyOr(s.spread, channels)
 	if !fits || limits != nil && s.layout.History == 0 {
 		return errMisfit
 	}
@@ -187,7 +204,8 @@ func (s *Scheme) loadLimits(a train.Archive) error {
 }
 
 func (s *Scheme) loadDetail(a train.Archive) (err error) {
-	if s.target, err = placementFrom(a.Texts[targetKey]); err != nil {
+	s.target, err = placementFrom(a.Texts[targetKey])
+	if err != nil {
 		return err
 	}
 	if s.layout.Coarse != "" && s.target.grid != s.layout.Grid {
@@ -202,8 +220,10 @@ func (s *Scheme) loadDetail(a train.Archive) (err error) {
 	}
 	channels := s.layout.OutputChannels()
 	size := channels * s.target.grid.Size()
-	fits := size > 0 && len(d.gain) == channels && len(d.variance) == channels && (s.layout.Anomalies || len(d.mean) == size) &&
-		isEmptyOr(d.inputMean, size) && isEmptyOr(d.deviation, size) && (d.deviation == nil || len(d.spectrum) >= channels)
+	fits := size > 0 && len(d.gain) == channels && len(d.variance) == channels &&
+		(s.layout.Anomalies || len(d.mean) == size) &&
+		isEmptyOr(d.inputMean, size) && isEmptyOr(d.deviation, size) &&
+		(d.deviation == nil || len(d.spectrum) >= channels)
 	if !fits || s.layout.OnGrid() {
 		return errMisfit
 	}
@@ -222,7 +242,8 @@ func (s *Scheme) loadReference(a train.Archive) (err error) {
 	own := nested(a, climatePrefix)
 	s.climate = s.baselines.Climatology()
 	if len(own.Tensors) > 0 {
-		if s.climate, err = score.LoadClimatology(own); err != nil {
+		s.climate, err = score.LoadClimatology(own)
+		if err != nil {
 			return err
 		}
 	}

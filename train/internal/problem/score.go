@@ -18,8 +18,8 @@ import (
 type Score struct {
 	// Name and Note are a baseline's.
 	Name, Note string
-	// Metrics has "accuracy" for classes, and "iou" too for classes at points. For fields and numbers it has "mse", the mean
-	// square error of the normalised values, and for each variable "rmse NAME", in its own units.
+	// Metrics has "accuracy" for classes, and "iou" too for classes at points. For fields and numbers it has "mse", the
+	// mean square error of the normalised values, and for each variable "rmse NAME", in its own units.
 	Metrics map[string]float64
 	// Loss ranks the models of one problem: lower is better.
 	Loss float64
@@ -68,7 +68,8 @@ func (p *Prepared) meanOf(predict Predictor, members int) rival {
 		return member
 	}
 	return func(b Batch, draws []*Draw) ([]float64, error) {
-		mean, size := make([]float64, len(draws)*p.scheme.outputSize()), len(b.Inputs.Data)/len(draws)
+		mean := make([]float64, len(draws)*p.scheme.outputSize())
+		size := len(b.Inputs.Data) / len(draws)
 		for range members {
 			for i, d := range draws {
 				p.scheme.drawNoise(b.Inputs.Data[(i+1)*size-l.NoiseChannels()*d.Space.Size():], d.Rand)
@@ -83,12 +84,14 @@ func (p *Prepared) meanOf(predict Predictor, members int) rival {
 	}
 }
 
-// Validate scores a model on the validation examples. A forecast's Loss is that of its rollouts. It is an error if there are no examples.
+// Validate scores a model on the validation examples. A forecast's Loss is that of its rollouts.
+// It is an error if there are no examples.
 func (p *Prepared) Validate(predict Predictor, how Scoring) (Score, error) {
 	if err := p.ready(); err != nil || len(p.validation) == 0 {
 		return Score{}, cmp.Or(err, errors.New("task: there are no validation examples"))
 	}
-	scores, err := p.score(p.validation, validationDraws, nil, how, entrant{p.meanOf(predict, validationMembers), carriedDetail})
+	scores, err := p.score(p.validation, validationDraws, nil, how,
+		entrant{p.meanOf(predict, validationMembers), carriedDetail})
 	if l := p.scheme.layout; err != nil || !isFinite(scores[0].Loss) || p.validatedSteps() == 1 && !l.Ensemble {
 		return scores[0], err
 	}
@@ -193,8 +196,8 @@ type Curve struct {
 	At, Values            []float64
 }
 
-// Sweep scores a model at each amount of the problem's [Sweep], on up to 1,000 test examples. Without a Sweep it scores each step of the
-// problem's [Rollout]. The curve is empty if the problem has neither.
+// Sweep scores a model at each amount of the problem's [Sweep], on up to 1,000 test examples.
+// Without a Sweep it scores each step of the problem's [Rollout]. The curve is empty if the problem has neither.
 func (p *Prepared) Sweep(predict Predictor, how Scoring) (Curve, error) {
 	const mostExamples = 1000
 	switch err := p.ready(); {
@@ -208,7 +211,9 @@ func (p *Prepared) Sweep(predict Predictor, how Scoring) (Curve, error) {
 	sweep := p.problem.Sweep
 	curve := Curve{Title: sweep.Title, Amount: sweep.Amount, At: sweep.At}
 	for _, amount := range sweep.At {
-		scores, err := p.score(p.test[:min(len(p.test), mostExamples)], validationDraws, func(d *Draw) error { return sweep.Alter(d, amount) }, how,
+		scores, err := p.score(p.test[:min(len(p.test), mostExamples)], validationDraws, func(d *Draw) error {
+			return sweep.Alter(d, amount)
+		}, how,
 			entrant{p.meanOf(predict, validationMembers), carriedDetail})
 		if err != nil {
 			return Curve{}, err
@@ -220,7 +225,9 @@ func (p *Prepared) Sweep(predict Predictor, how Scoring) (Curve, error) {
 }
 
 // score always returns a score for each rival, which is empty after an error.
-func (p *Prepared) score(examples []int, enough int, further func(*Draw) error, how Scoring, rivals ...entrant) ([]Score, error) {
+func (p *Prepared) score(
+	examples []int, enough int, further func(*Draw) error, how Scoring, rivals ...entrant,
+) ([]Score, error) {
 	scores := make([]Score, len(rivals))
 	ranks, err := team.Of(how.Group)
 	if err != nil || how.BatchSize < 0 {
@@ -253,11 +260,13 @@ func (p *Prepared) score(examples []int, enough int, further func(*Draw) error, 
 		return scores, err
 	}
 	for r := range scores {
-		if scores[r] = p.goal.score(sums[r][:usual]); p.problem.OnlyOwnMetrics {
+		scores[r] = p.goal.score(sums[r][:usual])
+		if p.problem.OnlyOwnMetrics {
 			clear(scores[r].Metrics)
 		}
 		for i, metric := range p.problem.Metrics {
-			if scores[r].Metrics[metric.Name] = sums[r][usual+i] / float64(len(examples)); !isFinite(sums[r][usual+i]) {
+			scores[r].Metrics[metric.Name] = sums[r][usual+i] / float64(len(examples))
+			if !isFinite(sums[r][usual+i]) {
 				scores[r].Loss = math.NaN()
 			}
 		}

@@ -14,9 +14,12 @@ import (
 // A Series is the samples of some variables. A sample is all their fields at one time, in one member of an ensemble.
 // Samples are numbered in the order of the first variable's file.
 type Series struct {
-	path  string
-	parts []*part
-	// along is the axis that the samples follow each other on. placeOf has each sample's place on it, and memberOf its other coordinates.
+	path string
+	// options are those that opened it, with whatever a model supplied.
+	options dataset.Options
+	parts   []*part
+	// along is the axis that the samples follow each other on.
+	// placeOf has each sample's place on it, and memberOf its other coordinates.
 	along    dataset.Axis
 	placeOf  []int
 	memberOf []string
@@ -98,7 +101,8 @@ func (s *Series) byMember() (members [][]int) {
 	numbers := map[string]int{}
 	for sample, member := range s.memberOf {
 		if _, known := numbers[member]; !known {
-			numbers[member], members = len(members), append(members, make([]int, s.along.Len))
+			numbers[member] = len(members)
+			members = append(members, make([]int, s.along.Len))
 		}
 		members[numbers[member]][s.placeOf[sample]] = sample
 	}
@@ -132,16 +136,19 @@ func (s *Series) Sequences() (sequences [][]int, step dataset.Step, err error) {
 		}
 	}
 	if len(members) > 1 {
-		s.notef("There are %d series along %s, one for each member.", len(members), cmp.Or(s.along.Name, "the first axis"))
+		s.notef("There are %d series along %s, one for each member.",
+			len(members), cmp.Or(s.along.Name, "the first axis"))
 	}
 	if len(runs) > 1 {
-		s.notef("Left out %d pairs of times that span a gap, or another step than the usual one of %v.", len(runs)-1, step)
+		s.notef("Left out %d pairs of times that span a gap, or another step than the usual one of %v.",
+			len(runs)-1, step)
 	}
 	return sequences, step, nil
 }
 
-// With returns an example for each sample that has a target at the same time or key, in the same member. A target without members
-// serves them all, and a single field serves every sample. Series without coordinates in common go by position, and must be equally long.
+// With returns an example for each sample that has a target at the same time or key, in the same member.
+// A target without members serves them all, and a single field serves every sample.
+// Series without coordinates in common go by position, and must be equally long.
 func (s *Series) With(target *Series) (examples []Example, err error) {
 	if s.Len() == 0 || target.Len() == 0 {
 		return nil, errNoData
@@ -162,7 +169,8 @@ func (s *Series) With(target *Series) (examples []Example, err error) {
 	}
 	switch {
 	case examples == nil:
-		return nil, fmt.Errorf("the input has %v, and the target has %v, with no sample in common", s.times().Axis, target.times().Axis)
+		return nil, fmt.Errorf("the input has %v, and the target has %v, with no sample in common",
+			s.times().Axis, target.times().Axis)
 	case len(examples) < s.Len() && !s.followsTime() && s.valid == nil:
 		lone := slices.Index(matches, -1)
 		return nil, fmt.Errorf("the target has nothing for %s %s", s.along.Name, s.along.Label(s.placeOf[lone]))

@@ -13,7 +13,8 @@ import (
 	"github.com/sphaera/sphaera/internal/permute"
 )
 
-// A part is one variable of a series. The field of a sample and a channel is number samples[sample] + channels[channel].
+// A part is one variable of a series.
+// The field of a sample and a channel is number samples[sample] + channels[channel].
 type part struct {
 	Variable
 	// The fields are in a file, or else they are coefficients in memory.
@@ -86,7 +87,7 @@ func openSeries(in Input, notef func(string, ...any), arrange arranger) (_ *Seri
 			return nil, fmt.Errorf("%s: %w", in.File, err)
 		}
 	}
-	s.path, s.notef = in.File, notef
+	s.path, s.options, s.notef = in.File, in.Options, notef
 	if err := s.relabel(in.Units); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
@@ -96,17 +97,21 @@ func openSeries(in Input, notef func(string, ...any), arrange arranger) (_ *Seri
 func seriesInMemory(source Source) (*Series, error) {
 	shape := source.Samples.Shape
 	if source.Samples.Validate() != nil || len(shape) != 5 || shape[3] > shape[2] || shape[4] != 2 {
-		return nil, fmt.Errorf("need coefficients (samples, channels, LMax, MMax, 2), got %d values of shape %v", len(source.Samples.Data), shape)
+		return nil, fmt.Errorf("need coefficients (samples, channels, LMax, MMax, 2), got %d values of shape %v",
+			len(source.Samples.Data), shape)
 	}
 	p := &part{Variable: Variable{Channels: shape[1]}, inMemory: source.Samples, sampleAxes: []int{0}}
 	p.samples, p.channels = offsets(shape[:2], []int{0}), permute.Identity(shape[1])
 	return &Series{
 		path: "the samples", parts: []*part{p}, notef: source.notef,
-		along: dataset.Axis{Role: dataset.Other, Len: shape[0]}, placeOf: permute.Identity(shape[0]), memberOf: make([]string, shape[0]),
+		along:    dataset.Axis{Role: dataset.Other, Len: shape[0]},
+		placeOf:  permute.Identity(shape[0]),
+		memberOf: make([]string, shape[0]),
 	}, nil
 }
 
-// alongOf returns the axis that samples follow each other on, or −1: that of time, or else the first but for members and their levels.
+// alongOf returns the axis that samples follow each other on, or −1: that of time, or else the first but for
+// members and their levels.
 func alongOf(f *dataset.Fields) int {
 	axes := f.Axes()
 	switch {
@@ -117,7 +122,9 @@ func alongOf(f *dataset.Fields) int {
 	case axes[0].Role != dataset.Member:
 		return 0
 	}
-	return max(0, slices.IndexFunc(axes, func(a dataset.Axis) bool { return a.Role == dataset.Lead || a.Role == dataset.Other }))
+	return max(0, slices.IndexFunc(axes, func(a dataset.Axis) bool {
+		return a.Role == dataset.Lead || a.Role == dataset.Other
+	}))
 }
 
 func sampleAxesOf(f *dataset.Fields) (sampleAxes []int) {
@@ -133,7 +140,8 @@ func memberAxesOf(f *dataset.Fields) []int {
 	return slices.DeleteFunc(sampleAxesOf(f), func(k int) bool { return f.Axes()[k].Role != dataset.Member })
 }
 
-// offsets returns, for each combination of places on some axes, the number of the field that is at place 0 on the others.
+// offsets returns, for each combination of places on some axes, the number of the field that is
+// at place 0 on the others.
 func offsets(shape, axes []int) []int {
 	all := []int{0}
 	for _, k := range axes {
@@ -172,7 +180,9 @@ func combinations(axes []dataset.Axis, picked []int, silent func(k int) bool) []
 }
 
 func (p *part) channelAxes() []int {
-	return slices.DeleteFunc(permute.Identity(len(p.fields.Shape())), func(k int) bool { return slices.Contains(p.sampleAxes, k) })
+	return slices.DeleteFunc(permute.Identity(len(p.fields.Shape())), func(k int) bool {
+		return slices.Contains(p.sampleAxes, k)
+	})
 }
 
 func seriesOf(f *dataset.Fields, sampleAxes []int) *Series {
@@ -181,7 +191,11 @@ func seriesOf(f *dataset.Fields, sampleAxes []int) *Series {
 	p.channels = offsets(shape, p.channelAxes())
 	p.Variable, p.levels = Variable{f.Name(), f.Units(), len(p.channels)}, p.findLevels()
 
-	s := &Series{parts: []*part{p}, along: dataset.Axis{Role: dataset.Other, Len: 1}, placeOf: make([]int, len(p.samples))}
+	s := &Series{
+		parts:   []*part{p},
+		along:   dataset.Axis{Role: dataset.Other, Len: 1},
+		placeOf: make([]int, len(p.samples)),
+	}
 	s.memberOf = combinations(axes, sampleAxes, func(k int) bool { return k == along || axes[k].Len == 1 })
 	if at := slices.Index(sampleAxes, along); at >= 0 {
 		s.along = axes[along]
@@ -230,7 +244,8 @@ func seriesLike(f *dataset.Fields, trained Variable, levels []string) (*Series, 
 	if trained.Channels == 1 && !slices.ContainsFunc(f.Axes(), isChannels) {
 		if own := levelsIn(f); own != nil && levels != nil && !slices.Equal(own, levels) &&
 			!slices.Equal(inWholeHectopascals(f, own), levels) {
-			return nil, fmt.Errorf("%q is at %s, and the model was trained on %s", f.Name(), listed(own), listed(levels))
+			return nil, fmt.Errorf("%q is at %s, and the model was trained on %s",
+				f.Name(), listed(own), listed(levels))
 		}
 		return seriesOf(f, permute.Identity(len(f.Shape()))), nil
 	}
@@ -238,7 +253,8 @@ func seriesLike(f *dataset.Fields, trained Variable, levels []string) (*Series, 
 	found := s.parts[0].Channels
 	if found != trained.Channels {
 		var err error
-		if s, err = withLeadsAsChannels(f); err != nil {
+		s, err = withLeadsAsChannels(f)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -251,11 +267,14 @@ func seriesLike(f *dataset.Fields, trained Variable, levels []string) (*Series, 
 	}
 	switch p := s.parts[0]; {
 	case p.Channels != trained.Channels && found == 1:
-		return nil, fmt.Errorf("%q has no levels or other channels, and the model was trained on %s", f.Name(), cmp.Or(listed(levels), strconv.Itoa(trained.Channels)))
+		return nil, fmt.Errorf("%q has no levels or other channels, and the model was trained on %s",
+			f.Name(), cmp.Or(listed(levels), strconv.Itoa(trained.Channels)))
 	case p.Channels != trained.Channels && (levels == nil || p.levels == nil):
-		return nil, fmt.Errorf("%q has %d fields in each sample, and the model was trained on %d", f.Name(), found, trained.Channels)
+		return nil, fmt.Errorf("%q has %d fields in each sample, and the model was trained on %d",
+			f.Name(), found, trained.Channels)
 	case levels != nil && p.levels != nil && !p.reorder(levels):
-		return nil, fmt.Errorf("%q is at %s, and the model was trained on %s", f.Name(), listed(p.levels), listed(levels))
+		return nil, fmt.Errorf("%q is at %s, and the model was trained on %s",
+			f.Name(), listed(p.levels), listed(levels))
 	}
 	return s, nil
 }
@@ -300,10 +319,11 @@ func (s *Series) add(other *Series) error {
 
 // bands returns the largest band limit that all variables hold, and their usual one.
 func (s *Series) bands() (most, usual int) {
-	most, usual = MaxBandLimit, MaxBandLimit
+	most, usual = maxBandLimit, maxBandLimit
 	for _, p := range s.parts {
 		if p.fields != nil {
-			most, usual = min(most, p.fields.Grid().MaxBand().MMax), min(usual, p.fields.UsualBand().MMax)
+			most = min(most, p.fields.Grid().MaxBand().MMax)
+			usual = min(usual, p.fields.UsualBand().MMax)
 		}
 	}
 	return most, usual

@@ -22,7 +22,8 @@ import (
 type reading struct {
 	space *Space
 	band  sphere.Band
-	// frame has the points of a space on a grid, and those that a finer target has. It is nil for samples that are in memory.
+	// frame has the points of a space on a grid, and those that a finer target has.
+	// It is nil for samples that are in memory.
 	frame        frame
 	ranks        *team.Team
 	memory       int64
@@ -54,7 +55,8 @@ func liesAt(f, other frame) bool {
 // A slot is a field of a file, and its place among those of a series.
 type slot struct{ field, sample, channel int }
 
-// read goes through each file once and in its own order, since a jump may have to unpack a chunk again. The ranks share the work.
+// read goes through each file once and in its own order, since a jump may have to unpack a chunk again.
+// The ranks share the work.
 func (s *Series) read(ctx context.Context, r reading) (err error) {
 	const blockValues = 1 << 19
 	if ctx == nil {
@@ -65,7 +67,8 @@ func (s *Series) read(ctx context.Context, r reading) (err error) {
 		return err
 	}
 	s.digests, s.masked, s.lastRead = make([]uint64, s.Len()), false, r
-	if s.store, err = newStore(s.Len(), channels*size, r.memory); err != nil {
+	s.store, err = newStore(s.Len(), channels*size, r.memory)
+	if err != nil {
 		return err
 	}
 	firstChannel := 0
@@ -107,7 +110,8 @@ func (s *Series) readBlock(p *part, slots []slot, block []float64, r reading) er
 		return err
 	}
 	if slices.ContainsFunc(fields, math.IsNaN) {
-		if s.masked = true; !r.space.onGrid {
+		s.masked = true
+		if !r.space.onGrid {
 			return errNeedsGrid
 		}
 	}
@@ -169,7 +173,8 @@ func (p *part) fetch(dst, digests []float64, slots []slot, r reading) error {
 	case direct:
 		return nil
 	case missing && r.space.onGrid:
-		return fmt.Errorf("%q has missing values, and is not at the same points as the first variable of the input: regrid it to those first", f.Name())
+		return fmt.Errorf("%q has missing values, and is not at the same points as the first variable of the input: "+
+			"regrid it to those first", f.Name())
 	case missing:
 		dst[0] = math.NaN() // which reaches every rank
 		return nil
@@ -204,7 +209,8 @@ func (r reading) transform(dst, values []float64, f frame, name string) error {
 		coeffs = dst
 	}
 	coeffs, fit, err := f.AnalyzeValues(coeffs, values, band)
-	switch err = cmp.Or(err, checkFit(fit, f, name, band)); {
+	err = cmp.Or(err, checkFit(fit, f, name, band))
+	switch {
 	case err != nil:
 	case r.space.onGrid:
 		_, err = r.frame.SynthesizeValues(dst, coeffs, band)
@@ -219,7 +225,8 @@ func checkFit(fit sphere.FitReport, f frame, name string, band sphere.Band) erro
 	if fit.Converged {
 		return nil
 	}
-	return fmt.Errorf("the fit of %q at band limit %d did not converge in %d iterations: lower the band limit to %d", name, band.LMax, fit.Iterations, f.UsualBand().MMax)
+	return fmt.Errorf("the fit of %q at band limit %d did not converge in %d iterations: lower the band limit to %d",
+		name, band.LMax, fit.Iterations, f.UsualBand().MMax)
 }
 
 func (p *part) fetchFromMemory(dst, digests []float64, slots []slot, r reading) error {
@@ -260,7 +267,8 @@ func (s *Series) found() (notes []string) {
 		}
 		notes = append(notes, fmt.Sprintf("Found %v%s.", p.fields, where))
 		if share := p.fields.Filled(); share > 0 && !s.lastRead.measuredOnly {
-			notes = append(notes, fmt.Sprintf("Filled %.3g%% of the values of %s, which were missing.", 100*share, cmp.Or(p.Name, "the array")))
+			notes = append(notes, fmt.Sprintf("Filled %.3g%% of the values of %s, which were missing.",
+				100*share, cmp.Or(p.Name, "the array")))
 		}
 	}
 	return notes

@@ -23,7 +23,9 @@ func (s *Series) shifted(step dataset.Step, steps int) ([]int, error) {
 	places := slices.Repeat([]int{-1}, s.along.Len)
 	if later, known := s.along.Later(step, steps); known {
 		next, _ := s.along.Later(step, 1)
-		order, own, wanted := s.along.InOrder(), secondsOf(s.along, s.along), secondsOf(later, s.along)
+		order := s.along.InOrder()
+		own := secondsOf(s.along, s.along)
+		wanted := secondsOf(later, s.along)
 		tolerance := slack * math.Abs(secondsOf(next, s.along)[0]-own[0])
 		for place, time := range wanted {
 			i := sort.Search(len(order), func(i int) bool { return own[order[i]] >= time-tolerance })

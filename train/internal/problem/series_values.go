@@ -7,10 +7,12 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// valuesAt returns a sample as the files have it, at a frame's points. It reads them again, unless the store has just that.
+// valuesAt returns a sample as the files have it, at a frame's points.
+// It reads them again, unless the store has just that.
 func (s *Series) valuesAt(f frame, sample int) (values []float64, err error) {
 	to := placementOf(f)
-	if s.lastRead.space != nil && s.lastRead.space.onGrid && s.lastRead.frame != nil && placementOf(s.lastRead.frame).sameAs(to) {
+	if s.lastRead.space != nil && s.lastRead.space.onGrid && s.lastRead.frame != nil &&
+		placementOf(s.lastRead.frame).sameAs(to) {
 		values = make([]float64, s.store.size)
 		return values, s.store.get(values, sample)
 	}
@@ -78,7 +80,8 @@ func (f finerFrame) SynthesizeValues(dst, coeffs []float64, band sphere.Band) ([
 	return plan.Synthesize(dst, coeffs)
 }
 
-// isFiner reports whether a target holds clearly more degrees than an input. Two grids of one resolution differ by a ring or two.
+// isFiner reports whether a target holds clearly more degrees than an input.
+// Two grids of one resolution differ by a ring or two.
 func isFiner(target, input *dataset.Fields) bool {
 	const clearly = 1.4
 	return float64(target.UsualBand().MMax) >= clearly*float64(input.UsualBand().MMax)
@@ -86,7 +89,7 @@ func isFiner(target, input *dataset.Fields) bool {
 
 // bandsOf is [Series.bands] for several, of which some may be nil.
 func bandsOf(all ...*Series) (most, usual int) {
-	most, usual = MaxBandLimit, MaxBandLimit
+	most, usual = maxBandLimit, maxBandLimit
 	for _, s := range slices.DeleteFunc(all, func(s *Series) bool { return s == nil }) {
 		ownMost, ownUsual := s.bands()
 		most, usual = min(most, ownMost), min(usual, ownUsual)

@@ -16,13 +16,16 @@ type Input struct {
 	File string
 	// More are the other files of a series, as for [dataset.OpenSeries].
 	More []string
-	// Variables become channels, and so do all their axes but those of time and of members. They may be left out if the file has only one.
+	// Variables become channels, and so do all their axes but those of time and of members.
+	// They may be left out if the file has only one.
 	Variables []string
 	// Options are for every variable. Their Variable is not used.
 	Options dataset.Options
-	// Units has the true units of variables whose labels are wrong or absent, by their names in the file. A lone one may be under "".
+	// Units has the true units of variables whose labels are wrong or absent, by their names in the file.
+	// A lone one may be under "".
 	Units map[string]string
-	// Renamed is for a trained model: it has the file's name for each of the model's variables that the file names otherwise.
+	// Renamed is for a trained model: it has the file's name for each of the model's variables that
+	// the file names otherwise.
 	Renamed map[string]string
 }
 
@@ -36,20 +39,23 @@ func (in Input) orIn(other Input) Input {
 	return in
 }
 
-// A Source is the data of a task. It needs an Input or Samples, and the rest has defaults. The tags make its settings the command's flags.
+// A Source is the data of a task. It needs an Input or Samples, and the rest has defaults.
+// The tags make its settings the command's flags.
 type Source struct {
 	Input Input `kong:"-"`
-	// Samples are coefficients (samples, channels, LMax, MMax, 2), in place of the Input. Classes are then their labels.
+	// Samples are coefficients (samples, channels, LMax, MMax, 2), in place of the Input.
+	// Classes are then their labels.
 	Samples graph.Array[float32] `kong:"-"`
 	Classes []string             `kong:"-"`
 	// TargetSamples are the same for the Target, with one for each of the Samples.
 	TargetSamples graph.Array[float32] `kong:"-"`
 
-	// Target is the fields to predict. Static are fields that never change, such as the relief. Forcing are fields, or plain series
-	// such as CO₂, that a forecast is given for each step. The File of each is the input's by default.
+	// Target is the fields to predict. Static are fields that never change, such as the relief. Forcing are fields, or
+	// plain series such as CO₂, that a forecast is given for each step. The File of each is the input's by default.
 	Target, Static, Forcing Input `kong:"-"`
 
-	// Labels is a file of labels, by default the input's, and LabelVariable their array or column. See [dataset.Fields.Labels].
+	// Labels is a file of labels, by default the input's, and LabelVariable their array or column.
+	// See [dataset.Fields.Labels].
 	Labels        string `placeholder:"FILE" help:"The labels: text, CSV, .npy, NetCDF or IDX."`
 	LabelVariable string `name:"label-var" placeholder:"NAME" help:"Their column or variable. The default file is the input."`
 	// Unlabelled are the labels that stand for none.
@@ -61,7 +67,8 @@ type Source struct {
 
 	// History is how many steps of the past a forecast sees: 1 by default.
 	History int `placeholder:"N" positive:"" help:"Past steps that a forecast sees. The default is 1."`
-	// Unroll is how many steps ahead it is trained on. By default training starts with one, and lengthens its rollouts by itself.
+	// Unroll is how many steps ahead it is trained on.
+	// By default training starts with one, and lengthens its rollouts by itself.
 	Unroll int `placeholder:"N" positive:"" help:"Train on rollouts of N steps throughout. By default they start with 1 step, and end with up to 8."`
 	// Ensemble makes it learn a distribution.
 	Ensemble bool `help:"Learn a distribution of forecasts, on the fair CRPS."`
@@ -69,19 +76,21 @@ type Source struct {
 	Diagnostics []string `name:"diagnostic-var" placeholder:"NAME" help:"Variables of the input file that a forecast predicts and is not given."`
 	// Weights say how much the outputs of those names count in the loss, beside the 1 of the others.
 	Weights map[string]float64 `mapsep:"," placeholder:"NAME=WEIGHT,..." help:"How much some variables count in the loss, beside the 1 of the others."`
-	// Clock gives models the time of year and of day, as more channels. A forecast then works on anomalies from the climatology.
+	// Clock gives models the time of year and of day, as more channels.
+	// A forecast then works on anomalies from the climatology.
 	Clock bool `help:"Give models the time of year and of day."`
 
 	// BandLimit is what the grid holds by default, up to 32.
 	BandLimit int `name:"bandlimit" placeholder:"L" positive:"" help:"Use degrees 0 to L-1. The default is what the grid holds, up to 32, or for the embedded images 16."`
-	// Split is "order", which holds out the last examples, "class", which holds out the last of each class, or "random".
-	// The default is "class" for classes without a time axis, and otherwise "order".
+	// Split is "order", which holds out the last examples, "class", which holds out the last of each class, or
+	// "random". The default is "class" for classes without a time axis, and otherwise "order".
 	Split string `placeholder:"order|class|random" help:"Hold out the last samples, the last of each class, or any. The default is order, or class for classes without a time axis."`
 	// SplitAt has the first date of validation and that of the test, such as "2015" and "2018-07".
 	SplitAt []string `placeholder:"DATE,DATE" help:"The dates at which validation and the test start. By default each gets 15%."`
 	// Held has the numbers of examples for validation and for the test. By default each gets 15%.
 	Held [2]int `kong:"-"`
-	// OnValidation scores on the validation examples in place of the test's, so that settings can be chosen without those.
+	// OnValidation scores on the validation examples in place of the test's, so that settings can
+	// be chosen without those.
 	OnValidation bool `name:"validation" help:"Score on the validation samples, to choose settings without the test's."`
 	// Memory is the most bytes of samples that are kept in memory: 1 GiB by default. More go to a temporary file.
 	Memory int64 `kong:"-"`
@@ -92,11 +101,11 @@ type Source struct {
 
 // Limits on the data.
 const (
-	MaxBandLimit = 1024
-	MaxChannels  = 4096
-	MaxClasses   = 10000
-	// MaxSteps bounds History and Unroll.
-	MaxSteps = 100
+	maxBandLimit = 1024
+	maxChannels  = 4096
+	maxClasses   = 10000
+	// maxSteps bounds History and Unroll.
+	maxSteps = 100
 )
 
 // These mark an error in opening another file than the input.
@@ -133,7 +142,10 @@ func (s Source) Keeping(options []Option) Source {
 		s.Target.File, s.Target.Variables, s.TargetSamples = "", nil, graph.Array[float32]{}
 	}
 	if !slices.Contains(options, LabelsOption) {
-		s.Labels, s.LabelVariable, s.Classes, s.Unlabelled = "", "", nil, nil
+		s.Labels = ""
+		s.LabelVariable = ""
+		s.Classes = nil
+		s.Unlabelled = nil
 	}
 	if !slices.Contains(options, NoiseOption) {
 		s.Noise = [2]float64{}
@@ -142,23 +154,29 @@ func (s Source) Keeping(options []Option) Source {
 		s.History, s.Unroll = 0, 0
 	}
 	if !slices.Contains(options, ForecastOption) {
-		s.Ensemble, s.Forcing.File, s.Forcing.Variables, s.Diagnostics = false, "", nil, nil
+		s.Ensemble = false
+		s.Forcing.File = ""
+		s.Forcing.Variables = nil
+		s.Diagnostics = nil
 	}
 	return s
 }
 
 func (s Source) validate() error {
+	const mostNoise = 1e6
 	switch {
 	case (s.Input.File == "") == (s.Samples.Data == nil):
 		return errors.New("a task needs an input file, or else samples")
-	case s.Noise != [2]float64{} && !(s.Noise[0] > 0 && s.Noise[0] <= s.Noise[1] && s.Noise[1] < 1e6):
+	case s.Noise != [2]float64{} && !(s.Noise[0] > 0 && s.Noise[0] <= s.Noise[1] && s.Noise[1] < mostNoise):
 		return fmt.Errorf("noise levels must be positive and in order, got %v", s.Noise)
-	case min(s.History, s.Unroll) < 0 || max(s.History, s.Unroll) > MaxSteps:
-		return fmt.Errorf("the steps of the past and those that are unrolled go from 1 to %d, got %d and %d", MaxSteps, s.History, s.Unroll)
-	case s.BandLimit < 0 || s.BandLimit > MaxBandLimit:
-		return fmt.Errorf("the band limit must be from 1 to %d, got %d", MaxBandLimit, s.BandLimit)
+	case min(s.History, s.Unroll) < 0 || max(s.History, s.Unroll) > maxSteps:
+		return fmt.Errorf("the steps of the past and those that are unrolled go from 1 to %d, got %d and %d",
+			maxSteps, s.History, s.Unroll)
+	case s.BandLimit < 0 || s.BandLimit > maxBandLimit:
+		return fmt.Errorf("the band limit must be from 1 to %d, got %d", maxBandLimit, s.BandLimit)
 	case s.Memory < 0 || min(s.Held[0], s.Held[1]) < 0 || s.Held[0] > 0 && s.Held[1] == 0:
-		return fmt.Errorf("the memory and the held-out examples cannot be negative, and the test needs some: got %d and %v", s.Memory, s.Held)
+		return fmt.Errorf("the memory and the held-out examples cannot be negative, and the test needs some: "+
+			"got %d and %v", s.Memory, s.Held)
 	case s.SplitAt != nil && (len(s.SplitAt) != 2 || s.Held != [2]int{} || s.Split != "" && s.Split != inOrder):
 		return errors.New("a split at dates takes two, and holds out the latest samples")
 	case s.Samples.Data != nil && (s.Forcing.given() || s.Diagnostics != nil):
@@ -210,7 +228,8 @@ func (d *Data) Labels() ([]string, error) {
 	}
 	var labels, keys []string
 	var err error
-	if first, path := d.Input.parts[0], cmp.Or(d.Source.Labels, d.Source.Input.File); d.byPosition || first.fields == nil {
+	first, path := d.Input.parts[0], cmp.Or(d.Source.Labels, d.Source.Input.File)
+	if d.byPosition || first.fields == nil {
 		labels, err = dataset.ReadLabels(path, d.Source.LabelVariable, d.Input.Len())
 	} else {
 		labels, keys, err = first.fields.Labels(path, d.Source.LabelVariable, first.sampleAxes...)
@@ -237,7 +256,8 @@ func (d *Data) LabelFields() (_ *Series, err error) {
 		return d.targetAsMasks()
 	}
 	in := Input{File: d.Source.Labels, Variables: []string{d.Source.LabelVariable}, Options: d.Source.Target.Options}
-	if d.Target, err = openBeside(d.Input, in.orIn(d.Source.Input).asMasks(), byCoordinates); err != nil {
+	d.Target, err = openBeside(d.Input, in.orIn(d.Source.Input).asMasks(), byCoordinates)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInLabels, err)
 	}
 	return d.Target, nil

@@ -23,7 +23,12 @@ type Space struct {
 }
 
 func coefficientSpace(band sphere.Band) *Space {
-	s := &Space{band: band, shape: []int{band.LMax, band.MMax, 2}, weights: make([]float64, band.Size()), one: make([]float64, band.Size())}
+	s := &Space{
+		band:    band,
+		shape:   []int{band.LMax, band.MMax, 2},
+		weights: make([]float64, band.Size()),
+		one:     make([]float64, band.Size()),
+	}
 	for l := range band.LMax {
 		s.weights[band.Index(l, 0)] = 1 / (4 * math.Pi)
 		for i := band.Index(l, 1); i < band.Index(l, band.Orders(l)); i++ {
@@ -31,7 +36,9 @@ func coefficientSpace(band sphere.Band) *Space {
 		}
 	}
 	s.one[0] = math.Sqrt(4 * math.Pi)
-	s.plan = sync.OnceValues(func() (*sphere.Plan[float64], error) { return sphere.NewPlan[float64](band.Grid(), band) })
+	s.plan = sync.OnceValues(func() (*sphere.Plan[float64], error) {
+		return sphere.NewPlan[float64](band.Grid(), band)
+	})
 	return s
 }
 
@@ -40,7 +47,9 @@ func gridSpace(grid sphere.Grid) *Space {
 	for _, ring := range grid.Rings() {
 		s.weights = append(s.weights, slices.Repeat([]float64{ring.Weight / (4 * math.Pi)}, ring.Points)...)
 	}
-	s.plan = sync.OnceValues(func() (*sphere.Plan[float64], error) { return sphere.NewPlan[float64](grid, grid.UsualBand()) })
+	s.plan = sync.OnceValues(func() (*sphere.Plan[float64], error) {
+		return sphere.NewPlan[float64](grid, grid.UsualBand())
+	})
 	return s
 }
 
@@ -51,7 +60,9 @@ func spaceOf(l Layout) *Space {
 	if l.OnGrid() {
 		s := gridSpace(l.Grid)
 		s.band = l.Band
-		s.bandPlan = sync.OnceValues(func() (*sphere.Plan[float64], error) { return sphere.NewPlan[float64](l.Grid, l.Band) })
+		s.bandPlan = sync.OnceValues(func() (*sphere.Plan[float64], error) {
+			return sphere.NewPlan[float64](l.Grid, l.Band)
+		})
 		return s
 	}
 	return coefficientSpace(l.Band)
@@ -71,7 +82,8 @@ func (s *Space) Weights() []float64 {
 	return s.weights
 }
 
-// product returns the integral of f·g over the points where both are known, and the share of the sphere that those cover.
+// product returns the integral of f·g over the points where both are known, and the share of the
+// sphere that those cover.
 func (s *Space) product(f, g []float64) (integral, area float64) {
 	area = 1
 	for i, w := range s.weights {
@@ -94,7 +106,8 @@ func (s *Space) mean(f, g []float64) float64 {
 	return integral / area
 }
 
-// AsCoefficients lets change work on the coefficients of some fields, in place. Fields on a grid lose what its usual band cannot hold.
+// AsCoefficients lets change work on the coefficients of some fields, in place.
+// Fields on a grid lose what its usual band cannot hold.
 func (s *Space) AsCoefficients(fields []float64, change func(coeffs []float64, band sphere.Band) error) error {
 	plan, err := s.planFor(fields, change == nil)
 	switch {
@@ -113,7 +126,8 @@ func (s *Space) AsCoefficients(fields []float64, change func(coeffs []float64, b
 	return err
 }
 
-// AsValues lets change work on the values of some fields on a grid, in place. Coefficients lose what it puts above their band.
+// AsValues lets change work on the values of some fields on a grid, in place.
+// Coefficients lose what it puts above their band.
 func (s *Space) AsValues(fields []float64, change func(values []float64, grid sphere.Grid) error) error {
 	plan, err := s.planFor(fields, change == nil)
 	switch {
@@ -161,7 +175,8 @@ func withoutMissing(values []float64) []float64 {
 	return values
 }
 
-// DegreeSquares returns each degree's share of one field's mean square over the sphere. It is nil unless the field fits the band.
+// DegreeSquares returns each degree's share of one field's mean square over the sphere.
+// It is nil unless the field fits the band.
 func DegreeSquares(coeffs []float64, band sphere.Band) []float64 {
 	if len(coeffs) != band.Size() {
 		return nil

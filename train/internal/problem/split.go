@@ -29,7 +29,8 @@ func (p *Prepared) divide() error {
 	source, count := p.data.Source, len(p.problem.Examples)
 	held, usual := source.Held, source.Held == [2]int{}
 	if usual && count < leastExamples {
-		return fmt.Errorf("the task %s needs at least %d samples along the file's time axis, or its first, to make examples of, and there are %d, which make %d",
+		return fmt.Errorf("the task %s needs at least %d samples along the file's time axis, or its first, "+
+			"to make examples of, and there are %d, which make %d",
 			p.about.Name, leastExamples, p.data.Input.Len(), count)
 	}
 	if usual {
@@ -47,13 +48,15 @@ func (p *Prepared) divide() error {
 		return errors.New("a split by class is for classes, and holds out the usual share of each")
 	case source.SplitAt != nil:
 		var err error
-		if held, err = p.heldFromDates(); err != nil {
+		held, err = p.heldFromDates()
+		if err != nil {
 			return err
 		}
 	case p.split == byClass:
 		order, held = p.lastOfEachClass()
 	case p.split == atRandom && p.problem.Forecasts:
-		return errors.New("a forecast's split is always order, since at random it would be tested between the times that it has seen")
+		return errors.New("a forecast's split is always order, since at random it would be tested between the times " +
+			"that it has seen")
 	case p.split == atRandom:
 		order = rand.New(rand.NewPCG(0, 0)).Perm(count)
 	}
@@ -139,17 +142,19 @@ func (p *Prepared) heldFromDates() (held [2]int, err error) {
 		}
 	}
 	if training := len(p.problem.Examples) - held[0] - held[1]; min(training, held[0], held[1]) == 0 {
-		return held, fmt.Errorf("a split at %s and %s leaves %d examples for training, %d for validation and %d for the test, and each needs some",
+		return held, fmt.Errorf("a split at %s and %s leaves %d examples for training, %d for validation and %d for "+
+			"the test, and each needs some",
 			at[0], at[1], training, held[0], held[1])
 	}
 	return held, nil
 }
 
-// UsualRollout is the steps that a forecast's training ends with. Two days of weather are long enough for a model to meet its own errors.
+// UsualRollout is the steps that a forecast's training ends with.
+// Two days of weather are long enough for a model to meet its own errors.
 const UsualRollout = 8
 
-// trimRollouts ends each example's targets before those that are held out from it. If the source sets the steps, it leaves
-// only the training examples that have them all.
+// trimRollouts ends each example's targets before those that are held out from it.
+// If the source sets the steps, it leaves only the training examples that have them all.
 func (p *Prepared) trimRollouts() error {
 	steps := p.data.Source.Unroll
 	if steps == 0 && p.origin.Earlier {
@@ -164,13 +169,15 @@ func (p *Prepared) trimRollouts() error {
 	}
 	switch {
 	case !p.origin.Earlier:
-		p.trim(p.validation, MaxSteps, p.firstTargetsOf(p.test))
+		p.trim(p.validation, maxSteps, p.firstTargetsOf(p.test))
 	case p.problem.Rollout.Steps == 0: // a checkpoint knows its data by all the targets, which then went no further
 		p.trim(slices.Concat(p.validation, p.test), steps, nil)
 	}
 	p.training = slices.DeleteFunc(slices.Clone(p.training), func(i int) bool {
 		targets := p.problem.Examples[i].Targets
-		return len(targets) < max(steps, 1) || slices.ContainsFunc(targets, func(sample int) bool { return heldFromTraining[sample] })
+		return len(targets) < max(steps, 1) || slices.ContainsFunc(targets, func(sample int) bool {
+			return heldFromTraining[sample]
+		})
 	})
 	if len(p.training) == 0 {
 		return fmt.Errorf("no training example is followed by %d steps without a gap: unroll fewer", steps)
@@ -197,7 +204,8 @@ func (p *Prepared) trim(examples []int, most int, held map[int]bool) {
 	}
 }
 
-// findLongest returns the most steps that half the training examples have, or 0 if that is only one, and keeps those examples.
+// findLongest returns the most steps that half the training examples have, or 0 if that is only one,
+// and keeps those examples.
 func (p *Prepared) findLongest() int {
 	var lengths []int
 	for _, i := range p.training {
@@ -207,11 +215,14 @@ func (p *Prepared) findLongest() int {
 	if longest < 2 || p.data.Source.Unroll > 0 {
 		return 0
 	}
-	p.long = slices.DeleteFunc(slices.Clone(p.training), func(i int) bool { return len(p.problem.Examples[i].Targets) < longest })
+	p.long = slices.DeleteFunc(slices.Clone(p.training), func(i int) bool {
+		return len(p.problem.Examples[i].Targets) < longest
+	})
 	return longest
 }
 
-// WithValidation returns examples that have been read, with the last of training's held out for validation if none were.
+// WithValidation returns examples that have been read, with the last of training's held out for
+// validation if none were.
 func WithValidation(p *Prepared) (*Prepared, error) {
 	if err := p.ready(); err != nil || len(p.validation) > 0 {
 		return p, err

@@ -8,7 +8,8 @@ import (
 )
 
 // FitSpread returns the factors on each output's noise that make an ensemble's spread match its error on the validation
-// examples. Training sees errors that are too small for that, since it has fitted its own. It returns nil for any other model.
+// examples. Training sees errors that are too small for that, since it has fitted its own.
+// It returns nil for any other model.
 func (p *Prepared) FitSpread(predict Predictor, how Scoring) ([]float64, error) {
 	const rounds, least, most = 3, 0.1, 10
 	if err := p.ready(); err != nil || !p.scheme.layout.Ensemble || len(p.validation) == 0 {
@@ -34,7 +35,12 @@ func (p *Prepared) shortfalls(predict Predictor, how Scoring) ([]float64, error)
 	const members = 4
 	l, space := p.scheme.layout, p.scheme.space
 	channels, size := l.OutputChannels(), space.Size()
-	r := heldRollout{examples: spreadOut(p.validation, mostValidated), steps: l.longestRollout(), members: members, answer: p.memberOf(predict)}
+	r := heldRollout{
+		examples: spreadOut(p.validation, mostValidated),
+		steps:    l.longestRollout(),
+		members:  members,
+		answer:   p.memberOf(predict),
+	}
 	means, err := p.meanOverLeads(r, how, 2*channels, func(d *Draw, outputs [][]float64) ([]float64, error) {
 		mean, apart := make([]float64, len(d.Target)), make([]float64, len(d.Target))
 		for _, output := range outputs {
@@ -64,7 +70,8 @@ func (p *Prepared) shortfalls(predict Predictor, how Scoring) ([]float64, error)
 	return shortfalls, err
 }
 
-// WithSpread returns the same examples, for an ensemble with the factors of [Prepared.FitSpread]. Any others are ignored.
+// WithSpread returns the same examples, for an ensemble with the factors of [Prepared.FitSpread].
+// Any others are ignored.
 func (p *Prepared) WithSpread(spread []float64) *Prepared {
 	if p.ready() != nil || len(spread) != p.scheme.layout.OutputChannels() {
 		return p

@@ -10,7 +10,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// Statistics describe a forecast's normalised outputs in training, so that a model can start near them. They are not saved.
+// Statistics describe a forecast's normalised outputs in training, so that a model can start near them.
+// They are not saved.
 type Statistics struct {
 	// Sizes has, for each channel and degree, the usual size of the real or imaginary part of a coefficient.
 	Sizes []float64
@@ -46,7 +47,8 @@ func (p *Prepared) fitStatistics() error {
 	input, target := make([]float64, len(s.in.mean)), make([]float64, s.outputSize())
 	for _, i := range examples {
 		e := p.problem.Examples[i]
-		if err := cmp.Or(s.in.read(input, p.data.Input, e.Inputs[0]), s.out.read(target, p.problem.Target, e.Targets[0])); err != nil {
+		if err := cmp.Or(s.in.read(input, p.data.Input, e.Inputs[0]),
+			s.out.read(target, p.problem.Target, e.Targets[0])); err != nil {
 			return err
 		}
 		if l.StartsFromPersistence() {

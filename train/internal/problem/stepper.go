@@ -37,7 +37,8 @@ func (r *rollout) stepOnHost(b Batch, _ int) ([]float64, error) {
 	return outputs, nil
 }
 
-// The inputs of a forecast's step in a graph: the past with the channels that do not change, and those of the step alone.
+// The inputs of a forecast's step in a graph: the past with the channels that do not change, and
+// those of the step alone.
 const stateInput, stepInput = "state", "step"
 
 // stepperInGraph keeps the state where the model runs.
@@ -96,7 +97,8 @@ func followedBy(x, other *graph.Node, from, to int) *graph.Node {
 func (s *Scheme) inOutputShape(y *graph.Node, batch int) *graph.Node {
 	channels := s.layout.OutputChannels()
 	if y.Shape().TotalSize() != batch*s.outputSize() {
-		y.Scope().Failf("the model gives the shape %v, where %d samples need %d channels each", y.Shape(), batch, channels)
+		y.Scope().Failf("the model gives the shape %v, where %d samples need %d channels each",
+			y.Shape(), batch, channels)
 	}
 	return y.Reshape(append([]int{batch, channels}, s.outputSpace().shape...)...)
 }

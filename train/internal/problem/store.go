@@ -7,7 +7,8 @@ import (
 	"unsafe"
 )
 
-// A store keeps samples of one size, in memory or else in a temporary file. Any number of goroutines may get them at once.
+// A store keeps samples of one size, in memory or else in a temporary file.
+// Any number of goroutines may get them at once.
 type store struct {
 	size   int
 	memory []float64
@@ -27,7 +28,8 @@ func newStore(samples, size int, memory int64) (*store, error) {
 }
 
 func needsRoom(err error) error {
-	return fmt.Errorf("the samples do not fit in the memory that is allowed, and need room in the temporary folder, which TMPDIR sets: %w", err)
+	return fmt.Errorf("the samples do not fit in the memory that is allowed, and need room in the temporary folder, "+
+		"which TMPDIR sets: %w", err)
 }
 
 func bytesOf(values []float64) []byte {

@@ -54,7 +54,10 @@ const (
 func (a About) Options() []Option { return slices.Concat(a.Needs, a.Takes) }
 
 func (a About) withDefaults() About {
-	a.Steps, a.Rate, a.Width, a.Depth = cmp.Or(a.Steps, 600), cmp.Or(a.Rate, 0.005), cmp.Or(a.Width, 16), cmp.Or(a.Depth, 2)
+	a.Steps = cmp.Or(a.Steps, 600)
+	a.Rate = cmp.Or(a.Rate, 0.005)
+	a.Width = cmp.Or(a.Width, 16)
+	a.Depth = cmp.Or(a.Depth, 2)
 	return a
 }
 

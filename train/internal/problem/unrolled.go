@@ -9,8 +9,8 @@ import (
 // stepsName is that of a training input (batch, steps), whose only use is to tell the model how many steps to take.
 const stepsName = "steps"
 
-// Unrolled returns the model that training needs, given that for one step. It feeds each state back in, and returns all the
-// outputs, one after another along the channels. The members of an ensemble follow each other along the batch.
+// Unrolled returns the model that training needs, given that for one step. It feeds each state back in, and returns all
+// the outputs, one after another along the channels. The members of an ensemble follow each other along the batch.
 func (l Layout) Unrolled(step graph.Layer) graph.Network {
 	if step == nil {
 		return nil
@@ -20,7 +20,7 @@ func (l Layout) Unrolled(step graph.Layer) graph.Network {
 		if steps == nil {
 			return graph.Named{"output": step(s, x)}
 		}
-		return graph.Named{"output": l.unroll(s.Shared(), step, x, min(steps.Dim(1), MaxSteps))}
+		return graph.Named{"output": l.unroll(s.Shared(), step, x, min(steps.Dim(1), maxSteps))}
 	}
 }
 
@@ -71,8 +71,8 @@ func (l Layout) limited(s *graph.Scope, state *graph.Node) *graph.Node {
 	return state.Mul(meanSquare.Scale(1.0 / mostMeanSquare).Maximum(s.Scalar(1)).InverseSqrt())
 }
 
-// Lengthening returns the same examples, whose [Prepared.Load] takes a forecast's longest rollouts in the steps for which
-// long is true. It returns nil if the source asked for rollouts of one length, or if the data has no longer ones.
+// Lengthening returns the same examples, whose [Prepared.Load] takes a forecast's longest rollouts in the steps for
+// which long is true. It returns nil if the source asked for rollouts of one length, or if the data has no longer ones.
 func (p *Prepared) Lengthening(long func(step int) bool) *Prepared {
 	if !p.opened() || p.scheme.layout.Longest == 0 {
 		return nil

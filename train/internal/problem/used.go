@@ -29,7 +29,8 @@ const (
 )
 
 // ErrUnknownPast marks a model that cannot tell whether it has seen a file's fields.
-var ErrUnknownPast = errors.New("repeat its train command with --resume, which only adds that record, or score every field")
+var ErrUnknownPast = errors.New("repeat its train command with --resume, which only adds that record, " +
+	"or score every field")
 
 // usedSamples lists those that training saw, and those that validation scored.
 func (p *Prepared) usedSamples() []int {
@@ -60,7 +61,9 @@ func (s *Scheme) sketchesOf(series *Series, samples []int) (sketches []seen.Samp
 		if err != nil {
 			return nil, err
 		}
-		sketches = append(sketches, seen.Sample{Sketch: seen.SketchOf(coeffs, s.layout.Band), Time: minuteOf(series.Date(sample))})
+		sketches = append(sketches, seen.Sample{
+			Sketch: seen.SketchOf(coeffs, s.layout.Band), Time: minuteOf(series.Date(sample)),
+		})
 	}
 	return sketches, nil
 }
@@ -91,7 +94,8 @@ func (s *Scheme) seenIn(ctx context.Context, series *Series) ([]bool, error) {
 		_, found[sample] = slices.BinarySearch(s.used.digests, float64(digest))
 	}
 	if !slices.Contains(found, true) {
-		return nil, fmt.Errorf("this model is from an earlier release, and cannot tell new fields from a copy of those it was trained on: %w", ErrUnknownPast)
+		return nil, fmt.Errorf("this model is from an earlier release, and cannot tell new fields from a copy of "+
+			"those it was trained on: %w", ErrUnknownPast)
 	}
 	return found, nil
 }
@@ -115,7 +119,9 @@ func usedFrom(a train.Archive) (u used, err error) {
 		return u, errors.New("its record of the samples that it has seen is damaged")
 	}
 	for i, time := range times {
-		u.samples = append(u.samples, seen.Sample{Sketch: [seen.SketchSize]float64(sketches[i*seen.SketchSize:]), Time: time})
+		u.samples = append(u.samples, seen.Sample{
+			Sketch: [seen.SketchSize]float64(sketches[i*seen.SketchSize:]), Time: time,
+		})
 	}
 	u.digests = a.Tensors[digestsName].Data
 	return u, nil

@@ -44,7 +44,8 @@ func placeOf(name string, trained []string) int {
 	return slices.IndexFunc(trained, func(own string) bool { return sameName(own, name) })
 }
 
-// namesFor returns the file's name for each of a model's variables. Nothing goes by position, since two variables that are swapped give no sign of it.
+// namesFor returns the file's name for each of a model's variables.
+// Nothing goes by position, since two variables that are swapped give no sign of it.
 func (in Input) namesFor(variables []Variable) ([]string, error) {
 	trained := namesOf(variables)
 	names := slices.Clone(trained)
@@ -54,7 +55,8 @@ func (in Input) namesFor(variables []Variable) ([]string, error) {
 			place = 0
 		}
 		if place < 0 {
-			return nil, fmt.Errorf("the model was trained on %s, not on %q: %w", quoted(trained), name, ErrOtherVariable)
+			return nil, fmt.Errorf("the model was trained on %s, not on %q: %w",
+				quoted(trained), name, ErrOtherVariable)
 		}
 		names[place] = name
 	}
@@ -97,7 +99,8 @@ func (s *Scheme) open(in Input) (*Series, error) {
 		return nil, err
 	}
 	cause := strings.TrimSuffix(err.Error(), ": "+dataset.ErrWhichVariable.Error())
-	return nil, fmt.Errorf("%s, and the model was trained on %s: %w", cause, quoted(namesOf(l.Inputs)), ErrOtherVariable)
+	return nil, fmt.Errorf("%s, and the model was trained on %s: %w",
+		cause, quoted(namesOf(l.Inputs)), ErrOtherVariable)
 }
 
 // openOnTrainedGrid lets an array without coordinates have the grid of training.
@@ -147,13 +150,15 @@ func (s *Series) relabel(labels map[string]string) error {
 func (s *Series) checkUnits(trained []Variable) error {
 	for i, p := range s.parts {
 		if want := trained[i].Units; want != "" && p.Units != "" && !units.Same(want, p.Units) {
-			return fmt.Errorf("%s has %q in %s, and the model was trained on %s: %w", s.path, p.Name, p.Units, want, ErrOtherUnits)
+			return fmt.Errorf("%s has %q in %s, and the model was trained on %s: %w",
+				s.path, p.Name, p.Units, want, ErrOtherUnits)
 		}
 	}
 	return nil
 }
 
-// checkSizes stands in for a label that the file or the model lacks. Values in another unit nearly always lie far from those of training.
+// checkSizes stands in for a label that the file or the model lacks.
+// Values in another unit nearly always lie far from those of training.
 func (s *Scheme) checkSizes(series *Series) error {
 	const mostDeviations = 20
 	size := s.space.Size()
@@ -171,8 +176,10 @@ func (s *Scheme) checkSizes(series *Series) error {
 		nearest = nearest[p.Channels:]
 		unchecked := !p.relabelled && (p.Units == "" || s.layout.Inputs[i].Units == "")
 		if err == nil && unchecked && isFinite(deviations) && deviations > mostDeviations {
-			return fmt.Errorf("every field of %s in %s is at least %.0f standard deviations from those of training, as if in other units than %s: %w",
-				cmp.Or(p.Name, "the array"), series.path, deviations, cmp.Or(s.layout.Inputs[i].Units, "theirs"), ErrOtherUnits)
+			return fmt.Errorf("every field of %s in %s is at least %.0f standard deviations from those of training, "+
+				"as if in other units than %s: %w",
+				cmp.Or(p.Name, "the array"), series.path, deviations, cmp.Or(s.layout.Inputs[i].Units, "theirs"),
+				ErrOtherUnits)
 		}
 	}
 	return err

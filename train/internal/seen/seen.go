@@ -21,8 +21,8 @@ import (
 // SketchSize is part of the stored format, as is all of [SketchOf].
 const SketchSize = 32
 
-// Degrees is the most that a sketch looks at.
-const Degrees = 32
+// sketchedDegrees is the most that a sketch looks at.
+const sketchedDegrees = 32
 
 // A Sample is known by its sketch and its time, which is NaN if it has none.
 type Sample struct {
@@ -34,7 +34,7 @@ type Sample struct {
 func SketchOf(coeffs []float64, band sphere.Band) (sketch [SketchSize]float64) {
 	draws := rand.NewPCG(0, 0)
 	for channel := range slices.Chunk(coeffs, band.Size()) {
-		for l := range min(band.LMax, Degrees) {
+		for l := range min(band.LMax, sketchedDegrees) {
 			// Regridding damps the smaller scales most.
 			weight := 1 / float64(l+1)
 			for _, value := range channel[band.Index(l, 0):band.Index(l, band.Orders(l))] {
@@ -143,8 +143,8 @@ func Among(ctx context.Context, used, file []Sample) ([]bool, error) {
 	return found, ctx.Err()
 }
 
-// withoutOffset takes away what regridding does to the mean field, which can be more than the weather's change in a step.
-// It returns nil if there are too few samples to tell that from the weather.
+// withoutOffset takes away what regridding does to the mean field, which can be more than the weather's change in a
+// step. It returns nil if there are too few samples to tell that from the weather.
 func (r *record) withoutOffset(ctx context.Context, file []Sample) []Sample {
 	const leastPairs, enoughPairs = 5, 200
 	var differences [SketchSize][]float64

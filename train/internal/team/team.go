@@ -61,7 +61,8 @@ func Of(group Group) (*Team, error) {
 		return group, nil
 	}
 	if group.Rank() < 0 || group.Rank() >= group.Size() || group.Size() > mostRanks {
-		return nil, fmt.Errorf("a group has 1 to %d ranks that count from 0, got rank %d of %d", mostRanks, group.Rank(), group.Size())
+		return nil, fmt.Errorf("a group has 1 to %d ranks that count from 0, got rank %d of %d",
+			mostRanks, group.Rank(), group.Size())
 	}
 	return &Team{Group: group}, nil
 }
@@ -104,7 +105,8 @@ func (t *Team) Vote(topic string, yes bool, own error) (first int, err error) {
 	}
 	words := make([]float64, t.Size())
 	words[t.Rank()] = wordOf(topic, yes, own)
-	if err = t.AllReduce64(words); err == nil {
+	err = t.AllReduce64(words)
+	if err == nil {
 		err = t.verdict(words, topic, own)
 	}
 	t.broken = err
@@ -156,7 +158,8 @@ func (t *Team) verdict(words []float64, topic string, own error) error {
 	}
 	first, firstErr := t.spread([]byte(topic), 0)
 	second, secondErr := t.spread([]byte(topic), other)
-	return errors.Join(fmt.Errorf("the ranks are not doing the same: rank 0 has %s, and rank %d has %s", first, other, second), firstErr, secondErr)
+	return errors.Join(fmt.Errorf("the ranks are not doing the same: rank 0 has %s, and rank %d has %s",
+		first, other, second), firstErr, secondErr)
 }
 
 // spread gives every rank the data of one, whatever its length.
@@ -176,7 +179,8 @@ func Sum[T kernel.Float](t *Team, topic string, values []T) error {
 	if t.Size() == 1 {
 		return nil
 	}
-	if t.broken = t.Meet(fmt.Sprintf("%s (%d of %T)", topic, len(values), T(0)), nil); t.broken != nil {
+	t.broken = t.Meet(fmt.Sprintf("%s (%d of %T)", topic, len(values), T(0)), nil)
+	if t.broken != nil {
 		return t.broken
 	}
 	if single, is := any(values).([]float32); is {
@@ -200,7 +204,8 @@ func Tell[Value any](t *Team, topic string, value Value, from int) (told Value, 
 		return told, err
 	}
 	data, err := t.spread(encoded.Bytes(), from)
-	if t.broken = err; err != nil || t.Rank() == from {
+	t.broken = err
+	if err != nil || t.Rank() == from {
 		return value, err
 	}
 	return told, gob.NewDecoder(bytes.NewReader(data)).Decode(&told)

@@ -76,7 +76,8 @@ func (v Verdict) Plot(path string) error {
 	for _, curve := range v.Curves {
 		s := figure.Series{Name: curve.Name}
 		for _, p := range curve.Points {
-			s.X, s.Y, s.Low, s.High = append(s.X, p.X), append(s.Y, p.Y.Mean), append(s.Low, p.Y.Low), append(s.High, p.Y.High)
+			s.X, s.Y = append(s.X, p.X), append(s.Y, p.Y.Mean)
+			s.Low, s.High = append(s.Low, p.Y.Low), append(s.High, p.Y.High)
 			if p.Label != "" {
 				chart.Names = append(chart.Names, p.Label)
 			}
@@ -114,12 +115,15 @@ func Test(ctx context.Context, settings Settings) ([]Verdict, error) {
 		return nil, err
 	}
 	var verdicts []Verdict
-	for i, experiment := range []func(lab) (Verdict, error){errorAgainstDiversity, diversityInTraining, errorAgainstHeads, weightings} {
+	for i, experiment := range []func(lab) (Verdict, error){
+		errorAgainstDiversity, diversityInTraining, errorAgainstHeads, weightings,
+	} {
 		verdict, err := experiment(lab{settings, ctx, uint64(i)})
 		if err != nil {
 			return verdicts, err
 		}
-		if verdicts = append(verdicts, verdict); settings.OnVerdict != nil {
+		verdicts = append(verdicts, verdict)
+		if settings.OnVerdict != nil {
 			settings.OnVerdict(verdict)
 		}
 	}

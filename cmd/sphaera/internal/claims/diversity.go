@@ -15,7 +15,9 @@ import (
 func errorAgainstDiversity(l lab) (Verdict, error) {
 	const heads, width, samples, levels, measures = 4, 2, 256, 7, 4
 	results, err := l.repeat(func(rng *rand.Rand) (measurements []float64, err error) {
-		problem, own, seed := newRegression(rng, heads*width), headsOf(randomRotation(rng, heads*width), width, 1), rng.Uint64()
+		problem := newRegression(rng, heads*width)
+		own := headsOf(randomRotation(rng, heads*width), width, 1)
+		seed := rng.Uint64()
 		for level := range levels {
 			turned := spread(own, float64(level)/(levels-1))
 			subspaces, err := ensemble.NewHeads(turned...)
@@ -26,7 +28,8 @@ func errorAgainstDiversity(l lab) (Verdict, error) {
 			if err != nil {
 				return nil, err
 			}
-			measurements = append(measurements, subspaces.DiversityIndex(), d.MSE, d.BiasSquared, d.Variance+d.Covariance)
+			measurements = append(measurements, subspaces.DiversityIndex(), d.MSE, d.BiasSquared,
+				d.Variance+d.Covariance)
 		}
 		return measurements, nil
 	})
@@ -38,20 +41,30 @@ func errorAgainstDiversity(l lab) (Verdict, error) {
 	held := true
 	for level := range levels {
 		at := results[level*measures:]
-		indices, mse, bias, spreads = append(indices, interval.Of(at[0]).Mean), append(mse, at[1]), append(bias, at[2]), append(spreads, at[3])
+		indices = append(indices, interval.Of(at[0]).Mean)
+		mse = append(mse, at[1])
+		bias = append(bias, at[2])
+		spreads = append(spreads, at[3])
 		held = held && (level == 0 || interval.Paired(mse[level], mse[level-1]).Low <= 0)
 	}
 	change := func(of [][]float64) Interval { return interval.Paired(of[levels-1], of[0]) }
 	return Verdict{
-		Name: diversityName, Claim: "The error never rises with the heads' diversity", Held: held && change(mse).High < 0,
-		Finding: fmt.Sprintf("From identical to orthogonal heads the error changes by %v. Of that, %v is squared bias, and %v is variance and covariance.",
+		Name:  diversityName,
+		Claim: "The error never rises with the heads' diversity",
+		Held:  held && change(mse).High < 0,
+		Finding: fmt.Sprintf("From identical to orthogonal heads the error changes by %v. Of that, "+
+			"%v is squared bias, and %v is variance and covariance.",
 			change(mse), change(bias), change(spreads)),
 		X: "Head Diversity Index", Y: "mean square error",
-		Curves: []Curve{curveOf("error", indices, mse), curveOf("squared bias", indices, bias), curveOf("variance and covariance", indices, spreads)},
+		Curves: []Curve{
+			curveOf("error", indices, mse), curveOf("squared bias", indices, bias),
+			curveOf("variance and covariance", indices, spreads),
+		},
 	}, nil
 }
 
-// spread moves each of some orthogonal heads a share of the way from their common diagonal to itself, and keeps it orthonormal.
+// spread moves each of some orthogonal heads a share of the way from their common diagonal to itself,
+// and keeps it orthonormal.
 func spread(own []*mat.Dense, share float64) (heads []*mat.Dense) {
 	n := float64(len(own))
 	sin, cos := math.Sincos(share * math.Acos(1/math.Sqrt(n)))

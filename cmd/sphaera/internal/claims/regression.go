@@ -47,11 +47,13 @@ func newRegression(rng *rand.Rand, dimension int) regression {
 }
 
 func (r regression) draw(rng *rand.Rand, count int, deviation float64) (inputs *mat.Dense, outputs []float64) {
-	inputs, outputs = normalMatrix(rng, count, r.directions.RawMatrix().Cols), make([]float64, count)
+	inputs = normalMatrix(rng, count, r.directions.RawMatrix().Cols)
+	outputs = make([]float64, count)
 	for i := range outputs {
 		outputs[i] = deviation * rng.NormFloat64()
 		for wave, phase := range r.phases {
-			outputs[i] += math.Sqrt(2.0/waves) * math.Sin(floats.Dot(inputs.RawRowView(i), r.directions.RawRowView(wave))+phase)
+			outputs[i] += math.Sqrt(2.0/waves) *
+				math.Sin(floats.Dot(inputs.RawRowView(i), r.directions.RawRowView(wave))+phase)
 		}
 	}
 	return inputs, outputs
@@ -61,7 +63,8 @@ func (r regression) draw(rng *rand.Rand, count int, deviation float64) (inputs *
 // sets. A head's matrix projects both queries and keys. One seed gives the same data for any heads.
 func (r regression) measure(seed uint64, samples int, heads []*mat.Dense) (*ensemble.Errors, error) {
 	queries, truth := r.draw(rand.New(rand.NewPCG(seed, 0)), points, 0)
-	estimates, errs := graph.NewArray(make([]float64, replicates*len(heads)*points), replicates, len(heads), points), make([]error, replicates)
+	estimates := graph.NewArray(make([]float64, replicates*len(heads)*points), replicates, len(heads), points)
+	errs := make([]error, replicates)
 	parallel.For(replicates, func(replicate int) {
 		keys, values := r.draw(rand.New(rand.NewPCG(seed, uint64(1+replicate))), samples, noise)
 		for h, w := range heads {
@@ -69,7 +72,8 @@ func (r regression) measure(seed uint64, samples int, heads []*mat.Dense) (*ense
 			q.Mul(queries, w)
 			k.Mul(keys, w)
 			estimate, err := ensemble.NadarayaWatson(ensemble.DotProduct, &q, &k, mat.NewDense(samples, 1, values))
-			if errs[replicate] = err; err != nil {
+			errs[replicate] = err
+			if err != nil {
 				return
 			}
 			copy(estimates.Data[(replicate*len(heads)+h)*points:], estimate.RawMatrix().Data)

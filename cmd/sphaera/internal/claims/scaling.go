@@ -25,7 +25,10 @@ func errorAgainstHeads(l lab) (Verdict, error) {
 	var findings []string
 	for _, samples := range []int{64, 1024} {
 		errs, err := l.repeat(func(rng *rand.Rand) (errs []float64, err error) {
-			problem, basis, heldOut, test := newRegression(rng, budget), randomRotation(rng, budget), rng.Uint64(), rng.Uint64()
+			problem := newRegression(rng, budget)
+			basis := randomRotation(rng, budget)
+			heldOut := rng.Uint64()
+			test := rng.Uint64()
 			for _, count := range counts {
 				mse, err := withBestScale(problem, basis, budget/int(count), samples, heldOut, test)
 				if err != nil {
@@ -50,14 +53,16 @@ func errorAgainstHeads(l lab) (Verdict, error) {
 		excess := interval.Paired(errs[slices.Index(counts, float64(predicted))], errs[best])
 		v.Held = v.Held && excess.Low <= 0
 		v.Curves = append(v.Curves, curveOf(fmt.Sprintf("%d samples: law says %d", samples, predicted), counts, errs))
-		findings = append(findings, fmt.Sprintf("With %d samples the law gives %d heads and the best number is %g, with an error that is lower by %v.",
+		findings = append(findings, fmt.Sprintf("With %d samples the law gives %d heads and the best number is %g, "+
+			"with an error that is lower by %v.",
 			samples, predicted, counts[best], excess))
 	}
 	v.Finding = strings.Join(findings, " ")
 	return v, nil
 }
 
-// withBestScale chooses the heads' scale, and so their bandwidth, on held-out data, as training would. It returns the test error.
+// withBestScale chooses the heads' scale, and so their bandwidth, on held-out data, as training would.
+// It returns the test error.
 func withBestScale(problem regression, basis *mat.Dense, width, samples int, heldOut, test uint64) (float64, error) {
 	var best []*mat.Dense
 	least := math.Inf(1)

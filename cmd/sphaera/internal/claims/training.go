@@ -21,7 +21,9 @@ func diversityInTraining(l lab) (Verdict, error) {
 		rows.Data[i] = float32(pixel) / 255
 	}
 	network := func(s *graph.Scope, x *graph.Node) *graph.Node {
-		block := attention.TransformerBlock{Attention: attention.MultiHeadAttention{Width: width, Heads: heads}, Hidden: 2 * width}
+		block := attention.TransformerBlock{
+			Attention: attention.MultiHeadAttention{Width: width, Heads: heads}, Hidden: 2 * width,
+		}
 		tokens := block.Apply(s.In("block"), attention.LearnedPositions(s, s.Linear("embed", x, width)))
 		return s.Linear("head", tokens.Mean(1), slices.Max(images.Labels)+1)
 	}
@@ -34,9 +36,14 @@ func diversityInTraining(l lab) (Verdict, error) {
 			}
 			return err
 		}
-		if err = record(train.Progress{}); err == nil {
+		err = record(train.Progress{})
+		if err == nil {
 			err = train.Fit(l.ctx, model, train.InMemory(rows, graph.Labels[float32](images.Labels)), train.Settings{
-				Loss: graph.CrossEntropy, Rate: train.OneCycle(0.01), Epochs: epochs, Seed: rng.Uint64(), Hooks: []train.Hook{train.EachEpoch(record)},
+				Loss:   graph.CrossEntropy,
+				Rate:   train.OneCycle(0.01),
+				Epochs: epochs,
+				Seed:   rng.Uint64(),
+				Hooks:  []train.Hook{train.EachEpoch(record)},
 			})
 		}
 		return indices, err
@@ -51,7 +58,8 @@ func diversityInTraining(l lab) (Verdict, error) {
 	change := interval.Paired(indices[epochs], indices[0])
 	return Verdict{
 		Name: trainingName, Claim: "Training drives the heads towards orthogonal subspaces", Held: change.Low > 0,
-		Finding: fmt.Sprintf("Over %d epochs the index goes from %v to %v, a change of %v.", epochs, interval.Of(indices[0]), interval.Of(indices[epochs]), change),
-		X:       "epochs", Y: "Head Diversity Index", Curves: []Curve{curveOf("", done, indices)},
+		Finding: fmt.Sprintf("Over %d epochs the index goes from %v to %v, a change of %v.",
+			epochs, interval.Of(indices[0]), interval.Of(indices[epochs]), change),
+		X: "epochs", Y: "Head Diversity Index", Curves: []Curve{curveOf("", done, indices)},
 	}, nil
 }

@@ -14,7 +14,8 @@ import (
 func weightings(l lab) (Verdict, error) {
 	const heads, width, dimension, samples = 8, 2, 8, 256
 	errs, err := l.repeat(func(rng *rand.Rand) (errs []float64, err error) {
-		problem, keys := newRegression(rng, dimension), headsOf(normalMatrix(rng, dimension, heads*width), width, 1/math.Sqrt(dimension))
+		problem := newRegression(rng, dimension)
+		keys := headsOf(normalMatrix(rng, dimension, heads*width), width, 1/math.Sqrt(dimension))
 		heldOut, heldOutErr := problem.measure(rng.Uint64(), samples, keys)
 		test, testErr := problem.measure(rng.Uint64(), samples, keys)
 		uniform, uniformErr := ensemble.UniformWeights(heads)
@@ -43,8 +44,11 @@ func weightings(l lab) (Verdict, error) {
 		curve.Points = append(curve.Points, Point{X: float64(i), Label: name, Y: changes[i]})
 	}
 	return Verdict{
-		Name: weightsName, Claim: "Geometric and Fibonacci weights beat uniform ones on unequal heads", Held: changes[1].High < 0 && changes[2].High < 0,
-		Finding: fmt.Sprintf("Uniform weights give an error of %v. Geometric ones change it by %v, Fibonacci ones by %v, and minimum-error ones by %v.",
+		Name:  weightsName,
+		Claim: "Geometric and Fibonacci weights beat uniform ones on unequal heads",
+		Held:  changes[1].High < 0 && changes[2].High < 0,
+		Finding: fmt.Sprintf("Uniform weights give an error of %v. Geometric ones change it by %v, "+
+			"Fibonacci ones by %v, and minimum-error ones by %v.",
 			interval.Of(errs[0]), changes[1], changes[2], changes[3]),
 		Y: "change in mean square error", Curves: []Curve{curve},
 	}, nil

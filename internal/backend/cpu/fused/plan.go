@@ -11,7 +11,8 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// A strip is long enough to hide the cost of calling a kernel, and short enough that the few in use fit the first cache.
+// A strip is long enough to hide the cost of calling a kernel, and short enough that the few in
+// use fit the first cache.
 const stripBytes, leastBlockStrips = 8192, 2
 
 // A Plan is a program that is ready to run. It serves one call at a time.
@@ -232,14 +233,16 @@ func (p *Plan[T]) houseReduction(v *value, s stage, room *pool[T]) (borrowed []i
 	if v.home == inStrip {
 		v.home, v.at = inBlock, room.take(own.count(p.block), inBlock)
 	}
-	if v.gathers = !own.splitBy(loop, s.strip); !v.gathers {
+	v.gathers = !own.splitBy(loop, s.strip)
+	if !v.gathers {
 		return nil
 	}
 	v.lostAt = room.take(own.count(p.block), inBlock)
 	return []int{v.lostAt}
 }
 
-// hireWorkers gives each worker a run of blocks. Each has partial results of its own, so large ones make for few workers.
+// hireWorkers gives each worker a run of blocks.
+// Each has partial results of its own, so large ones make for few workers.
 func (p *Plan[T]) hireWorkers(instructions int) {
 	const leastWork, mostSharing = 1 << 14, 16
 	most := max(mostSharing, 4*parallel.Workers())
@@ -248,11 +251,17 @@ func (p *Plan[T]) hireWorkers(instructions int) {
 	}
 	p.workers = make([]worker[T], max(1, min(most, p.blocks, size(p.domain)*instructions/leastWork)))
 	for i := range p.workers {
-		p.workers[i] = worker[T]{Plan: p, corner: apart[int](len(p.domain)), blockOffsets: apart[int](len(p.layouts)), pieces: apart[piece](len(p.layouts))}
+		p.workers[i] = worker[T]{
+			Plan:         p,
+			corner:       apart[int](len(p.domain)),
+			blockOffsets: apart[int](len(p.layouts)),
+			pieces:       apart[piece](len(p.layouts)),
+		}
 	}
 }
 
-// apart leaves room after a slice that a worker writes for each strip, so that no other worker's shares its cache lines.
+// apart leaves room after a slice that a worker writes for each strip, so that no other worker's
+// shares its cache lines.
 func apart[E int | piece](n int) []E {
 	const room = 16
 	return make([]E, n, n+room)

@@ -8,7 +8,8 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/scratch"
 )
 
-// Run computes the program's outputs from its inputs. They must not overlap, but that a lone Map may overwrite an operand of its own size.
+// Run computes the program's outputs from its inputs.
+// They must not overlap, but that a lone Map may overwrite an operand of its own size.
 func (p *Plan[T]) Run(outputs, inputs [][]T) {
 	shares := scratch.Get[T](len(p.workers) * p.sharedRoom)
 	defer shares.Release()
@@ -16,7 +17,10 @@ func (p *Plan[T]) Run(outputs, inputs [][]T) {
 		room := scratch.Get[T](p.room)
 		defer room.Release()
 		w := &p.workers[i]
-		w.outputs, w.inputs, w.memory, w.share = outputs, inputs, room.Data, shares.Data[i*p.sharedRoom:][:p.sharedRoom]
+		w.outputs = outputs
+		w.inputs = inputs
+		w.memory = room.Data
+		w.share = shares.Data[i*p.sharedRoom:][:p.sharedRoom]
 		w.runBlocks(i*p.blocks/len(p.workers), (i+1)*p.blocks/len(p.workers))
 		w.outputs, w.inputs, w.memory, w.share = nil, nil, nil, nil
 	})

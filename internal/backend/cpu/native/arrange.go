@@ -25,7 +25,9 @@ type move struct {
 // moves writes each place once where it can: by a copy from the first segment that covers it, or else by a clear.
 func moves(segments []ir.Segment, length int) (all []move) {
 	done := 0
-	for _, s := range slices.SortedStableFunc(slices.Values(segments), func(a, b ir.Segment) int { return cmp.Compare(a.To, b.To) }) {
+	for _, s := range slices.SortedStableFunc(slices.Values(segments), func(a, b ir.Segment) int {
+		return cmp.Compare(a.To, b.To)
+	}) {
 		if s.To > done {
 			all, done = append(all, move{ir.Segment{To: done, Length: s.To - done}, cleared}), s.To
 		}
@@ -46,7 +48,9 @@ func moves(segments []ir.Segment, length int) (all []move) {
 
 func arrange[T kernel.Float](a ir.Arrange, shapes [][]int, shape []int) definition[T] {
 	axis, moves := a.Axis, moves(a.Segments, shape[a.Axis])
-	k, rows, inner := kernel.Active[T](), product(shape[:axis]), product(shape[axis+1:])
+	k := kernel.Active[T]()
+	rows := product(shape[:axis])
+	inner := product(shape[axis+1:])
 	rowSize := shape[axis] * inner
 	// A few long rows are shared among the cores in pieces, unless each piece would have to pass over many moves.
 	const longPiece, fewMoves = 1 << 16, 256
@@ -59,7 +63,8 @@ func arrange[T kernel.Float](a ir.Arrange, shapes [][]int, shape []int) definiti
 		parallel.Each(rows*pieces, piece, func(task int) {
 			row, first := task/pieces, task%pieces*piece
 			for _, m := range moves {
-				from, to := max(m.To*inner, first), min((m.To+m.Length)*inner, first+piece)
+				from := max(m.To*inner, first)
+				to := min((m.To+m.Length)*inner, first+piece)
 				if from >= to {
 					continue
 				}

@@ -28,7 +28,12 @@ type tokenAttention[T sphere.Float] struct {
 
 func attend[T sphere.Float](kind ir.Attention, shapes [][]int) definition[T] {
 	const enoughTasks, leastQueries = 16, 4 * queryTile
-	a := &tokenAttention[T]{scoreRules: rulesOf(kind, shapes), kernels: kernel.Active[T]().Own(), batch: shapes[0][0], heads: kind.Heads}
+	a := &tokenAttention[T]{
+		scoreRules: rulesOf(kind, shapes),
+		kernels:    kernel.Active[T]().Own(),
+		batch:      shapes[0][0],
+		heads:      kind.Heads,
+	}
 	for i := range a.qkv {
 		if width := shapes[0][2] / 3; kind.Packed {
 			a.qkv[i] = headLayout{tokens: shapes[0][1], stride: 3 * width, offset: i * width, width: width / a.heads}
@@ -63,8 +68,16 @@ func (a *tokenAttention[T]) do(task int, in [][]T, visit func(*attentionTask[T])
 	index, first := task/a.parts, (a.parts-1-task%a.parts)*a.partQueries
 	from, to := index*a.queries+first, index*a.queries+min(first+a.partQueries, a.queries)
 	t := attentionTask[T]{
-		workspace: workspace[T]{kernels: a.kernels}, op: a, in: in, index: index, sample: index / a.heads, head: index % a.heads, first: first,
-		scale: T(1 / math.Sqrt(float64(a.qkv[0].width))), largest: a.largest[from:to], inverses: a.inverses[from:to],
+		workspace: workspace[T]{kernels: a.kernels},
+		op:        a,
+		in:        in,
+		index:     index,
+		sample:    index / a.heads,
+		head:      index % a.heads,
+		first:     first,
+		scale:     T(1 / math.Sqrt(float64(a.qkv[0].width))),
+		largest:   a.largest[from:to],
+		inverses:  a.inverses[from:to],
 	}
 	defer t.release()
 	visit(&t)
@@ -88,7 +101,8 @@ func (a *tokenAttention[T]) backward(dst [][]T, p pass[T]) {
 			if a.parts > 1 {
 				dk, dv = split(task)
 			}
-			t.backward(t.queriesOf(dst[a.qkv[0].input], a.qkv[0]), dk, dv, bias, t.queriesOf(p.Output, a.output), t.queriesOf(p.Upstream, a.output))
+			t.backward(t.queriesOf(dst[a.qkv[0].input], a.qkv[0]), dk, dv, bias, t.queriesOf(p.Output, a.output),
+				t.queriesOf(p.Upstream, a.output))
 		})
 	}
 	if a.bias == nil {
@@ -105,7 +119,8 @@ func (a *tokenAttention[T]) backward(dst [][]T, p pass[T]) {
 		for key := range a.keys {
 			clear(sum.Row(key))
 			for task := index * a.parts; task < (index+1)*a.parts; task++ {
-				a.kernels.AddScaled(sum.Row(key), sum.Row(key), shares.Row(task*a.keys + key)[(input-1)*a.qkv[1].width:], 1)
+				a.kernels.AddScaled(sum.Row(key), sum.Row(key),
+					shares.Row(task*a.keys + key)[(input-1)*a.qkv[1].width:], 1)
 			}
 		}
 	})

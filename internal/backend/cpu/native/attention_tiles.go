@@ -95,8 +95,13 @@ func inverse[T sphere.Float](sum T) T {
 
 func (t *attentionTask[T]) forward(output linalg.Matrix[T]) {
 	seen := t.keysSeenBy(output.Rows)
-	q, keys, v := t.scaledQueries(), t.pack(t.view(t.in, 1).RowRange(0, seen).T()), t.pack(t.view(t.in, 2).RowRange(0, seen))
-	tile, running, factors, sums := t.newTile(), t.matrix(min(q.Rows, queryTile), v.Cols), t.values(keyTile), t.inverses
+	q := t.scaledQueries()
+	keys := t.pack(t.view(t.in, 1).RowRange(0, seen).T())
+	v := t.pack(t.view(t.in, 2).RowRange(0, seen))
+	tile := t.newTile()
+	running := t.matrix(min(q.Rows, queryTile), v.Cols)
+	factors := t.values(keyTile)
+	sums := t.inverses
 	for query := 0; query < q.Rows; query += queryTile {
 		mixed := running.RowRange(0, q.Rows-query)
 		for key := 0; key < t.keysSeenBy(query+queryTile); key += keyTile {
@@ -165,7 +170,8 @@ func (t *attentionTask[T]) backward(dq, dk, dv linalg.Matrix[T], bias []T, outpu
 			if key >= t.keysSeenBy(query+queryTile) {
 				continue
 			}
-			weights, slopes := t.scores(tile, q, keys, query, key), t.dots(slopeTile, divided, values, query, key)
+			weights := t.scores(tile, q, keys, query, key)
+			slopes := t.dots(slopeTile, divided, values, query, key)
 			for i := range weights.Rows {
 				t.throughSoftmax(slopes.Row(i), weights.Row(i), factors, bias, means[query+i], query+i, key)
 			}

@@ -27,7 +27,10 @@ type channelMixer[T sphere.Float] struct {
 // newChannelMixer takes the shape of the input.
 func newChannelMixer[T sphere.Float](kernels *kernel.Set[T], shape []int, out int) channelMixer[T] {
 	batch, in, places := shape[0], shape[1], product(shape[2:])
-	return channelMixer[T]{kernels, layout.Offer(fieldsLayout(batch, in, places), fieldsLayout(batch, out, places)), batch, in, out, places}
+	return channelMixer[T]{
+		kernels, layout.Offer(fieldsLayout(batch, in, places), fieldsLayout(batch, out, places)), batch, in,
+		out, places,
+	}
 }
 
 // A slab is some of the places of one sample, in all its channels.
@@ -71,7 +74,11 @@ func (m channelMixer[T]) inputGradient(dst []T, p pass[T]) {
 func (m channelMixer[T]) weightGradient(dst []T, p pass[T]) {
 	accumulate(m.Set, dst, m.slabs(), m.out*min(m.places, slabPlaces), func(values []T, i int) {
 		sum := linalg.Dense(values, m.out, m.in)
-		linalg.Product[T]{Start: sum, A: m.slab(p.Upstream, &m.Result, i).T(), B: m.slab(p.Inputs[0], &m.Input, i)}.Serial(m.Set, sum)
+		linalg.Product[T]{
+			Start: sum,
+			A:     m.slab(p.Upstream, &m.Result, i).T(),
+			B:     m.slab(p.Inputs[0], &m.Input, i),
+		}.Serial(m.Set, sum)
 	})
 }
 

@@ -21,7 +21,8 @@ type pointwiseMLP[T sphere.Float] struct {
 	sum    *foldedSum[T]
 }
 
-// Fewer places would make the weights' gradients mostly loads and stores of their sums. This is also a whole number of the product's tiles.
+// Fewer places would make the weights' gradients mostly loads and stores of their sums.
+// This is also a whole number of the product's tiles.
 const stripPlaces = 96
 
 func (m pointwiseMLP[T]) hiddenStrip(w *workspace[T]) linalg.Matrix[T] {
@@ -36,7 +37,8 @@ func (m pointwiseMLP[T]) affine(dst, x, weight linalg.Matrix[T], bias []T) {
 // addToStrip completes a folded sum, if there is one, for the strip of slab i that starts at a place.
 func (m pointwiseMLP[T]) addToStrip(slab linalg.Matrix[T], side *layout.Side, i, at int) {
 	if m.sum.addend != nil {
-		own, addend := slab.RowRange(at, stripPlaces), m.slab(m.sum.addend, side, i).RowRange(at, stripPlaces)
+		own := slab.RowRange(at, stripPlaces)
+		addend := m.slab(m.sum.addend, side, i).RowRange(at, stripPlaces)
 		m.AddScaled(own.Data[:own.Rows*own.Cols], own.Data, addend.Data, 1)
 	}
 }
@@ -44,25 +46,31 @@ func (m pointwiseMLP[T]) addToStrip(slab linalg.Matrix[T], side *layout.Side, i,
 func (m pointwiseMLP[T]) forward(dst []T, in [][]T) error {
 	whole := workspace[T]{kernels: m.Set}
 	defer whole.release()
-	expand, contract := whole.pack(linalg.Dense(in[1], m.hidden, m.in).T()), whole.pack(linalg.Dense(in[3], m.out, m.hidden).T())
+	expand := whole.pack(linalg.Dense(in[1], m.hidden, m.in).T())
+	contract := whole.pack(linalg.Dense(in[3], m.out, m.hidden).T())
 	parallel.For(m.slabs(), func(i int) {
 		w := workspace[T]{kernels: m.Set}
 		defer w.release()
-		from, to, room := w.strip(stripPlaces, &m.Input), w.strip(stripPlaces, &m.Result), m.hiddenStrip(&w)
+		from := w.strip(stripPlaces, &m.Input)
+		to := w.strip(stripPlaces, &m.Result)
+		room := m.hiddenStrip(&w)
 		input, result := m.slab(in[0], &m.Input, i), m.slab(dst, &m.Result, i)
 		for at := 0; at < input.Rows; at += stripPlaces {
 			x := from.read(input.RowRange(at, stripPlaces))
 			hidden := room.RowRange(0, x.Rows)
 			m.affine(hidden, x, expand, in[2])
 			m.GELU(hidden.Data[:x.Rows*m.hidden], hidden.Data)
-			to.write(result.RowRange(at, stripPlaces), func(y linalg.Matrix[T]) { m.affine(y, hidden, contract, in[4]) })
+			to.write(result.RowRange(at, stripPlaces), func(y linalg.Matrix[T]) {
+				m.affine(y, hidden, contract, in[4])
+			})
 			m.addToStrip(result, &m.Result, i, at)
 		}
 	})
 	return nil
 }
 
-// mlpSums are the gradients of the parameters. That of expand is transposed, so that both matrices have the hidden channels along their vectors.
+// mlpSums are the gradients of the parameters.
+// That of expand is transposed, so that both matrices have the hidden channels along their vectors.
 type mlpSums[T sphere.Float] struct {
 	expand, contract         linalg.Matrix[T]
 	expandBias, contractBias []T
@@ -72,14 +80,19 @@ func (m pointwiseMLP[T]) sumsSize() int { return (m.in+m.out+1)*m.hidden + m.out
 
 func (m pointwiseMLP[T]) sumsIn(values []T) mlpSums[T] {
 	all := linalg.Dense(values, m.in+m.out+1, m.hidden)
-	return mlpSums[T]{all.RowRange(0, m.in), all.RowRange(m.in, m.out), all.Row(m.in + m.out), values[all.Rows*m.hidden:]}
+	return mlpSums[T]{
+		all.RowRange(0, m.in), all.RowRange(m.in, m.out), all.Row(m.in + m.out), values[all.Rows*m.hidden:],
+	}
 }
 
 func (m pointwiseMLP[T]) backward(dst [][]T, p pass[T]) {
 	whole := workspace[T]{kernels: m.Set}
 	defer whole.release()
-	backToInput, backToHidden := whole.pack(linalg.Dense(p.Inputs[1], m.hidden, m.in)), whole.pack(linalg.Dense(p.Inputs[3], m.out, m.hidden))
-	expand, total, ones := whole.pack(backToInput.T()), whole.values(m.sumsSize()), whole.values(max(m.hidden, m.out))
+	backToInput := whole.pack(linalg.Dense(p.Inputs[1], m.hidden, m.in))
+	backToHidden := whole.pack(linalg.Dense(p.Inputs[3], m.out, m.hidden))
+	expand := whole.pack(backToInput.T())
+	total := whole.values(m.sumsSize())
+	ones := whole.values(max(m.hidden, m.out))
 	fill(ones, 1)
 	addGradients := func(weight linalg.Matrix[T], left, right linalg.Matrix[T]) {
 		linalg.Product[T]{Start: weight, A: left.T(), B: right}.InCache(m.Set, weight)
@@ -87,12 +100,20 @@ func (m pointwiseMLP[T]) backward(dst [][]T, p pass[T]) {
 	accumulate(m.Set, total, m.slabs(), m.hidden*min(m.places, slabPlaces), func(values []T, i int) {
 		w := workspace[T]{kernels: m.Set}
 		defer w.release()
-		from, above, to := w.strip(stripPlaces, &m.Input), w.strip(stripPlaces, &m.Result), w.strip(stripPlaces, &m.Input)
-		hiddenRoom, slopesRoom, sums := m.hiddenStrip(&w), m.hiddenStrip(&w), m.sumsIn(values)
-		input, upstream, result := m.slab(p.Inputs[0], &m.Input, i), m.slab(p.Upstream, &m.Result, i), m.slab(dst[0], &m.Input, i)
+		from := w.strip(stripPlaces, &m.Input)
+		above := w.strip(stripPlaces, &m.Result)
+		to := w.strip(stripPlaces, &m.Input)
+		hiddenRoom := m.hiddenStrip(&w)
+		slopesRoom := m.hiddenStrip(&w)
+		sums := m.sumsIn(values)
+		input := m.slab(p.Inputs[0], &m.Input, i)
+		upstream := m.slab(p.Upstream, &m.Result, i)
+		result := m.slab(dst[0], &m.Input, i)
 		for at := 0; at < input.Rows; at += stripPlaces {
-			x, dy := from.read(input.RowRange(at, stripPlaces)), above.read(upstream.RowRange(at, stripPlaces))
-			hidden, slopes := hiddenRoom.RowRange(0, x.Rows), slopesRoom.RowRange(0, x.Rows)
+			x := from.read(input.RowRange(at, stripPlaces))
+			dy := above.read(upstream.RowRange(at, stripPlaces))
+			hidden := hiddenRoom.RowRange(0, x.Rows)
+			slopes := slopesRoom.RowRange(0, x.Rows)
 			m.affine(hidden, x, expand, p.Inputs[2])
 			m.affine(slopes, dy, backToHidden, nil)
 			m.GELUBackward(slopes.Data[:x.Rows*m.hidden], hidden.Data, hidden.Data, slopes.Data)
@@ -100,7 +121,9 @@ func (m pointwiseMLP[T]) backward(dst [][]T, p pass[T]) {
 			m.DotColumns(sums.contractBias, dy.Data, dy.Stride, ones, 0, x.Rows)
 			addGradients(sums.expand, x, slopes)
 			m.DotColumns(sums.expandBias, slopes.Data, slopes.Stride, ones, 0, x.Rows)
-			to.write(result.RowRange(at, stripPlaces), func(dx linalg.Matrix[T]) { m.affine(dx, slopes, backToInput, nil) })
+			to.write(result.RowRange(at, stripPlaces), func(dx linalg.Matrix[T]) {
+				m.affine(dx, slopes, backToInput, nil)
+			})
 			m.addToStrip(result, &m.Input, i, at)
 		}
 	})

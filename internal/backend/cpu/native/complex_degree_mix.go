@@ -7,7 +7,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// complexFilters take an order's two rows as one, with the real parts of all channels before the imaginary ones. A filter a + ib is then the real matrix
+// complexFilters take an order's two rows as one, with the real parts of all channels before the imaginary ones.
+// A filter a + ib is then the real matrix
 //
 //	 aᵀ  bᵀ
 //	−bᵀ  aᵀ
@@ -17,7 +18,8 @@ func byOrder[T sphere.Float](rows linalg.Matrix[T]) linalg.Matrix[T] {
 	return linalg.Dense(rows.Data, rows.Rows/2, 2*rows.Cols)
 }
 
-// halves lends the memory of such a matrix, and returns it whole and as its two runs of rows. The upper one is a degree of the filter, transposed.
+// halves lends the memory of such a matrix, and returns it whole and as its two runs of rows.
+// The upper one is a degree of the filter, transposed.
 func (f complexFilters[T]) halves(t *degreeTask[T]) (whole, upper, lower linalg.Matrix[T]) {
 	whole = linalg.Dense(t.values(4*f.in*f.out), 2*f.in, 2*f.out)
 	return whole, whole.RowRange(0, f.in), whole.RowRange(f.in, f.in)

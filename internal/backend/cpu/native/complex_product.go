@@ -7,7 +7,9 @@ import (
 )
 
 func complexProduct[T sphere.Float](kind ir.ComplexProduct, shapes [][]int) definition[T] {
-	band, conjugate, byHead := ir.BandOf(shapes[0]), kind.Conjugate, len(shapes[1]) < len(shapes[0])
+	band := ir.BandOf(shapes[0])
+	conjugate := kind.Conjugate
+	byHead := len(shapes[1]) < len(shapes[0])
 	s, size, sign := newSpectrum[T](band), band.Size(), T(1)
 	if conjugate {
 		sign = -1

@@ -54,13 +54,16 @@ func must[T any](result T, err error) T {
 	return result
 }
 
-// A foldedSum is a residual path, or another share of a gradient, that an op adds to its result while that is still in cache.
+// A foldedSum is a residual path, or another share of a gradient, that an op adds to its result
+// while that is still in cache.
 type foldedSum[T sphere.Float] struct {
-	// addend is nil unless the machine has folded a sum into this call. It and the result then have their channels last.
+	// addend is nil unless the machine has folded a sum into this call.
+	// It and the result then have their channels last.
 	addend []T
 }
 
-// kept asks for a slice to be pointed at so many values before each pass of an op. The forward pass finds anything there.
+// kept asks for a slice to be pointed at so many values before each pass of an op.
+// The forward pass finds anything there.
 type kept[T sphere.Float] struct {
 	slice *[]T
 	size  int
@@ -76,7 +79,8 @@ func keptMemory[T sphere.Float](all []kept[T]) *Kept {
 	}
 	return &Kept{Size: offsets[len(all)], Lend: func(memory value.Buffer) {
 		for i, k := range all {
-			if *k.slice = nil; memory.Len() > 0 {
+			*k.slice = nil
+			if memory.Len() > 0 {
 				*k.slice = value.As[T](memory.Part(offsets[i], k.size))
 			}
 		}

@@ -16,7 +16,11 @@ func degreeMix[T sphere.Float](shapes [][]int) definition[T] {
 		m.filters = complexFilters[T]{x[1], filter[1]}
 	}
 	m.Sides = m.sides(x[1], filter[1])
-	return definition[T]{sides: m.Sides, forward: m.forward, gradients: []gradientFunc[T]{m.inputGradient, m.filterGradient}}
+	return definition[T]{
+		sides:     m.Sides,
+		forward:   m.forward,
+		gradients: []gradientFunc[T]{m.inputGradient, m.filterGradient},
+	}
 }
 
 // A degreeMixer multiplies the rows of each degree by a matrix.
@@ -37,7 +41,9 @@ type degreeFilters[T sphere.Float] interface {
 }
 
 func (m *degreeMixer[T]) forward(dst []T, in [][]T) error {
-	m.eachDegree(func(_ int, t *degreeTask[T]) { m.mix(t, dst, &m.Result, in[0], &m.Input, m.filters.matrix(t, in[1])) })
+	m.eachDegree(func(_ int, t *degreeTask[T]) {
+		m.mix(t, dst, &m.Result, in[0], &m.Input, m.filters.matrix(t, in[1]))
+	})
 	return nil
 }
 
@@ -47,16 +53,23 @@ func (m *degreeMixer[T]) inputGradient(dst []T, p pass[T]) {
 	})
 }
 
-func (m *degreeMixer[T]) mix(t *degreeTask[T], dst []T, to *layout.Side, src []T, from *layout.Side, matrix linalg.Matrix[T]) {
-	packed, source, result := t.pack(matrix), t.denseRowsOf(from.Channels), t.denseRowsOf(to.Channels)
+func (m *degreeMixer[T]) mix(
+	t *degreeTask[T], dst []T, to *layout.Side, src []T, from *layout.Side, matrix linalg.Matrix[T],
+) {
+	packed := t.pack(matrix)
+	source := t.denseRowsOf(from.Channels)
+	result := t.denseRowsOf(to.Channels)
 	for run := range t.runs {
-		m.write(result, dst, to, run, func(rows linalg.Matrix[T]) { m.filters.multiply(t, rows, m.read(source, src, from, run), packed, run) })
+		m.write(result, dst, to, run, func(rows linalg.Matrix[T]) {
+			m.filters.multiply(t, rows, m.read(source, src, from, run), packed, run)
+		})
 	}
 }
 
 func (m *degreeMixer[T]) filterGradient(dst []T, p pass[T]) {
 	m.eachDegree(func(_ int, t *degreeTask[T]) {
-		input, upstream := t.denseRowsOf(m.Input.Channels), t.denseRowsOf(m.Result.Channels)
+		input := t.denseRowsOf(m.Input.Channels)
+		upstream := t.denseRowsOf(m.Result.Channels)
 		m.filters.gradient(t, dst, func(yield func(input, upstream linalg.Matrix[T]) bool) {
 			for run := range t.runs {
 				if !yield(m.read(input, p.Inputs[0], &m.Input, run), m.read(upstream, p.Upstream, &m.Result, run)) {

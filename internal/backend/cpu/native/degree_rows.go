@@ -8,9 +8,9 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// degreeRows is the layout in which ops mix channels degree by degree: that of coefficients whose channels are last. One degree
-// of a batch is a matrix, with a column for each channel and a row for each real or imaginary part of each sample.
-// That leaves out m > l, and makes a mixing one long product.
+// degreeRows is the layout in which ops mix channels degree by degree: that of coefficients whose channels are last.
+// One degree of a batch is a matrix, with a column for each channel and a row for each real or imaginary part of each
+// sample. That leaves out m > l, and makes a mixing one long product.
 type degreeRows[T sphere.Float] struct {
 	kernels *kernel.Set[T]
 	sphere.Band
@@ -55,7 +55,11 @@ func (d *degreeRows[T]) eachDegree(visit func(l int, t *degreeTask[T])) {
 	const runRows = 192
 	parallel.For(d.LMax, func(i int) {
 		l := d.LMax - 1 - i // the longest first
-		t := degreeTask[T]{workspace[T]{kernels: d.kernels}, d.batch, degreeRun{l, 0, min(d.batch, max(1, runRows/d.entries(l))), d.entries(l)}}
+		t := degreeTask[T]{
+			workspace[T]{kernels: d.kernels}, d.batch, degreeRun{
+				l, 0, min(d.batch, max(1, runRows/d.entries(l))), d.entries(l),
+			},
+		}
 		defer t.release()
 		visit(l, &t)
 	})
@@ -63,7 +67,8 @@ func (d *degreeRows[T]) eachDegree(visit func(l int, t *degreeTask[T])) {
 
 func (t *degreeTask[T]) runs(yield func(degreeRun) bool) {
 	for run := t.longest; run.first < t.batch; run.first += run.samples {
-		if run.samples = min(run.samples, t.batch-run.first); !yield(run) {
+		run.samples = min(run.samples, t.batch-run.first)
+		if !yield(run) {
 			return
 		}
 	}
@@ -93,7 +98,9 @@ func (d *degreeRows[T]) read(room linalg.Matrix[T], coeffs []T, side *layout.Sid
 }
 
 // write is the opposite of read. compute sets the rows that it is given.
-func (d *degreeRows[T]) write(room linalg.Matrix[T], coeffs []T, side *layout.Side, run degreeRun, compute func(rows linalg.Matrix[T])) {
+func (d *degreeRows[T]) write(
+	room linalg.Matrix[T], coeffs []T, side *layout.Side, run degreeRun, compute func(rows linalg.Matrix[T]),
+) {
 	if side.ChannelsLast {
 		compute(d.within(coeffs, side.Channels, run))
 		return
@@ -106,7 +113,8 @@ func (d *degreeRows[T]) write(room linalg.Matrix[T], coeffs []T, side *layout.Si
 func (d *degreeRows[T]) gather(rows linalg.Matrix[T], coeffs []T, run degreeRun) linalg.Matrix[T] {
 	for i := range run.samples {
 		at := (run.first+i)*rows.Cols*d.Size() + d.Index(run.l, 0)
-		d.kernels.Transpose(rows.Data[i*run.entries*rows.Stride:], rows.Stride, coeffs[at:], d.Size(), rows.Cols, run.entries)
+		d.kernels.Transpose(rows.Data[i*run.entries*rows.Stride:], rows.Stride, coeffs[at:], d.Size(), rows.Cols,
+			run.entries)
 		clear(rows.Row(i*run.entries + 1)) // the imaginary part at m = 0
 	}
 	return rows.RowRange(0, run.rows())
@@ -116,7 +124,8 @@ func (d *degreeRows[T]) gather(rows linalg.Matrix[T], coeffs []T, run degreeRun)
 func (d *degreeRows[T]) scatter(coeffs []T, rows linalg.Matrix[T], run degreeRun) {
 	for i := range run.samples {
 		at := (run.first+i)*rows.Cols*d.Size() + d.Index(run.l, 0)
-		d.kernels.Transpose(coeffs[at:], d.Size(), rows.Data[i*run.entries*rows.Stride:], rows.Stride, run.entries, rows.Cols)
+		d.kernels.Transpose(coeffs[at:], d.Size(), rows.Data[i*run.entries*rows.Stride:], rows.Stride, run.entries,
+			rows.Cols)
 		d.kernels.CopyRows(coeffs[at+run.entries:], d.Size(), d.zeros, 0, rows.Cols, 2*d.MMax-run.entries)
 	}
 }

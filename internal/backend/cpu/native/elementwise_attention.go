@@ -7,9 +7,18 @@ import (
 )
 
 func elementwiseAttention[T sphere.Float](kind ir.ElementwiseAttention, shapes [][]int) definition[T] {
-	x, heads, band, grid := shapes[ir.InputX], shapes[ir.InputQ][0], ir.BandOf(shapes[ir.InputX]), kind.Grid
+	x := shapes[ir.InputX]
+	heads := shapes[ir.InputQ][0]
+	band := ir.BandOf(shapes[ir.InputX])
+	grid := kind.Grid
 	plan := must(ir.PlanOf[T](ir.Transform{Grid: grid, Band: band}))
-	a := &elementwise[T]{spectrum: newSpectrum[T](band), plan: plan, points: grid.Size(), heads: heads, width: x[1] / heads}
+	a := &elementwise[T]{
+		spectrum: newSpectrum[T](band),
+		plan:     plan,
+		points:   grid.Size(),
+		heads:    heads,
+		width:    x[1] / heads,
+	}
 	a.perHead = x[0] * a.width
 	a.blocksPerHead = (a.perHead + a.Lanes - 1) / a.Lanes
 	a.twiceReal = make([]T, band.Size())
@@ -19,7 +28,9 @@ func elementwiseAttention[T sphere.Float](kind ir.ElementwiseAttention, shapes [
 	fields := a.heads * a.perHead
 	return definition[T]{
 		forward: a.forward, joint: a.backward,
-		kept: []kept[T]{{&a.w, a.heads * band.Size()}, {&a.weights, fields * grid.Size()}, {&a.patterns, fields * band.Size()}},
+		kept: []kept[T]{
+			{&a.w, a.heads * band.Size()}, {&a.weights, fields * grid.Size()}, {&a.patterns, fields * band.Size()},
+		},
 	}
 }
 
@@ -47,11 +58,17 @@ type fieldBlock[T sphere.Float] struct {
 func (a *elementwise[T]) eachBlock(visit func(b *fieldBlock[T])) {
 	points := a.points
 	parallel.For(a.heads*a.blocksPerHead, func(i int) {
-		b := fieldBlock[T]{workspace: workspace[T]{kernels: a.Set}, index: i, head: i % a.heads, first: i / a.heads * a.Lanes}
+		b := fieldBlock[T]{
+			workspace: workspace[T]{kernels: a.Set},
+			index:     i,
+			head:      i % a.heads,
+			first:     i / a.heads * a.Lanes,
+		}
 		defer b.release()
 		b.count = min(a.Lanes, a.perHead-b.first)
 		before := b.head*a.perHead + b.first
-		b.weights, b.patterns = a.weights[before*points:][:b.count*points], a.patterns[before*a.Size():][:b.count*a.Size()]
+		b.weights = a.weights[before*points:][:b.count*points]
+		b.patterns = a.patterns[before*a.Size():][:b.count*a.Size()]
 		visit(&b)
 	})
 }
@@ -95,14 +112,24 @@ func (a *elementwise[T]) backward(dst [][]T, p pass[T]) {
 	whole := workspace[T]{kernels: a.Set}
 	defer whole.release()
 	// Each block has its own share in the gradients of w and v.
-	dw, dv := whole.values(a.heads*a.blocksPerHead*size), whole.values(a.heads*a.blocksPerHead*size)
+	dw := whole.values(a.heads * a.blocksPerHead * size)
+	dv := whole.values(a.heads * a.blocksPerHead * size)
 	a.eachBlock(func(b *fieldBlock[T]) {
-		slopes, onGrid, term := b.values(b.count*size), b.values(b.count*points), b.values(size)
-		v, w, dv, dw := row(p.Inputs[ir.InputV], b.head, size), row(a.w, b.head, size), row(dv, b.index, size), row(dw, b.index, size)
+		slopes := b.values(b.count * size)
+		onGrid := b.values(b.count * points)
+		term := b.values(size)
+		v := row(p.Inputs[ir.InputV], b.head, size)
+		w := row(a.w, b.head, size)
+		dv := row(dv, b.index, size)
+		dw := row(dw, b.index, size)
 		clear(dv)
 		clear(dw)
 		for i := range b.count {
-			x, upstream, pattern, slope, dx := a.field(p.Inputs[ir.InputX], b, i), a.field(p.Upstream, b, i), row(b.patterns, i, size), row(slopes, i, size), a.field(dst[ir.InputX], b, i)
+			x := a.field(p.Inputs[ir.InputX], b, i)
+			upstream := a.field(p.Upstream, b, i)
+			pattern := row(b.patterns, i, size)
+			slope := row(slopes, i, size)
+			dx := a.field(dst[ir.InputX], b, i)
 			a.timesConjugate(term, upstream, pattern)
 			a.timesConjugate(dx, term, v)
 			a.timesConjugate(term, term, x)
@@ -116,7 +143,9 @@ func (a *elementwise[T]) backward(dst [][]T, p pass[T]) {
 		}
 		must(a.plan.AdjointSynthesize(slopes, onGrid))
 		for i := range b.count {
-			x, slope, dx := a.field(p.Inputs[ir.InputX], b, i), row(slopes, i, size), a.field(dst[ir.InputX], b, i)
+			x := a.field(p.Inputs[ir.InputX], b, i)
+			slope := row(slopes, i, size)
+			dx := a.field(dst[ir.InputX], b, i)
 			a.timesConjugate(term, x, x)
 			a.times(term, term, slope)
 			a.AddScaled(dw, dw, term, 1)

@@ -12,8 +12,16 @@ import (
 )
 
 func equivariantAttention[T sphere.Float](shapes [][]int) definition[T] {
-	x, band, heads, rings := shapes[ir.InputX], ir.BandOf(shapes[ir.InputX]), shapes[ir.InputBias][0], shapes[ir.InputBias][1]
-	a := &equivariant[T]{degreeRows: newDegreeRows[T](band, x[0]), in: x[1], out: shapes[ir.InputProjection][0], heads: heads}
+	x := shapes[ir.InputX]
+	band := ir.BandOf(shapes[ir.InputX])
+	heads := shapes[ir.InputBias][0]
+	rings := shapes[ir.InputBias][1]
+	a := &equivariant[T]{
+		degreeRows: newDegreeRows[T](band, x[0]),
+		in:         x[1],
+		out:        shapes[ir.InputProjection][0],
+		heads:      heads,
+	}
 	table, logWeights := ir.AngularTable(rings, band.LMax)
 	a.table = linalg.Dense(value.As[T](value.Converted(table, value.Dtype[T]())), rings, band.LMax)
 	a.logWeights = value.As[T](value.Converted(logWeights, value.Dtype[T]()))
@@ -61,8 +69,8 @@ type equivariantSlopes[T sphere.Float] struct {
 	dst [][]T
 	// byHead has the gradient of the gains, and after the softmax that of the correlations.
 	byHead []T
-	// projections has each degree's share in the gradient of the projection. pending is what a form carries past the softmax, in the layout of degreeRows.
-	// If x's gradient has that layout, they are the same memory.
+	// projections has each degree's share in the gradient of the projection. pending is what a form carries past the
+	// softmax, in the layout of degreeRows. If x's gradient has that layout, they are the same memory.
 	projections, pending []T
 }
 

@@ -8,22 +8,32 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// folded is the form of [ir.EquivariantAttention] that never makes Q, K or V. Let X be one degree of one sample, as (entries, in), and let q_h,
-// k_h and v_h be a head's rows of the filters, and p_h its columns of the projection. Then
+// folded is the form of [ir.EquivariantAttention] that never makes Q, K or V. Let X be one degree of one sample, as
+// (entries, in), and let q_h, k_h and v_h be a head's rows of the filters, and p_h its columns of the projection. Then
 //
 //	correlation_h = ⟨q_hᵀ·k_h, Xᵀ·W·X⟩,   result = X·(Σ_h gain_h·p_h·v_h)ᵀ,
 //
-// where W weighs the orders. The heads' matrices are the same for all samples, so X meets five products in both passes together, in place of twelve.
+// where W weighs the orders. The heads' matrices are the same for all samples, so X meets five products in both passes
+// together, in place of twelve.
 type folded[T sphere.Float] struct {
 	*equivariant[T]
-	// rows is x in the layout of degreeRows, unless it comes so. grams has Xᵀ·W·X, with a weight of ½ at order 0 and 1 above, as (LMax, batch, in, in).
+	// rows is x in the layout of degreeRows, unless it comes so.
+	// grams has Xᵀ·W·X, with a weight of ½ at order 0 and 1 above, as (LMax, batch, in, in).
 	rows, grams []T
 }
 
-// foldingPays compares the two forms' work for one degree of one sample, in units of in² operations. That on the heads' matrices runs at about half speed.
+// foldingPays compares the two forms' work for one degree of one sample, in units of in² operations.
+// That on the heads' matrices runs at about half speed.
 func (a *equivariant[T]) foldingPays() bool {
+	const (
+		// A product with X takes two operations for each of its entries.
+		foldedPerEntry, projectedPerEntry = 2 * 5, 2 * 12
+		// These are doubled for their lower speed. The heads' own matrices are made once for the whole batch.
+		perHead, perChannelOfBatch = 32, 24
+	)
 	entries := a.rowsBelow(a.LMax) / a.LMax / a.batch
-	return 10*entries+32*a.heads+24*a.in/a.batch < 24*entries
+	onHeads := perHead*a.heads + perChannelOfBatch*a.in/a.batch
+	return foldedPerEntry*entries+onHeads < projectedPerEntry*entries
 }
 
 func (a *folded[T]) kept() []kept[T] {
@@ -53,12 +63,14 @@ func (a *folded[T]) ofHead(m linalg.Matrix[T], head int) linalg.Matrix[T] {
 func (a *folded[T]) headProducts(t *degreeTask[T], left, right linalg.Matrix[T]) linalg.Matrix[T] {
 	products := t.matrix(a.heads, left.Cols*right.Cols)
 	for head := range a.heads {
-		t.multiply(linalg.Dense(products.Row(head), left.Cols, right.Cols), a.ofHead(left, head).T(), a.ofHead(right, head), false)
+		t.multiply(linalg.Dense(products.Row(head), left.Cols, right.Cols), a.ofHead(left, head).T(),
+			a.ofHead(right, head), false)
 	}
 	return products
 }
 
-// factorsOf copies a run's values from byHead (batch, heads, LMax), times a scale, and returns them as (samples, heads).
+// factorsOf copies a run's values from byHead (batch, heads, LMax), times a scale, and returns
+// them as (samples, heads).
 func (a *folded[T]) factorsOf(factors, byHead []T, run degreeRun, scale T) linalg.Matrix[T] {
 	for i := range run.samples * a.heads {
 		factors[i] = scale * byHead[a.headAt(run.first, i, run.l)]
@@ -82,12 +94,15 @@ func (a *folded[T]) withOrder0Scaled(x linalg.Matrix[T], scale T, spare []T, use
 }
 
 func (a *folded[T]) correlate(t *degreeTask[T], in [][]T) {
-	forms, spare := a.headProducts(t, a.filter(in, ir.InputQ, t.longest.l), a.filter(in, ir.InputK, t.longest.l)), t.values(a.in)
+	forms := a.headProducts(t, a.filter(in, ir.InputQ, t.longest.l), a.filter(in, ir.InputK, t.longest.l))
+	spare := t.values(a.in)
 	for run := range t.runs {
 		rows := a.read(a.within(a.rows, a.in, run), in[ir.InputX], &a.Input, run)
 		for i := range run.samples {
 			gram, x := a.gramsOf(run).Row(i), rows.RowRange(i*run.entries, run.entries)
-			a.withOrder0Scaled(x, 1/math.Sqrt2, spare, func() { t.multiply(linalg.Dense(gram, a.in, a.in), x.T(), x, false) })
+			a.withOrder0Scaled(x, 1/math.Sqrt2, spare, func() {
+				t.multiply(linalg.Dense(gram, a.in, a.in), x.T(), x, false)
+			})
 			a.dotHeads(a.gains, gram, forms, run.sample(i), 2*a.scale)
 		}
 	}
@@ -116,13 +131,15 @@ func (a *folded[T]) shorten(t *degreeTask[T]) (factors []T) {
 }
 
 func (a *folded[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
-	factors, paths := a.shorten(t), a.headProducts(t, a.filter(in, ir.InputV, t.longest.l), t.pack(a.projection(in).T()))
+	factors := a.shorten(t)
+	paths := a.headProducts(t, a.filter(in, ir.InputV, t.longest.l), t.pack(a.projection(in).T()))
 	room, result := t.matrix(t.longest.samples, a.in*a.out), t.rowsOf(a.out)
 	for run := range t.runs {
 		mixers := a.combined(room, a.factorsOf(factors, a.gains, run, 1), paths)
 		a.write(result, dst, &a.Result, run, func(rows linalg.Matrix[T]) {
 			for i := range run.samples {
-				t.multiply(rows.RowRange(i*run.entries, run.entries), a.inputRows(in, run.sample(i)), linalg.Dense(mixers.Row(i), a.in, a.out), false)
+				t.multiply(rows.RowRange(i*run.entries, run.entries), a.inputRows(in, run.sample(i)),
+					linalg.Dense(mixers.Row(i), a.in, a.out), false)
 			}
 		})
 	}
@@ -133,13 +150,17 @@ func (a *folded[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	l := t.longest.l
 	v, projection := a.filter(b.Inputs, ir.InputV, l), a.projection(b.Inputs).T()
 	factors, paths := a.shorten(t), a.headProducts(t, projection, v)
-	room, pathSlopes, upstream := t.matrix(t.longest.samples, a.out*a.in), t.matrix(a.heads, a.out*a.in), t.rowsOf(a.out)
+	room := t.matrix(t.longest.samples, a.out*a.in)
+	pathSlopes := t.matrix(a.heads, a.out*a.in)
+	upstream := t.rowsOf(a.out)
 	for run := range t.runs {
-		gains, above := a.factorsOf(factors, a.gains, run, 1), a.read(upstream, b.Upstream, &a.Result, run)
+		gains := a.factorsOf(factors, a.gains, run, 1)
+		above := a.read(upstream, b.Upstream, &a.Result, run)
 		// Each sample's mixer is used, and then replaced by its own gradient.
 		mixers := a.combined(room, gains, paths)
 		for i := range run.samples {
-			mixer, own := linalg.Dense(mixers.Row(i), a.out, a.in), above.RowRange(i*run.entries, run.entries)
+			mixer := linalg.Dense(mixers.Row(i), a.out, a.in)
+			own := above.RowRange(i*run.entries, run.entries)
 			t.multiply(a.within(b.pending, a.in, run.sample(i)), own, mixer, false)
 			t.multiply(mixer, own.T(), a.inputRows(b.Inputs, run.sample(i)), false)
 			a.dotHeads(b.byHead, mixer.Data, paths, run.sample(i), 1)
@@ -149,14 +170,17 @@ func (a *folded[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	for head := range a.heads {
 		slope, width := linalg.Dense(pathSlopes.Row(head), a.out, a.in), a.in/a.heads
 		t.multiply(a.ofHead(a.filter(b.dst, ir.InputV, l), head), a.ofHead(projection, head), slope, false)
-		t.multiply(filterAt(b.projections, l, a.out, a.in).ColRange(head*width, width), slope, a.ofHead(v, head).T(), false)
+		t.multiply(filterAt(b.projections, l, a.out, a.in).ColRange(head*width, width), slope,
+			a.ofHead(v, head).T(), false)
 	}
 }
 
 func (a *folded[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	l := t.longest.l
 	q, k := a.filter(b.Inputs, ir.InputQ, l), a.filter(b.Inputs, ir.InputK, l)
-	factors, forms, formSlopes := a.shorten(t), a.headProducts(t, q, k), t.matrix(a.heads, a.in*a.in)
+	factors := a.shorten(t)
+	forms := a.headProducts(t, q, k)
+	formSlopes := t.matrix(a.heads, a.in*a.in)
 	room, spare := t.matrix(t.longest.samples, a.in*a.in), t.values(a.in)
 	// X stands on both sides of a form, which so counts with its transpose.
 	for head := range a.heads {

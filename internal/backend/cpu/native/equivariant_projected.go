@@ -24,7 +24,10 @@ func (a *projected[T]) saved(run degreeRun) (qk, v linalg.Matrix[T]) {
 
 func (a *projected[T]) correlate(t *degreeTask[T], in [][]T) {
 	l := t.longest.l
-	x, toQK, toV, sums := t.rowsOf(a.in), t.matrix(a.in, 2*a.in), t.pack(a.filter(in, ir.InputV, l).T()), t.values(a.in)
+	x := t.rowsOf(a.in)
+	toQK := t.matrix(a.in, 2*a.in)
+	toV := t.pack(a.filter(in, ir.InputV, l).T())
+	sums := t.values(a.in)
 	linalg.Copy(a.kernels, toQK.ColRange(0, a.in), a.filter(in, ir.InputQ, l).T())
 	linalg.Copy(a.kernels, toQK.ColRange(a.in, a.in), a.filter(in, ir.InputK, l).T())
 	for run := range t.runs {
@@ -32,24 +35,33 @@ func (a *projected[T]) correlate(t *degreeTask[T], in [][]T) {
 		qk, v := a.saved(run)
 		t.multiply(qk, rows, toQK, false)
 		t.multiply(v, rows, toV, false)
-		a.dotHeads(a.gains, sums, qk.ColRange(0, a.in), qk.ColRange(a.in, a.in), run, orderWeights[T]{a.scale, 2 * a.scale})
+		a.dotHeads(a.gains, sums, qk.ColRange(0, a.in), qk.ColRange(a.in, a.in), run,
+			orderWeights[T]{a.scale, 2 * a.scale})
 	}
 }
 
 func (a *projected[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
-	mixed, result, factors, projection := t.rowsOf(a.in), t.rowsOf(a.out), t.values(a.in), t.pack(a.projection(in).T())
+	mixed := t.rowsOf(a.in)
+	result := t.rowsOf(a.out)
+	factors := t.values(a.in)
+	projection := t.pack(a.projection(in).T())
 	for run := range t.runs {
 		_, v := a.saved(run)
 		a.scaleHeads(mixed, v, a.gains, factors, run, orderWeights[T]{1, 1})
-		a.write(result, dst, &a.Result, run, func(rows linalg.Matrix[T]) { t.multiply(rows, mixed.RowRange(0, run.rows()), projection, false) })
+		a.write(result, dst, &a.Result, run, func(rows linalg.Matrix[T]) {
+			t.multiply(rows, mixed.RowRange(0, run.rows()), projection, false)
+		})
 	}
 }
 
 // mixBackward leaves the gradient of V pending.
 func (a *projected[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
-	upstream, mixed, byChannel := t.rowsOf(a.out), t.rowsOf(a.in), t.values(a.in)
+	upstream := t.rowsOf(a.out)
+	mixed := t.rowsOf(a.in)
+	byChannel := t.values(a.in)
 	for run := range t.runs {
-		above, rows := a.read(upstream, b.Upstream, &a.Result, run), mixed.RowRange(0, run.rows())
+		above := a.read(upstream, b.Upstream, &a.Result, run)
+		rows := mixed.RowRange(0, run.rows())
 		_, v := a.saved(run)
 		a.scaleHeads(rows, v, a.gains, byChannel, run, orderWeights[T]{1, 1})
 		t.multiply(filterAt(b.projections, run.l, a.out, a.in), above.T(), rows, run.first > 0)
@@ -60,7 +72,10 @@ func (a *projected[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 }
 
 func (a *projected[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
-	x, dx, slope, factors := t.rowsOf(a.in), t.rowsOf(a.in), t.rowsOf(a.in), t.values(a.in)
+	x := t.rowsOf(a.in)
+	dx := t.rowsOf(a.in)
+	slope := t.rowsOf(a.in)
+	factors := t.values(a.in)
 	for run := range t.runs {
 		rows := a.read(x, b.Inputs[ir.InputX], &a.Input, run)
 		qk, _ := a.saved(run)
@@ -70,7 +85,8 @@ func (a *projected[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[
 		}
 		through(ir.InputV, a.within(b.pending, a.in, run))
 		for i, input := range [...]int{ir.InputK, ir.InputQ} { // each one's slope is the other, scaled
-			a.scaleHeads(slope, qk.ColRange(i*a.in, a.in), b.byHead, factors, run, orderWeights[T]{a.scale, 2 * a.scale})
+			a.scaleHeads(slope, qk.ColRange(i*a.in, a.in), b.byHead, factors, run,
+				orderWeights[T]{a.scale, 2 * a.scale})
 			through(input, slope.RowRange(0, run.rows()))
 		}
 		if a.Input.ChannelsLast {
@@ -87,7 +103,8 @@ func (a *projected[T]) dotHeads(byHead, sums []T, x, y linalg.Matrix[T], run deg
 	for i := range run.samples {
 		first := i * run.entries
 		a.kernels.MulShifted(sums, x.Row(first), y.Row(first), 0, w.zeroth/w.higher)
-		a.kernels.DotColumns(sums, x.Data[(first+1)*x.Stride:], x.Stride, y.Data[(first+1)*y.Stride:], y.Stride, run.entries-1)
+		a.kernels.DotColumns(sums, x.Data[(first+1)*x.Stride:], x.Stride, y.Data[(first+1)*y.Stride:], y.Stride,
+			run.entries-1)
 		for head := range a.heads {
 			var sum T
 			for _, v := range row(sums, head, width) {
@@ -106,7 +123,8 @@ func (a *projected[T]) scaleHeads(dst, x linalg.Matrix[T], byHead, factors []T, 
 			fill(row(factors, head, width), w.higher*byHead[a.headAt(run.first+i, head, run.l)])
 		}
 		first := i * run.entries
-		a.kernels.ScaleColumns(dst.Data[first*dst.Stride:], dst.Stride, x.Data[first*x.Stride:], x.Stride, run.entries, factors)
+		a.kernels.ScaleColumns(dst.Data[first*dst.Stride:], dst.Stride, x.Data[first*x.Stride:], x.Stride, run.entries,
+			factors)
 		if w.zeroth != w.higher {
 			a.kernels.Affine(dst.Row(first), dst.Row(first), w.zeroth/w.higher, 0)
 		}

@@ -12,7 +12,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A gatedFilter is the fast form of [ir.GatedFilter]. A task takes one sample through it, a unit at a time, in the layout of [degreeRows].
+// A gatedFilter is the fast form of [ir.GatedFilter].
+// A task takes one sample through it, a unit at a time, in the layout of [degreeRows].
 type gatedFilter[T sphere.Float] struct {
 	*kernel.Set[T]
 	Grid  sphere.Grid
@@ -32,7 +33,8 @@ type gateUnit[T sphere.Float] struct {
 	inner, outer unitSide[T]
 }
 
-// A unitSide is a unit's fields before or after the products. Each of their parts has one vector of columns in the side's packed filter.
+// A unitSide is a unit's fields before or after the products.
+// Each of their parts has one vector of columns in the side's packed filter.
 type unitSide[T sphere.Float] struct {
 	spins          []int
 	engines        []*engine.Lanewise[T]
@@ -69,8 +71,10 @@ func staysInCache(grid sphere.Grid) bool {
 
 func gated[T sphere.Float](g ir.GatedFilter, from, to []int) definition[T] {
 	f := &gatedFilter[T]{Set: kernel.Active[T](), Grid: g.Grid, batch: from[0]}
-	f.inner, f.outer = newGatedSide[T](ir.BandOf(from), from[1]), newGatedSide[T](ir.BandOf(to), to[1])
-	f.sides = layout.Offer(coefficientsLayout(f.batch, from[1], f.inner.Band), coefficientsLayout(f.batch, to[1], f.outer.Band))
+	f.inner = newGatedSide[T](ir.BandOf(from), from[1])
+	f.outer = newGatedSide[T](ir.BandOf(to), to[1])
+	f.sides = layout.Offer(coefficientsLayout(f.batch, from[1], f.inner.Band),
+		coefficientsLayout(f.batch, to[1], f.outer.Band))
 	f.inner.lies, f.outer.lies = &f.sides.Input, &f.sides.Result
 	add := func(side *gatedSide[T], spins []int, channels, firstChannel int) unitSide[T] {
 		u := unitSide[T]{spins: spins, first: side.columns, columns: ir.PartsOf(spins...) * f.Lanes}
@@ -78,14 +82,19 @@ func gated[T sphere.Float](g ir.GatedFilter, from, to []int) definition[T] {
 			u.engines = append(u.engines, lanewiseFor[T](ir.Transform{Grid: g.Grid, Band: side.Band, Spin: spin}))
 		}
 		for part := range ir.PartsOf(spins...) {
-			side.runs = append(side.runs, setRun{side.sets + part*channels + firstChannel, u.first + part*f.Lanes, min(f.Lanes, channels-firstChannel)})
+			side.runs = append(side.runs, setRun{
+				side.sets + part*channels + firstChannel, u.first + part*f.Lanes, min(f.Lanes, channels-firstChannel),
+			})
 		}
 		side.columns += u.columns
 		return u
 	}
 	for _, gate := range g.Gates {
 		for first := 0; first < gate.Channels; first += f.Lanes {
-			f.units = append(f.units, gateUnit[T]{gate, add(&f.inner, gate.Inner(), gate.Channels, first), add(&f.outer, gate.Outer(), gate.Channels, first)})
+			f.units = append(f.units, gateUnit[T]{
+				gate, add(&f.inner, gate.Inner(), gate.Channels, first),
+				add(&f.outer, gate.Outer(), gate.Channels, first),
+			})
 		}
 		f.inner.sets += gate.Channels * ir.PartsOf(gate.Inner()...)
 		f.outer.sets += gate.Channels * ir.PartsOf(gate.Outer()...)
@@ -126,7 +135,8 @@ func (s *gatedSide[T]) rows(w *workspace[T]) []T { return w.values(s.firstRows[s
 
 func (s *gatedSide[T]) eachDegreeOf(rows []T, sample int, visit func(linalg.Matrix[T], degreeRun)) {
 	for l := range s.LMax {
-		visit(linalg.Dense(rows[s.firstRows[l]*s.channels:], s.entries(l), s.channels), degreeRun{l, sample, 1, s.entries(l)})
+		visit(linalg.Dense(rows[s.firstRows[l]*s.channels:], s.entries(l), s.channels),
+			degreeRun{l, sample, 1, s.entries(l)})
 	}
 }
 
@@ -159,8 +169,12 @@ type packedFilters[T sphere.Float] struct{ expand, expandTall, bias, contract, c
 var meanToDegree0 = math.Sqrt(4 * math.Pi)
 
 func (f *gatedFilter[T]) packFilters(w *workspace[T], in [][]T) (p packedFilters[T]) {
-	p.expand, p.expandTall = f.inner.pack(w, func(l int) linalg.Matrix[T] { return filterAt(in[1], l, f.inner.sets, f.inner.channels).T() })
-	p.contract, p.contractTall = f.outer.pack(w, func(l int) linalg.Matrix[T] { return filterAt(in[3], l, f.outer.channels, f.outer.sets) })
+	p.expand, p.expandTall = f.inner.pack(w, func(l int) linalg.Matrix[T] {
+		return filterAt(in[1], l, f.inner.sets, f.inner.channels).T()
+	})
+	p.contract, p.contractTall = f.outer.pack(w, func(l int) linalg.Matrix[T] {
+		return filterAt(in[3], l, f.outer.channels, f.outer.sets)
+	})
 	p.bias = w.values(f.inner.columns)
 	clear(p.bias)
 	for _, run := range f.inner.runs {
@@ -205,35 +219,40 @@ func (f *gatedFilter[T]) backward(dst [][]T, p pass[T]) {
 	defer whole.release()
 	filters := f.packFilters(&whole, p.Inputs)
 	split := func(sums []T) (expand, contract, bias []T) {
-		return sums[:f.inner.filterSize()], sums[f.inner.filterSize():][:f.outer.filterSize()], sums[f.inner.filterSize()+f.outer.filterSize():]
+		return sums[:f.inner.filterSize()], sums[f.inner.filterSize():][:f.outer.filterSize()],
+			sums[f.inner.filterSize()+f.outer.filterSize():]
 	}
 	// The sums are as large as the filters, so each serves several samples.
 	const samplesInPart, leastParts, mostParts = 8, 2, 16
 	total := whole.values(f.inner.filterSize() + f.outer.filterSize() + f.inner.columns)
-	accumulateIn(min(f.batch, max(leastParts, f.batch/samplesInPart), mostParts), f.Set, total, f.batch, func(sums []T, sample int) {
-		w := workspace[T]{kernels: f.Set}
-		defer w.release()
-		expand, contract, bias := split(sums)
-		x, upstream, dx := f.inner.load(&w, p.Inputs[0], sample), f.outer.load(&w, p.Upstream, sample), f.inner.rows(&w)
-		for i, u := range f.units {
-			t := f.borrow(u)
-			for l := range f.outer.LMax {
-				t.outer.addGradient(contract, upstream, f.productsOf(sample, &u, l), l)
-			}
-			t.inner.fill(x, filters.expand, filters.bias)
-			t.outer.fill(upstream, filters.contract, nil)
-			t.multiplyBackward()
-			t.inner.drain(func(l int, slopes []T) {
-				t.inner.addFiltered(dx, slopes, filters.expandTall, l, i > 0)
-				if t.inner.addGradient(expand, x, slopes, l); l == 0 {
-					own := bias[u.inner.first:][:u.inner.columns]
-					f.AddScaled(own, own, slopes, T(meanToDegree0))
+	accumulateIn(min(f.batch, max(leastParts, f.batch/samplesInPart), mostParts), f.Set, total, f.batch,
+		func(sums []T, sample int) {
+			w := workspace[T]{kernels: f.Set}
+			defer w.release()
+			expand, contract, bias := split(sums)
+			x := f.inner.load(&w, p.Inputs[0], sample)
+			upstream := f.outer.load(&w, p.Upstream, sample)
+			dx := f.inner.rows(&w)
+			for i, u := range f.units {
+				t := f.borrow(u)
+				for l := range f.outer.LMax {
+					t.outer.addGradient(contract, upstream, f.productsOf(sample, &u, l), l)
 				}
-			})
-			t.release()
-		}
-		f.inner.store(dst[0], dx, sample)
-	})
+				t.inner.fill(x, filters.expand, filters.bias)
+				t.outer.fill(upstream, filters.contract, nil)
+				t.multiplyBackward()
+				t.inner.drain(func(l int, slopes []T) {
+					t.inner.addFiltered(dx, slopes, filters.expandTall, l, i > 0)
+					t.inner.addGradient(expand, x, slopes, l)
+					if l == 0 {
+						own := bias[u.inner.first:][:u.inner.columns]
+						f.AddScaled(own, own, slopes, T(meanToDegree0))
+					}
+				})
+				t.release()
+			}
+			f.inner.store(dst[0], dx, sample)
+		})
 	expand, contract, bias := split(total)
 	f.unpackGradients(dst, expand, contract, bias)
 }
@@ -242,12 +261,14 @@ func (f *gatedFilter[T]) unpackGradients(dst [][]T, expand, contract, bias []T) 
 	for _, run := range f.inner.runs {
 		copy(dst[2][run.set:][:run.count], bias[run.column:])
 		for l := range f.inner.LMax {
-			linalg.Copy(f.Set, filterAt(dst[1], l, f.inner.sets, f.inner.channels).RowRange(run.set, run.count), f.inner.wide(expand, l).ColRange(run.column, run.count).T())
+			linalg.Copy(f.Set, filterAt(dst[1], l, f.inner.sets, f.inner.channels).RowRange(run.set, run.count),
+				f.inner.wide(expand, l).ColRange(run.column, run.count).T())
 		}
 	}
 	for _, run := range f.outer.runs {
 		for l := range f.outer.LMax {
-			linalg.Copy(f.Set, filterAt(dst[3], l, f.outer.channels, f.outer.sets).ColRange(run.set, run.count), f.outer.wide(contract, l).ColRange(run.column, run.count))
+			linalg.Copy(f.Set, filterAt(dst[3], l, f.outer.channels, f.outer.sets).ColRange(run.set, run.count),
+				f.outer.wide(contract, l).ColRange(run.column, run.count))
 		}
 	}
 }

@@ -51,7 +51,13 @@ func (f *gatedFilter[T]) borrow(u gateUnit[T]) *unitTask[T] {
 			own.fields = append(own.fields, unit.engines[i].Borrow())
 			for index := range ir.PartsOf(spin) {
 				at := 2 * len(own.parts)
-				part := unitPart[T]{Fields: own.fields[i], spin: spin, index: index, to: row(work, at, size), from: row(work, at+1, size)}
+				part := unitPart[T]{
+					Fields: own.fields[i],
+					spin:   spin,
+					index:  index,
+					to:     row(work, at, size),
+					from:   row(work, at+1, size),
+				}
 				part.degrees, part.degreeStride = part.Degrees(index)
 				own.parts = append(own.parts, part)
 			}
@@ -71,7 +77,8 @@ func (t *unitTask[T]) release() {
 	t.memory.release()
 }
 
-// The methods below run for every degree of every sample, on products so small that views of their matrices would cost as much. So they call the kernel directly.
+// The methods below run for every degree of every sample, on products so small that views of their matrices would cost
+// as much. So they call the kernel directly.
 
 // rowsAt returns degree l of a sample's rows, and how many that has.
 func (s *unitFields[T]) rowsAt(rows []T, l int) (own []T, entries int) {
@@ -88,7 +95,8 @@ func (s *unitFields[T]) fill(rows, wideFilter, bias []T) {
 	k, columns := s.kernels, s.unit.columns
 	for l := range s.LMax {
 		x, entries := s.rowsAt(rows, l)
-		k.Product(entries, columns, s.channels, x, s.channels, 1, s.wideAt(wideFilter, l), s.columns, s.degree, columns, nil, 0)
+		k.Product(entries, columns, s.channels, x, s.channels, 1, s.wideAt(wideFilter, l), s.columns, s.degree,
+			columns, nil, 0)
 		if l == 0 && bias != nil {
 			k.AddScaled(s.degree[:columns], s.degree, bias[s.unit.first:], 1)
 		}
@@ -102,7 +110,8 @@ func (s *unitFields[T]) fill(rows, wideFilter, bias []T) {
 	}
 }
 
-// drain takes the fields from the rings to their coefficients, and visits each degree of those as (entries, the unit's columns).
+// drain takes the fields from the rings to their coefficients, and visits each degree of those as
+// (entries, the unit's columns).
 func (s *unitFields[T]) drain(visit func(l int, degree []T)) {
 	for _, field := range s.fields {
 		field.ToDegrees()
@@ -131,14 +140,16 @@ func (s *unitFields[T]) addFiltered(rows, degree, tallFilter []T, l int, add boo
 		start = y
 	}
 	filter := tallFilter[(l*s.columns+s.unit.first)*s.channels:]
-	s.kernels.Product(entries, s.channels, s.unit.columns, degree, s.unit.columns, 1, filter, s.channels, y, s.channels, start, s.channels)
+	s.kernels.Product(entries, s.channels, s.unit.columns, degree, s.unit.columns, 1, filter, s.channels, y, s.channels,
+		start, s.channels)
 }
 
 // addGradient adds one degree's share to the gradient of the side's filter, which is packed wide.
 func (s *unitFields[T]) addGradient(gradient, rows, degree []T, l int) {
 	x, entries := s.rowsAt(rows, l)
 	sum := s.wideAt(gradient, l)
-	s.kernels.Product(s.channels, s.unit.columns, entries, x, 1, s.channels, degree, s.unit.columns, sum, s.columns, sum, s.columns)
+	s.kernels.Product(s.channels, s.unit.columns, entries, x, 1, s.channels, degree, s.unit.columns, sum, s.columns,
+		sum, s.columns)
 }
 
 // ringValues are those of one ring pair, in each part.
@@ -174,13 +185,15 @@ func (t *unitTask[T]) partner(part int) int {
 	return part
 }
 
-// multiply makes the outer fields from the inner ones. Of those, part 0 is the gate and z follows. The dot product is the last of the outer ones.
+// multiply makes the outer fields from the inner ones. Of those, part 0 is the gate and z follows.
+// The dot product is the last of the outer ones.
 func (t *unitTask[T]) multiply() {
 	const dot = 2
 	var in ringValues[T]
 	out := t.toWrite(&t.outer)
 	for pair := range t.pairs {
-		if t.toRings(&in, &t.inner, pair, engine.WayOfSynthesis); !t.Linear {
+		t.toRings(&in, &t.inner, pair, engine.WayOfSynthesis)
+		if !t.Linear {
 			t.GELU(in[0], in[0])
 		}
 		for i := range ir.PartsOf(t.Spin) {
@@ -202,7 +215,8 @@ func (t *unitTask[T]) multiplyBackward() {
 	for pair := range t.pairs {
 		t.toRings(&in, &t.inner, pair, engine.WayOfSynthesis)
 		t.toRings(&upstream, &t.outer, pair, engine.WayOfAnalysis)
-		if t.Apply(kernel.Mul, slopes[0], upstream[0], in[1]); t.Spin > 0 {
+		t.Apply(kernel.Mul, slopes[0], upstream[0], in[1])
+		if t.Spin > 0 {
 			t.AddProduct(slopes[0], upstream[1], in[2])
 		}
 		if !t.Linear {
@@ -212,7 +226,8 @@ func (t *unitTask[T]) multiplyBackward() {
 			t.Affine(upstream[dot], upstream[dot], 2, 0)
 		}
 		for z := 1; z <= ir.PartsOf(t.Spin); z++ {
-			if t.Apply(kernel.Mul, slopes[z], upstream[z-1], in[0]); t.Spin > 0 {
+			t.Apply(kernel.Mul, slopes[z], upstream[z-1], in[0])
+			if t.Spin > 0 {
 				t.AddProduct(slopes[z], upstream[dot], in[t.partner(z)])
 			}
 			if t.Spin > 0 && t.Paired {

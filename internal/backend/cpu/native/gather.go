@@ -23,7 +23,8 @@ func gather[T sphere.Float](l ir.Lookup) definition[T] {
 			return err
 		}
 		parallel.Each(l.Outer*l.Picks, l.Inner, func(i int) {
-			picked, source := row(dst, i, l.Inner), row(in[0], i/l.Picks, l.Length*l.Inner)
+			picked := row(dst, i, l.Inner)
+			source := row(in[0], i/l.Picks, l.Length*l.Inner)
 			if l.Shared {
 				copy(picked, row(source, int(in[1][i%l.Picks]), l.Inner))
 				return

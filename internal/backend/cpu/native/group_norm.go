@@ -14,7 +14,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A pointsNorm is [ir.GroupNorm] for fields whose channels are last. Each of its passes goes over a sample twice: first for two sums, and then for the result.
+// A pointsNorm is [ir.GroupNorm] for fields whose channels are last.
+// Each of its passes goes over a sample twice: first for two sums, and then for the result.
 type pointsNorm[T sphere.Float] struct {
 	*kernel.Set[T]
 	*layout.Sides
@@ -47,7 +48,13 @@ func mayHaveChannelsLast(x *ir.Value) bool {
 
 func groupNorm[T sphere.Float](norm ir.GroupNorm, shape []int) definition[T] {
 	fields := fieldsLayout(shape[0], shape[1], product(shape[2:]))
-	n := &pointsNorm[T]{Set: kernel.Active[T](), Sides: layout.Offer(fields, fields), batch: shape[0], channels: shape[1], members: shape[1] / norm.Groups}
+	n := &pointsNorm[T]{
+		Set:      kernel.Active[T](),
+		Sides:    layout.Offer(fields, fields),
+		batch:    shape[0],
+		channels: shape[1],
+		members:  shape[1] / norm.Groups,
+	}
 	n.epsilon = norm.Epsilon
 	n.ones, n.zeros = slices.Repeat([]T{1}, n.channels), make([]T, n.channels)
 	rings := []sphere.Ring{{Points: fields.Points, Weight: 4 * math.Pi / float64(fields.Points)}}
@@ -56,7 +63,9 @@ func groupNorm[T sphere.Float](norm ir.GroupNorm, shape []int) definition[T] {
 	}
 	for _, ring := range rings {
 		for at := 0; at < ring.Points; at += runPoints {
-			n.runs = append(n.runs, pointRun{ring.Start + at, min(runPoints, ring.Points-at), ring.Weight / (4 * math.Pi * float64(n.members))})
+			n.runs = append(n.runs, pointRun{
+				ring.Start + at, min(runPoints, ring.Points-at), ring.Weight / (4 * math.Pi * float64(n.members)),
+			})
 		}
 	}
 	return definition[T]{
@@ -83,7 +92,10 @@ func (n *pointsNorm[T]) eachSample(visit func(sample int, eachRun func(func(t *r
 			inner((len(n.runs)+runsPerTask-1)/runsPerTask, func(task int) {
 				w := workspace[T]{kernels: n.Set}
 				defer w.release()
-				t := &runTask[T]{n, sample, w.strip(runPoints, &n.Input), w.strip(runPoints, &n.Result), w.values(runPoints * n.channels)}
+				t := &runTask[T]{
+					n, sample, w.strip(runPoints, &n.Input), w.strip(runPoints, &n.Result),
+					w.values(runPoints * n.channels),
+				}
 				for i := task * runsPerTask; i < min((task+1)*runsPerTask, len(n.runs)); i++ {
 					body(t, i)
 				}
@@ -98,7 +110,9 @@ func (t *runTask[T]) points(fields []T, side *layout.Side, run int) linalg.Matri
 
 // centred returns x less a value for each channel.
 func (t *runTask[T]) centred(x linalg.Matrix[T], centres []T) []T {
-	t.CombineColumns(t.spare, x.Data, x.Data, x.Rows, &kernel.Combination[T]{Centres: centres, OfX: t.ones, OfY: t.zeros, Shifts: t.zeros})
+	t.CombineColumns(t.spare, x.Data, x.Data, x.Rows, &kernel.Combination[T]{
+		Centres: centres, OfX: t.ones, OfY: t.zeros, Shifts: t.zeros,
+	})
 	return t.spare
 }
 
@@ -123,20 +137,25 @@ func (n *pointsNorm[T]) forward(dst []T, in [][]T) error {
 		w := workspace[T]{kernels: n.Set}
 		defer w.release()
 		// A run is measured from its own first point, so that a large mean costs the variance no digits.
-		sums, origins, factors := n.newSums(&w), linalg.Dense(w.values(len(n.runs)*n.channels), len(n.runs), n.channels), w.values(n.channels)
+		sums := n.newSums(&w)
+		origins := linalg.Dense(w.values(len(n.runs)*n.channels), len(n.runs), n.channels)
+		factors := w.values(n.channels)
 		eachRun(func(t *runTask[T], i int) {
 			x := t.input.read(t.points(in[0], &n.Input, i))
 			copy(origins.Row(i), x.Row(0))
 			offsets := t.centred(x, origins.Row(i))
 			t.sum(sums, i, offsets, offsets)
 		})
-		means, inverses := row(n.means, sample, n.channels), row(n.inverses, sample, n.channels)
+		means := row(n.means, sample, n.channels)
+		inverses := row(n.inverses, sample, n.channels)
 		n.setMoments(means, inverses, sums, origins)
 		n.Apply(kernel.Mul, factors, inverses, in[1])
 		normalize := &kernel.Combination[T]{Centres: means, OfX: factors, OfY: n.zeros, Shifts: in[2]}
 		eachRun(func(t *runTask[T], i int) {
 			x := t.input.read(t.points(in[0], &n.Input, i))
-			t.result.write(t.points(dst, &n.Result, i), func(y linalg.Matrix[T]) { n.CombineColumns(y.Data, x.Data, x.Data, x.Rows, normalize) })
+			t.result.write(t.points(dst, &n.Result, i), func(y linalg.Matrix[T]) {
+				n.CombineColumns(y.Data, x.Data, x.Data, x.Rows, normalize)
+			})
 		})
 	})
 	return nil
@@ -178,15 +197,19 @@ func (n *pointsNorm[T]) setMoments(means, inverses []T, sums runSums[T], origins
 	}
 }
 
-// backward has the gradient r·g·dy − share·(r·Σ g·dy + r³·(x − mean)·Σ g·dy·(x − mean)), for the inverse r and the gain g, with sums over the group.
+// backward has the gradient r·g·dy − share·(r·Σ g·dy + r³·(x − mean)·Σ g·dy·(x − mean)), for the inverse r and the gain
+// g, with sums over the group.
 func (n *pointsNorm[T]) backward(dst [][]T, p pass[T]) {
 	whole := workspace[T]{kernels: n.Set}
 	defer whole.release()
-	ofGains, ofBiases := whole.values(n.batch*n.channels), whole.values(n.batch*n.channels)
+	ofGains := whole.values(n.batch * n.channels)
+	ofBiases := whole.values(n.batch * n.channels)
 	n.eachSample(func(sample int, eachRun func(func(*runTask[T], int))) {
 		w := workspace[T]{kernels: n.Set}
 		defer w.release()
-		sums, means, inverses := n.newSums(&w), row(n.means, sample, n.channels), row(n.inverses, sample, n.channels)
+		sums := n.newSums(&w)
+		means := row(n.means, sample, n.channels)
+		inverses := row(n.inverses, sample, n.channels)
 		read := func(t *runTask[T], i int) (x, dy linalg.Matrix[T]) {
 			return t.input.read(t.points(p.Inputs[0], &n.Input, i)), t.result.read(t.points(p.Upstream, &n.Result, i))
 		}
@@ -196,21 +219,33 @@ func (n *pointsNorm[T]) backward(dst [][]T, p pass[T]) {
 		})
 		plain, products := n.totalsOf(sums.plain), n.totalsOf(sums.products)
 		for c, gain := range p.Inputs[1] {
-			ofBiases[sample*n.channels+c], ofGains[sample*n.channels+c] = T(plain[c]), T(products[c])*inverses[c]
+			ofBiases[sample*n.channels+c] = T(plain[c])
+			ofGains[sample*n.channels+c] = T(products[c]) * inverses[c]
 			plain[c], products[c] = plain[c]*float64(gain), products[c]*float64(gain)
 		}
 		n.poolGroups(plain)
 		n.poolGroups(products)
-		ofX, ofY, shifts := w.values(n.channels), w.values(n.channels), w.values(n.channels)
+		ofX := w.values(n.channels)
+		ofY := w.values(n.channels)
+		shifts := w.values(n.channels)
 		for c, r := range inverses {
-			ofX[c], ofY[c], shifts[c] = -T(products[c]*math.Pow(float64(r), 3)), r*p.Inputs[1][c], -r*T(plain[c])
+			ofX[c] = -T(products[c] * math.Pow(float64(r), 3))
+			ofY[c] = r * p.Inputs[1][c]
+			shifts[c] = -r * T(plain[c])
 		}
 		eachRun(func(t *runTask[T], i int) {
-			slope := &kernel.Combination[T]{Centres: means, OfX: row(t.spare, 0, n.channels), OfY: ofY, Shifts: row(t.spare, 1, n.channels)}
+			slope := &kernel.Combination[T]{
+				Centres: means,
+				OfX:     row(t.spare, 0, n.channels),
+				OfY:     ofY,
+				Shifts:  row(t.spare, 1, n.channels),
+			}
 			n.Affine(slope.OfX, ofX, T(n.runs[i].share), 0)
 			n.Affine(slope.Shifts, shifts, T(n.runs[i].share), 0)
 			x, dy := read(t, i)
-			t.input.write(t.points(dst[0], &n.Input, i), func(dx linalg.Matrix[T]) { n.CombineColumns(dx.Data, x.Data, dy.Data, x.Rows, slope) })
+			t.input.write(t.points(dst[0], &n.Input, i), func(dx linalg.Matrix[T]) {
+				n.CombineColumns(dx.Data, x.Data, dy.Data, x.Rows, slope)
+			})
 		})
 	})
 	sumRows(n.Set, dst[1], ofGains)

@@ -12,7 +12,12 @@ import (
 // headOverlap works in float64, and so also serves keys in float32 whose rows are nearly dependent.
 func headOverlap[T sphere.Float](shape []int) definition[T] {
 	groups, heads, d, width := shape[0], shape[1], shape[2], shape[3]
-	o := &overlap{d: d, rows: mat.NewDense(heads*d, width, nil), duals: mat.NewDense(heads*d, width, nil), slope: mat.NewDense(heads*d, width, nil)}
+	o := &overlap{
+		d:     d,
+		rows:  mat.NewDense(heads*d, width, nil),
+		duals: mat.NewDense(heads*d, width, nil),
+		slope: mat.NewDense(heads*d, width, nil),
+	}
 	size, scale := heads*d*width, 1/float64(groups*max(heads*(heads-1), 1)*d)
 	var gradient []T
 	return definition[T]{
@@ -68,7 +73,8 @@ func (o *overlap) measure() (sum float64, err error) {
 		if !o.factor.Factorize(&o.gram) {
 			return 0, errors.New("the keys are not finite")
 		}
-		_ = o.factor.SolveTo(o.head(o.duals, first), o.head(o.rows, first)) // a poor condition is reported, but is harmless here
+		// A poor condition is reported, but is harmless here.
+		_ = o.factor.SolveTo(o.head(o.duals, first), o.head(o.rows, first))
 	}
 	o.pairs.Mul(o.duals, o.rows.T())
 	for i := range count {

@@ -23,8 +23,9 @@ type Kernel struct {
 	Kept *Kept
 	// Sides, if set, lets the first input and the result lie with their channels last.
 	Sides *layout.Sides
-	// LendAddend, if set, lets a sum be folded into Forward's result or Joint's first, where that has its channels last.
-	// Until it is called again with an empty buffer, the kernel adds the given values, which lie as that result does.
+	// LendAddend, if set, lets a sum be folded into Forward's result or Joint's first, where that has its
+	// channels last. Until it is called again with an empty buffer, the kernel adds the given values, which
+	// lie as that result does.
 	LendAddend func(value.Buffer)
 	// UseBFloat16, if set, makes its matrix products round their factors from now on.
 	UseBFloat16 func()
@@ -32,13 +33,15 @@ type Kernel struct {
 	ExpectGradients func()
 }
 
-// Kept is some values in the op's precision. Whoever runs the op or one of its gradients calls Lend first, to say where they lie.
+// Kept is some values in the op's precision.
+// Whoever runs the op or one of its gradients calls Lend first, to say where they lie.
 type Kept struct {
 	Size int
 	Lend func(value.Buffer)
 }
 
-// Offers reports whether there is a kernel for an op and its gradients. The other ops run as fast decomposed, or faster.
+// Offers reports whether there is a kernel for an op and its gradients.
+// The other ops run as fast decomposed, or faster.
 func Offers(v *ir.Value) bool {
 	switch kind := v.Kind.(type) {
 	case ir.Fourier, ir.Divisor:

@@ -17,8 +17,9 @@ func localConvolution[T sphere.Float](kind ir.LocalConvolution, shapes [][]int) 
 	return definition[T]{forward: c.convolve, joint: c.gradients}
 }
 
-// A convolver works on values that lie point by point, as (points, samples, channels), so that the neighbours of a point are a few runs of rows.
-// Its backward pass sums the upstream gradient with the transposed stencil, which serves the gradients of both the input and the weight.
+// A convolver works on values that lie point by point, as (points, samples, channels), so that the neighbours of a
+// point are a few runs of rows. Its backward pass sums the upstream gradient with the transposed stencil, which serves
+// the gradients of both the input and the weight.
 type convolver[T sphere.Float] struct {
 	*kernel.Set[T]
 	*local.Stencils[T]
@@ -36,9 +37,14 @@ func newConvolver[T sphere.Float](s *local.Stencils[T], batch, in, out, groups i
 	return c
 }
 
-// eachWeight visits the place of every weight, and its place in the packed form (blocks, functions, in/blocks, out/blocks).
+// eachWeight visits the place of every weight, and its place in the packed form (blocks,
+// functions, in/blocks, out/blocks).
 func (c convolver[T]) eachWeight(visit func(own, packed int)) {
-	functions, perGroup, in, out, own := c.Forward.Size, c.in/c.groups, c.in/c.blocks, c.out/c.blocks, 0
+	functions := c.Forward.Size
+	perGroup := c.in / c.groups
+	in := c.in / c.blocks
+	out := c.out / c.blocks
+	own := 0
 	for o := range c.out {
 		for i := range perGroup {
 			channel := o/(c.out/c.groups)*perGroup + i
@@ -77,7 +83,9 @@ func (c convolver[T]) eachSamples(s *local.Stencil[T], visit func(first, count i
 }
 
 // byPoint returns some samples' fields as the rows that a stencil sums, each of which has all those samples' channels.
-func (c convolver[T]) byPoint(w *workspace[T], s *local.Stencil[T], fields []T, channels, first, count int) linalg.Matrix[T] {
+func (c convolver[T]) byPoint(
+	w *workspace[T], s *local.Stencil[T], fields []T, channels, first, count int,
+) linalg.Matrix[T] {
 	from := c.fieldsOf(fields, channels, first, count)
 	rows := linalg.Dense(w.values(s.Rows()*from.Rows), s.Rows(), from.Rows)
 	parallel.Each(len(s.Points), len(rows.Data)/len(s.Points), func(i int) {
@@ -94,8 +102,12 @@ func (c convolver[T]) fieldsOf(fields []T, channels, first, count int) linalg.Ma
 	return linalg.Dense(fields, c.batch*channels, len(fields)/c.batch/channels).RowRange(first*channels, count*channels)
 }
 
-// eachStretch takes the stencil's sums for a few centres of a ring at a time. Those of a function are (centres·samples, channels).
-func (c convolver[T]) eachStretch(s *local.Stencil[T], ring int, values linalg.Matrix[T], channels int, visit func(centres local.Run, sums func(function int) linalg.Matrix[T])) {
+// eachStretch takes the stencil's sums for a few centres of a ring at a time.
+// Those of a function are (centres·samples, channels).
+func (c convolver[T]) eachStretch(
+	s *local.Stencil[T], ring int, values linalg.Matrix[T], channels int, visit func(centres local.Run,
+		sums func(function int) linalg.Matrix[T]),
+) {
 	s.EachStretch(c.Set, values.Data, values.Cols, ring, func(centres local.Run, sums []T, stride int) {
 		visit(centres, func(function int) linalg.Matrix[T] {
 			return linalg.Dense(sums[function*stride:], centres.Count*values.Cols/channels, channels)
@@ -112,7 +124,10 @@ func (c convolver[T]) block(rows linalg.Matrix[T], block int) linalg.Matrix[T] {
 }
 
 // mix sets the fields at some centres to the sums of each function times its filter.
-func (c convolver[T]) mix(fields linalg.Matrix[T], channels int, centres local.Run, sums func(int) linalg.Matrix[T], filter func(block, function int) linalg.Matrix[T], bias []T) {
+func (c convolver[T]) mix(
+	fields linalg.Matrix[T], channels int, centres local.Run, sums func(int) linalg.Matrix[T],
+	filter func(block, function int) linalg.Matrix[T], bias []T,
+) {
 	w := workspace[T]{kernels: c.Set}
 	defer w.release()
 	result := linalg.Dense(w.values(centres.Count*fields.Rows), sums(0).Rows, channels)
@@ -122,11 +137,14 @@ func (c convolver[T]) mix(fields linalg.Matrix[T], channels int, centres local.R
 			start = c.block(linalg.Repeated(bias, result.Rows), block)
 		}
 		for function := range c.Forward.Size {
-			linalg.Product[T]{Start: start, A: c.block(sums(function), block), B: filter(block, function)}.InCache(c.Set, c.block(result, block))
+			linalg.Product[T]{
+				Start: start, A: c.block(sums(function), block), B: filter(block, function),
+			}.InCache(c.Set, c.block(result, block))
 			start = c.block(result, block)
 		}
 	}
-	linalg.Copy(c.Set, fields.ColRange(centres.Start, centres.Count), linalg.Dense(result.Data, centres.Count, fields.Rows).T())
+	linalg.Copy(c.Set, fields.ColRange(centres.Start, centres.Count),
+		linalg.Dense(result.Data, centres.Count, fields.Rows).T())
 }
 
 func (c convolver[T]) convolve(dst []T, in [][]T) error {
@@ -136,11 +154,15 @@ func (c convolver[T]) convolve(dst []T, in [][]T) error {
 	c.eachSamples(c.Forward, func(first, count int) {
 		some := workspace[T]{kernels: c.Set}
 		defer some.release()
-		x, y := c.byPoint(&some, c.Forward, in[0], c.in, first, count), c.fieldsOf(dst, c.out, first, count)
+		x := c.byPoint(&some, c.Forward, in[0], c.in, first, count)
+		y := c.fieldsOf(dst, c.out, first, count)
 		parallel.For(len(c.Forward.Centres), func(i int) {
-			c.eachStretch(c.Forward, polesFirst(i, len(c.Forward.Centres)), x, c.in, func(centres local.Run, sums func(int) linalg.Matrix[T]) {
-				c.mix(y, c.out, centres, sums, func(block, function int) linalg.Matrix[T] { return c.filter(packed, block, function) }, bias)
-			})
+			c.eachStretch(c.Forward, polesFirst(i, len(c.Forward.Centres)), x, c.in,
+				func(centres local.Run, sums func(int) linalg.Matrix[T]) {
+					c.mix(y, c.out, centres, sums, func(block, function int) linalg.Matrix[T] {
+						return c.filter(packed, block, function)
+					}, bias)
+				})
 		})
 	})
 	return nil
@@ -157,7 +179,10 @@ func polesFirst(i, rings int) int {
 func (c convolver[T]) gradients(dst [][]T, p pass[T]) {
 	whole := workspace[T]{kernels: c.Set}
 	defer whole.release()
-	packed, turned, part, total := c.pack(&whole, p.Inputs[1]), whole.values(c.packedSize()), whole.values(c.packedSize()), whole.values(c.packedSize())
+	packed := c.pack(&whole, p.Inputs[1])
+	turned := whole.values(c.packedSize())
+	part := whole.values(c.packedSize())
+	total := whole.values(c.packedSize())
 	turnedFilter := func(block, function int) linalg.Matrix[T] {
 		return filterAt(turned, block*c.Forward.Size+function, c.out/c.blocks, c.in/c.blocks)
 	}
@@ -169,7 +194,8 @@ func (c convolver[T]) gradients(dst [][]T, p pass[T]) {
 		some := workspace[T]{kernels: c.Set}
 		defer some.release()
 		upstream := c.byPoint(&some, c.Backward, p.Upstream, c.out, first, count)
-		x, dx := c.fieldsOf(p.Inputs[0], c.in, first, count), c.fieldsOf(dst[0], c.in, first, count)
+		x := c.fieldsOf(p.Inputs[0], c.in, first, count)
+		dx := c.fieldsOf(dst[0], c.in, first, count)
 		accumulate(c.Set, part, len(c.Backward.Centres), len(upstream.Data), func(sum []T, ring int) {
 			c.eachStretch(c.Backward, ring, upstream, c.out, func(centres local.Run, sums func(int) linalg.Matrix[T]) {
 				c.mix(dx, c.in, centres, sums, turnedFilter, nil)
@@ -192,7 +218,11 @@ func (c convolver[T]) addWeightGradient(packed []T, x linalg.Matrix[T], sums fun
 	for block := range c.blocks {
 		for function := range c.Forward.Size {
 			sum := c.filter(packed, block, function)
-			linalg.Product[T]{Start: sum, A: c.block(linalg.Dense(rows, len(rows)/c.in, c.in), block).T(), B: c.block(sums(function), block)}.InCache(c.Set, sum)
+			linalg.Product[T]{
+				Start: sum,
+				A:     c.block(linalg.Dense(rows, len(rows)/c.in, c.in), block).T(),
+				B:     c.block(sums(function), block),
+			}.InCache(c.Set, sum)
 		}
 	}
 }

@@ -25,7 +25,9 @@ func sumRows[T sphere.Float](k *kernel.Set[T], dst, src []T) {
 		copyAll(dst, src)
 		return
 	}
-	accumulate(k, dst, len(src)/len(dst), len(dst), func(sum []T, i int) { k.AddScaled(sum, sum, row(src, i, len(dst)), 1) })
+	accumulate(k, dst, len(src)/len(dst), len(dst), func(sum []T, i int) {
+		k.AddScaled(sum, sum, row(src, i, len(dst)), 1)
+	})
 }
 
 // accumulate sets dst to the sum of what add contributes for each of count items.

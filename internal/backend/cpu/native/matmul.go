@@ -27,9 +27,13 @@ func matrixFinder[T sphere.Float](shape []int, turned bool, batch []int) func(va
 }
 
 func multiply[T sphere.Float](kind ir.MatMul, shapes [][]int, shape []int) definition[T] {
-	kernels, batch, m, n := kernel.Active[T]().Own(), shape[:len(shape)-2], shape[len(shape)-2], last(shape)
+	kernels := kernel.Active[T]().Own()
+	batch := shape[:len(shape)-2]
+	m := shape[len(shape)-2]
+	n := last(shape)
 	k := product(shapes[0][len(shapes[0])-2:]) / m
-	left, right := matrixFinder[T](shapes[0], kind.Turned[0], batch), matrixFinder[T](shapes[1], kind.Turned[1], batch)
+	left := matrixFinder[T](shapes[0], kind.Turned[0], batch)
+	right := matrixFinder[T](shapes[1], kind.Turned[1], batch)
 	return definition[T]{products: kernels, forward: func(dst []T, in [][]T) error {
 		at := func(i int) (linalg.Product[T], linalg.Matrix[T]) {
 			return linalg.Product[T]{A: left(in[0], i), B: right(in[1], i)}, linalg.Dense(row(dst, i, m*n), m, n)

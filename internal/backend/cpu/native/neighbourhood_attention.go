@@ -22,12 +22,16 @@ func neighbourhoodAttention[T sphere.Float](kind ir.NeighbourhoodAttention, shap
 	a.keyWidth, a.valueWidth = q[1]/kind.Heads, v[1]/kind.Heads
 	a.scale = T(1 / math.Sqrt(float64(a.keyWidth)))
 	for _, tile := range *tiles {
-		a.mostCentres, a.mostPoints = max(a.mostCentres, tile.CentreCount), max(a.mostPoints, tile.PointCount)
+		a.mostCentres = max(a.mostCentres, tile.CentreCount)
+		a.mostPoints = max(a.mostPoints, tile.PointCount)
 	}
 	a.ones = slices.Repeat([]T{1}, a.mostCentres)
 	centres := a.heads * kind.To.Size()
 	return definition[T]{
-		forward: a.forward, joint: a.backward, readsResult: true, kept: []kept[T]{{&a.largest, centres}, {&a.factors, centres}},
+		forward:     a.forward,
+		joint:       a.backward,
+		readsResult: true,
+		kept:        []kept[T]{{&a.largest, centres}, {&a.factors, centres}},
 	}
 }
 
@@ -83,7 +87,10 @@ func (a *neighbours[T]) forward(dst []T, in [][]T) error {
 	outer(a.heads, func(head int) {
 		h := headTask[T]{workspace[T]{kernels: a.Set}, head, a.heads}
 		defer h.release()
-		q, k, v, result := h.load(in[0], a.keyWidth), h.load(in[1], a.keyWidth), h.load(in[2], a.valueWidth), h.roomFor(dst, a.valueWidth)
+		q := h.load(in[0], a.keyWidth)
+		k := h.load(in[1], a.keyWidth)
+		v := h.load(in[2], a.valueWidth)
+		result := h.roomFor(dst, a.valueWidth)
 		a.Affine(q.Data, q.Data, a.scale, 0)
 		inner(len(tasks), func(i int) {
 			a.eachTile(tasks[i], func(t *tileTask[T]) {
@@ -111,7 +118,9 @@ func (a *neighbours[T]) backward(dst [][]T, p pass[T]) {
 	parallel.For(a.heads, func(head int) {
 		h := headTask[T]{workspace[T]{kernels: a.Set}, head, a.heads}
 		defer h.release()
-		q, k, v := h.load(p.Inputs[0], a.keyWidth), h.load(p.Inputs[1], a.keyWidth), h.load(p.Inputs[2], a.valueWidth)
+		q := h.load(p.Inputs[0], a.keyWidth)
+		k := h.load(p.Inputs[1], a.keyWidth)
+		v := h.load(p.Inputs[2], a.valueWidth)
 		above, output := h.load(p.Upstream, a.valueWidth), h.load(p.Output, a.valueWidth)
 		ofKeys, ofValues := h.roomFor(dst[1], a.keyWidth), h.roomFor(dst[2], a.valueWidth)
 		clear(ofKeys.Data)

@@ -10,7 +10,8 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A tileTask is one head's work on one tile after another. A head's values are (points, channels), so that a run of points is one run of memory.
+// A tileTask is one head's work on one tile after another.
+// A head's values are (points, channels), so that a run of points is one run of memory.
 // Scores are (points, centres), so that a softmax goes down the columns and never has to add up the lanes of a vector.
 type tileTask[T sphere.Float] struct {
 	*neighbours[T]
@@ -22,8 +23,13 @@ type tileTask[T sphere.Float] struct {
 
 func (a *neighbours[T]) eachTile(tiles []local.Tile[T], visit func(*tileTask[T])) {
 	const scoreMatrices, valueMatrices, padding = 2, 10, 32
-	width, centres, points := max(a.keyWidth, a.valueWidth)+padding, a.mostCentres+padding, a.mostPoints+padding
-	t := &tileTask[T]{neighbours: a, memory: scratch.Get[T](scoreMatrices*centres*points + valueMatrices*width*(centres+points))}
+	width := max(a.keyWidth, a.valueWidth) + padding
+	centres := a.mostCentres + padding
+	points := a.mostPoints + padding
+	t := &tileTask[T]{
+		neighbours: a,
+		memory:     scratch.Get[T](scoreMatrices*centres*points + valueMatrices*width*(centres+points)),
+	}
 	defer t.memory.Release()
 	for i := range tiles {
 		t.Tile, t.used = &tiles[i], 0
@@ -96,7 +102,8 @@ func (t *tileTask[T]) largestOfColumns(m linalg.Matrix[T]) linalg.Matrix[T] {
 	for count := m.Rows; ; count = (count + 1) / 2 {
 		size := (count + 1) / 2 * m.Cols
 		t.Apply(kernel.Maximum, halves[:size], rows[:size], rows[count*m.Cols-size:][:size])
-		if rows = halves; count <= 2 {
+		rows = halves
+		if count <= 2 {
 			return linalg.Dense(halves[:size], 1, m.Cols)
 		}
 	}

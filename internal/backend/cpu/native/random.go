@@ -54,7 +54,8 @@ func dropout[T sphere.Float](d ir.Dropout) definition[T] {
 
 // dropFactors fills factors for the places from first on.
 func dropFactors[T sphere.Float](d ir.Dropout, factors []T, seed T, first int) {
-	choices, threshold := [2]T{T(1 / (1 - d.Share)), 0}, int64(d.Threshold()*(1<<ir.UniformBits))
+	choices := [2]T{T(1 / (1 - d.Share)), 0}
+	threshold := int64(d.Threshold() * (1 << ir.UniformBits))
 	c := counterAt(seed, first)
 	for i := range factors {
 		// The sign bit chooses, since a branch would be mispredicted all the time.

@@ -12,7 +12,8 @@ import (
 )
 
 func rotationTransform[T sphere.Float](kind ir.RotationTransform) definition[T] {
-	plan := must(shared.Get(ir.RotationTransform{Grid: kind.Grid, LMax: kind.LMax}, func(ir.RotationTransform) (*sphere.RotationPlan[T], error) {
+	key := ir.RotationTransform{Grid: kind.Grid, LMax: kind.LMax}
+	plan := must(shared.Get(key, func(ir.RotationTransform) (*sphere.RotationPlan[T], error) {
 		return sphere.NewRotationPlan[T](kind.Grid, kind.LMax)
 	}))
 	run := plan.Synthesize
@@ -32,7 +33,8 @@ const (
 
 func rotationalAttention[T sphere.Float](kind ir.RotationalAttention, shapes [][]int) definition[T] {
 	x, heads, band := shapes[ofQueries], shapes[ofNearness][0], ir.BandOf(shapes[ofQueries])
-	engine := must(shared.Get(ir.RotationTransform{Grid: kind.Grid, LMax: band.LMax}, func(ir.RotationTransform) (*so3.Engine[T], error) {
+	key := ir.RotationTransform{Grid: kind.Grid, LMax: band.LMax}
+	engine := must(shared.Get(key, func(ir.RotationTransform) (*so3.Engine[T], error) {
 		return so3.New[T](band.LMax, kind.Grid.Rings, true), nil
 	}))
 	scale := T(ir.ScoreScale(x[1] / heads))
@@ -41,10 +43,15 @@ func rotationalAttention[T sphere.Float](kind ir.RotationalAttention, shapes [][
 		counted: ir.Entries[T](band, 1, 1), scored: ir.Entries(band, scale, 2*scale),
 	}
 	a.logSums = make([]float64, a.count)
-	return definition[T]{forward: a.forward, joint: a.backward, kept: []kept[T]{{&a.means, a.count * engine.MatricesSize()}}}
+	return definition[T]{
+		forward: a.forward,
+		joint:   a.backward,
+		kept:    []kept[T]{{&a.means, a.count * engine.MatricesSize()}},
+	}
 }
 
-// rotational takes one head of one sample through the grid a ring at a time, with a running softmax. No pattern is ever whole.
+// rotational takes one head of one sample through the grid a ring at a time, with a running softmax.
+// No pattern is ever whole.
 type rotational[T sphere.Float] struct {
 	*so3.Engine[T]
 	// count is the number of heads of all samples, and size the number of values in each one's coefficients.
@@ -75,7 +82,8 @@ func (a *rotational[T]) eachHead(in [][]T, visit func(h *turnedHead[T])) {
 		defer h.release()
 		defer h.ring.Release()
 		h.nearness = float64(in[ofNearness][i%a.heads])
-		h.q, h.k, h.v = h.weighted(in[ofQueries], a.scored), h.weighted(in[ofKeys], a.counted), h.weighted(in[ofValues], a.counted)
+		h.q, h.k, h.v = h.weighted(in[ofQueries], a.scored), h.weighted(in[ofKeys], a.counted),
+			h.weighted(in[ofValues], a.counted)
 		h.matrices, h.plane = h.values(a.MatricesSize()), h.values(a.PlaneSize())
 		h.scores = h.correlation(h.q, h.k)
 		visit(h)
@@ -150,8 +158,10 @@ func (a *rotational[T]) backward(dst [][]T, p pass[T]) {
 	a.eachHead(p.Inputs, func(h *turnedHead[T]) {
 		upstream := h.weighted(p.Upstream, a.counted)
 		h.turn(h.own(dst[ofValues]), upstream, row(a.means, h.index, a.MatricesSize()), true)
-		// A rotation's probability has the slope upstream·(R·v), and the mean of those is known from the values' gradient.
-		slopes, meanSlope := h.correlation(upstream, h.v), a.Dot(h.own(dst[ofValues]), h.v)
+		// A rotation's probability has the slope upstream·(R·v), and the mean of those is known
+		// from the values' gradient.
+		slopes := h.correlation(upstream, h.v)
+		meanSlope := a.Dot(h.own(dst[ofValues]), h.v)
 		onRing, total := h.values(a.PlaneSize()), h.values(a.HalvesSize())
 		clear(total)
 		for ring := range a.Rings {

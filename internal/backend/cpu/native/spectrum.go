@@ -10,12 +10,16 @@ import (
 
 func degreeDot[T sphere.Float](w ir.OrderWeights, shape []int) definition[T] {
 	s := newSpectrum[T](ir.BandOf(shape))
-	return infallible(func(dst []T, in [][]T) { s.dotDegrees(dst, in[0], in[1], orderWeights[T]{T(w.Zeroth), T(w.Higher)}) })
+	return infallible(func(dst []T, in [][]T) {
+		s.dotDegrees(dst, in[0], in[1], orderWeights[T]{T(w.Zeroth), T(w.Higher)})
+	})
 }
 
 func degreeScale[T sphere.Float](w ir.OrderWeights, shape []int) definition[T] {
 	s := newSpectrum[T](ir.BandOf(shape))
-	return infallible(func(dst []T, in [][]T) { s.scaleDegrees(dst, in[0], in[1], orderWeights[T]{T(w.Zeroth), T(w.Higher)}) })
+	return infallible(func(dst []T, in [][]T) {
+		s.scaleDegrees(dst, in[0], in[1], orderWeights[T]{T(w.Zeroth), T(w.Higher)})
+	})
 }
 
 func resize[T sphere.Float](from, to []int) definition[T] {

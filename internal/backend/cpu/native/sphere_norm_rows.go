@@ -9,7 +9,8 @@ import (
 	"github.com/sphaera/sphaera/internal/simd/parallel"
 )
 
-// This file is SphereNorm for an input or a result whose channels are last. It takes each sample through twice, a degree at a time.
+// This file is SphereNorm for an input or a result whose channels are last.
+// It takes each sample through twice, a degree at a time.
 
 func (n *sphereNormalizer[T]) degreesOf(sample int) iter.Seq[degreeRun] {
 	return func(yield func(degreeRun) bool) {
@@ -40,7 +41,9 @@ func (n *sphereNormalizer[T]) forwardByDegree(dst []T, in [][]T) {
 		k.Affine(factors, in[1], n.inverses[sample], 0)
 		for run := range n.degreesOf(sample) {
 			x := n.read(room, in[0], &n.Input, run)
-			n.write(room, dst, &n.Result, run, func(y linalg.Matrix[T]) { k.ScaleColumns(y.Data, y.Stride, x.Data, x.Stride, x.Rows, factors) })
+			n.write(room, dst, &n.Result, run, func(y linalg.Matrix[T]) {
+				k.ScaleColumns(y.Data, y.Stride, x.Data, x.Stride, x.Rows, factors)
+			})
 		}
 	})
 }
@@ -50,7 +53,10 @@ func (n *sphereNormalizer[T]) backwardByDegree(dst [][]T, p pass[T]) {
 	accumulate(k, dst[1], n.batch, n.channels*n.Size(), func(ofGains []T, sample int) {
 		w := workspace[T]{kernels: k}
 		defer w.release()
-		inputRoom, upstreamRoom, slopes, inverse := n.room(&w), n.room(&w), w.values(n.channels), n.inverses[sample]
+		inputRoom := n.room(&w)
+		upstreamRoom := n.room(&w)
+		slopes := w.values(n.channels)
+		inverse := n.inverses[sample]
 		read := func(run degreeRun) (x, dy linalg.Matrix[T]) {
 			return n.read(inputRoom, p.Inputs[0], &n.Input, run), n.read(upstreamRoom, p.Upstream, &n.Result, run)
 		}
@@ -61,7 +67,9 @@ func (n *sphereNormalizer[T]) backwardByDegree(dst [][]T, p pass[T]) {
 		}
 		k.AddScaled(ofGains, ofGains, slopes, inverse)
 
-		zeroth := kernel.Combination[T]{Centres: zeros, OfX: w.values(n.channels), OfY: w.values(n.channels), Shifts: zeros}
+		zeroth := kernel.Combination[T]{
+			Centres: zeros, OfX: w.values(n.channels), OfY: w.values(n.channels), Shifts: zeros,
+		}
 		fill(zeroth.OfX, -k.Dot(slopes, p.Inputs[1])*inverse*inverse*inverse*T(n.share()))
 		k.Affine(zeroth.OfY, p.Inputs[1], inverse, 0)
 		higher := zeroth

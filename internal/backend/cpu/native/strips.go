@@ -11,7 +11,8 @@ func fieldsLayout(batch, channels, points int) layout.Layout {
 	return layout.Layout{Batch: batch, Channels: channels, Points: points}
 }
 
-// pointsOf views a sample of one of an op's sides as (points, channels). Unless its channels are last, the view is transposed.
+// pointsOf views a sample of one of an op's sides as (points, channels).
+// Unless its channels are last, the view is transposed.
 func pointsOf[T sphere.Float](fields []T, side *layout.Side, sample int) linalg.Matrix[T] {
 	own := row(fields, sample, side.Points*side.Channels)
 	if side.ChannelsLast {
@@ -20,7 +21,8 @@ func pointsOf[T sphere.Float](fields []T, side *layout.Side, sample int) linalg.
 	return linalg.Dense(own, side.Channels, side.Points).T()
 }
 
-// A strip is room for a few points in all channels, as (points, channels). It serves ops that work in that order alone, where their fields lie in the other.
+// A strip is room for a few points in all channels, as (points, channels).
+// It serves ops that work in that order alone, where their fields lie in the other.
 type strip[T sphere.Float] struct {
 	kernels *kernel.Set[T]
 	room    linalg.Matrix[T]

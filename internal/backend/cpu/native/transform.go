@@ -36,12 +36,17 @@ func transformBatch[T sphere.Float](t ir.Transform, batch *engine.Batch[T], samp
 	if t.Analysis {
 		way = engine.WayOfAnalysis
 	}
-	fields, coeffs := fieldsLayout(samples, channels, t.Grid.Size()), coefficientsLayout(samples, channels, t.Band)
+	fields := fieldsLayout(samples, channels, t.Grid.Size())
+	coeffs := coefficientsLayout(samples, channels, t.Band)
 	sides := layout.Offer(fields, coeffs)
-	d := infallible(func(dst []T, in [][]T) { batch.ToCoefficients(dst, sum.addend, in[0], way, sides.Input, sides.Result) })
+	d := infallible(func(dst []T, in [][]T) {
+		batch.ToCoefficients(dst, sum.addend, in[0], way, sides.Input, sides.Result)
+	})
 	if t.ToFields() {
 		sides = layout.Offer(coeffs, fields)
-		d = infallible(func(dst []T, in [][]T) { batch.ToFields(dst, sum.addend, in[0], way, sides.Result, sides.Input) })
+		d = infallible(func(dst []T, in [][]T) {
+			batch.ToFields(dst, sum.addend, in[0], way, sides.Result, sides.Input)
+		})
 	}
 	d.sides, d.sum = sides, sum
 	return d

@@ -73,7 +73,8 @@ func (f *Floats) UnmarshalJSON(text []byte) error {
 	return err
 }
 
-// Run passes a model through onnx.checker, makes sure that all its ops are standard, and runs it. With nil inputs it only describes it.
+// Run passes a model through onnx.checker, makes sure that all its ops are standard, and runs it.
+// With nil inputs it only describes it.
 func (r *Runtime) Run(model []byte, inputs map[string]Floats) (reply Reply, err error) {
 	path := filepath.Join(r.folder, "model.onnx")
 	if err := os.WriteFile(path, model, 0o600); err != nil {

@@ -35,8 +35,10 @@ func (w *writer) check(v *ir.Value, x tensor, valid ir.Range, complaint string) 
 	}
 	places, none := w.iota(w.float, x.shape, 0), w.filled(math.Inf(1), x.shape)
 	first := w.reduce("minimum", math.Inf(1), w.choose(w.compare("EQ", x, nearest), none, places), []int{1})
-	bad := w.reduce("add", 0, w.choose(w.compare("EQ", places, w.broadcast(first, x.shape)), x, w.Zeros(x.shape)), []int{1})
-	w.Checks, w.verdicts = append(w.Checks, Check{v.Name, complaint}), append(w.verdicts, first, bad)
+	bad := w.reduce("add", 0, w.choose(w.compare("EQ", places, w.broadcast(first, x.shape)), x, w.Zeros(x.shape)),
+		[]int{1})
+	w.Checks = append(w.Checks, Check{v.Name, complaint})
+	w.verdicts = append(w.verdicts, first, bad)
 	if w.firstFailure.name != "" {
 		first = w.alike("minimum", first, w.firstFailure)
 	}

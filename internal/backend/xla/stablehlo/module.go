@@ -37,7 +37,8 @@ type Options struct {
 	Devices int
 	Batched gorgonia.Nodes
 	// Standalone makes a module for others to run. Its function takes the Batched leaves alone, in that order and in
-	// their shapes, where arguments and results are otherwise vectors. Tables and the Fixed leaves are literals, and nothing is checked.
+	// their shapes, where arguments and results are otherwise vectors.
+	// Tables and the Fixed leaves are literals, and nothing is checked.
 	Standalone bool
 	Fixed      map[*gorgonia.Node]value.Buffer
 }
@@ -51,7 +52,9 @@ func Runs(v *ir.Value) bool {
 		points, orders := fourierSizes(v)
 		return 2*orders <= points+1 // more orders than that alias, which an FFT cannot do
 	case ir.Elementwise:
-		return slices.Contains([]kernel.Function{kernel.Expm1, kernel.Log1p, kernel.Sigmoid, kernel.LessEqual, kernel.NotEqual}, kind.Function)
+		return slices.Contains([]kernel.Function{
+			kernel.Expm1, kernel.Log1p, kernel.Sigmoid, kernel.LessEqual, kernel.NotEqual,
+		}, kind.Function)
 	}
 	return false
 }
@@ -75,7 +78,12 @@ type writer struct {
 // Write takes a program that was lowered with [Runs].
 func Write(p *ir.Program, o Options) (_ *Module, err error) {
 	defer ir.Recover(&err)
-	w := &writer{Options: o, values: map[*ir.Value]tensor{}, shared: map[*float64]tensor{}, recomputation: recomputationOf(p)}
+	w := &writer{
+		Options:       o,
+		values:        map[*ir.Value]tensor{},
+		shared:        map[*float64]tensor{},
+		recomputation: recomputationOf(p),
+	}
 	if o.Standalone {
 		for _, node := range o.Batched {
 			w.arguments = append(w.arguments, w.newTensor(elementOf(node.Dtype()), node.Shape()))
@@ -86,7 +94,8 @@ func Write(p *ir.Program, o Options) (_ *Module, err error) {
 	}
 	var results []tensor
 	for _, v := range p.Results {
-		if results = append(results, w.values[v]); !o.Standalone {
+		results = append(results, w.values[v])
+		if !o.Standalone {
 			results[len(results)-1] = w.flat(w.values[v])
 		}
 	}
@@ -119,7 +128,8 @@ func (w *writer) leaf(v *ir.Value) tensor {
 	}
 	// XLA's partitioner works out the rest, with an all-reduce wherever the samples are summed.
 	tiles := append([]int{w.Devices}, slices.Repeat([]int{1}, len(v.Shape)-1)...)
-	sharding := fmt.Sprintf(`call_target_name = "Sharding", mhlo.sharding = "{devices=[%s]<=[%d]}"`, list(tiles), w.Devices)
+	sharding := fmt.Sprintf(`call_target_name = "Sharding", mhlo.sharding = "{devices=[%s]<=[%d]}"`,
+		list(tiles), w.Devices)
 	return w.op("custom_call", x.element, x.shape, sharding, x)
 }
 

@@ -51,9 +51,11 @@ func (w *writer) Zeros(shape []int) tensor { return w.filled(0, shape) }
 func (w *writer) Add(x, y tensor) tensor   { return w.alike("add", x, y) }
 
 func (w *writer) Slice(x tensor, axis, from, to int) tensor {
-	starts, strides := withLength(make([]int, len(x.shape)), axis, from), slices.Repeat([]int{1}, len(x.shape))
+	starts := withLength(make([]int, len(x.shape)), axis, from)
+	strides := slices.Repeat([]int{1}, len(x.shape))
 	limits := withLength(x.shape, axis, to)
-	attributes := array("start_indices", starts...) + ", " + array("limit_indices", limits...) + ", " + array("strides", strides...)
+	attributes := array("start_indices", starts...) + ", " + array("limit_indices", limits...) + ", " + array("strides",
+		strides...)
 	return w.op("slice", x.element, withLength(x.shape, axis, to-from), attributes, x)
 }
 
@@ -62,7 +64,8 @@ func (w *writer) Concat(axis int, parts []tensor) tensor {
 	for _, part := range parts {
 		length += part.shape[axis]
 	}
-	return w.op("concatenate", parts[0].element, withLength(parts[0].shape, axis, length), fmt.Sprintf("dimension = %d : i64", axis), parts...)
+	return w.op("concatenate", parts[0].element, withLength(parts[0].shape, axis, length),
+		fmt.Sprintf("dimension = %d : i64", axis), parts...)
 }
 
 func (w *writer) Pick(x tensor, axis int, places []int32) tensor {
@@ -85,12 +88,16 @@ func (w *writer) take(x tensor, axis int, places tensor) tensor {
 	return w.op("gather", x.element, withLength(x.shape, axis, places.size()), numbers+sizes, x, places)
 }
 
-// lookup returns a lookup as one along an axis by a vector of places. If each value has a place of its own, all is one axis.
+// lookup returns a lookup as one along an axis by a vector of places.
+// If each value has a place of its own, all is one axis.
 func (w *writer) lookup(l ir.Lookup, v *ir.Value, indices tensor) (whole, picked []int, axis int, places tensor) {
 	if _, fixed := v.Inputs[1].Kind.(ir.Constant); !fixed {
-		w.check(v, indices, ir.Indices(l.Length), fmt.Sprintf("index %%[2]d is %%[1]v, not a whole number from 0 to %d", l.Length-1))
+		w.check(v, indices, ir.Indices(l.Length), fmt.Sprintf("index %%[2]d is %%[1]v, "+
+			"not a whole number from 0 to %d", l.Length-1))
 	}
-	whole, picked, places = []int{l.Outer, l.Length, l.Inner}, []int{l.Outer, l.Picks, l.Inner}, w.convert(indices, "i32")
+	whole = []int{l.Outer, l.Length, l.Inner}
+	picked = []int{l.Outer, l.Picks, l.Inner}
+	places = w.convert(indices, "i32")
 	if l.Shared {
 		return whole, picked, 1, w.flat(places)
 	}
@@ -109,9 +116,11 @@ func (w *writer) gather(l ir.Lookup, v *ir.Value, in []tensor) tensor {
 
 func (w *writer) scatter(l ir.Lookup, v *ir.Value, in []tensor) tensor {
 	whole, picked, axis, places := w.lookup(l, v, in[1])
-	numbers := fmt.Sprintf("scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [%s], inserted_window_dims = [%d], "+
-		"scatter_dims_to_operand_dims = [%[2]d], index_vector_dim = 1>", otherAxes(len(whole), axis), axis)
+	numbers := fmt.Sprintf(
+		"scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [%s], inserted_window_dims = [%d], "+
+			"scatter_dims_to_operand_dims = [%[2]d], index_vector_dim = 1>", otherAxes(len(whole), axis), axis)
 	terms := w.reshape(in[0], picked...)
-	sums := w.opWith("stablehlo.scatter", combiner("add", w.float), w.float, whole, numbers, w.Zeros(whole), places, terms)
+	sums := w.opWith("stablehlo.scatter", combiner("add", w.float), w.float, whole, numbers, w.Zeros(whole),
+		places, terms)
 	return w.reshape(sums, v.Shape...)
 }

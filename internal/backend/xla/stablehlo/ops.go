@@ -57,14 +57,21 @@ var (
 	functionNames = map[kernel.Function]string{
 		kernel.Abs: "abs", kernel.Sqrt: "sqrt", kernel.Exp: "exponential", kernel.Expm1: "exponential_minus_one",
 		kernel.Log: "log", kernel.Log1p: "log_plus_one", kernel.Sin: "sine", kernel.Cos: "cosine", kernel.Tanh: "tanh",
-		kernel.Sigmoid: "logistic", kernel.Floor: "floor", kernel.Add: "add", kernel.Sub: "subtract", kernel.Mul: "multiply",
-		kernel.Div: "divide", kernel.Pow: "power", kernel.Minimum: "minimum", kernel.Maximum: "maximum",
+		kernel.Sigmoid: "logistic",
+		kernel.Floor:   "floor",
+		kernel.Add:     "add",
+		kernel.Sub:     "subtract",
+		kernel.Mul:     "multiply",
+		kernel.Div:     "divide", kernel.Pow: "power", kernel.Minimum: "minimum", kernel.Maximum: "maximum",
 	}
-	directions = map[kernel.Function]string{kernel.Less: "LT", kernel.LessEqual: "LE", kernel.Equal: "EQ", kernel.NotEqual: "NE"}
+	directions = map[kernel.Function]string{
+		kernel.Less: "LT", kernel.LessEqual: "LE", kernel.Equal: "EQ", kernel.NotEqual: "NE",
+	}
 )
 
 func (w *writer) compare(direction string, x, y tensor) tensor {
-	return w.op("compare", "i1", x.shape, fmt.Sprintf("comparison_direction = #stablehlo<comparison_direction %s>", direction), x, y)
+	return w.op("compare", "i1", x.shape,
+		fmt.Sprintf("comparison_direction = #stablehlo<comparison_direction %s>", direction), x, y)
 }
 
 func (w *writer) choose(condition, x, y tensor) tensor {
@@ -99,14 +106,16 @@ func (w *writer) reduce(by string, neutral float64, x tensor, shape []int) tenso
 		}
 	}
 	start := w.literal([]float64{neutral})
-	reduced := w.opWith("stablehlo.reduce", combiner(by, w.float), w.float, left, array("dimensions", axes...), x, start)
+	reduced := w.opWith("stablehlo.reduce", combiner(by, w.float), w.float, left, array("dimensions", axes...),
+		x, start)
 	return w.reshape(reduced, shape...)
 }
 
 // A side is one factor of a product, without the leading axes along which it would be repeated.
 type side struct {
 	tensor
-	// shared are its leading axes that the other factor has too. free has the result's axis for each of its own but those and the inner one.
+	// shared are its leading axes that the other factor has too.
+	// free has the result's axis for each of its own but those and the inner one.
 	shared, free []int
 	inner        int
 }
@@ -146,11 +155,13 @@ func (w *writer) product(kind ir.MatMul, in []tensor, shape []int) tensor {
 		given[i] = shape[axis]
 	}
 	// At the default precision, a card would round float32 factors to three digits.
-	attributes := fmt.Sprintf("dot_dimension_numbers = #stablehlo.dot<lhs_batching_dimensions = [%s], rhs_batching_dimensions = [%s], "+
-		"lhs_contracting_dimensions = [%d], rhs_contracting_dimensions = [%d]>, "+
-		"precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]",
+	attributes := fmt.Sprintf(
+		"dot_dimension_numbers = #stablehlo.dot<lhs_batching_dimensions = [%s], rhs_batching_dimensions = [%s], "+
+			"lhs_contracting_dimensions = [%d], rhs_contracting_dimensions = [%d]>, "+
+			"precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]",
 		list(sides[0].shared), list(sides[1].shared), sides[0].inner, sides[1].inner)
-	return w.transpose(w.op("dot_general", w.float, given, attributes, sides[0].tensor, sides[1].tensor), permute.Inverse(axes, rank))
+	return w.transpose(w.op("dot_general", w.float, given, attributes, sides[0].tensor, sides[1].tensor),
+		permute.Inverse(axes, rank))
 }
 
 // uniform returns the values of [ir.Uniform] as (batch, count).
@@ -184,17 +195,21 @@ func (w *writer) fourier(v *ir.Value, x tensor) tensor {
 	points, orders := fourierSizes(v)
 	frequencies, complexType := points/2+1, "complex<"+w.float+">"
 	fft := func(kind, element string, shape []int, x tensor) tensor {
-		return w.op("fft", element, shape, fmt.Sprintf("fft_type = #stablehlo<fft_type %s>, %s", kind, array("fft_length", points)), x)
+		return w.op("fft", element, shape,
+			fmt.Sprintf("fft_type = #stablehlo<fft_type %s>, %s", kind, array("fft_length", points)), x)
 	}
 	if !v.Kind.(ir.Fourier).Adjoint {
 		rings := x.size() / points
 		spectra := fft("RFFT", complexType, []int{rings, frequencies}, w.reshape(x, rings, points))
 		spectra = w.reshape(w.Slice(spectra, 1, 0, orders), rings, orders, 1)
-		parts := []tensor{w.op("real", w.float, spectra.shape, "", spectra), w.op("imag", w.float, spectra.shape, "", spectra)}
+		parts := []tensor{
+			w.op("real", w.float, spectra.shape, "", spectra), w.op("imag", w.float, spectra.shape, "", spectra),
+		}
 		return w.reshape(w.Concat(2, parts), v.Shape...)
 	}
 	// The inverse FFT divides by the points, and counts each order above 0 twice.
-	rings, weights := x.size()/orders/2, slices.Repeat([]float64{float64(points) / 2}, 2*orders)
+	rings := x.size() / orders / 2
+	weights := slices.Repeat([]float64{float64(points) / 2}, 2*orders)
 	weights[0], weights[1] = float64(points), 0
 	x = w.reshape(x, rings, orders, 2)
 	x = w.alike("multiply", x, w.broadcast(w.constant(weights, orders, 2), x.shape))

@@ -35,7 +35,10 @@ type gate struct {
 
 func recomputationOf(p *ir.Program) recomputation {
 	r := recomputation{
-		inner: map[*ir.Value]bool{}, copies: map[*ir.Value]tensor{}, readers: map[*ir.Value]int{}, gates: map[visit]*gate{},
+		inner:   map[*ir.Value]bool{},
+		copies:  map[*ir.Value]tensor{},
+		readers: map[*ir.Value]int{},
+		gates:   map[visit]*gate{},
 	}
 	for _, v := range p.Values {
 		_, isCheck := v.Kind.(ir.Check)

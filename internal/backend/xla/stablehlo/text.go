@@ -69,7 +69,8 @@ func (w *writer) op(name, element string, shape []int, attributes string, in ...
 func (w *writer) opWith(name, region, element string, shape []int, attributes string, in ...tensor) tensor {
 	result := w.newTensor(element, shape)
 	names, kinds := namesAndKinds(in)
-	fmt.Fprintf(&w.body, "    %s = %q(%s) %s{%s} : (%s) -> %s\n", result.name, name, names, region, attributes, kinds, result.kind())
+	fmt.Fprintf(&w.body, "    %s = %q(%s) %s{%s} : (%s) -> %s\n",
+		result.name, name, names, region, attributes, kinds, result.kind())
 	return result
 }
 
@@ -87,7 +88,8 @@ func combiner(name, element string) string {
 // literalOf gives the values as their bytes, which is exact and has NaN too.
 func literalOf[E float32 | float64 | int32 | uint64](w *writer, element string, values []E, shape ...int) tensor {
 	raw, _ := binary.Append(nil, binary.LittleEndian, values) // it cannot fail on a slice of numbers
-	return w.op("constant", element, shape, fmt.Sprintf(`value = dense<"0x%X"> : %s`, raw, tensor{element: element, shape: shape}.kind()))
+	return w.op("constant", element, shape,
+		fmt.Sprintf(`value = dense<"0x%X"> : %s`, raw, tensor{element: element, shape: shape}.kind()))
 }
 
 func (w *writer) dtype() dense.Dtype {
