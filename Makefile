@@ -3,7 +3,7 @@ GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 # The peers' Python: docs/performance.md says how to set one up.
 PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python3)
 
-.PHONY: test test-arm64 test-mpi test-xla test-race test-binary test-module test-released cross release lint bench bench-peers card-programs generate
+.PHONY: test test-arm64 test-mpi test-xla test-race test-race-quick test-lean test-binary test-module test-released cross release lint bench bench-peers card-programs generate
 
 test:
 	go test -timeout 30m ./...
@@ -26,14 +26,28 @@ test-xla:
 	go run -tags xla ./cmd/sphaera gradcheck --device "$$device" >/dev/null
 
 # These are the packages where goroutines share state, or share out work.
-CONCURRENT := ./internal/system/atomicfile ./internal/system/library ./internal/simd/parallel ./internal/simd/linalg ./internal/codec/... \
-	./internal/backend/cpu/... ./sphere ./ops ./graph ./graph/gradcheck ./attention ./dataset/... \
-	./train ./train/internal/... ./train/score ./train/job ./cmd/sphaera
+CONCURRENT := ./internal/system/atomicfile ./internal/system/library ./internal/simd/parallel ./internal/simd/linalg \
+	./internal/codec/... ./internal/backend ./internal/backend/cpu/... ./sphere ./ops ./graph ./graph/gradcheck \
+	./attention ./dataset/... ./train ./train/internal/... ./train/score
+WHOLE_RUNS := ./train/job ./cmd/sphaera
 # The plain kernels share work as the others do, and are very slow under the detector. So are the libraries
 # that draw and compress a picture, which no two goroutines share. All of our own code in those tests is watched.
 UNWATCHED := math compress/... image/... golang.org/x/image/... github.com/golang/freetype/...
+RACE := go test -race $(UNWATCHED:%=-gcflags '%=-race=false -dwarf=false') -short -timeout 30m
 test-race:
-	go test -race $(UNWATCHED:%=-gcflags '%=-race=false -dwarf=false') -short -skip /plain -timeout 30m $(CONCURRENT)
+	$(RACE) -skip /plain $(CONCURRENT) $(WHOLE_RUNS)
+
+# Finite differences repeat, thousands of times, the passes that the CPU back end's suite makes once.
+# Most whole runs differ only in what one goroutine does, so these are chosen: they reach every place that shares state.
+REPETITIVE := FirstAndSecondDerivatives|MatchDenseSums
+JOBS := Rank|RolloutInTheGraph|TimeLimit|Streams|MembersRepeat|EvaluationMatches|FinerTarget|ClassesAreWritten|RunsExport
+COMMANDS := AnalyzeAndSynthesize|Spectr|Signal|Closed|Regrid|Interrupt|ScorePairs
+test-race-quick:
+	$(RACE) -skip '$(REPETITIVE)|/plain' $(CONCURRENT)
+	$(RACE) -run '$(JOBS)|$(COMMANDS)' $(WHOLE_RUNS)
+
+test-lean:
+	tools/outside/lean.sh
 
 test-binary:
 	tools/outside/binary.sh
@@ -51,7 +65,7 @@ cross:
 		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build $(PACKAGES); \
 	done
 
-release: lint test test-arm64 test-mpi test-xla test-race test-binary test-module test-released cross
+release: lint test test-arm64 test-mpi test-xla test-race test-lean test-binary test-module test-released cross
 	CGO_ENABLED=0 go test -short ./...
 
 # It checks the bindings to MPI and XLA too, and so needs MPI's headers.

@@ -69,12 +69,9 @@ func TestTheModelTutorial(t *testing.T) {
 }
 
 func TestTheForecastTutorial(t *testing.T) {
-	if _, err := os.Stat("/usr/share/ferret-vis/data/monthly_navy_winds.cdf"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("it needs Debian's ferret-datasets")
-	}
 	folder, out := follow(t, "forecast.md")
-	require.Regexp(t, `(?s)persistence .*climatology `, out)
-	for _, name := range []string{"july.png", "run/report.html", "judged/evaluation.html", "forecast.nc", "august.png"} {
+	require.Contains(t, out, "by crps: gated beats the best baseline up to 3 hours")
+	for _, name := range []string{"last.png", "run/report.html", "judged/evaluation.html", "forecast.nc", "model.onnx"} {
 		require.FileExists(t, filepath.Join(folder, name))
 	}
 }

@@ -62,7 +62,7 @@ func (cmd simulateCommand) Run(ctx context.Context, c console) error {
 		return w.Write(hour*starts.Len()+member, fields)
 	})
 	if err == nil {
-		c.logf("Wrote hours 0 to %d of %d flows on a %v.", cmd.Steps, starts.Len(), plan.Grid())
+		c.logf("Wrote hours 0 to %d on a %v, for members 0 to %d.", cmd.Steps, plan.Grid(), starts.Len()-1)
 	}
 	return err
 }

@@ -42,7 +42,7 @@ func (m Map) Figure() (Figure, error) {
 	world := v.plot(m.Title, m.raster(v, shading))
 	if least, most := values[0], values[len(values)-1]; least < shading.Min() || most > shading.Max() {
 		world.X.Label.Padding = 6
-		world.X.Label.Text = fmt.Sprintf("Full range: %.5g to %.5g", least, most)
+		world.X.Label.Text = fmt.Sprintf("Full range: %.6g to %.6g", least, most)
 	}
 	bar := newPlot("", "", m.Units)
 	bar.Add(&plotter.ColorBar{ColorMap: shading, Vertical: true})
@@ -74,6 +74,10 @@ func drawBeside(c draw.Canvas, world, bar *plot.Plot, aspect vg.Length) {
 	spareX := max(area.Size().X-aspect*area.Size().Y, 0) / 2
 	spareY := max(area.Size().Y-area.Size().X/aspect, 0) / 2
 	left = draw.Crop(left, spareX, -spareX, spareY, -spareY)
+	// A long title gets smaller letters, where it would otherwise be cut off.
+	if title := &world.Title; title.TextStyle.Width(title.Text) > left.Size().X {
+		title.TextStyle.Font.Size *= left.Size().X / title.TextStyle.Width(title.Text)
+	}
 	world.Draw(left)
 	// The bar is as tall as the map itself.
 	area = world.DataCanvas(left)

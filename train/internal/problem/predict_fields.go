@@ -50,9 +50,9 @@ func (s *Scheme) PredictFile(
 	case lack != nil:
 		r.notef("Forecasts are left missing from where the forcings end.")
 	}
-	if lacking := len(slices.DeleteFunc(pasts, func(past []int) bool { return past != nil })); lacking > 0 {
-		r.notef("%d forecasts are left missing, since the model needs %d fields in a row and the file lacks the "+
-			"earlier ones.", lacking, r.layout.History)
+	if lacking := countLacking(pasts); lacking > 0 {
+		r.notef("%d of the %d starts are left missing, since the model needs %d fields in a row.",
+			lacking, len(pasts), r.layout.History)
 	}
 	if s.layout.GivesFields() {
 		return nil, r.writeFields(ctx, starts, path)
@@ -204,4 +204,13 @@ func (r *rollout) results() dataset.Results {
 		}
 	}
 	return results
+}
+
+func countLacking(pasts [][]int) (lacking int) {
+	for _, past := range pasts {
+		if past == nil {
+			lacking++
+		}
+	}
+	return lacking
 }

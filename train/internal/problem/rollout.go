@@ -225,8 +225,12 @@ func (r *rollout) pasts() (pasts [][]int, err error) {
 		}
 	}
 	if !slices.ContainsFunc(pasts, func(past []int) bool { return past != nil }) {
-		return nil, fmt.Errorf("the model needs %d fields in a row, %v apart, and %s has none",
-			r.layout.History, r.layout.Step, r.Input.File)
+		lack := r.Input.File + " has none"
+		if len(r.Input.Options.Select) > 0 {
+			lack = "the selection has none: select the times before a start too"
+		}
+		return nil, fmt.Errorf("the model needs %d fields in a row, %v apart, and %s",
+			r.layout.History, r.layout.Step, lack)
 	}
 	return pasts, nil
 }
