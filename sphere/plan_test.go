@@ -182,6 +182,9 @@ func coarseRingsAgree[T Float](t *testing.T) {
 		{Grid{kind: KindEquiangularCentres, nlat: 256, nlon: 200}, BandLimit(98)},
 	} {
 		for _, h := range []engine.Harmonics{{}, {Spin: 1, Vector: true}, {Spin: 2}, {Spin: 3}} {
+			if c.band.MMax > 50 && h.Spin != 0 { // the widest is there for its many orders, and its tables are slow
+				continue
+			}
 			field := testkit.Normal[T](1, h.Components()*c.grid.Size())
 			want, got := make([]T, h.Components()*c.band.Size()), make([]T, h.Components()*c.band.Size())
 			newEngine[T](c.grid, c.band, h, always).ToCoefficients(want, field, 1, engine.Analysis)

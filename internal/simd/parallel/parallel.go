@@ -188,6 +188,7 @@ func poll(ready func() bool) bool {
 				return true
 			}
 		}
+		yieldCore()
 	}
 	return false
 }
