@@ -27,7 +27,10 @@ func difference(name, then, now string) error {
 	return fmt.Errorf("its %s is %s, not %s", name, inWords(then), inWords(now))
 }
 
-var punctuation = strings.NewReplacer("} {", ", ", "},{", ", ", "],[", "; ", "[", "", "]", "", "{", "", "}", "", `"`, "", ":", " ", ",", ", ")
+var punctuation = strings.NewReplacer(
+	"} {", ", ", "},{", ", ", "],[", "; ",
+	"[", "", "]", "", "{", "", "}", "", `"`, "", ":", " ", ",", ", ",
+)
 
 // inWords drops the punctuation of a stored list.
 func inWords(stored string) string {

@@ -59,7 +59,7 @@ func (r *stackRun) take(batch train.Batch) error {
 	misses, err := r.stacks.learn(r.points, r.labels, batch.Indices, r.rates[batch.Step])
 	r.done++
 	r.epochMisses += misses
-	r.epochSamples = r.epochSamples + float64(len(batch.Indices))
+	r.epochSamples += float64(len(batch.Indices))
 	progress := train.Progress{
 		Batch:     batch,
 		Rate:      r.rates[batch.Step],

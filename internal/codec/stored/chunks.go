@@ -77,8 +77,8 @@ func EachBox(axes []Axis, first int64, count int, visit func(at int, start, leng
 			if whole {
 				lengths[i] = min(axis.Len-start[i], (count-at)/box)
 			}
-			place = place / int64(axis.Len)
-			box = box * lengths[i]
+			place /= int64(axis.Len)
+			box *= lengths[i]
 			whole = whole && lengths[i] == axis.Len
 		}
 		if err := visit(at, start, lengths); err != nil {

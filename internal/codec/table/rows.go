@@ -136,7 +136,7 @@ func (f *feed) nextRecord(records *csv.Reader) (cells []string, line int, err er
 	f.record, f.mostLines, records.LazyQuotes = f.record[:0], mostLinesInRecord, false
 	cells, err = records.Read()
 	if errors.Is(err, csv.ErrQuote) || errors.Is(err, csv.ErrBareQuote) {
-		f.lines = f.lines - bytes.Count(f.record, newline)
+		f.lines -= bytes.Count(f.record, newline)
 		f.again = slices.Concat(f.record, f.again)
 		f.record, f.mostLines, records.LazyQuotes = f.record[:0], 1, true
 		cells, err = records.Read()
