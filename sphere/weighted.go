@@ -176,8 +176,8 @@ func (n *normalSystem[T]) fitField(coeffs, field []T) (report FitReport) {
 	n.engine.ToFields(n.values, coeffs, 1, engine.Synthesis)
 	var missed, whole float64
 	for i, w := range n.atPoints.weights {
-		missed += float64(w*(known[i]-n.values[i])*(known[i]-n.values[i]))
-		whole += float64(w*known[i]*known[i])
+		missed += float64(w * (known[i] - n.values[i]) * (known[i] - n.values[i]))
+		whole += float64(w * known[i] * known[i])
 	}
 	report.Residual = math.Sqrt(missed / whole)
 	for i := range coeffs {

@@ -124,7 +124,7 @@ func parseAngle(cell string) (number, bool) {
 	for i, part := range parts[3:5] {
 		if part != "" {
 			fraction, valid := parseNumber(part)
-			n.value += math.Copysign(fraction.value, n.value)/math.Pow(60, float64(i+1))
+			n.value += math.Copysign(fraction.value, n.value) / math.Pow(60, float64(i+1))
 			ok = ok && valid
 		}
 	}
