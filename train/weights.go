@@ -15,7 +15,7 @@ import (
 )
 
 // FormatVersion is that of the files that this release writes. It opens all earlier ones.
-// docs/checkpoints.md has the format.
+// The documentation of package job has the format.
 const FormatVersion = 3
 
 const (

@@ -1,5 +1,3 @@
-// Package engine computes the sums of spherical harmonic transforms. Package sphere checks their arguments,
-// and the CPU back end also calls them with layouts of its own.
 package engine
 
 import (

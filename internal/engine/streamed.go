@@ -13,7 +13,7 @@ import (
 // streamed is the engine for large or lone fields. It gives each lane a ring
 // pair of its own and runs the Legendre recurrence as it goes, so its memory
 // grows as L² only. It computes in float64, since the recurrence would lose too
-// much in float32. docs/internals.md shows the layouts.
+// much in float32.
 type streamed[T kernel.Float] struct {
 	Harmonics
 	kernels  *kernel.Set[float64]

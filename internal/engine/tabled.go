@@ -12,7 +12,6 @@ import (
 
 // tabled is the engine for batches. It gives each lane of a vector an item of its own, so the Legendre
 // step is a matrix product with a stored table. A packet is then a complex number for each item.
-// docs/internals.md shows the layouts.
 type tabled[T kernel.Float] struct {
 	Harmonics
 	kernels *kernel.Set[T]

@@ -1,11 +1,3 @@
-// Package ir has every op as plain data: a kind with attributes, on a Gorgonia graph. It knows no back end.
-//
-// A kind is a primitive, or has a decomposition into other kinds. A back end must run the primitives, and may
-// run any other kind. [Lower] decomposes those that it declines. Each primitive's gradient is made of primitives,
-// so whatever can be decomposed can be differentiated any number of times.
-//
-// The functions that build graphs fail by [Failf], which [Catch] turns into an error. So a formula can be
-// written as one expression.
 package ir
 
 import (

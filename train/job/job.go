@@ -1,5 +1,3 @@
-// Package job trains one family of models on one task, in a folder, and uses the result. It is what sphaera train,
-// predict and evaluate run. docs/training.md describes those, and docs/checkpoints.md the folder.
 package job
 
 import (

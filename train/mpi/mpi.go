@@ -2,6 +2,17 @@
 //
 // It calls Open MPI if the program is built with -tags mpi, which needs cgo and Debian's
 // libopenmpi-dev. Without the tag it needs nothing, and runs a single process. See docs/clusters.md.
+//
+// Shares differ by at most one sample, and are weighted by their size. A rank that gets none runs on one sample, which
+// counts for nothing. One rank's error or signal reaches all within the step.
+//
+// On paper, a step on n ranks takes
+//
+//	T = c·B/n + 2·(n−1)/n · S/β + 4·log₂(n)·α,
+//
+// for a batch of B samples that cost c each, S bytes of gradients, a bandwidth β and a latency α. The 4 is a
+// reduce-scatter, an all-gather and two small exchanges that keep the ranks in step. Each batch norm adds 6 to it.
+// Small shares also use the vector kernels less well, which this leaves out.
 package mpi
 
 import (

@@ -1,9 +1,3 @@
-// Package cpu is the back end that runs on the host's own cores.
-//
-// Its machine stands in for Gorgonia's TapeMachine, whose compiler takes quadratic time and which cannot fuse ops.
-// Chains of elementwise ops and reductions become single steps of package fused, the other ops run on the kernels of
-// package native, and a reshape costs nothing. An inner value has its memory from the step that makes it to the last
-// one that reads it, and has its channels last if all those can work with that.
 package cpu
 
 import (

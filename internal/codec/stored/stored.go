@@ -1,4 +1,9 @@
 // Package stored describes the arrays in a file, whatever its format.
+//
+// A format is a package beside this one that gives a [Format], and one entry in dataset/formats.go. It says how to know
+// a file, lists the variables with their axes and attributes, and may also write them. All meaning, from CF or from
+// names, is worked out below package dataset. A chunked format only unpacks one chunk, and [Variable.ReadInChunks] does
+// the rest.
 package stored
 
 import (

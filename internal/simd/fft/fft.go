@@ -1,4 +1,7 @@
 // Package fft transforms one complex sequence in each lane of a vector.
+//
+// A length runs as Stockham passes for its factors 2, 3 and 5. What those leave is one matrix product if it is at most
+// 53. Other lengths use Bluestein's method.
 package fft
 
 import (

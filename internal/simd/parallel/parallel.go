@@ -2,6 +2,8 @@
 //
 // A caller always works on its own loop and workers only help, so nested and
 // concurrent calls cannot deadlock.
+//
+// There are GOMAXPROCS workers. Callers split their sums by size alone, so results do not depend on that number.
 package parallel
 
 import (

@@ -1,4 +1,6 @@
 // Package library loads the system's C libraries when they are first needed, without cgo.
+//
+// All their calls run on one thread. None of them is given a path that it could take for a network address.
 package library
 
 import (

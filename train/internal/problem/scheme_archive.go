@@ -12,7 +12,7 @@ import (
 	"github.com/sphaera/sphaera/train/score"
 )
 
-// The names of a scheme's tensors. docs/checkpoints.md describes them.
+// The names of a scheme's tensors. The documentation of package job describes them.
 const (
 	prefix        = "normalization."
 	inputPrefix   = prefix + "input."

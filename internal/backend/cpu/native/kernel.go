@@ -1,5 +1,3 @@
-// Package native has the CPU's hand-written kernels: those of the primitives that cannot be fused, and those of the
-// kinds that run far faster than their decompositions. Each is tested against its kind's decomposition.
 package native
 
 import (
