@@ -16,6 +16,9 @@ func (m *Map) Conservative(ctx context.Context, dst, field []float64) error {
 	}
 	a := averaging{Map: m, field: field}
 	a.low, a.high, a.masked = kernel.Extremes(field)
+	if m.columns != nil && a.masked {
+		return m.eachRing(ctx, func() func(int) { return a.separablyWithGaps(dst) })
+	}
 	if m.columns != nil {
 		return m.eachRing(ctx, func() func(int) { return a.separably(dst) })
 	}
@@ -31,6 +34,17 @@ type averaging struct {
 	field     []float64
 	low, high float64
 	masked    bool
+}
+
+// withinExtremes takes back what rounding has added to a mean.
+func (a *averaging) withinExtremes(mean float64) float64 {
+	if mean < a.low {
+		return a.low
+	}
+	if mean > a.high {
+		return a.high
+	}
+	return mean
 }
 
 // A total is a cell's integral, and its areas with valid and with missing values.
@@ -63,7 +77,7 @@ func (s *sums) finish(ring int, dst []float64) {
 	for k, t := range s.totals[:len(dst)] {
 		dst[k] = math.NaN()
 		if s.isValid(ring, t.covered, t.missing) {
-			dst[k] = min(max(t.integral/t.covered, s.low), s.high) // which only rounding could leave
+			dst[k] = s.withinExtremes(t.integral / t.covered)
 		}
 	}
 	clear(s.totals)
@@ -80,26 +94,44 @@ func (m *Map) overlapsOfColumns() []overlap {
 	return columns
 }
 
+// separably is for a field without gaps, which covers every cell whole.
 func (a averaging) separably(dst []float64) func(ring int) {
-	k, s, width := kernel.Active[float64](), a.newSums(), a.source.NLon()
+	k := kernel.Active[float64]()
+	integrals, widths := make([]float64, a.source.NLon()), make([]float64, a.target.NLon())
+	for _, o := range a.columns {
+		widths[o.column] += o.area
+	}
+	return func(ring int) {
+		clear(integrals)
+		height := 0.0
+		a.eachStrip(ring, func(zone int, top, bottom float64) {
+			k.AddScaled(integrals, integrals, a.field[a.from.rings[zone].Start:][:len(integrals)], bottom-top)
+			height += bottom - top
+		})
+		means := dst[a.to.rings[ring].Start:][:len(widths)]
+		clear(means)
+		for _, o := range a.columns {
+			means[o.column] += o.area * integrals[o.source]
+		}
+		for column, width := range widths {
+			means[column] = a.withinExtremes(means[column] / (width * height))
+		}
+	}
+}
+
+func (a averaging) separablyWithGaps(dst []float64) func(ring int) {
+	s, width := a.newSums(), a.source.NLon()
 	integrals, covered := make([]float64, width), make([]float64, width)
 	return func(ring int) {
 		clear(integrals)
 		clear(covered)
-		// Without a mask, all columns are covered alike.
-		var height, coveredInAll float64
+		height := 0.0
 		a.eachStrip(ring, func(zone int, top, bottom float64) {
-			values := a.field[a.from.rings[zone].Start:][:width]
+			addValid(integrals, covered, a.field[a.from.rings[zone].Start:][:width], bottom-top)
 			height += bottom - top
-			if a.masked {
-				addValid(integrals, covered, values, bottom-top)
-			} else {
-				k.AddScaled(integrals, integrals, values, bottom-top)
-				coveredInAll = height
-			}
 		})
 		for _, o := range a.columns {
-			t, valid := &s.totals[o.column], covered[o.source]+coveredInAll
+			t, valid := &s.totals[o.column], covered[o.source]
 			t.integral += o.area * integrals[o.source]
 			t.covered += o.area * valid
 			t.missing += o.area * (height - valid)

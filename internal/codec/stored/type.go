@@ -87,6 +87,12 @@ func (t Type) Append(raw []byte, values []float64) []byte {
 		}
 		return raw
 	}
+	if t.Size == 4 && !t.Integer() && t.BigEndian { // NetCDF's float, which is most of the rest
+		for _, v := range values {
+			raw = binary.BigEndian.AppendUint32(raw, math.Float32bits(float32(v)))
+		}
+		return raw
+	}
 	for _, v := range values {
 		var all uint64
 		switch {
