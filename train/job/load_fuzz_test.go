@@ -3,6 +3,7 @@ package job
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,6 +18,11 @@ func FuzzStoredTexts(f *testing.F) {
 	keys := slices.Sorted(maps.Keys(stored.Texts))
 	for i, key := range keys {
 		f.Add(uint8(i), stored.Texts[key])
+	}
+	for _, grid := range []string{`"grid":"none","nlat":7,"nlon":12`, `"grid":"","nlat":0,"nlon":0`} {
+		config := strings.Replace(stored.Texts[configKey], `"grid":"equiangular-poles","nlat":7,"nlon":12`, grid, 1)
+		require.NotEqual(f, stored.Texts[configKey], config)
+		f.Add(uint8(slices.Index(keys, configKey)), config)
 	}
 	f.Fuzz(func(t *testing.T, which uint8, text string) {
 		changed := train.Archive{Tensors: stored.Tensors, Texts: maps.Clone(stored.Texts)}

@@ -43,6 +43,9 @@ func (p *Prepared) recordFiles(l Layout) fileRecord {
 // assumedFiles stands in for a record that a run lacks.
 func (s *Scheme) assumedFiles() (fileRecord, error) {
 	l := s.layout
+	if err := l.Grid.Validate(); err != nil {
+		return fileRecord{}, fmt.Errorf("the run records no grid for its fields: %w", err)
+	}
 	p, known := uprightPlacement(l.Grid, 0, false), true
 	if l.OnGrid() && l.Points != pointsOf(nil) {
 		p, known = placementAt(l.Grid, l.Points)

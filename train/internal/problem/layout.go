@@ -167,6 +167,8 @@ func (l Layout) Validate() error {
 		return fmt.Errorf("a model cannot give %q", l.Gives)
 	case l.Band.Validate() != nil || l.Band.LMax > maxBandLimit:
 		return fmt.Errorf("the band limit must be from 1 to %d, got %d", maxBandLimit, l.Band.LMax)
+	case l.Grid != sphere.Grid{} && l.Grid.Validate() != nil:
+		return l.Grid.Validate()
 	case l.OnGrid() && l.Grid.CheckBand(l.Band) != nil:
 		return l.Grid.CheckBand(l.Band)
 	case len(l.Inputs) == 0 || (l.Gives == Class) != (len(l.Outputs) == 0) || l.Alike && !l.startsWithInputs():

@@ -71,11 +71,16 @@ func (p placement) sameAs(other placement) bool {
 func (p placement) onEarth() (points []vector) {
 	for _, ring := range p.grid.Rings() {
 		for k := range ring.Points {
-			own := vectorAt(ring.Colatitude, ring.Longitude+2*math.Pi*float64(k)/float64(ring.Points))
-			points = append(points, vector{own.dot(p.axes[0]), own.dot(p.axes[1]), own.dot(p.axes[2])})
+			points = append(points, p.directionOf(ring, k))
 		}
 	}
 	return points
+}
+
+// directionOf returns the direction on the earth of a ring's point k.
+func (p placement) directionOf(ring sphere.Ring, k int) vector {
+	own := vectorAt(ring.Colatitude, ring.Longitude+2*math.Pi*float64(k)/float64(ring.Points))
+	return vector{own.dot(p.axes[0]), own.dot(p.axes[1]), own.dot(p.axes[2])}
 }
 
 func (p placement) placeOf(onEarth vector) interpolate.Place {
@@ -119,8 +124,9 @@ func (p placement) moverTo(to placement) mover {
 // orientation is [dataset.Fields.Orientation], for a grid whose poles are the earth's.
 func (p placement) orientation() (longitude float64, upsideDown bool) {
 	const decimals = 1e9
-	first := p.onEarth()[p.grid.Rings()[p.grid.NLat()/2].Start]
-	turn := math.Atan2(first[1], first[0]) - p.grid.Rings()[p.grid.NLat()/2].Longitude
+	middle := p.grid.Rings()[p.grid.NLat()/2]
+	first := p.directionOf(middle, 0)
+	turn := math.Atan2(first[1], first[0]) - middle.Longitude
 	return math.Round(turn/degree*decimals)/decimals + 0, p.axes[2][2] < 0
 }
 
