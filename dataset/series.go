@@ -92,8 +92,7 @@ func (s *series) fields(files *shelf, among int) (*Fields, error) {
 		f.readFrom(func(dst []float64, index int) error { return s.read(files, dst, owners[index]) })
 	}
 	if lacking := among - len(s.pieces); lacking > 0 {
-		f.stack.Notes = append(slices.Clip(f.stack.Notes),
-			fmt.Sprintf("which %d more of the files do not have", lacking))
+		f.stack.Notes = append(slices.Clip(f.stack.Notes), fmt.Sprintf("absent from %d of %d files", lacking, among))
 	}
 	return f, nil
 }

@@ -106,3 +106,12 @@ func TestShortIntervalsPairByTheirTimesAndAreSelectedByTheirBounds(t *testing.T)
 	require.NoError(t, err)
 	require.Equal(t, []int{0}, places, "intervals that overlap go by their times")
 }
+
+func TestDrawnMembersDoNotKeepTheNumberOfTheirStart(t *testing.T) {
+	s := &Stack{
+		Axes:   []Axis{numbers("time", Time, since, 0, 6)},
+		Others: []Coordinate{{Axis: numbers("number", Member, "", 0)}, {Axis: numbers("level", Level, "hPa", 850)}},
+	}
+	s.AddMembers(3)
+	require.Equal(t, map[string]float64{"member": 2, "time": 6, "level": 850}, valuesAt(s, 5))
+}

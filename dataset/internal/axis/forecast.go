@@ -197,7 +197,11 @@ func (s *Stack) addLeads(t Stamps, others ...int) []int {
 }
 
 // AddMembers puts an axis of an ensemble's members before the others.
+// The single member that the start was, such as ERA5's number 0, would be a wrong label for them.
 func (s *Stack) AddMembers(count int) {
+	s.Others = slices.DeleteFunc(slices.Clone(s.Others), func(c Coordinate) bool {
+		return c.Role == Member && len(c.Along) == 0
+	})
 	members := Counting("member", count)
 	members.Role, members.Attributes = Member, stored.Texts("standard_name", "realization")
 	s.prepend(members)
