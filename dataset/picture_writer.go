@@ -49,20 +49,20 @@ type pictureSink struct {
 
 // createPictures gives the mirror a sink of them, for fields that lie in a layout. Without a grid, they lie as their
 // source does.
-func (m *Mirror) createPictures(path string, onto geometry.Layout, results []result) error {
+func (rw *ResultWriter) createPictures(path string, onto geometry.Layout, results []result) error {
 	s, err := newPictureSink(onto, results)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	m.sink = s
-	for i := range m.variables {
-		m.variables[i].layout = &s.layout
+	rw.sink = s
+	for i := range rw.variables {
+		rw.variables[i].layout = &s.layout
 	}
 	if namesPNG(path) && len(s.sizes) > 1 {
 		return fmt.Errorf("cannot write %d pictures to %s: name a folder, without an ending", len(s.sizes), path)
 	}
 	if namesPNG(path) {
-		return m.createPicture(path, s, results[0].from)
+		return rw.createPicture(path, s, results[0].from)
 	}
 	names, err := pictureNames(path, results[0].from, len(s.sizes))
 	if err != nil {
@@ -70,12 +70,12 @@ func (m *Mirror) createPictures(path string, onto geometry.Layout, results []res
 	}
 	folder, err := album.CreateFolder(path, names)
 	if err == nil {
-		m.file, s.write = folder, folder.Write
+		rw.file, s.write = folder, folder.Write
 	}
 	return err
 }
 
-func (m *Mirror) createPicture(path string, s *pictureSink, from *Fields) error {
+func (rw *ResultWriter) createPicture(path string, s *pictureSink, from *Fields) error {
 	if from.ArePictures() {
 		if err := outputs.CheckDistinct([]string{path}, []string{from.entries()[0].Path}); err != nil {
 			return err
@@ -83,7 +83,7 @@ func (m *Mirror) createPicture(path string, s *pictureSink, from *Fields) error 
 	}
 	file, err := atomicfile.Create(path)
 	if err == nil {
-		m.file, s.write = file, func(_ int, fill func(io.Writer) error) error { return fill(file) }
+		rw.file, s.write = file, func(_ int, fill func(io.Writer) error) error { return fill(file) }
 	}
 	return err
 }

@@ -123,15 +123,15 @@ func (p *Polarization) CreateCoefficients(path string, band sphere.Band) (*Write
 
 // writeStokes synthesises one field of the variables q and u from E and B, like those of [Polarization.Analyze], in the
 // convention that u has.
-func (m *Mirror) writeStokes(q, u, index int, coeffs []float64, band sphere.Band) error {
-	return m.synthesize([]int{q, u}, index, coeffs, band, func(l *geometry.Layout, both, coeffs []float64) error {
-		plan, err := m.plans.stokes(l.Grid, band)
+func (rw *ResultWriter) writeStokes(q, u, index int, coeffs []float64, band sphere.Band) error {
+	return rw.synthesize([]int{q, u}, index, coeffs, band, func(l *geometry.Layout, both, coeffs []float64) error {
+		plan, err := rw.plans.stokes(l.Grid, band)
 		if err != nil {
 			return err
 		}
 		l.MirrorPart(coeffs, 1)
 		_, err = plan.Synthesize(both, coeffs)
-		signOfU(m.variables[u].stack.Attributes, l, both)
+		signOfU(rw.variables[u].stack.Attributes, l, both)
 		return err
 	})
 }

@@ -109,7 +109,7 @@ type regridding struct {
 	variables   []*Fields
 	target      sphere.Grid
 	targetFrame remap.Frame
-	out         *Mirror
+	out         *ResultWriter
 	// pixels is set if the new grid is that of a picture, whose columns lie half a step off longitude 0.
 	pixels *geometry.Layout
 

@@ -76,7 +76,7 @@ type Results struct {
 //   - .csv, for a source that is one table, has the source's rows.
 //   - .png is a panorama of classes, or of colours if the source is one. It has the size of the source's picture.
 //     Several go to a folder, whose name has no ending, under their stems.
-func (f *Fields) CreateResults(path string, r Results) (*Mirror, error) {
+func (f *Fields) CreateResults(path string, r Results) (*ResultWriter, error) {
 	if f.orEmpty().read == nil || len(r.Variables) == 0 {
 		return nil, errors.New("dataset: a file of results needs Fields from Open, and a variable")
 	}
@@ -101,7 +101,7 @@ func (f *Fields) CreateResults(path string, r Results) (*Mirror, error) {
 		}
 		results = append(results, result{stack: s, from: f, classes: v.Classes, atOwnSize: true})
 	}
-	return newMirror(path, orientation{r.Grid, r.Longitude, r.UpsideDown}, results, stamps)
+	return newResultWriter(path, orientation{r.Grid, r.Longitude, r.UpsideDown}, results, stamps)
 }
 
 // stackOf labels a result. In a format without names all results need one shape.
@@ -141,7 +141,7 @@ func levelsOf(v Variable) []axis.Axis {
 // CreateOn starts a file with a variable for each of the fields, which keeps their name, units, axes and attributes,
 // and lies on another grid. The zero Grid stands for their own, in the order of their files. In NetCDF the variables
 // may differ in their axes and in their own grids. The formats are those of [Fields.CreateResults].
-func CreateOn(path string, grid sphere.Grid, fields ...*Fields) (*Mirror, error) {
+func CreateOn(path string, grid sphere.Grid, fields ...*Fields) (*ResultWriter, error) {
 	if len(fields) == 0 || slices.ContainsFunc(fields, func(f *Fields) bool { return f.orEmpty().read == nil }) {
 		return nil, errors.New("dataset: CreateOn needs Fields from Open")
 	}
@@ -164,7 +164,7 @@ func CreateOn(path string, grid sphere.Grid, fields ...*Fields) (*Mirror, error)
 		}
 		results = append(results, r)
 	}
-	return newMirror(path, orientation{grid: grid}, results, axis.Stamps{})
+	return newResultWriter(path, orientation{grid: grid}, results, axis.Stamps{})
 }
 
 // A result is a variable that is to be written, with the fields whose points it has unless it gets a new grid.

@@ -176,20 +176,20 @@ func withQuantities(s axis.Stack, name string, quantities ...string) axis.Stack 
 
 // WriteVector synthesises one field of the variables u and v from a vorticity and a divergence,
 // like those of [Vectors.Analyze].
-func (m *Mirror) WriteVector(u, v, index int, coeffs []float64, band sphere.Band) error {
-	return m.synthesize([]int{u, v}, index, coeffs, band, func(l *geometry.Layout, both, coeffs []float64) error {
-		plan, err := m.plans.vector(l.Grid, band)
+func (rw *ResultWriter) WriteVector(u, v, index int, coeffs []float64, band sphere.Band) error {
+	return rw.synthesize([]int{u, v}, index, coeffs, band, func(l *geometry.Layout, both, coeffs []float64) error {
+		plan, err := rw.plans.vector(l.Grid, band)
 		if err != nil {
 			return err
 		}
 		l.MirrorPart(coeffs, 0)
 		_, err = plan.Synthesize(both, coeffs)
 		l.MirrorPart(both, 1)
-		if followsEarth(m.variables[u].stack, l) {
-			if m.compassOf != l {
-				m.compass, m.compassOf = l.Compass(), l
+		if followsEarth(rw.variables[u].stack, l) {
+			if rw.compassOf != l {
+				rw.compass, rw.compassOf = l.Compass(), l
 			}
-			m.compass.ToEarth(both)
+			rw.compass.ToEarth(both)
 		}
 		return err
 	})

@@ -106,9 +106,9 @@ func MaxPool2D(x *gorgonia.Node, w Window) (*gorgonia.Node, error) {
 	return unary("MaxPool2D", x, func(x term) term {
 		down, across := w.forPooling(x)
 		windows := x.WindowsOr(math.Inf(-1), down, across)
-		kept, places := windows.Kept([]int{2}), windows.Dim(2)
+		reduced, places := windows.ReducedShape([]int{2}), windows.Dim(2)
 		earliness := x.Tabulate(places, func(i int) float64 { return float64(places - i) }).Along(2, 5)
-		ranks := earliness.Keep(windows.Equal(windows.Detach().MaxTo(kept)))
-		return windows.Keep(ranks.Equal(ranks.MaxTo(kept))).SumOver(2)
+		ranks := earliness.Keep(windows.Equal(windows.Detach().MaxTo(reduced)))
+		return windows.Keep(ranks.Equal(ranks.MaxTo(reduced))).SumOver(2)
 	})
 }

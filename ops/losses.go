@@ -122,7 +122,7 @@ func (w Weighting) CRPS(ensemble, target *gorgonia.Node, fair bool) (*gorgonia.N
 			ir.Failf("needs an ensemble (batch, members, ...) and a target (batch, ...), got %v and %v",
 				ensemble.Shape(), target.Shape())
 		}
-		members, kept := float64(ensemble.Dim(1)), ensemble.Kept([]int{1})
+		members, reduced := float64(ensemble.Dim(1)), ensemble.ReducedShape([]int{1})
 		pairs := members * members
 		if fair {
 			pairs -= members
@@ -131,9 +131,9 @@ func (w Weighting) CRPS(ensemble, target *gorgonia.Node, fair bool) (*gorgonia.N
 			ir.Failf("needs two members or more to be fair, got %v", ensemble.Shape())
 		}
 		// Σ_ij |x_i − x_j| = 2·Σ_i x_i·(members below x_i − members above it), which needs no array of all pairs.
-		misses := all.withAxis(1, ensemble.Dims()).masked(ensemble.Sub(target.Reshape(kept...)))
+		misses := all.withAxis(1, ensemble.Dims()).masked(ensemble.Sub(target.Reshape(reduced...)))
 		terms := misses.Abs().Scale(1 / members).
 			Sub(misses.Mul(ir.New(ir.Standings{}, misses.Shape(), misses)).Scale(1 / pairs))
-		return all.mean(terms.SumTo(kept).Reshape(target.Shape()...))
+		return all.mean(terms.SumTo(reduced).Reshape(target.Shape()...))
 	})
 }

@@ -15,9 +15,11 @@ type Over struct {
 }
 
 // reduction adds an op whose function reduces x to the shape that keeps the axes.
-func reduction(op string, x *gorgonia.Node, over Over, reduce func(x term, kept []int) term) (*gorgonia.Node, error) {
+func reduction(
+	op string, x *gorgonia.Node, over Over, reduce func(x term, reduced []int) term,
+) (*gorgonia.Node, error) {
 	return unary(op, x, func(x term) term {
-		result := reduce(x, x.Kept(over.Axes))
+		result := reduce(x, x.ReducedShape(over.Axes))
 		if over.Keep {
 			return result
 		}
@@ -50,24 +52,24 @@ func MaxOver(x *gorgonia.Node, over Over) (*gorgonia.Node, error) {
 
 // MinOver is [MaxOver] for the smallest value.
 func MinOver(x *gorgonia.Node, over Over) (*gorgonia.Node, error) {
-	return reduction("Min", x, over, func(x term, kept []int) term { return x.Scale(-1).MaxTo(kept).Scale(-1) })
+	return reduction("Min", x, over, func(x term, reduced []int) term { return x.Scale(-1).MaxTo(reduced).Scale(-1) })
 }
 
 // VarianceOver returns Σ (x − mean)² / (n − correction). NumPy's default correction is 0, and PyTorch's is 1.
 func VarianceOver(x *gorgonia.Node, over Over, correction int) (*gorgonia.Node, error) {
-	return reduction("Variance", x, over, func(x term, kept []int) term {
-		count := x.Size() / product(kept)
+	return reduction("Variance", x, over, func(x term, reduced []int) term {
+		count := x.Size() / product(reduced)
 		if correction < 0 || correction >= count {
 			ir.Failf("needs a correction from 0 to below its %d values, got %d", count, correction)
 		}
-		return x.Sub(x.MeanTo(kept)).Square().SumTo(kept).Div(x.Number(float64(count - correction)))
+		return x.Sub(x.MeanTo(reduced)).Square().SumTo(reduced).Div(x.Number(float64(count - correction)))
 	})
 }
 
 // LogSumExpOver returns ln Σ eˣ, and does not overflow.
 func LogSumExpOver(x *gorgonia.Node, over Over) (*gorgonia.Node, error) {
-	return reduction("LogSumExp", x, over, func(x term, kept []int) term {
-		lowered, largest := x.Lowered(kept)
-		return lowered.Exp().SumTo(kept).Log().Add(largest)
+	return reduction("LogSumExp", x, over, func(x term, reduced []int) term {
+		lowered, largest := x.Lowered(reduced)
+		return lowered.Exp().SumTo(reduced).Log().Add(largest)
 	})
 }

@@ -17,13 +17,13 @@ func SoftmaxOver(x *gorgonia.Node, axes ...int) (*gorgonia.Node, error) {
 		if len(axes) == 1 && x.Axis(axes[0]) == x.Dims()-1 {
 			return ir.Must(Softmax(x.Node))
 		}
-		return x.SoftmaxTo(x.Kept(axes))
+		return x.SoftmaxTo(x.ReducedShape(axes))
 	})
 }
 
 // LogSoftmaxOver returns the logarithm of [SoftmaxOver], and keeps its digits where that is tiny.
 func LogSoftmaxOver(x *gorgonia.Node, axes ...int) (*gorgonia.Node, error) {
-	return unary("LogSoftmax", x, func(x term) term { return x.LogSoftmaxTo(x.Kept(axes)) })
+	return unary("LogSoftmax", x, func(x term) term { return x.LogSoftmaxTo(x.ReducedShape(axes)) })
 }
 
 // SphereSoftmax normalises each field of x (..., NLat, NLon) over all its points.

@@ -33,7 +33,7 @@ type commands struct {
 	Score     scoreCommand     `cmd:"" help:"Judge any file of forecasts against the truth, in the same way."`
 	Compare   compareCommand   `cmd:"" help:"Train every model on your own fields or on the embedded data, and print a table."`
 	Simulate  simulateCommand  `cmd:"" help:"Solve the shallow-water equations, and write the flows as NetCDF."`
-	Heads     headsCommand     `cmd:"" help:"Test the theory of heads as an ensemble, or describe a trained model's heads."`
+	Heads     headsCommand     `cmd:"" help:"Test the theory of attention heads as estimators, or describe a trained model's heads."`
 	Gradcheck gradcheckCommand `cmd:"" help:"Check the gradient of every op and layer against central differences."`
 
 	Analyze    analyzeCommand    `cmd:"" help:"Write the spherical harmonic coefficients of a file's fields."`

@@ -97,9 +97,9 @@ func (a Attention) weights(in []Term, q, k Term, from, to int) Term {
 }
 
 // weightsOf is a softmax that gives zeros where all the scores are −∞.
-func weightsOf(scores Term, kept []int) Term {
-	lowered, _ := scores.Lowered(kept)
+func weightsOf(scores Term, reduced []int) Term {
+	lowered, _ := scores.Lowered(reduced)
 	powers := lowered.Exp()
-	sums := powers.SumTo(kept)
+	sums := powers.SumTo(reduced)
 	return powers.Div(sums.Add(sums.Equal(sums.Number(0))))
 }

@@ -82,10 +82,10 @@ func (s Surprise) trace(a inputAxis) int {
 }
 
 func (s Surprise) decompose(in []Term, shape []int) Term {
-	scores, kept := in[0], in[0].Kept([]int{s.Axis})
-	chosen := scores.Count(scores.Dim(s.Axis)).Along(s.Axis, scores.Dims()).Equal(in[1].Reshape(kept...))
-	lowered, _ := scores.Lowered(kept)
-	return lowered.Exp().SumTo(kept).Log().Sub(lowered.Keep(chosen).SumTo(kept)).Reshape(shape...)
+	scores, reduced := in[0], in[0].ReducedShape([]int{s.Axis})
+	chosen := scores.Count(scores.Dim(s.Axis)).Along(s.Axis, scores.Dims()).Equal(in[1].Reshape(reduced...))
+	lowered, _ := scores.Lowered(reduced)
+	return lowered.Exp().SumTo(reduced).Log().Sub(lowered.Keep(chosen).SumTo(reduced)).Reshape(shape...)
 }
 
 // VarianceFloor is what the norms add to a variance before its root is taken, unless they are told otherwise.
@@ -119,12 +119,12 @@ type GroupNorm struct {
 }
 
 func (n GroupNorm) decompose(in []Term, shape []int) Term {
-	members, kept := shape[1]/n.Groups, []int{shape[0], n.Groups, 1, 1}
+	members, reduced := shape[1]/n.Groups, []int{shape[0], n.Groups, 1, 1}
 	grouped := in[0].Reshape(shape[0], n.Groups, members, size(shape[2:]))
-	mean := func(v Term) Term { return v.MeanTo(kept) }
+	mean := func(v Term) Term { return v.MeanTo(reduced) }
 	if n.Grid != (sphere.Grid{}) {
 		shares := grouped.AreaShares(n.Grid).Scale(1 / float64(members)).Reshape(n.Grid.Size())
-		mean = func(v Term) Term { return v.Mul(shares).SumTo(kept) }
+		mean = func(v Term) Term { return v.Mul(shares).SumTo(reduced) }
 	}
 	gain, bias := in[1].Reshape(n.Groups, members, 1), in[2].Reshape(n.Groups, members, 1)
 	centred := grouped.Sub(mean(grouped))

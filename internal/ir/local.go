@@ -67,7 +67,7 @@ func (a NeighbourhoodAttention) decompose(in []Term, shape []int) Term {
 		products := queries.Mul(split(k.neighbours(t)))
 		logAreas := q.Table(t.Weights, t.Period, t.Neighbours, 1, 1).Log()
 		scores := products.SumTo(products.ShapeWith(1, 1)).Add(logAreas)
-		weights := scores.SoftmaxTo(scores.Kept([]int{2}))
+		weights := scores.SoftmaxTo(scores.ReducedShape([]int{2}))
 		results = append(results, weights.Mul(split(v.neighbours(t))).SumOver(2).Reshape(ring.Points, v.Dim(1)))
 	}
 	return Concat(0, results...).Transposed(1, 0).Reshape(shape...)

@@ -4,8 +4,8 @@ import (
 	"slices"
 )
 
-// Kept returns x's shape with length 1 on the given axes, or on all if none is given.
-func (x Term) Kept(axes []int) []int {
+// ReducedShape returns x's shape with length 1 on the given axes, or on all if none is given.
+func (x Term) ReducedShape(axes []int) []int {
 	shape, seen := x.Shape(), map[int]bool{}
 	if len(axes) == 0 {
 		return slices.Repeat([]int{1}, len(shape))
@@ -19,9 +19,9 @@ func (x Term) Kept(axes []int) []int {
 	return shape
 }
 
-// Dropped is [Term.Kept] without those axes.
+// Dropped is [Term.ReducedShape] without those axes.
 func (x Term) Dropped(axes []int) (shape []int) {
-	for i, n := range x.Kept(axes) {
+	for i, n := range x.ReducedShape(axes) {
 		if len(axes) > 0 && !slices.ContainsFunc(axes, func(axis int) bool { return x.Axis(axis) == i }) {
 			shape = append(shape, n)
 		}
@@ -56,7 +56,7 @@ func (r Reduce) derive(_ int, p *Pass) Term {
 func (x Term) SumTo(shape []int) Term { return Reduce{}.of(x, shape) }
 
 // SumOver adds x up along some axes, and drops them.
-func (x Term) SumOver(axes ...int) Term { return x.SumTo(x.Kept(axes)).Shaped(x.Dropped(axes)) }
+func (x Term) SumOver(axes ...int) Term { return x.SumTo(x.ReducedShape(axes)).Shaped(x.Dropped(axes)) }
 
 // MeanTo is SumTo over the number of values in each sum.
 func (x Term) MeanTo(shape []int) Term {

@@ -25,8 +25,8 @@ func init() {
 		"elemUnaryOp": use.unary, "elemBinOp": use.binary, "linAlgBinOp": use.product, "tensordotOp": use.tensordot,
 		"minBetween": func(u use) term { return u.operand(0).Minimum(u.operand(1)) },
 		"maxBetween": func(u use) term { return u.operand(0).Maximum(u.operand(1)) },
-		"sumOp":      func(u use) term { return u.in[0].SumTo(u.in[0].Kept(field[[]int](u.node, "along"))) },
-		"maxOp":      func(u use) term { return u.in[0].MaxTo(u.in[0].Kept(field[[]int](u.node, "along"))) },
+		"sumOp":      func(u use) term { return u.in[0].SumTo(u.in[0].ReducedShape(field[[]int](u.node, "along"))) },
+		"maxOp":      func(u use) term { return u.in[0].MaxTo(u.in[0].ReducedShape(field[[]int](u.node, "along"))) },
 		"softmaxOp":  use.softmax,
 
 		"transposeOp": use.transposed, "concatOp": use.concatenated, "sliceOp": use.sliced, "repeatOp": use.repeated,
@@ -164,7 +164,7 @@ func (u use) oddNorm() (term, bool) {
 		return term{}, false
 	}
 	sizes := u.done[powers].Abs()
-	return sizes.SumTo(sizes.Kept(field[[]int](sum, "along"))).Power(1 / p), true
+	return sizes.SumTo(sizes.ReducedShape(field[[]int](sum, "along"))).Power(1 / p), true
 }
 
 func (u use) product() term {

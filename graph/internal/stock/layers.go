@@ -53,10 +53,10 @@ func (u use) maxPooled() term {
 			advice["avgPoolOp"])
 	}
 	windows := u.images().WindowsOr(math.Inf(-1), down, across)
-	return windows.MaxTo(windows.Kept([]int{2}))
+	return windows.MaxTo(windows.ReducedShape([]int{2}))
 }
 
-func (u use) averaged() term { return u.images().MeanTo(u.in[0].Kept([]int{2, 3})) }
+func (u use) averaged() term { return u.images().MeanTo(u.in[0].ReducedShape([]int{2, 3})) }
 
 func (u use) upsampled() term {
 	times := field[int](u.node, "stride") + 1
@@ -76,9 +76,9 @@ func (u use) dropped() term {
 }
 
 func (u use) standardized(x term, axes ...int) term {
-	kept := x.Kept(axes)
-	centred := x.Sub(x.MeanTo(kept))
-	return centred.Mul(centred.Square().MeanTo(kept).Shift(field[float64](u.node, "epsilon")).Power(-0.5)).
+	reduced := x.ReducedShape(axes)
+	centred := x.Sub(x.MeanTo(reduced))
+	return centred.Mul(centred.Square().MeanTo(reduced).Shift(field[float64](u.node, "epsilon")).Power(-0.5)).
 		Reshape(u.node.Shape()...)
 }
 

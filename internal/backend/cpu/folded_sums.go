@@ -21,7 +21,7 @@ func withFoldedSums(steps []*step) []*step {
 			}
 		}
 	}
-	var kept []*step
+	var remaining []*step
 	replaced := map[*array]*array{}
 	for _, s := range steps {
 		if s.isLoneSum() {
@@ -30,26 +30,26 @@ func withFoldedSums(steps []*step) []*step {
 				addend, term = term, addend
 			}
 			at := madeAt[term.array]
-			if readers[term.array] == 1 && madeAt[addend.array] < at && kept[at-1].canTakeOver(s, term) {
-				kept[at-1].takeOver(s, addend)
+			if readers[term.array] == 1 && madeAt[addend.array] < at && remaining[at-1].canTakeOver(s, term) {
+				remaining[at-1].takeOver(s, addend)
 				madeAt[s.outputs[0].array], replaced[term.array] = at, s.outputs[0].array
 				continue
 			}
 		}
-		kept = append(kept, s)
+		remaining = append(remaining, s)
 		for _, p := range s.outputs {
-			madeAt[p.array] = len(kept)
+			madeAt[p.array] = len(remaining)
 		}
 	}
 	// An op's gradient is still handed that op's result for its length, and the term no longer has any memory.
-	for _, s := range kept {
+	for _, s := range remaining {
 		for i, p := range s.inputs {
 			if sum := replaced[p.array]; sum != nil {
 				s.inputs[i].array = sum
 			}
 		}
 	}
-	return kept
+	return remaining
 }
 
 // isLoneSum reports whether the step only adds two whole arrays whose channels are last.

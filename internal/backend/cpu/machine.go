@@ -23,9 +23,9 @@ type Machine struct {
 	// leaves finds those that can be bound.
 	arrays map[*ir.Value]*array
 	leaves map[*gorgonia.Node]*array
-	// kernels has that of each op which is not fused. kept has what those leave for their gradients.
+	// kernels has that of each op which is not fused. saved has what those leave for their gradients.
 	kernels map[*ir.Value]*native.Kernel
-	kept    map[*ir.Value]*array
+	saved   map[*ir.Value]*array
 	// joints has the gradient ops that one step computes together, by the first of them.
 	joints  map[*ir.Value][]*ir.Value
 	results []place
@@ -42,8 +42,8 @@ type array struct {
 	offset int
 	// isLeaf says that its buffer is the caller's.
 	isLeaf bool
-	// isKept says that it is no node's result, but what an op leaves for its gradients.
-	isKept bool
+	// isSaved says that it is no node's result, but what an op leaves for its gradients.
+	isSaved bool
 	// channelsLast says that it does not lie in the order of its shape.
 	channelsLast bool
 }
@@ -87,7 +87,7 @@ func (b Backend) newMachine(p *ir.Program, o backend.Options) (m *Machine, err e
 func (b Backend) plan(p *ir.Program, o backend.Options) *Machine {
 	m := &Machine{
 		Backend: b, Options: o, arrays: map[*ir.Value]*array{}, leaves: map[*gorgonia.Node]*array{},
-		kernels: map[*ir.Value]*native.Kernel{}, kept: map[*ir.Value]*array{}, joints: map[*ir.Value][]*ir.Value{},
+		kernels: map[*ir.Value]*native.Kernel{}, saved: map[*ir.Value]*array{}, joints: map[*ir.Value][]*ir.Value{},
 	}
 	needed := slices.Clone(p.Results)
 	for _, u := range p.Updates {

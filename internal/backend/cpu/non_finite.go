@@ -17,7 +17,7 @@ func (m *Machine) FirstNonFinite() (op, leaf *ir.Value) {
 	_ = m.eachStep(func(s *step, arena []float64) error {
 		err := s.run(arena)
 		if err != nil || s.nodes == nil || !slices.ContainsFunc(s.outputs, func(p place) bool {
-			return !p.isKept && !p.in(arena).Finite()
+			return !p.isSaved && !p.in(arena).Finite()
 		}) {
 			return err
 		}

@@ -65,7 +65,7 @@ func (r *recomputer) repeat(s *step) {
 	again := &step{nodes: s.nodes, inputs: slices.Clone(s.inputs), newCompute: s.newCompute}
 	r.readCopies(again)
 	for _, p := range s.outputs {
-		r.copies[p.array] = &array{dtype: p.dtype, count: p.count, isKept: p.isKept}
+		r.copies[p.array] = &array{dtype: p.dtype, count: p.count, isSaved: p.isSaved}
 		again.outputs = append(again.outputs, whole(r.copies[p.array]))
 	}
 	r.steps = append(r.steps, again)

@@ -102,26 +102,27 @@ func (m *Machine) loneStep(v *ir.Value) *step {
 		return m.gradientStep(s, g)
 	}
 	s.outputs = []place{whole(m.arrayFor(v))}
-	kept := s.kernel.Kept
-	if kept != nil {
-		m.kept[v] = &array{dtype: v.Dtype, count: kept.Size, isKept: true}
-		s.outputs = append(s.outputs, whole(m.kept[v]))
+	saved := s.kernel.Saved
+	if saved != nil {
+		m.saved[v] = &array{dtype: v.Dtype, count: saved.Size, isSaved: true}
+		s.outputs = append(s.outputs, whole(m.saved[v]))
 	}
 	s.runBy(func(outputs, inputs []value.Buffer) error {
-		if kept != nil {
-			kept.Lend(outputs[1])
+		if saved != nil {
+			saved.Lend(outputs[1])
 		}
 		return s.kernel.Forward(outputs[0], inputs)
 	})
 	return s
 }
 
-// gradientStep makes what the op has kept its last input. A joint gradient has an output for each input, needed or not.
+// gradientStep makes what the op has saved its last input.
+// A joint gradient has an output for each input, needed or not.
 func (m *Machine) gradientStep(s *step, g ir.Gradient) *step {
 	v, k := s.nodes[0], s.kernel
 	s.inputs[g.Inputs].unread = !k.ReadsResult
-	if k.Kept != nil {
-		s.inputs = append(s.inputs, whole(m.kept[v.Forward()]))
+	if k.Saved != nil {
+		s.inputs = append(s.inputs, whole(m.saved[v.Forward()]))
 	}
 	if k.ExpectGradients != nil {
 		k.ExpectGradients()
@@ -139,8 +140,8 @@ func (m *Machine) gradientStep(s *step, g ir.Gradient) *step {
 		}
 	}
 	s.runBy(func(outputs, inputs []value.Buffer) error {
-		if k.Kept != nil {
-			k.Kept.Lend(inputs[len(v.Inputs)])
+		if k.Saved != nil {
+			k.Saved.Lend(inputs[len(v.Inputs)])
 		}
 		return run(outputs, inputs[:len(v.Inputs)])
 	})
@@ -155,8 +156,8 @@ func (s *step) runBy(run compute) {
 			if k.Sides != nil {
 				k.Sides.Input.ChannelsLast, k.Sides.Result.ChannelsLast = s.inputLast, s.resultLast
 			}
-			if k.Kept != nil {
-				defer k.Kept.Lend(value.Buffer{}) // an idle kernel must not hold on to the arena
+			if k.Saved != nil {
+				defer k.Saved.Lend(value.Buffer{}) // an idle kernel must not hold on to the arena
 			}
 			return run(outputs, inputs)
 		}

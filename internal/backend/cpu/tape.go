@@ -77,8 +77,8 @@ type jointResult struct {
 }
 
 func newKernelRunner(k *native.Kernel, op *ir.Op) *kernelRunner {
-	if k.Kept != nil {
-		k.Kept.Lend(value.NewBuffer(op.Dtype, k.Kept.Size))
+	if k.Saved != nil {
+		k.Saved.Lend(value.NewBuffer(op.Dtype, k.Saved.Size))
 	}
 	if k.ExpectGradients != nil {
 		k.ExpectGradients()

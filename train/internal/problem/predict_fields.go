@@ -64,7 +64,7 @@ func (s *Scheme) PredictFile(
 type fieldWriter struct {
 	*rollout
 	results dataset.Results
-	file    *dataset.Mirror
+	file    *dataset.ResultWriter
 	blank   []float64
 	// lost has the first step at which a member left the rails, for each start at which one did.
 	lost map[int]int

@@ -56,7 +56,7 @@ func attend[T sphere.Float](kind ir.Attention, shapes [][]int) definition[T] {
 		parallel.For(a.tasks(), func(i int) { a.do(i, in, visit) })
 	})
 	rows := a.batch * a.heads * a.queries
-	d.kept, d.products = []kept[T]{{&a.largest, rows}, {&a.inverses, rows}}, a.kernels
+	d.saved, d.products = []saved[T]{{&a.largest, rows}, {&a.inverses, rows}}, a.kernels
 	d.joint, d.constants, d.readsResult = a.backward, len(shapes)-kind.FirstMask(), true
 	return d
 }

@@ -17,7 +17,7 @@ type definition[T sphere.Float] struct {
 	// constants is the number of last inputs that joint leaves out.
 	constants       int
 	expectGradients func()
-	kept            []kept[T]
+	saved           []saved[T]
 	readsResult     bool
 	// products is the op's own set of vector kernels, which may be told to use bfloat16.
 	products *kernel.Set[T]
@@ -62,14 +62,14 @@ type foldedSum[T sphere.Float] struct {
 	addend []T
 }
 
-// kept asks for a slice to be pointed at so many values before each pass of an op.
+// saved asks for a slice to be pointed at so many values before each pass of an op.
 // The forward pass finds anything there.
-type kept[T sphere.Float] struct {
+type saved[T sphere.Float] struct {
 	slice *[]T
 	size  int
 }
 
-func keptMemory[T sphere.Float](all []kept[T]) *Kept {
+func savedMemory[T sphere.Float](all []saved[T]) *Saved {
 	if all == nil {
 		return nil
 	}
@@ -77,7 +77,7 @@ func keptMemory[T sphere.Float](all []kept[T]) *Kept {
 	for i, k := range all {
 		offsets = append(offsets, offsets[i]+scratch.Stride[T](k.size))
 	}
-	return &Kept{Size: offsets[len(all)], Lend: func(memory value.Buffer) {
+	return &Saved{Size: offsets[len(all)], Lend: func(memory value.Buffer) {
 		for i, k := range all {
 			*k.slice = nil
 			if memory.Len() > 0 {

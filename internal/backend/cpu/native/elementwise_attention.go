@@ -28,7 +28,7 @@ func elementwiseAttention[T sphere.Float](kind ir.ElementwiseAttention, shapes [
 	fields := a.heads * a.perHead
 	return definition[T]{
 		forward: a.forward, joint: a.backward,
-		kept: []kept[T]{
+		saved: []saved[T]{
 			{&a.w, a.heads * band.Size()}, {&a.weights, fields * grid.Size()}, {&a.patterns, fields * band.Size()},
 		},
 	}

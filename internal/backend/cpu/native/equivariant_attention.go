@@ -34,7 +34,7 @@ func equivariantAttention[T sphere.Float](shapes [][]int) definition[T] {
 	a.Sides = a.sides(a.in, a.out)
 	return definition[T]{
 		forward: a.forward, joint: a.backward, sides: a.Sides, sum: &a.sum,
-		kept: append(a.form.kept(), kept[T]{&a.pattern, rows * a.table.Rows}, kept[T]{&a.gains, rows * a.LMax}),
+		saved: append(a.form.saved(), saved[T]{&a.pattern, rows * a.table.Rows}, saved[T]{&a.gains, rows * a.LMax}),
 	}
 }
 
@@ -55,7 +55,7 @@ type equivariant[T sphere.Float] struct {
 
 // An equivariantForm does the work of one degree, before the softmax and after it.
 type equivariantForm[T sphere.Float] interface {
-	kept() []kept[T]
+	saved() []saved[T]
 	// correlate sets the degree's gains to its correlations, and mix makes the result from the true gains.
 	correlate(t *degreeTask[T], in [][]T)
 	mix(t *degreeTask[T], dst []T, in [][]T)

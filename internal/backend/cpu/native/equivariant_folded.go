@@ -36,8 +36,8 @@ func (a *equivariant[T]) foldingPays() bool {
 	return foldedPerEntry*entries+onHeads < projectedPerEntry*entries
 }
 
-func (a *folded[T]) kept() []kept[T] {
-	return []kept[T]{{&a.rows, a.rowsBelow(a.LMax) * a.in}, {&a.grams, a.LMax * a.batch * a.in * a.in}}
+func (a *folded[T]) saved() []saved[T] {
+	return []saved[T]{{&a.rows, a.rowsBelow(a.LMax) * a.in}, {&a.grams, a.LMax * a.batch * a.in * a.in}}
 }
 
 // inputRows returns a run of x, once correlate has seen it.

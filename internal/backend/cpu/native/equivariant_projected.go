@@ -13,12 +13,12 @@ type projected[T sphere.Float] struct {
 	qk, v []T
 }
 
-func (a *projected[T]) kept() []kept[T] {
+func (a *projected[T]) saved() []saved[T] {
 	size := a.rowsBelow(a.LMax) * a.in
-	return []kept[T]{{&a.qk, 2 * size}, {&a.v, size}}
+	return []saved[T]{{&a.qk, 2 * size}, {&a.v, size}}
 }
 
-func (a *projected[T]) saved(run degreeRun) (qk, v linalg.Matrix[T]) {
+func (a *projected[T]) savedOf(run degreeRun) (qk, v linalg.Matrix[T]) {
 	return a.within(a.qk, 2*a.in, run), a.within(a.v, a.in, run)
 }
 
@@ -32,7 +32,7 @@ func (a *projected[T]) correlate(t *degreeTask[T], in [][]T) {
 	linalg.Copy(a.kernels, toQK.ColRange(a.in, a.in), a.filter(in, ir.InputK, l).T())
 	for run := range t.runs {
 		rows := a.read(x, in[ir.InputX], &a.Input, run)
-		qk, v := a.saved(run)
+		qk, v := a.savedOf(run)
 		t.multiply(qk, rows, toQK, false)
 		t.multiply(v, rows, toV, false)
 		a.dotHeads(a.gains, sums, qk.ColRange(0, a.in), qk.ColRange(a.in, a.in), run,
@@ -46,7 +46,7 @@ func (a *projected[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
 	factors := t.values(a.in)
 	projection := t.pack(a.projection(in).T())
 	for run := range t.runs {
-		_, v := a.saved(run)
+		_, v := a.savedOf(run)
 		a.scaleHeads(mixed, v, a.gains, factors, run, orderWeights[T]{1, 1})
 		a.write(result, dst, &a.Result, run, func(rows linalg.Matrix[T]) {
 			t.multiply(rows, mixed.RowRange(0, run.rows()), projection, false)
@@ -62,7 +62,7 @@ func (a *projected[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	for run := range t.runs {
 		above := a.read(upstream, b.Upstream, &a.Result, run)
 		rows := mixed.RowRange(0, run.rows())
-		_, v := a.saved(run)
+		_, v := a.savedOf(run)
 		a.scaleHeads(rows, v, a.gains, byChannel, run, orderWeights[T]{1, 1})
 		t.multiply(filterAt(b.projections, run.l, a.out, a.in), above.T(), rows, run.first > 0)
 		t.multiply(rows, above, a.projection(b.Inputs), false)
@@ -78,7 +78,7 @@ func (a *projected[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[
 	factors := t.values(a.in)
 	for run := range t.runs {
 		rows := a.read(x, b.Inputs[ir.InputX], &a.Input, run)
-		qk, _ := a.saved(run)
+		qk, _ := a.savedOf(run)
 		through := func(input int, slope linalg.Matrix[T]) {
 			t.multiply(a.filter(b.dst, input, run.l), slope.T(), rows, run.first > 0)
 			t.multiply(dx.RowRange(0, run.rows()), slope, a.filter(b.Inputs, input, run.l), input != ir.InputV)

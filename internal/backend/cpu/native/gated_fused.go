@@ -101,7 +101,7 @@ func gated[T sphere.Float](g ir.GatedFilter, from, to []int) definition[T] {
 	}
 	return definition[T]{
 		sides: f.sides, forward: f.forward, joint: f.backward, expectGradients: func() { f.hasGradients = true },
-		kept: []kept[T]{{&f.products, f.batch * f.outer.rowsBelow(f.outer.LMax) * f.outer.columns}},
+		saved: []saved[T]{{&f.products, f.batch * f.outer.rowsBelow(f.outer.LMax) * f.outer.columns}},
 	}
 }
 
@@ -183,7 +183,7 @@ func (f *gatedFilter[T]) packFilters(w *workspace[T], in [][]T) (p packedFilters
 	return p
 }
 
-// productsOf returns what is kept of one degree of a unit, for a sample.
+// productsOf returns what is saved of one degree of a unit, for a sample.
 func (f *gatedFilter[T]) productsOf(sample int, u *gateUnit[T], l int) []T {
 	rows := f.outer.firstRows
 	return f.products[rows[f.outer.LMax]*(sample*f.outer.columns+u.outer.first)+rows[l]*u.outer.columns:]

@@ -70,7 +70,7 @@ func groupNorm[T sphere.Float](norm ir.GroupNorm, shape []int) definition[T] {
 	}
 	return definition[T]{
 		sides: n.Sides, forward: n.forward, joint: n.backward,
-		kept: []kept[T]{{&n.means, n.batch * n.channels}, {&n.inverses, n.batch * n.channels}},
+		saved: []saved[T]{{&n.means, n.batch * n.channels}, {&n.inverses, n.batch * n.channels}},
 	}
 }
 

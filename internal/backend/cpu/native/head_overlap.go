@@ -21,7 +21,7 @@ func headOverlap[T sphere.Float](shape []int) definition[T] {
 	size, scale := heads*d*width, 1/float64(groups*max(heads*(heads-1), 1)*d)
 	var gradient []T
 	return definition[T]{
-		kept: []kept[T]{{&gradient, groups * size}},
+		saved: []saved[T]{{&gradient, groups * size}},
 		forward: func(dst []T, in [][]T) error {
 			var total float64
 			for group := range groups {

@@ -17,8 +17,8 @@ type Kernel struct {
 	JointInputs int
 	// ReadsResult says that those read the op's result, whose memory is otherwise free to be used again.
 	ReadsResult bool
-	// Kept, if set, is memory that the op leaves for its gradients.
-	Kept *Kept
+	// Saved, if set, is memory that the op leaves for its gradients.
+	Saved *Saved
 	// Sides, if set, lets the first input and the result lie with their channels last.
 	Sides *layout.Sides
 	// LendAddend, if set, lets a sum be folded into Forward's result or Joint's first, where that has its
@@ -31,9 +31,9 @@ type Kernel struct {
 	ExpectGradients func()
 }
 
-// Kept is some values in the op's precision.
+// Saved is some values in the op's precision.
 // Whoever runs the op or one of its gradients calls Lend first, to say where they lie.
-type Kept struct {
+type Saved struct {
 	Size int
 	Lend func(value.Buffer)
 }
@@ -71,7 +71,7 @@ func kernelFor[T sphere.Float](v *ir.Value) *Kernel {
 		return nil
 	}
 	k := &Kernel{
-		Forward: value.Typed(d.forward), ReadsResult: d.readsResult, Kept: keptMemory(d.kept), Sides: d.sides,
+		Forward: value.Typed(d.forward), ReadsResult: d.readsResult, Saved: savedMemory(d.saved), Sides: d.sides,
 		ExpectGradients: d.expectGradients,
 	}
 	for _, gradient := range d.gradients {

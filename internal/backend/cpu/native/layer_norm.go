@@ -19,7 +19,7 @@ func layerNorm[T sphere.Float](norm ir.LayerNorm, shape []int) definition[T] {
 		k.Affine(z, z, inverseDeviations[i], 0)
 	}
 	return definition[T]{
-		kept: []kept[T]{{&means, rows}, {&inverseDeviations, rows}},
+		saved: []saved[T]{{&means, rows}, {&inverseDeviations, rows}},
 		forward: func(dst []T, in [][]T) error {
 			parallel.Each(rows, n, func(i int) {
 				y := row(dst, i, n)

@@ -31,7 +31,7 @@ func neighbourhoodAttention[T sphere.Float](kind ir.NeighbourhoodAttention, shap
 		forward:     a.forward,
 		joint:       a.backward,
 		readsResult: true,
-		kept:        []kept[T]{{&a.largest, centres}, {&a.factors, centres}},
+		saved:       []saved[T]{{&a.largest, centres}, {&a.factors, centres}},
 	}
 }
 
@@ -75,9 +75,9 @@ func (h *headTask[T]) store(fields []T, m linalg.Matrix[T]) {
 	linalg.Copy(h.kernels, h.inTensor(fields, m.Cols), m.T())
 }
 
-// perQuery views the head's part of what is kept, as (centres, 1).
-func (h *headTask[T]) perQuery(kept []T) linalg.Matrix[T] {
-	return linalg.Dense(row(kept, h.head, len(kept)/h.heads), len(kept)/h.heads, 1)
+// perQuery views the head's part of what is saved, as (centres, 1).
+func (h *headTask[T]) perQuery(saved []T) linalg.Matrix[T] {
+	return linalg.Dense(row(saved, h.head, len(saved)/h.heads), len(saved)/h.heads, 1)
 }
 
 func (a *neighbours[T]) forward(dst []T, in [][]T) error {

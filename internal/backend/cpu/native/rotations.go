@@ -46,7 +46,7 @@ func rotationalAttention[T sphere.Float](kind ir.RotationalAttention, shapes [][
 	return definition[T]{
 		forward: a.forward,
 		joint:   a.backward,
-		kept:    []kept[T]{{&a.means, a.count * engine.MatricesSize()}},
+		saved:   []saved[T]{{&a.means, a.count * engine.MatricesSize()}},
 	}
 }
 

@@ -36,7 +36,7 @@ func surprise[T sphere.Float](shape []int) definition[T] {
 			dst[i] = T(math.Log(sum) + float64(largest-scores[int(in[1][i])]))
 		})
 	})
-	d.kept = []kept[T]{{&probabilities, product(shape)}}
+	d.saved = []saved[T]{{&probabilities, product(shape)}}
 	d.gradients = []gradientFunc[T]{func(dst []T, p pass[T]) {
 		parallel.Each(len(p.Upstream), classes, func(i int) {
 			slopes := row(dst, i, classes)

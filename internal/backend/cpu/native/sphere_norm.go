@@ -14,7 +14,10 @@ func sphereNorm[T sphere.Float](norm ir.SphereNorm, shape []int) definition[T] {
 	n := &sphereNormalizer[T]{degreeRows: newDegreeRows[T](band, shape[0]), channels: shape[1], epsilon: norm.Epsilon}
 	n.Sides, n.keep = n.sides(n.channels, n.channels), newSpectrum[T](band).keep
 	n.shares = ir.Entries(band, T(n.share()), T(2*n.share()))
-	return definition[T]{sides: n.Sides, forward: n.forward, joint: n.backward, kept: []kept[T]{{&n.inverses, n.batch}}}
+	return definition[T]{
+		sides: n.Sides, forward: n.forward, joint: n.backward,
+		saved: []saved[T]{{&n.inverses, n.batch}},
+	}
 }
 
 type sphereNormalizer[T sphere.Float] struct {

@@ -41,7 +41,7 @@ func valuesOf(v *stored.Variable) []float64 {
 	return values
 }
 
-func TestAMirrorKeepsTheOrderAndCoordinatesOfItsSource(t *testing.T) {
+func TestAResultWriterKeepsTheOrderAndCoordinatesOfItsSource(t *testing.T) {
 	variables := func(path string) map[string]*stored.Variable {
 		text, byName := string(must(os.ReadFile(path))), map[string]*stored.Variable{}
 		for _, v := range must(netcdf.Classic.Open(stored.Source{ReaderAt: strings.NewReader(text), Size: int64(len(text))})).Variables {
@@ -79,7 +79,7 @@ func TestAMirrorKeepsTheOrderAndCoordinatesOfItsSource(t *testing.T) {
 	testkit.Close(t, knownCoefficients(6, 1), coeffs, 1e-13)
 }
 
-func TestAMirrorOfATableKeepsItsRows(t *testing.T) {
+func TestAResultWriterOfATableKeepsItsRows(t *testing.T) {
 	points := mesh(steps(-90, 30, 7), steps(-180, 30, 13))
 	source := saved(t, []byte("lon,time,lat,t\n"+rowsOf(points, "%[2]g,=now(),%[1]g,%[3]g")))
 	lines := strings.Split(string(must(os.ReadFile(mirror(t, source, "a.csv", dataset.Options{})))), "\n")

@@ -12,12 +12,12 @@ import (
 	"github.com/sphaera/sphaera/sphere"
 )
 
-// A Mirror writes results with the labels of the [Fields] that they came from, in float32 if those were and the format
-// is NetCDF. The file appears when every field of every variable has been written. Always Close it.
-type Mirror struct {
+// A ResultWriter writes results with the labels of the [Fields] that they came from, in float32 if those were and the
+// format is NetCDF. The file appears when every field of every variable has been written. Always Close it.
+type ResultWriter struct {
 	file      destination
 	sink      sink
-	variables []mirrored
+	variables []resultVariable
 	// left counts the fields that are still to come.
 	left int
 
@@ -28,8 +28,8 @@ type Mirror struct {
 	compassOf *geometry.Layout
 }
 
-// mirrored is one variable of the file.
-type mirrored struct {
+// resultVariable is one variable of the file.
+type resultVariable struct {
 	stack  *axis.Stack
 	layout *geometry.Layout
 	// written has a place for each field.
@@ -48,31 +48,31 @@ type sink interface {
 	Finish() error
 }
 
-func newMirror(path string, onto orientation, results []result, stamps axis.Stamps) (_ *Mirror, err error) {
-	m := &Mirror{}
+func newResultWriter(path string, onto orientation, results []result, stamps axis.Stamps) (_ *ResultWriter, err error) {
+	rw := &ResultWriter{}
 	var stacks []*axis.Stack
 	for _, r := range results {
 		if err := axis.CheckCount(r.stack.Axes); err != nil {
 			return nil, err
 		}
-		m.variables = append(m.variables, mirrored{r.stack, &r.from.layout.Layout, make([]bool, r.stack.Len())})
-		m.left, stacks = m.left+r.stack.Len(), append(stacks, r.stack)
+		rw.variables = append(rw.variables, resultVariable{r.stack, &r.from.layout.Layout, make([]bool, r.stack.Len())})
+		rw.left, stacks = rw.left+r.stack.Len(), append(stacks, r.stack)
 	}
 	if first := results[0].from; asRows(path, onto.grid, results, stamps) {
 		file, err := atomicfile.Create(path)
 		if err != nil {
 			return nil, err
 		}
-		m.file, m.sink = file, output.NewRows(file, first.table, &first.stack, stamps, stacks)
-		return m, nil
+		rw.file, rw.sink = file, output.NewRows(file, first.table, &first.stack, stamps, stacks)
+		return rw, nil
 	}
 	if asPictures(path, results[0]) {
-		if err := m.createPictures(path, geometry.Layout{
+		if err := rw.createPictures(path, geometry.Layout{
 			Grid: onto.grid, Longitude: onto.longitude, UpsideDown: onto.upsideDown,
 		}, results); err != nil {
 			return nil, err
 		}
-		return m, nil
+		return rw, nil
 	}
 	format, err := formatFor(path, "fields")
 	if err != nil {
@@ -83,20 +83,20 @@ func newMirror(path string, onto orientation, results []result, stamps axis.Stam
 		return nil, err
 	}
 	for i, v := range variables {
-		m.variables[i].layout = &v.Origin.Layout
+		rw.variables[i].layout = &v.Origin.Layout
 	}
-	m.file, m.sink, err = createArrays(path, format, variables)
+	rw.file, rw.sink, err = createArrays(path, format, variables)
 	if err != nil {
 		return nil, err
 	}
-	return m, nil
+	return rw, nil
 }
 
 // Write synthesises one field of one variable from coefficients like those of [Fields.Analyze].
 // Fields count through the axes that were kept, and may come in any order.
-func (m *Mirror) Write(variable, index int, coeffs []float64, band sphere.Band) error {
-	return m.synthesize([]int{variable}, index, coeffs, band, func(l *geometry.Layout, field, coeffs []float64) error {
-		plan, err := m.plans.scalar(l.Grid, band)
+func (rw *ResultWriter) Write(variable, index int, coeffs []float64, band sphere.Band) error {
+	return rw.synthesize([]int{variable}, index, coeffs, band, func(l *geometry.Layout, field, coeffs []float64) error {
+		plan, err := rw.plans.scalar(l.Grid, band)
 		if err == nil {
 			_, err = plan.Synthesize(field, coeffs)
 		}
@@ -106,49 +106,49 @@ func (m *Mirror) Write(variable, index int, coeffs []float64, band sphere.Band) 
 
 // WriteValues stores one field of one variable, with NaN where a value is missing.
 // On the fields' own grid it has the layout of [Fields.Read], and on another that of package sphere.
-func (m *Mirror) WriteValues(variable, index int, values []float64) error {
-	if err := m.checkPlace(variable, index); err != nil {
+func (rw *ResultWriter) WriteValues(variable, index int, values []float64) error {
+	if err := rw.checkPlace(variable, index); err != nil {
 		return err
 	}
-	if size := m.variables[variable].layout.Size(); len(values) != size {
+	if size := rw.variables[variable].layout.Size(); len(values) != size {
 		return fmt.Errorf("dataset: a field has %d values, not %d", size, len(values))
 	}
-	return m.put(variable, index, values, nil)
+	return rw.put(variable, index, values, nil)
 }
 
 // synthesize stores the fields that a function makes of a copy of the coefficients, turned as the grid is.
 // There is one for each of the variables, which must lie alike.
-func (m *Mirror) synthesize(variables []int, index int, coeffs []float64, band sphere.Band,
+func (rw *ResultWriter) synthesize(variables []int, index int, coeffs []float64, band sphere.Band,
 	synthesize func(l *geometry.Layout, fields, coeffs []float64) error,
 ) error {
-	if err := m.check(variables, index, coeffs, band); err != nil {
+	if err := rw.check(variables, index, coeffs, band); err != nil {
 		return err
 	}
-	l := m.variables[variables[0]].layout
+	l := rw.variables[variables[0]].layout
 	size := l.Grid.Size()
 	coeffs = slices.Clone(coeffs)
-	m.field = slices.Grow(m.field[:0], len(variables)*size)[:len(variables)*size]
+	rw.field = slices.Grow(rw.field[:0], len(variables)*size)[:len(variables)*size]
 	err := l.FromEarth(coeffs, band)
 	if err == nil {
-		err = synthesize(l, m.field, coeffs)
+		err = synthesize(l, rw.field, coeffs)
 	}
-	for i := 0; i < len(variables) && m.file != nil; i++ {
-		err = m.put(variables[i], index, m.field[i*size:][:size], err)
+	for i := 0; i < len(variables) && rw.file != nil; i++ {
+		err = rw.put(variables[i], index, rw.field[i*size:][:size], err)
 	}
 	return err
 }
 
-func (m *Mirror) check(variables []int, index int, coeffs []float64, band sphere.Band) error {
+func (rw *ResultWriter) check(variables []int, index int, coeffs []float64, band sphere.Band) error {
 	for _, variable := range variables {
-		if err := m.checkPlace(variable, index); err != nil {
+		if err := rw.checkPlace(variable, index); err != nil {
 			return err
 		}
-		first, own := m.variables[variables[0]], m.variables[variable]
+		first, own := rw.variables[variables[0]], rw.variables[variable]
 		if err := own.layout.LiesAs(first.layout, own.stack.Name, first.stack.Name); err != nil {
 			return err
 		}
 	}
-	if err := m.variables[variables[0]].layout.Grid.CheckBand(band); err != nil {
+	if err := rw.variables[variables[0]].layout.Grid.CheckBand(band); err != nil {
 		return err
 	}
 	if len(coeffs) != len(variables)*band.Size() {
@@ -158,43 +158,43 @@ func (m *Mirror) check(variables []int, index int, coeffs []float64, band sphere
 	return nil
 }
 
-func (m *Mirror) checkPlace(variable, index int) error {
-	if m == nil || m.file == nil {
-		return errors.New("dataset: the Mirror is closed")
+func (rw *ResultWriter) checkPlace(variable, index int) error {
+	if rw == nil || rw.file == nil {
+		return errors.New("dataset: the ResultWriter is closed")
 	}
-	if variable < 0 || variable >= len(m.variables) || index < 0 || index >= len(m.variables[variable].written) {
+	if variable < 0 || variable >= len(rw.variables) || index < 0 || index >= len(rw.variables[variable].written) {
 		return fmt.Errorf("dataset: cannot write field %d of variable %d: there are %d variables, the first "+
 			"of %d fields",
-			index, variable, len(m.variables), len(m.variables[0].written))
+			index, variable, len(rw.variables), len(rw.variables[0].written))
 	}
 	return nil
 }
 
 // put stores a field unless making it failed, and ends the file after a failure or the last field.
-func (m *Mirror) put(variable, index int, field []float64, err error) error {
+func (rw *ResultWriter) put(variable, index int, field []float64, err error) error {
 	if err == nil {
-		err = m.sink.Put(variable, index, field)
+		err = rw.sink.Put(variable, index, field)
 	}
-	if written := m.variables[variable].written; !written[index] {
-		written[index], m.left = true, m.left-1
+	if written := rw.variables[variable].written; !written[index] {
+		written[index], rw.left = true, rw.left-1
 	}
-	if err == nil && m.left > 0 {
+	if err == nil && rw.left > 0 {
 		return nil
 	}
-	defer m.Close()
+	defer rw.Close()
 	if err == nil {
-		err = m.sink.Finish()
+		err = rw.sink.Finish()
 	}
 	if err != nil {
 		return err
 	}
-	return m.file.Commit()
+	return rw.file.Commit()
 }
 
 // Close discards the file unless it is complete.
-func (m *Mirror) Close() {
-	if m != nil && m.file != nil {
-		m.file.Discard()
-		m.file = nil
+func (rw *ResultWriter) Close() {
+	if rw != nil && rw.file != nil {
+		rw.file.Discard()
+		rw.file = nil
 	}
 }
