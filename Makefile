@@ -38,8 +38,9 @@ test-race:
 	$(RACE) -skip /plain $(CONCURRENT) $(WHOLE_RUNS)
 
 # Finite differences repeat, thousands of times, the passes that the CPU back end's suite makes once.
+# The other repetitive tests run the same loops as their neighbours, at the sizes of a limit or on many more cases.
 # Most whole runs differ only in what one goroutine does, so these are chosen: they reach every place that shares state.
-REPETITIVE := FirstAndSecondDerivatives|MatchDenseSums
+REPETITIVE := FirstAndSecondDerivatives|MatchDenseSums|GradientsOnATapeMachine|MostRings|ShareAHash|IntervalCovers
 JOBS := Rank|RolloutInTheGraph|TimeLimit|Streams|MembersRepeat|EvaluationMatches|FinerTarget|ClassesAreWritten|RunsExport
 COMMANDS := AnalyzeAndSynthesize|Spectr|Signal|Closed|Regrid|Interrupt|ScorePairs
 test-race-quick:
