@@ -18,8 +18,8 @@ import (
 
 type compareCommand struct {
 	Files  []string `arg:"" optional:"" name:"file" help:"Your own fields, as for train. Without them, the tasks use the embedded data."`
-	Task   []string `enum:"${task_names},views,tumble,shallow-water" placeholder:"TASK" help:"Tasks to run. On files, any of: ${tasks}. On the embedded data, ${embedded_tasks}: all but the last two by default."`
-	Models []string `placeholder:"MODEL" help:"Keep only these, of the baselines and: ${models}. The last six run only on the tasks that are made for them, unless they are named or this is 'all'."`
+	Task   []string `enum:"${task_names},views,tumble,shallow-water" placeholder:"TASK" help:"Tasks to run. On files, any of: {tasks}. On the embedded data, {embedded_tasks}: all but the last two by default."`
+	Models []string `placeholder:"MODEL" help:"Keep only these, of the baselines and: {models}. The last six run only on the tasks that are made for them, unless they are named or this is 'all'."`
 	Out    string   `placeholder:"DIR" help:"Also write results.json, results.csv and report.html there, and keep each run, so that a later comparison need not repeat it."`
 	JSON   bool     `help:"Print JSON in place of the table."`
 
@@ -29,7 +29,7 @@ type compareCommand struct {
 	TrainRotated bool   `group:"Images" help:"Rotate classify's training images too."`
 
 	Options         models.Options `group:"The models" embed:""`
-	MatchParameters bool           `group:"The models" help:"Size the models to the parameter count of ${default_model}."`
+	MatchParameters bool           `group:"The models" help:"Size the models to the parameter count of {default_model}."`
 
 	Training    job.Training `group:"The runs" embed:""`
 	Rates       []float64    `group:"The runs" placeholder:"R" help:"Search for each model's rate, starting from these. On your own data that is the default, from 0.003,0.01,0.03, unless --rate fixes it."`

@@ -5,10 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/sphaera/sphaera/dataset"
-	"github.com/sphaera/sphaera/train/models"
 	"github.com/sphaera/sphaera/train/task"
 )
 
@@ -18,10 +15,10 @@ type dataFlags struct {
 	unitsFlag `embed:""`
 	Reading   readingFlags `embed:""`
 
-	Target       string       `group:"The tasks' data" placeholder:"FILE" help:"The fields to predict, for ${target_tasks}. They may be on a finer grid. The default is the input file."`
+	Target       string       `group:"The tasks' data" placeholder:"FILE" help:"The fields to predict, for {target_tasks}. They may be on a finer grid. The default is the input file."`
 	TargetVar    []string     `group:"The tasks' data" placeholder:"NAME" help:"Their variables."`
 	TargetSelect []string     `group:"The tasks' data" sep:"none" placeholder:"AXIS=VALUES" help:"Their selection, if it is not that of --select."`
-	Noise        []float64    `group:"The tasks' data" placeholder:"LEAST,MOST" help:"The noise for ${noise_tasks}, relative to the fields' variability. The default is 0.1,3."`
+	Noise        []float64    `group:"The tasks' data" placeholder:"LEAST,MOST" help:"The noise for {noise_tasks}, relative to the fields' variability. The default is 0.1,3."`
 	Static       string       `group:"The tasks' data" placeholder:"FILE" help:"Fields that never change, such as the relief, as more channels. The default is the input file."`
 	StaticVar    []string     `group:"The tasks' data" placeholder:"NAME" help:"Their variables."`
 	Forcings     forcingFlags `group:"The tasks' data" embed:""`
@@ -119,26 +116,4 @@ func tasksTaking(option task.Option) string {
 		}
 	}
 	return strings.Join(names, " and ")
-}
-
-// helpVars has the parts of the help that follow from the lists of grids, tasks and models.
-func helpVars() kong.Vars {
-	var names, tasks, families []string
-	for _, t := range task.All() {
-		about := t.Describe()
-		names = append(names, about.Name)
-		tasks = append(tasks, fmt.Sprintf("%s (%s)", about.Name, about.Help))
-	}
-	for _, f := range models.All() {
-		families = append(families, fmt.Sprintf("%s (%s)", f.Describe().Name, f.Describe().Help))
-	}
-	return kong.Vars{
-		"grids": gridNames(), "version": version(), "embedded_tasks": strings.Join(embeddedNames(), ", "),
-		"task_names": strings.Join(names, ","), "tasks": strings.Join(tasks, ", "),
-		"models":         strings.Join(families, ", "),
-		"forecast_model": task.Forecast{}.Describe().Model,
-		"default_model":  models.Default().Describe().Name,
-		"target_tasks":   tasksTaking(task.TargetOption),
-		"noise_tasks":    tasksTaking(task.NoiseOption),
-	}
 }

@@ -21,7 +21,7 @@ func (in fileArguments) paths() []string { return append([]string{in.File}, in.M
 
 // readingFlags say what a file of fields does not, and which of its fields are wanted.
 type readingFlags struct {
-	Grid    string       `placeholder:"NAME" help:"The grid of an array without coordinates: ${grids}."`
+	Grid    string       `placeholder:"NAME" help:"The grid of an array without coordinates: {grids}."`
 	Values  valueFlags   `embed:""`
 	Picking pickingFlags `embed:""`
 

@@ -76,8 +76,8 @@ func run(ctx context.Context, args []string, c console) int {
 	c.args = args
 	parser := kong.Must(&commands{}, kong.Name("sphaera"), kong.Description("Train models on the sphere."),
 		kong.Writers(c.out, c.log), kong.Exit(func(int) { helped = true }), kong.BindTo(ctx, (*context.Context)(nil)),
-		kong.WithHyphenPrefixedParameters(true),
-		kong.TypeMapper(reflect.TypeFor[[]float64](), kong.MapperFunc(numberList)), helpVars())
+		kong.WithHyphenPrefixedParameters(true), kong.ValueFormatter(helpOfFlag), parserVars(),
+		kong.TypeMapper(reflect.TypeFor[[]float64](), kong.MapperFunc(numberList)))
 	command, err := parser.Parse(args)
 	if err == nil {
 		err = checkPositive(command)

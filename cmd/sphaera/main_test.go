@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -118,7 +119,11 @@ func TestFailuresTakeOneLine(t *testing.T) {
 func TestHelpAndInterrupt(t *testing.T) {
 	status, out, _ := invoke(t.Context(), "compare --help")
 	require.Zero(t, status)
-	require.Contains(t, out, "--models")
+	require.Contains(t, out, "smha-equivariant")
+	for command := range reflect.TypeFor[commands]().Fields() {
+		_, out, _ := invoke(t.Context(), strings.ToLower(command.Name)+" --help")
+		require.NotRegexp(t, `\{\w+\}`, out, "a list was not filled in")
+	}
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -17,7 +17,7 @@ type regridCommand struct {
 	Files     fileArguments `embed:""`
 	Var       []string      `placeholder:"NAME" help:"The variables. By default, all that lie on the grid."`
 	Vector    []string      `placeholder:"U,V" help:"Pairs of variables that are the eastward and northward parts of a vector, if the file does not tell."`
-	Grid      string        `placeholder:"NAME" help:"The new grid: ${grids}. By default, the input's kind."`
+	Grid      string        `placeholder:"NAME" help:"The new grid: {grids}. By default, the input's kind."`
 	Size      gridSize      `embed:""`
 	Method    string        `placeholder:"NAME" help:"spectral, conservative, nearest or dominant. By default, what each variable's kind needs."`
 	MinValid  *float64      `placeholder:"SHARE" help:"The share of a cell that valid values must cover, or else it is missing. The default is 0.5."`

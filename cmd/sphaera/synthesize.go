@@ -14,7 +14,7 @@ import (
 
 type synthesizeCommand struct {
 	Input  coefficientInput `embed:""`
-	Grid   string           `placeholder:"NAME" help:"One of: ${grids}. The default is gauss."`
+	Grid   string           `placeholder:"NAME" help:"One of: {grids}. The default is gauss."`
 	Size   gridSize         `embed:""`
 	Index  *int             `placeholder:"I" help:"Take only this field, counted from 0. A map shows the first by default."`
 	Output string           `short:"o" required:"" placeholder:"FILE" help:"Fields as .npy or .nc, or a map as .png or .svg."`

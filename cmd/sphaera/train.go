@@ -18,11 +18,11 @@ import (
 
 type trainCommand struct {
 	Files fileArguments `embed:""`
-	Task  string        `required:"" enum:"${task_names}" placeholder:"TASK" help:"One of: ${tasks}."`
+	Task  string        `required:"" enum:"${task_names}" placeholder:"TASK" help:"One of: {tasks}."`
 	Out   string        `required:"" placeholder:"DIR" help:"The folder for the model, its checkpoint, its metrics, its report and its page."`
 	Data  dataFlags     `embed:""`
 
-	Model   string         `group:"The model" placeholder:"NAME" help:"One of: ${models}. The default is ${forecast_model} for a forecast or a finer target, and otherwise ${default_model}."`
+	Model   string         `group:"The model" placeholder:"NAME" help:"One of: {models}. The default is {forecast_model} for a forecast or a finer target, and otherwise {default_model}."`
 	From    string         `group:"The model" placeholder:"DIR" help:"Start from this trained run, with its family, sizes and normalisation."`
 	Options models.Options `group:"The model" embed:""`
 
