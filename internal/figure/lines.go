@@ -92,8 +92,10 @@ func (c Chart) scale(p *plot.Plot) error {
 		case logarithmic && !(axis.Min > 0):
 			return fmt.Errorf("a logarithmic axis cannot show %v", axis.Min)
 		case logarithmic:
-			axis.Scale, axis.Tick.Marker, axis.Min, axis.Max = plot.LogScale{}, decadeTicks{}, axis.Min/1.1,
-				axis.Max*1.1
+			const room = 1.1
+			axis.Scale = plot.LogScale{}
+			axis.Tick.Marker = decadeTicks{}
+			axis.Min, axis.Max = axis.Min/room, axis.Max*room
 		default:
 			if !(margin > 0) {
 				margin = 0.5

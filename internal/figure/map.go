@@ -98,26 +98,45 @@ func (v view) plot(title string, picture image.Image) *plot.Plot {
 	return world
 }
 
+// smallMapColumns is about as many pixels as a small map covers in its picture.
+const smallMapColumns = 600
+
 func (m Map) raster(v view, shading palette.ColorMap) image.Image {
 	const shades = 255
-	rows, unit := MapRows*int(3-v.aspect()), shading.Max()-shading.Min()
-	picture := image.NewPaletted(image.Rect(0, 0, MapColumns, rows), color.Palette{color.White})
+	columns := MapColumns
+	if m.Small {
+		columns = smallMapColumns
+	}
+	rows := columns / int(v.aspect())
+	unit := shading.Max() - shading.Min()
+	picture := image.NewPaletted(image.Rect(0, 0, columns, rows), color.Palette{color.White})
 	for i := range shades {
 		shade, _ := shading.At(shading.Min() + (float64(i)+0.5)/shades*unit)
 		picture.Palette = append(picture.Palette, shade)
 	}
-	for y := range rows {
-		for x := range MapColumns {
-			latitude, longitude, onSphere := v.place((2*float64(x)+1)/MapColumns-1, 1-(2*float64(y)+1)/float64(rows))
-			if m.ToRings != nil {
-				latitude, longitude = m.ToRings(latitude, longitude)
-			}
-			if value := nearest(m.Rings, latitude, longitude); onSphere && !math.IsNaN(value) {
-				picture.SetColorIndex(x, y, 1+uint8(min(max((value-shading.Min())/unit*shades, 0), shades-1)))
+	for row := range rows {
+		y := 1 - (2*float64(row)+1)/float64(rows)
+		for column := range columns {
+			x := (2*float64(column)+1)/float64(columns) - 1
+			if value := m.valueAt(v, x, y); !math.IsNaN(value) {
+				shade := min(max((value-shading.Min())/unit*shades, 0), shades-1)
+				picture.SetColorIndex(column, row, 1+uint8(shade))
 			}
 		}
 	}
 	return picture
+}
+
+// valueAt returns NaN off the sphere, and where the nearest point is missing.
+func (m Map) valueAt(v view, x, y float64) float64 {
+	latitude, longitude, onSphere := v.place(x, y)
+	if !onSphere {
+		return math.NaN()
+	}
+	if m.ToRings != nil {
+		latitude, longitude = m.ToRings(latitude, longitude)
+	}
+	return nearest(m.Rings, latitude, longitude)
 }
 
 func nearest(rings []Ring, latitude, longitude float64) float64 {

@@ -30,8 +30,9 @@ func (v view) place(x, y float64) (latitude, longitude float64, onSphere bool) {
 	case v.Projection == Globe:
 		sin, cos := math.Sincos(v.latitude * radian)
 		towards := math.Sqrt(1 - x*x - y*y)
-		return math.Asin(min(max(towards*sin+y*cos, -1), 1)) / radian, v.longitude + math.Atan2(x,
-			towards*cos-y*sin)/radian, true
+		latitude = math.Asin(min(max(towards*sin+y*cos, -1), 1)) / radian
+		east := math.Atan2(x, towards*cos-y*sin) / radian
+		return latitude, v.longitude + east, true
 	}
 	angle := math.Asin(y)
 	return math.Asin((2*angle+math.Sin(2*angle))/math.Pi) / radian, v.longitude + 180*x/math.Cos(angle), true
