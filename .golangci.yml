@@ -32,6 +32,10 @@ linters:
         linters: [lll]
       - path: _test\.go
         linters: [lll]
+      # The functions in a table of cases have the table's type, whether or not they can fail.
+      - path: _test\.go
+        linters: [unparam]
+        text: '\$\d+ - result \d \(error\) is always nil'
       # avo's instructions read as assembly only when they are dot-imported.
       - path: kernelgen/
         linters: [revive]

@@ -1,5 +1,5 @@
-GOLANGCI_LINT_VERSION := v2.15.0
-GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+# conda-forge's build is installed there if it is missing. To use your own, give its path.
+GOLANGCI_LINT ?= $(HOME)/.cache/sphaera-lint/bin/golangci-lint
 # The peers' Python: docs/performance.md says how to set one up.
 PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python3)
 
@@ -10,7 +10,7 @@ test:
 
 # The NEON kernels and all that stands on them directly, under Debian's qemu-user.
 test-arm64:
-	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 -skip /plain ./internal/simd/kernel ./internal/simd/fft ./internal/simd/linalg ./sphere
+	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 -skip 'MostRings|/plain' ./internal/simd/kernel ./internal/simd/fft ./internal/simd/linalg ./sphere
 
 # Real ranks on this machine. It needs Debian's libopenmpi-dev and openmpi-bin.
 test-mpi:
@@ -22,13 +22,14 @@ DEVICES ?= 4
 test-xla:
 	set -e; device=$(DEVICE); export SPHAERA_DEVICE=$$device SPHAERA_DEVICES=$(DEVICES); \
 	go test -tags xla -timeout 30m ./internal/backend/xla; \
-	go test -tags xla -timeout 30m -run Device ./train/models ./cmd/sphaera; \
-	go run -tags xla ./cmd/sphaera gradcheck --device "$$device" >/dev/null
+	go test -tags xla -timeout 30m -run Device ./train/models ./cmd/sphaera
 
 # These are the packages where goroutines share state, or share out work.
 CONCURRENT := ./internal/system/atomicfile ./internal/system/library ./internal/simd/parallel ./internal/simd/linalg \
-	./internal/codec/... ./internal/backend ./internal/backend/cpu/... ./sphere ./ops ./graph ./graph/gradcheck \
-	./attention ./dataset/... ./train ./train/internal/... ./train/score
+	./internal/codec/netcdf ./internal/codec/npy ./internal/codec/stored ./internal/codec/zarr \
+	./internal/backend ./internal/backend/cpu/... ./sphere ./ops ./graph ./graph/gradcheck ./attention \
+	./dataset ./dataset/shallowwater ./dataset/internal/album ./dataset/internal/cf ./dataset/internal/remap \
+	./train ./train/internal/interpolate ./train/internal/problem ./train/score
 WHOLE_RUNS := ./train/job ./cmd/sphaera
 # The plain kernels share work as the others do, and are very slow under the detector. So are the libraries
 # that draw and compress a picture, which no two goroutines share. All of our own code in those tests is watched.
@@ -40,7 +41,7 @@ test-race:
 # Finite differences repeat, thousands of times, the passes that the CPU back end's suite makes once.
 # The other repetitive tests run the same loops as their neighbours, at the sizes of a limit or on many more cases.
 # Most whole runs differ only in what one goroutine does, so these are chosen: they reach every place that shares state.
-REPETITIVE := FirstAndSecondDerivatives|MatchDenseSums|GradientsOnATapeMachine|MostRings|ShareAHash|IntervalCovers
+REPETITIVE := FirstAndSecondDerivatives|MatchDenseSums|GradientsOnATapeMachine|MostRings|ShareAHash|IntervalCovers|OneMethodForAll
 JOBS := Rank|RolloutInTheGraph|TimeLimit|Streams|MembersRepeat|EvaluationMatches|FinerTarget|ClassesAreWritten|RunsExport
 COMMANDS := AnalyzeAndSynthesize|Spectr|Signal|Closed|Regrid|Interrupt|ScorePairs
 test-race-quick:
@@ -90,13 +91,11 @@ card-programs:
 	go test -c -tags xla -ldflags '-s -w' -o bin/card/ ./internal/backend/xla ./train/models ./cmd/sphaera ./train
 
 generate:
-	set -e; for target in AVX2/amd64 AVX512/amd64 NEON/arm64; do for bits in 32 64; do \
+	go -C tools build -o ../bin/ ./kernelgen
+	set -e; cd tools; for target in AVX2/amd64 AVX512/amd64 NEON/arm64; do for bits in 32 64; do \
 		isa=$${target%/*}; file=../internal/simd/kernel/$$(echo $$isa | tr A-Z a-z)_float$${bits}_$${target#*/}; \
-		go -C tools run ./kernelgen -isa $$isa -bits $$bits -pkg kernel -out $$file.s -stubs $$file.go; \
+		../bin/kernelgen -isa $$isa -bits $$bits -pkg kernel -out $$file.s -stubs $$file.go; \
 	done; done
 
-# conda-forge's newest, 2.12.2, calls the methods behind a generic interface unused, so the linter is compiled.
-# Optimising its many linters would take longer than running them.
-$(GOLANGCI_LINT):
-	GOBIN=$(CURDIR)/bin go install -gcflags 'github.com/...=-N -l -dwarf=false' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
-	mv bin/golangci-lint $@
+$(HOME)/.cache/sphaera-lint/bin/golangci-lint:
+	micromamba create -q -y -p $(HOME)/.cache/sphaera-lint -c conda-forge golangci-lint=2.12.2

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sphaera/sphaera/graph"
+	"github.com/sphaera/sphaera/internal/gradcases"
 	"github.com/sphaera/sphaera/internal/testkit"
 )
 
@@ -42,6 +43,15 @@ func TestAnEnsembleHasTheSameMembersOnADevice(t *testing.T) {
 	for _, device := range devices {
 		testkit.Close(t, want, members(device), 1e-4, device)
 	}
+}
+
+// The back end's own suite has every case.
+func TestGradcheckHoldsADeviceAgainstTheCPU(t *testing.T) {
+	onDevices(t)
+	require.NoError(t, graph.UseDevice(os.Getenv("SPHAERA_DEVICE"), 1))
+	var out strings.Builder
+	require.NoError(t, gradcheckCommand{}.check(t.Context(), console{out: &out}, gradcases.All()[:3]))
+	require.Equal(t, 6, strings.Count(out.String(), "against the CPU's"), out.String())
 }
 
 func TestAMissingDeviceIsAClearError(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 // fusing is the engine of package graph.
 type fusing[T sphere.Float] struct{}
 
-func (fusing[T]) gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (_ gorgonia.Nodes, err error) {
+func (fusing[T]) Gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (_ gorgonia.Nodes, err error) {
 	defer ir.Catch("the gradient", &err)
 	output, inputs := ir.Term{Node: cost}, ir.Terms(wrt...)
 	gradients := ir.Gradients(output, output.Number(1), inputs...)
@@ -25,7 +25,7 @@ func (fusing[T]) gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (_ gorgonia.
 	return ir.Nodes(gradients...), nil
 }
 
-func (fusing[T]) compile(roots gorgonia.Nodes, leaves map[*gorgonia.Node]leaf[T]) (func() error, error) {
+func (fusing[T]) Compile(roots gorgonia.Nodes, leaves map[*gorgonia.Node]leaf[T]) (func() error, error) {
 	m, err := cpu.Backend{Spoil: true}.Machine(roots...)
 	if err != nil {
 		return nil, err
@@ -46,14 +46,14 @@ var taping sync.Mutex
 // Copying the graph again gives the library's ops new hashes.
 var errCollision = errors.New("two nodes of the graph have the same hash")
 
-func (tape[T]) gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (_ gorgonia.Nodes, err error) {
+func (tape[T]) Gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (_ gorgonia.Nodes, err error) {
 	taping.Lock()
 	defer taping.Unlock()
 	defer ir.Recover(&err)
 	return gorgonia.Grad(cost, wrt...)
 }
 
-func (tape[T]) compile(roots gorgonia.Nodes, _ map[*gorgonia.Node]leaf[T]) (func() error, error) {
+func (tape[T]) Compile(roots gorgonia.Nodes, _ map[*gorgonia.Node]leaf[T]) (func() error, error) {
 	taping.Lock()
 	defer taping.Unlock()
 	needed := roots[0].Graph().ExactSubgraphRoots(roots...)

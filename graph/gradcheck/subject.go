@@ -15,9 +15,9 @@ import (
 
 // An engine differentiates and runs a graph. The check uses the one that the graph is meant for.
 type engine[T sphere.Float] interface {
-	gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (gorgonia.Nodes, error)
-	// compile returns a function that computes the roots from the leaves' bound memory.
-	compile(roots gorgonia.Nodes, leaves map[*gorgonia.Node]leaf[T]) (run func() error, err error)
+	Gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (gorgonia.Nodes, error)
+	// Compile returns a function that computes the roots from the leaves' bound memory.
+	Compile(roots gorgonia.Nodes, leaves map[*gorgonia.Node]leaf[T]) (run func() error, err error)
 }
 
 // A subject is the function under test, with values of its own.
@@ -63,7 +63,7 @@ func (s *subject[T]) prepare(e engine[T], output *gorgonia.Node, settings Settin
 			return err
 		}
 	}
-	gradients, err := e.gradients(output, s.wrt)
+	gradients, err := e.Gradients(output, s.wrt)
 	if err != nil {
 		return fmt.Errorf("the graph cannot be differentiated: %w", err)
 	}
@@ -77,12 +77,12 @@ func (s *subject[T]) prepare(e engine[T], output *gorgonia.Node, settings Settin
 			return fmt.Errorf("input %d has shape %v, but its gradient has %v", i, s.wrt[i].Shape(), gradient.Shape())
 		}
 	}
-	s.forward, err = e.compile(gorgonia.Nodes{captured}, s.leaves)
+	s.forward, err = e.Compile(gorgonia.Nodes{captured}, s.leaves)
 	if err != nil {
 		return err
 	}
 	// A TapeMachine refuses a graph without inputs, which a constant gradient alone would be.
-	s.backward, err = e.compile(append(gradients, captured), s.leaves)
+	s.backward, err = e.Compile(append(gradients, captured), s.leaves)
 	return err
 }
 

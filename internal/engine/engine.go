@@ -139,6 +139,7 @@ type Handle[T kernel.Float] struct{ engine Engine[T] }
 // HandleOf returns the handle of an engine.
 func HandleOf[T kernel.Float](e Engine[T]) Handle[T] { return Handle[T]{e} }
 
+//nolint:unused // The linter cannot see calls through a generic interface.
 func (h Handle[T]) held() Engine[T] { return h.engine }
 
 // A Holder is a plan with a [Handle].

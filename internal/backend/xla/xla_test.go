@@ -40,7 +40,10 @@ func modelOn(b backend.Backend, layer graph.Layer) *graph.Model[float32] {
 	return graph.NewModel[float32](1, layer)
 }
 
-func TestTheSuite(t *testing.T) { suite.Run[float32](t, open(t, 1)) }
+func TestTheSuite(t *testing.T) {
+	t.Run("float32", func(t *testing.T) { suite.Run[float32](t, open(t, 1)) })
+	t.Run("float64", func(t *testing.T) { suite.Run[float64](t, open(t, 1)) })
+}
 
 var band = sphere.BandLimit(4)
 

@@ -33,21 +33,21 @@ func (f complexFilters[T]) timesI(t *degreeTask[T], dst, src linalg.Matrix[T]) {
 	t.kernels.ScaleColumns(dst.Data, dst.Stride, src.Data[f.out:], src.Stride, f.in, minusOnes)
 }
 
-func (f complexFilters[T]) matrix(t *degreeTask[T], filter []T) linalg.Matrix[T] {
+func (f complexFilters[T]) Matrix(t *degreeTask[T], filter []T) linalg.Matrix[T] {
 	whole, upper, lower := f.halves(t)
 	linalg.Copy(t.kernels, linalg.Dense(upper.Data, 2*f.in, f.out), filterAt(filter, t.longest.l, f.out, 2*f.in).T())
 	f.timesI(t, lower, upper)
 	return whole
 }
 
-func (complexFilters[T]) multiply(t *degreeTask[T], dst, rows, matrix linalg.Matrix[T], run degreeRun) {
+func (complexFilters[T]) Multiply(t *degreeTask[T], dst, rows, matrix linalg.Matrix[T], run degreeRun) {
 	t.multiply(byOrder(dst), byOrder(rows), matrix, false)
 	for i := range run.samples {
 		clear(dst.Row(i*run.entries + 1)) // a real field has no imaginary part at m = 0
 	}
 }
 
-func (f complexFilters[T]) gradient(t *degreeTask[T], dst []T, runs iter.Seq2[linalg.Matrix[T], linalg.Matrix[T]]) {
+func (f complexFilters[T]) Gradient(t *degreeTask[T], dst []T, runs iter.Seq2[linalg.Matrix[T], linalg.Matrix[T]]) {
 	whole, upper, lower := f.halves(t)
 	started := false
 	for input, upstream := range runs {

@@ -32,24 +32,24 @@ type degreeMixer[T sphere.Float] struct {
 
 // degreeFilters is what sets a real filter apart from a complex one.
 type degreeFilters[T sphere.Float] interface {
-	// matrix returns what the rows of the task's degree are multiplied by.
-	matrix(t *degreeTask[T], filter []T) linalg.Matrix[T]
-	// multiply sets a run's rows to others times such a matrix, or its transpose.
-	multiply(t *degreeTask[T], dst, rows, matrix linalg.Matrix[T], run degreeRun)
-	// gradient sets the degree's part of the filter's gradient, given the input and the upstream gradient of each run.
-	gradient(t *degreeTask[T], dst []T, runs iter.Seq2[linalg.Matrix[T], linalg.Matrix[T]])
+	// Matrix returns what the rows of the task's degree are multiplied by.
+	Matrix(t *degreeTask[T], filter []T) linalg.Matrix[T]
+	// Multiply sets a run's rows to others times such a matrix, or its transpose.
+	Multiply(t *degreeTask[T], dst, rows, matrix linalg.Matrix[T], run degreeRun)
+	// Gradient sets the degree's part of the filter's gradient, given the input and the upstream gradient of each run.
+	Gradient(t *degreeTask[T], dst []T, runs iter.Seq2[linalg.Matrix[T], linalg.Matrix[T]])
 }
 
 func (m *degreeMixer[T]) forward(dst []T, in [][]T) error {
 	m.eachDegree(func(_ int, t *degreeTask[T]) {
-		m.mix(t, dst, &m.Result, in[0], &m.Input, m.filters.matrix(t, in[1]))
+		m.mix(t, dst, &m.Result, in[0], &m.Input, m.filters.Matrix(t, in[1]))
 	})
 	return nil
 }
 
 func (m *degreeMixer[T]) inputGradient(dst []T, p pass[T]) {
 	m.eachDegree(func(_ int, t *degreeTask[T]) {
-		m.mix(t, dst, &m.Input, p.Upstream, &m.Result, m.filters.matrix(t, p.Inputs[1]).T())
+		m.mix(t, dst, &m.Input, p.Upstream, &m.Result, m.filters.Matrix(t, p.Inputs[1]).T())
 	})
 }
 
@@ -61,7 +61,7 @@ func (m *degreeMixer[T]) mix(
 	result := t.denseRowsOf(to.Channels)
 	for run := range t.runs {
 		m.write(result, dst, to, run, func(rows linalg.Matrix[T]) {
-			m.filters.multiply(t, rows, m.read(source, src, from, run), packed, run)
+			m.filters.Multiply(t, rows, m.read(source, src, from, run), packed, run)
 		})
 	}
 }
@@ -70,7 +70,7 @@ func (m *degreeMixer[T]) filterGradient(dst []T, p pass[T]) {
 	m.eachDegree(func(_ int, t *degreeTask[T]) {
 		input := t.denseRowsOf(m.Input.Channels)
 		upstream := t.denseRowsOf(m.Result.Channels)
-		m.filters.gradient(t, dst, func(yield func(input, upstream linalg.Matrix[T]) bool) {
+		m.filters.Gradient(t, dst, func(yield func(input, upstream linalg.Matrix[T]) bool) {
 			for run := range t.runs {
 				if !yield(m.read(input, p.Inputs[0], &m.Input, run), m.read(upstream, p.Upstream, &m.Result, run)) {
 					return
@@ -82,15 +82,15 @@ func (m *degreeMixer[T]) filterGradient(dst []T, p pass[T]) {
 
 type realFilters[T sphere.Float] struct{ in, out int }
 
-func (f realFilters[T]) matrix(t *degreeTask[T], filter []T) linalg.Matrix[T] {
+func (f realFilters[T]) Matrix(t *degreeTask[T], filter []T) linalg.Matrix[T] {
 	return filterAt(filter, t.longest.l, f.out, f.in).T()
 }
 
-func (realFilters[T]) multiply(t *degreeTask[T], dst, rows, matrix linalg.Matrix[T], _ degreeRun) {
+func (realFilters[T]) Multiply(t *degreeTask[T], dst, rows, matrix linalg.Matrix[T], _ degreeRun) {
 	t.multiply(dst, rows, matrix, false)
 }
 
-func (f realFilters[T]) gradient(t *degreeTask[T], dst []T, runs iter.Seq2[linalg.Matrix[T], linalg.Matrix[T]]) {
+func (f realFilters[T]) Gradient(t *degreeTask[T], dst []T, runs iter.Seq2[linalg.Matrix[T], linalg.Matrix[T]]) {
 	started := false
 	for input, upstream := range runs {
 		if f.in == 1 { // the same memory, with the vectors along the other channels

@@ -34,7 +34,7 @@ func equivariantAttention[T sphere.Float](shapes [][]int) definition[T] {
 	a.Sides = a.sides(a.in, a.out)
 	return definition[T]{
 		forward: a.forward, joint: a.backward, sides: a.Sides, sum: &a.sum,
-		saved: append(a.form.saved(), saved[T]{&a.pattern, rows * a.table.Rows}, saved[T]{&a.gains, rows * a.LMax}),
+		saved: append(a.form.Saved(), saved[T]{&a.pattern, rows * a.table.Rows}, saved[T]{&a.gains, rows * a.LMax}),
 	}
 }
 
@@ -55,12 +55,12 @@ type equivariant[T sphere.Float] struct {
 
 // An equivariantForm does the work of one degree, before the softmax and after it.
 type equivariantForm[T sphere.Float] interface {
-	saved() []saved[T]
-	// correlate sets the degree's gains to its correlations, and mix makes the result from the true gains.
-	correlate(t *degreeTask[T], in [][]T)
-	mix(t *degreeTask[T], dst []T, in [][]T)
-	mixBackward(t *degreeTask[T], b *equivariantSlopes[T])
-	correlateBackward(t *degreeTask[T], b *equivariantSlopes[T])
+	Saved() []saved[T]
+	// Correlate sets the degree's gains to its correlations, and Mix makes the result from the true gains.
+	Correlate(t *degreeTask[T], in [][]T)
+	Mix(t *degreeTask[T], dst []T, in [][]T)
+	MixBackward(t *degreeTask[T], b *equivariantSlopes[T])
+	CorrelateBackward(t *degreeTask[T], b *equivariantSlopes[T])
 }
 
 // equivariantSlopes is the state of a backward pass.
@@ -94,7 +94,7 @@ func (a *equivariant[T]) addToDegree(dst []T, channels, l int) {
 }
 
 func (a *equivariant[T]) forward(dst []T, in [][]T) error {
-	a.eachDegree(func(_ int, t *degreeTask[T]) { a.form.correlate(t, in) })
+	a.eachDegree(func(_ int, t *degreeTask[T]) { a.form.Correlate(t, in) })
 
 	timesMatrix(a.kernels, a.pattern, a.gains, a.table.T(), linalg.Repeated(a.logWeights, a.batch*a.heads))
 	parallel.Each(a.batch*a.heads, a.table.Rows, func(i int) {
@@ -105,7 +105,7 @@ func (a *equivariant[T]) forward(dst []T, in [][]T) error {
 	timesMatrix(a.kernels, a.gains, a.pattern, a.table, linalg.Matrix[T]{})
 
 	a.eachDegree(func(l int, t *degreeTask[T]) {
-		a.form.mix(t, dst, in)
+		a.form.Mix(t, dst, in)
 		a.addToDegree(dst, a.out, l)
 	})
 	return nil
@@ -118,7 +118,7 @@ func (a *equivariant[T]) backward(dst [][]T, p pass[T]) {
 	if !a.Input.ChannelsLast {
 		b.pending = w.values(a.rowsBelow(a.LMax) * a.in)
 	}
-	a.eachDegree(func(_ int, t *degreeTask[T]) { a.form.mixBackward(t, b) })
+	a.eachDegree(func(_ int, t *degreeTask[T]) { a.form.MixBackward(t, b) })
 	sumRows(a.kernels, dst[ir.InputProjection], b.projections)
 
 	scores, rings := w.values(len(a.pattern)), a.table.Rows
@@ -130,7 +130,7 @@ func (a *equivariant[T]) backward(dst [][]T, p pass[T]) {
 	timesMatrix(a.kernels, b.byHead, scores, a.table, linalg.Matrix[T]{})
 
 	a.eachDegree(func(l int, t *degreeTask[T]) {
-		a.form.correlateBackward(t, b)
+		a.form.CorrelateBackward(t, b)
 		a.addToDegree(dst[ir.InputX], a.in, l)
 	})
 }

@@ -36,11 +36,11 @@ func (a *equivariant[T]) foldingPays() bool {
 	return foldedPerEntry*entries+onHeads < projectedPerEntry*entries
 }
 
-func (a *folded[T]) saved() []saved[T] {
+func (a *folded[T]) Saved() []saved[T] {
 	return []saved[T]{{&a.rows, a.rowsBelow(a.LMax) * a.in}, {&a.grams, a.LMax * a.batch * a.in * a.in}}
 }
 
-// inputRows returns a run of x, once correlate has seen it.
+// inputRows returns a run of x, once Correlate has seen it.
 func (a *folded[T]) inputRows(in [][]T, run degreeRun) linalg.Matrix[T] {
 	if a.Input.ChannelsLast {
 		return a.within(in[ir.InputX], a.in, run)
@@ -93,7 +93,7 @@ func (a *folded[T]) withOrder0Scaled(x linalg.Matrix[T], scale T, spare []T, use
 	copy(x.Row(0), spare)
 }
 
-func (a *folded[T]) correlate(t *degreeTask[T], in [][]T) {
+func (a *folded[T]) Correlate(t *degreeTask[T], in [][]T) {
 	forms := a.headProducts(t, a.filter(in, ir.InputQ, t.longest.l), a.filter(in, ir.InputK, t.longest.l))
 	spare := t.values(a.in)
 	for run := range t.runs {
@@ -130,7 +130,7 @@ func (a *folded[T]) shorten(t *degreeTask[T]) (factors []T) {
 	return t.values(mostSamples * a.heads)
 }
 
-func (a *folded[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
+func (a *folded[T]) Mix(t *degreeTask[T], dst []T, in [][]T) {
 	factors := a.shorten(t)
 	paths := a.headProducts(t, a.filter(in, ir.InputV, t.longest.l), t.pack(a.projection(in).T()))
 	room, result := t.matrix(t.longest.samples, a.in*a.out), t.rowsOf(a.out)
@@ -145,8 +145,8 @@ func (a *folded[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
 	}
 }
 
-// mixBackward leaves pending the share of x's gradient that comes by way of the values.
-func (a *folded[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
+// MixBackward leaves pending the share of x's gradient that comes by way of the values.
+func (a *folded[T]) MixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	l := t.longest.l
 	v, projection := a.filter(b.Inputs, ir.InputV, l), a.projection(b.Inputs).T()
 	factors, paths := a.shorten(t), a.headProducts(t, projection, v)
@@ -175,7 +175,7 @@ func (a *folded[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	}
 }
 
-func (a *folded[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
+func (a *folded[T]) CorrelateBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	l := t.longest.l
 	q, k := a.filter(b.Inputs, ir.InputQ, l), a.filter(b.Inputs, ir.InputK, l)
 	factors := a.shorten(t)

@@ -13,7 +13,7 @@ type projected[T sphere.Float] struct {
 	qk, v []T
 }
 
-func (a *projected[T]) saved() []saved[T] {
+func (a *projected[T]) Saved() []saved[T] {
 	size := a.rowsBelow(a.LMax) * a.in
 	return []saved[T]{{&a.qk, 2 * size}, {&a.v, size}}
 }
@@ -22,7 +22,7 @@ func (a *projected[T]) savedOf(run degreeRun) (qk, v linalg.Matrix[T]) {
 	return a.within(a.qk, 2*a.in, run), a.within(a.v, a.in, run)
 }
 
-func (a *projected[T]) correlate(t *degreeTask[T], in [][]T) {
+func (a *projected[T]) Correlate(t *degreeTask[T], in [][]T) {
 	l := t.longest.l
 	x := t.rowsOf(a.in)
 	toQK := t.matrix(a.in, 2*a.in)
@@ -40,7 +40,7 @@ func (a *projected[T]) correlate(t *degreeTask[T], in [][]T) {
 	}
 }
 
-func (a *projected[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
+func (a *projected[T]) Mix(t *degreeTask[T], dst []T, in [][]T) {
 	mixed := t.rowsOf(a.in)
 	result := t.rowsOf(a.out)
 	factors := t.values(a.in)
@@ -54,8 +54,8 @@ func (a *projected[T]) mix(t *degreeTask[T], dst []T, in [][]T) {
 	}
 }
 
-// mixBackward leaves the gradient of V pending.
-func (a *projected[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
+// MixBackward leaves the gradient of V pending.
+func (a *projected[T]) MixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	upstream := t.rowsOf(a.out)
 	mixed := t.rowsOf(a.in)
 	byChannel := t.values(a.in)
@@ -71,7 +71,7 @@ func (a *projected[T]) mixBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	}
 }
 
-func (a *projected[T]) correlateBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
+func (a *projected[T]) CorrelateBackward(t *degreeTask[T], b *equivariantSlopes[T]) {
 	x := t.rowsOf(a.in)
 	dx := t.rowsOf(a.in)
 	slope := t.rowsOf(a.in)
