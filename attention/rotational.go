@@ -47,6 +47,6 @@ func (a SphericalMultiHeadAttention) scaledByHead(x, rootMeanSquare *graph.Node)
 	meanSquare := s.Must(ops.DegreeCorrelation(x.Raw(), x.Raw(), a.Heads)).Over(2).Sum().
 		Scale(1 / math.Sqrt(float64(width)))
 	factors := meanSquare.AddScalar(epsilon).InverseSqrt().Mul(rootMeanSquare)
-	return s.Must(ops.DegreeScale(x.Raw(),
-		factors.Reshape(x.Dim(0), a.Heads, 1).BroadcastTo(x.Dim(0), a.Heads, x.Dim(2)).Raw()))
+	byDegree := factors.Reshape(x.Dim(0), a.Heads, 1).BroadcastTo(x.Dim(0), a.Heads, x.Dim(2))
+	return s.Must(ops.DegreeScale(x.Raw(), byDegree.Raw()))
 }

@@ -75,8 +75,8 @@ func (a MultiHeadAttention) Attend(s *graph.Scope, x *graph.Node, c Context) *gr
 	case c.Memory == nil && a.KeyHeads == 0 && a.Rotary == (Rotary{}):
 		heads = s.Must(ops.PackedSelfAttention(p.packed.of(s, x).Raw(), a.Heads, options))
 	default:
-		heads = s.Must(ops.ScaledDotProductAttention(p.of(queries, x).Raw(), shared(keys), shared(values), a.Heads,
-			options))
+		asking := p.of(queries, x).Raw()
+		heads = s.Must(ops.ScaledDotProductAttention(asking, shared(keys), shared(values), a.Heads, options))
 	}
 	s.Expose(HeadOutputs, func() *graph.Node { return heads })
 	s.Expose(Keys, func() *graph.Node {

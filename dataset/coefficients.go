@@ -77,7 +77,8 @@ func ReadCoefficients(path, variable string) (graph.Array[float64], error) {
 	} else {
 		coeffs.Data, err = c.Read(nil, 0, c.Len())
 	}
-	if err = errors.Join(err, c.Close()); err != nil {
+	err = errors.Join(err, c.Close())
+	if err != nil {
 		return graph.Array[float64]{}, err
 	}
 	return coeffs, nil

@@ -83,7 +83,8 @@ func (rw *ResultWriter) createPicture(path string, s *pictureSink, from *Fields)
 	}
 	file, err := atomicfile.Create(path)
 	if err == nil {
-		rw.file, s.write = file, func(_ int, fill func(io.Writer) error) error { return fill(file) }
+		rw.file = file
+		s.write = func(_ int, fill func(io.Writer) error) error { return fill(file) }
 	}
 	return err
 }

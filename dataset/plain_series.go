@@ -35,7 +35,8 @@ func ReadPlainSeries(path string, options Options) (PlainSeries, error) {
 		return PlainSeries{}, fmt.Errorf("%s: %w", path, err)
 	}
 	s, err := plainSeriesIn(source, options)
-	if err = errors.Join(err, source.Close()); err != nil {
+	err = errors.Join(err, source.Close())
+	if err != nil {
 		return PlainSeries{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
@@ -139,7 +140,8 @@ func columnOfTable(source *file, options Options) (c column, err error) {
 		return c, err
 	}
 	times, _, err := tabular.ColumnsOf(withMiddlesOfYears(labels), options.Dates.order())
-	if err = cmp.Or(chosen.Err, err); err != nil {
+	err = cmp.Or(chosen.Err, err)
+	if err != nil {
 		return c, err
 	}
 	dated := slices.IndexFunc(times, func(own axis.Column) bool { return own.Dates != nil })

@@ -66,7 +66,8 @@ func (b *boundsGuard) admit(ctx context.Context, fields [][]float64) error {
 	parts := len(b.Variables)
 	for i, field := range fields {
 		low, high, _ := kernel.Extremes(field)
-		b.least[i%parts], b.greatest[i%parts] = min(b.least[i%parts], low), max(b.greatest[i%parts], high)
+		b.least[i%parts] = min(b.least[i%parts], low)
+		b.greatest[i%parts] = max(b.greatest[i%parts], high)
 	}
 	// A later field may have the other sign, and then the variable has no such bound.
 	if b.survey != nil && b.readsAhead {

@@ -58,8 +58,8 @@ func (r *regridding) moveSpectrally(ctx context.Context, guard *boundsGuard) err
 		return r.analyze(ctx, g, b)
 	}, func(_, slot int) error {
 		b := &r.batches[slot]
-		g.Fit.Residual, g.Fit.Iterations = max(g.Fit.Residual, b.report.Residual),
-			max(g.Fit.Iterations, b.report.Iterations)
+		g.Fit.Residual = max(g.Fit.Residual, b.report.Residual)
+		g.Fit.Iterations = max(g.Fit.Iterations, b.report.Iterations)
 		for i := 0; i < b.count && g.survey != nil; i++ {
 			g.survey.add(b.first+i, b.values[i*f.Grid().Size():][:f.Grid().Size()])
 		}

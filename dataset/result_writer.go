@@ -63,7 +63,8 @@ func newResultWriter(path string, onto orientation, results []result, stamps axi
 		if err != nil {
 			return nil, err
 		}
-		rw.file, rw.sink = file, output.NewRows(file, first.table, &first.stack, stamps, stacks)
+		rw.file = file
+		rw.sink = output.NewRows(file, first.table, &first.stack, stamps, stacks)
 		return rw, nil
 	}
 	if asPictures(path, results[0]) {

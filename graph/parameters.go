@@ -206,7 +206,8 @@ func (p *Parameters[T]) checkAssigned(wholeModel bool) error {
 	unusedShapes := map[string]bool{}
 	for _, parameter := range p.all {
 		if parameter.assigned && !parameter.used {
-			unused, unusedShapes[fmt.Sprint(parameter.Shape)] = append(unused, parameter.Name), true
+			unused = append(unused, parameter.Name)
+			unusedShapes[fmt.Sprint(parameter.Shape)] = true
 		}
 	}
 	if unused == nil {

@@ -87,8 +87,8 @@ func (p Profile) String() string {
 	table := func(heading string, times map[Timing]time.Duration) string {
 		rows := []string{"ms\tshare\t" + heading}
 		for _, t := range sortedTimings(times) {
-			rows = append(rows, fmt.Sprintf("%.3f\t%.1f%%\t%s", 1e3*t.Time.Seconds(),
-				100*float64(t.Time)/float64(max(total, 1)), t.Scope+t.Op))
+			percent := 100 * float64(t.Time) / float64(max(total, 1))
+			rows = append(rows, fmt.Sprintf("%.3f\t%.1f%%\t%s", 1e3*t.Time.Seconds(), percent, t.Scope+t.Op))
 		}
 		return aligned(rows)
 	}

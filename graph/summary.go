@@ -107,9 +107,10 @@ func (s Summary) String() string {
 	rows := []string{"layer\toutput\tvalues\tparameters"}
 	var values, trainable int
 	for _, layer := range s.Layers {
-		rows = append(rows, fmt.Sprintf("%s\t%v\t%d\t%s", scopeLabel(layer.Name), tensor.Shape(layer.Output),
-			layer.Values, layer.Parameters.text()))
-		values, trainable = values+layer.Values, trainable+layer.Trainable
+		name, output := scopeLabel(layer.Name), tensor.Shape(layer.Output)
+		rows = append(rows, fmt.Sprintf("%s\t%v\t%d\t%s", name, output, layer.Values, layer.Parameters.text()))
+		values += layer.Values
+		trainable += layer.Trainable
 	}
 	return fmt.Sprintf("inputs: %s\n%soutputs: %s\n%d values, of which %d are trained\n",
 		s.Inputs.text(), aligned(rows), s.Outputs.text(), values, trainable)

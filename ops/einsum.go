@@ -113,9 +113,9 @@ func (e contraction) contractCheapest(operands []labelled) []labelled {
 			for _, other := range others {
 				needed = append(needed, other.labels...)
 			}
+			ofEither := slices.Concat(a.labels, einsum.Without(b.labels, a.labels))
 			size := 1.0
-			for _, n := range e.ShapeOf(einsum.Among(slices.Concat(a.labels, einsum.Without(b.labels, a.labels)),
-				needed)) {
+			for _, n := range e.ShapeOf(einsum.Among(ofEither, needed)) {
 				size *= float64(n)
 			}
 			if best.size == 0 || size < best.size {

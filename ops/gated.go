@@ -82,8 +82,9 @@ func GatedFilter(x, expand, bias, contract *gorgonia.Node, g Gating) (*gorgonia.
 		!hasShape(bias, inner) ||
 		contract.Dims() != 3 ||
 		!hasShape(contract, g.Band.LMax, contract.Shape()[1], outer) {
-		return nil, shapeError(op, fmt.Sprintf("x, expand (%d, %d, in), bias (%[2]d) and contract (%d, out, %d)",
-			band.LMax, inner, g.Band.LMax, outer), inputs...)
+		wanted := fmt.Sprintf("x, expand (%d, %d, in), bias (%[2]d) and contract (%d, out, %d)",
+			band.LMax, inner, g.Band.LMax, outer)
+		return nil, shapeError(op, wanted, inputs...)
 	}
 	kind := ir.GatedFilter{Grid: g.Grid}
 	for _, gate := range g.Gates {

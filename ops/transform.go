@@ -75,7 +75,8 @@ func analyze(op string, fields *gorgonia.Node, t ir.Transform, before ...int) (*
 		return nil, err
 	}
 	_, err := ir.PlanOf[float64](t)
-	if err = cmp.Or(t.Grid.CheckBand(t.Band), err); err != nil {
+	err = cmp.Or(t.Grid.CheckBand(t.Band), err)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
 	return unary(op, fields, t.Analyze)

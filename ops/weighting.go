@@ -52,8 +52,8 @@ func weighted(
 		}
 		if w.Weights != nil {
 			factors := w.fitted("Weights", in[2], target)
-			all = all.times(factors.Checked(output.Dtype(), weightRange,
-				"a weight is %[1]v, where it must be finite and not negative"))
+			const complaint = "a weight is %[1]v, where it must be finite and not negative"
+			all = all.times(factors.Checked(output.Dtype(), weightRange, complaint))
 		}
 		if w.Grid != (sphere.Grid{}) {
 			checkOnGrid(target, w.Grid, 0)

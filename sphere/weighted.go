@@ -77,7 +77,8 @@ type normalSystem[T Float] struct {
 func (f *fitter[T]) fit(dst, fields []T, settings WeightedFit) ([]T, FitReport, error) {
 	areas, band := f.areas(), f.band
 	dst, count, err := batchOf("FitWeighted", dst, band.Size(), fields, len(areas))
-	if err = cmp.Or(err, weighBy(areas, settings.Weights)); err != nil {
+	err = cmp.Or(err, weighBy(areas, settings.Weights))
+	if err != nil {
 		return nil, FitReport{}, err
 	}
 	if !(settings.Tolerance >= 0 && settings.Smoothness >= 0 && settings.Smoothness <= math.Pi) ||

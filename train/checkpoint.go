@@ -187,8 +187,9 @@ func (r *Run[T]) match(record runRecord) (extended bool, _ error) {
 			delete(then, free)
 		}
 	}
-	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(now)),
-		maps.Keys(then)))) {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(then))
+	slices.Sort(names)
+	for _, name := range names {
 		if then[name] == now[name] {
 			continue
 		}

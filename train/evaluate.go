@@ -120,7 +120,8 @@ func (e *evaluator[T]) eachBatch(ctx context.Context, visit func(step *graph.Ste
 	from, to := e.team.Share((e.data.count + e.size - 1) / e.size)
 	for batch := from; batch < to; batch++ {
 		step, fraction, err := e.load(batch)
-		if err = cmp.Or(ctx.Err(), err); err != nil {
+		err = cmp.Or(ctx.Err(), err)
+		if err != nil {
 			return err
 		}
 		if err := visit(step, fraction); err != nil {

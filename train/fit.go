@@ -137,7 +137,8 @@ func (r *Run[T]) Continue(ctx context.Context) error {
 		return errors.New("train: the context is nil")
 	}
 	plan, err := r.settings.plan(r.data.count)
-	if err = errors.Join(err, r.failure); err != nil {
+	err = errors.Join(err, r.failure)
+	if err != nil {
 		return err
 	}
 	r.takeBack()

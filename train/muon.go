@@ -61,9 +61,11 @@ func orthogonalize[T sphere.Float](k *kernel.Set[T], x linalg.Matrix[T]) {
 	gram := square(0)
 	polynomial := square(1)
 	change := linalg.Dense(work.Data[2*side*side:], x.Rows, x.Cols)
-	ofGram, ofChange := linalg.Product[T]{A: x, B: x.T()}, linalg.Product[T]{A: polynomial, B: x}
+	ofGram := linalg.Product[T]{A: x, B: x.T()}
+	ofChange := linalg.Product[T]{A: polynomial, B: x}
 	if x.Rows > x.Cols {
-		ofGram, ofChange = linalg.Product[T]{A: x.T(), B: x}, linalg.Product[T]{A: x, B: polynomial}
+		ofGram = linalg.Product[T]{A: x.T(), B: x}
+		ofChange = linalg.Product[T]{A: x, B: polynomial}
 	}
 	k.Affine(x.Data, x.Data, T(1/max(math.Sqrt(sumOfSquares(x.Data)), descent.LeastNorm)), 0)
 	for range descent.Iterations {

@@ -96,7 +96,8 @@ func standardCoefficients(
 	const rounding = 1e-10
 	for _, f := range variables {
 		coeffs, _, err := f.Analyze(nil, 0, f.Len(), band)
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		err = errors.Join(err, ctx.Err())
+		if err != nil {
 			return nil, err
 		}
 		c.logFound(f)

@@ -95,8 +95,8 @@ func (cmd plotCommand) title(f *dataset.Fields) string {
 	for _, a := range slices.Backward(slices.Concat(f.Axes(), f.Scalars())) {
 		part := a.Label(index % a.Len)
 		if a.Dates == nil {
-			part = strings.TrimSpace(fmt.Sprint(cmp.Or(a.Name, "number"), " ", part, " ",
-				strings.TrimPrefix(a.Units+" ", "1 ")))
+			units := strings.TrimPrefix(a.Units+" ", "1 ") // the unit 1 stands for none
+			part = strings.TrimSpace(cmp.Or(a.Name, "number") + " " + part + " " + units)
 		}
 		index /= a.Len
 		if a.IsStart && dated && part != valid.Label(valid.PlaceOf(cmd.Index)) {

@@ -46,7 +46,8 @@ type predictCommand struct {
 
 func (cmd predictCommand) Run(ctx context.Context, c console) error {
 	model, request, err := cmd.open()
-	if err = cmp.Or(cmd.checkOutputs(cmd.paths(), cmd.Output), err); err != nil {
+	err = cmp.Or(cmd.checkOutputs(cmd.paths(), cmd.Output), err)
+	if err != nil {
 		return err
 	}
 	defer collectEagerly()()

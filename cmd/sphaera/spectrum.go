@@ -146,8 +146,9 @@ func (cmd spectrumCommand) spectraOf(coeffs []float64, band sphere.Band) (spectr
 	}
 	var energies []float64
 	for both := range slices.Chunk(spectra, 2*band.LMax) {
-		energies = append(append(energies,
-			floats.AddTo(make([]float64, band.LMax), both[:band.LMax], both[band.LMax:])...), both...)
+		total := floats.AddTo(make([]float64, band.LMax), both[:band.LMax], both[band.LMax:])
+		energies = append(energies, total...)
+		energies = append(energies, both...)
 	}
 	return energies, err
 }

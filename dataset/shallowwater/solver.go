@@ -204,7 +204,8 @@ func (s Solver) simulateGroups(
 func (s Solver) advanceAnHour(ctx context.Context, step *graph.Step[float64], states []float64) error {
 	for range s.StepsPerHour() {
 		next, err := step.Run(graph.NewArray(states, s.shape(len(states)/(3*s.Band().Size()))...))
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return err
 		}
 		copy(states, next.Data)

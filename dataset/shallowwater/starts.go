@@ -99,7 +99,8 @@ func (s Solver) Galewsky() (graph.Array[float64], error) {
 	}
 	hill, err := plan.Analyze(nil, sample(plan.Grid(), func(latitude, longitude float64) float64 {
 		const height, length, width = 120, 1.0 / 3, 1.0 / 15
-		along, across := math.Remainder(longitude, 2*math.Pi)/length, (latitude-math.Pi/4)/width
+		along := math.Remainder(longitude, 2*math.Pi) / length
+		across := (latitude - math.Pi/4) / width
 		return Gravity * height * math.Cos(latitude) * math.Exp(-along*along-across*across)
 	}))
 	floats.Add(start.Data[:len(hill)], hill)

@@ -170,6 +170,7 @@ func (c Calendar) After(d Date, seconds float64) Date {
 	later := c.dateOf(c.dayOf(d) + int64(days) + int64(clock/day))
 	clock %= day
 	later.Hour, later.Minute = int(clock/time.Hour), int(clock%time.Hour/time.Minute)
-	later.Second, later.Microsecond = int(clock%time.Minute/time.Second), int(clock%time.Second/time.Microsecond)
+	later.Second = int(clock % time.Minute / time.Second)
+	later.Microsecond = int(clock % time.Second / time.Microsecond)
 	return later
 }

@@ -33,8 +33,10 @@ func NewLanewise[T kernel.Float](plan Holder[T]) *Lanewise[T] {
 		}
 		return scales
 	}
-	e.unfolding[WayOfSynthesis], e.unfolding[WayOfAnalysis] = scalesOf(Synthesis, 1), scalesOf(AdjointAnalysis, 1)
-	e.folding[WayOfSynthesis], e.folding[WayOfAnalysis] = scalesOf(AdjointSynthesis, 0.5), scalesOf(Analysis, 0.5)
+	e.unfolding[WayOfSynthesis] = scalesOf(Synthesis, 1)
+	e.unfolding[WayOfAnalysis] = scalesOf(AdjointAnalysis, 1)
+	e.folding[WayOfSynthesis] = scalesOf(AdjointSynthesis, 0.5)
+	e.folding[WayOfAnalysis] = scalesOf(Analysis, 0.5)
 	return e
 }
 

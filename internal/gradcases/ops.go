@@ -136,8 +136,9 @@ func tensorCases() []Case {
 			x := s.Param("x", graph.Normal(1), tokens...)
 			gain := s.Param("gain", graph.Normal(1), 3)
 			bias := s.Param("bias", graph.Normal(1), 3)
-			return s.Must(ops.BatchNorm(x.Raw(), gain.Raw(), bias.Raw(),
-				s.State("running", graph.Constant(0.7), 2, 3).Raw(), ops.BatchNormOptions{Training: training}))
+			running := s.State("running", graph.Constant(0.7), 2, 3)
+			options := ops.BatchNormOptions{Training: training}
+			return s.Must(ops.BatchNorm(x.Raw(), gain.Raw(), bias.Raw(), running.Raw(), options))
 		}}
 	}
 	return []Case{
@@ -168,8 +169,9 @@ func tensorCases() []Case {
 			return s.Must(ops.Dropout(s.Param("x", graph.Normal(1), tokens...).Raw(), s.Seeds(2).Raw(), 0.4))
 		}},
 		{"ops.Embedding", func(s *graph.Scope) *graph.Node {
-			return s.Must(ops.Embedding(s.Param("table", graph.Normal(1), 4, 3).Raw(),
-				s.Constant([]float64{0, 3, 3, 1}, 2, 2).Raw()))
+			table := s.Param("table", graph.Normal(1), 4, 3)
+			indices := s.Constant([]float64{0, 3, 3, 1}, 2, 2)
+			return s.Must(ops.Embedding(table.Raw(), indices.Raw()))
 		}},
 		unary("Scale", func(x node) (node, error) { return ops.Scale(x, -1.5) }, tokens),
 		unary("Reshape", func(x node) (node, error) { return ops.Reshape(x, 4, -1) }, tokens),

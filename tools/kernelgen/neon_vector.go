@@ -132,7 +132,8 @@ func (l *lowering) permutation(order uint64, n, d neonVector) {
 // lowerTransfer reports whether the instruction moves data to or from memory.
 func (l *lowering) lowerTransfer(name string, operands []string) bool {
 	from, to := operands[0], operands[len(operands)-1]
-	loads, broadcasts := strings.HasSuffix(from, ")"), name == "VBROADCASTS" || name == "VMOVDDU"
+	loads := strings.HasSuffix(from, ")")
+	broadcasts := name == "VBROADCASTS" || name == "VMOVDDU"
 	switch {
 	case name == "VMOVUP" && loads:
 		l.emit("FMOVQ", l.memory(from), l.vectorOf(to).scalar())

@@ -142,7 +142,8 @@ func Compare(ctx context.Context, tasks []Task, settings Settings) (results []Re
 			entries = append(entries, c.entries(settings.Seed+uint64(seed))...)
 		}
 	}
-	if err = ranks.Meet(fmt.Sprintf("a comparison of %d runs", len(entries)), err); err != nil {
+	err = ranks.Meet(fmt.Sprintf("a comparison of %d runs", len(entries)), err)
+	if err != nil {
 		return nil, err
 	}
 	entries = shareOf(ranks, entries)
@@ -184,7 +185,8 @@ func shareOf(ranks *team.Team, entries []entry) (own []entry) {
 // start finds what would refuse any of this rank's runs, so that a comparison that cannot end well changes nothing.
 func (s Settings) start(ctx context.Context, ranks *team.Team, entries []entry) (err error) {
 	for _, e := range entries {
-		if err = e.check(ctx); err != nil {
+		err = e.check(ctx)
+		if err != nil {
 			err = e.failure(err)
 			break
 		}

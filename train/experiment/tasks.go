@@ -88,7 +88,8 @@ func Classify(training, test dataset.LabelledImages) Task {
 		trainingCoeffs, trainingErr := dataset.Project[float32](training.Images, band)
 		testCoeffs, testErr := dataset.Project[float32](test.Images, band)
 		source, err := sourceOf(trainingCoeffs, testCoeffs)
-		if err = cmp.Or(trainingErr, testErr, err); err != nil {
+		err = cmp.Or(trainingErr, testErr, err)
+		if err != nil {
 			return nil, err
 		}
 		for _, label := range slices.Concat(training.Labels, test.Labels) {

@@ -109,8 +109,9 @@ func (r Report) table() (rows [][]string, notes []string) {
 	if r.StoppedEarly {
 		ending = ", when validation had stopped improving."
 	}
-	return rows, append(notes, fmt.Sprintf("On %d held-out examples, %s, with %d parameters from epoch %d of %d%s",
-		r.Test, problem.DescribeSplit(r.Split), r.Parameters, r.BestEpoch, r.Epochs, ending))
+	method := fmt.Sprintf("On %d held-out examples, %s, with %d parameters from epoch %d of %d%s",
+		r.Test, problem.DescribeSplit(r.Split), r.Parameters, r.BestEpoch, r.Epochs, ending)
+	return rows, append(notes, method)
 }
 
 const pageTitle = "Sphaera run"

@@ -43,7 +43,8 @@ func (w *stopwatch) share() float64 { return min(*w.spent/w.limit.Seconds(), 1) 
 func (w *stopwatch) pace(s train.Settings) train.Settings {
 	const ticks = 1 << 20
 	schedule := s.Rate
-	s.Epochs, s.Rate = timedEpochs, func(_, _ int) float64 { return schedule(int(w.share()*ticks), ticks) }
+	s.Epochs = timedEpochs
+	s.Rate = func(_, _ int) float64 { return schedule(int(w.share()*ticks), ticks) }
 	return s
 }
 

@@ -32,7 +32,8 @@ func Train(ctx context.Context, s Settings) (report Report, err error) {
 	if err == nil {
 		err = t.loadParent()
 	}
-	if err = cmp.Or(err, t.check()); err != nil {
+	err = cmp.Or(err, t.check())
+	if err != nil {
 		return report, err
 	}
 	if t.began.Config.Format == 1 {
@@ -235,7 +236,9 @@ func (t *trainer) prepare(ctx context.Context) (settings train.Settings, err err
 		}
 	}
 	t.appointReferee()
-	t.Job, settings.Hooks, settings.Group = t.describe(settings), []train.Hook{t.afterStep}, t.ranks
+	t.Job = t.describe(settings)
+	settings.Hooks = []train.Hook{t.afterStep}
+	settings.Group = t.ranks
 	t.TaskProbe = repeatable(func() probe { return probeTask(t.examples) })
 	t.learning, err = t.model.Learn(t.examples, settings)
 	if err != nil {

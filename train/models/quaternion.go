@@ -185,8 +185,8 @@ func (m *stackModel) Weights() train.Archive {
 	a.Tensors["stacks"] = train.TensorOf(m.stacks.weights())
 	if m.encoder != nil {
 		a.Tensors["encoder.centre"] = train.TensorOf(graph.NewArray(m.encoder.centre, m.features()))
-		a.Tensors["encoder.directions"] = train.TensorOf(graph.NewArray(m.encoder.directions.RawMatrix().Data,
-			m.features(), encoderAxes))
+		directions := graph.NewArray(m.encoder.directions.RawMatrix().Data, m.features(), encoderAxes)
+		a.Tensors["encoder.directions"] = train.TensorOf(directions)
 	}
 	return a
 }

@@ -79,7 +79,8 @@ func (s *stacks) learn(points []quat.Number, classes, batch []int, rate float64)
 	for _, i := range batch {
 		own := classes[i]
 		other := (own + 1 + s.rng.IntN(len(s.byClass)-1)) % len(s.byClass)
-		s.waiting[own][1], s.waiting[other][0] = append(s.waiting[own][1], i), append(s.waiting[other][0], i)
+		s.waiting[own][1] = append(s.waiting[own][1], i)
+		s.waiting[other][0] = append(s.waiting[other][0], i)
 	}
 	misses := make([]float64, len(s.byClass))
 	err := s.eachStack(func(class int, stack *perceptron.Sequential) error {

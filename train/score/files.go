@@ -159,7 +159,8 @@ func (s *scoring) pair() (err error) {
 
 func (s *scoring) newJudge(ctx context.Context) (*Judge, error) {
 	settings := Settings{Layout: s.record.Layout, Options: s.Options, Leads: s.schedule.leads()}
-	settings.Step, settings.Members = s.schedule.step, max(s.forecasts.axes[memberAxis].Len, 1)
+	settings.Step = s.schedule.step
+	settings.Members = max(s.forecasts.axes[memberAxis].Len, 1)
 	settings.WithoutStarts = s.settleStarts()
 	past, enough := s.past()
 	bytes := settings.Bytes() + bytesPerValue*float64(settings.Members)*float64(settings.size())

@@ -159,7 +159,8 @@ func (j *Judge) setRegions(regions []Region) error {
 		if floats.Sum(areas) == 0 {
 			return fmt.Errorf("the region %s has no point of the %s: widen it", region, j.settings.Grid)
 		}
-		j.settings.Regions, j.areas = append(j.settings.Regions, region), append(j.areas, areas)
+		j.settings.Regions = append(j.settings.Regions, region)
+		j.areas = append(j.areas, areas)
 	}
 	return nil
 }

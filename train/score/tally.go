@@ -98,7 +98,8 @@ func compare(weights, forecast, truth, normal []float64) (s rowSums) {
 		truthPower += w * observed * observed
 	}
 	if forecastPower > 0 && truthPower > 0 {
-		s.correlation, s.correlations = product/math.Sqrt(forecastPower)/math.Sqrt(truthPower), 1
+		s.correlation = product / math.Sqrt(forecastPower) / math.Sqrt(truthPower)
+		s.correlations = 1
 	}
 	return s
 }

@@ -80,7 +80,8 @@ func (t *Stamps) stamp(from Coordinate, step Step) {
 	if start.Dates != nil {
 		maps.Copy(t.Start.Attributes, stored.Texts("standard_name", startsName))
 		t.Valid.Attributes = validAttributes()
-		t.Period.Units, t.Period.Attributes = "hours", stored.Texts("standard_name", periodName)
+		t.Period.Units = "hours"
+		t.Period.Attributes = stored.Texts("standard_name", periodName)
 	}
 }
 

@@ -44,8 +44,9 @@ func (b *builder) addAxis(a axis.Axis, place int) stored.Axis {
 // Variables at the same times share those even if only some have bounds, since cdo knows only one axis of time.
 func (b *builder) addCoordinate(a axis.Axis, along []stored.Axis, isAxis bool) string {
 	a = inUsualUnits(a)
-	key := fingerprintOf(fmt.Sprintf("%q %v %v %d %q %q %q %q", a.Name, isAxis, along, a.Len, a.Units, a.Calendar,
-		a.Attributes[cf.LevelMark].Text, a.Labels), a.Values)
+	description := fmt.Sprintf("%q %v %v %d %q %q %q %q",
+		a.Name, isAxis, along, a.Len, a.Units, a.Calendar, a.Attributes[cf.LevelMark].Text, a.Labels)
+	key := fingerprintOf(description, a.Values)
 	at := slices.IndexFunc(b.coordinates[key], func(c *coordinate) bool {
 		return c.bounds == nil || a.Bounds == nil || slices.Equal(c.bounds, a.Bounds)
 	})

@@ -62,7 +62,8 @@ func openMember(r io.ReaderAt, size int64, member *zip.File) (*stored.Variable, 
 		return nil, err
 	}
 	v, start, err := readHeader(contents, int64(member.UncompressedSize64))
-	if err = errors.Join(err, contents.Close()); err != nil {
+	err = errors.Join(err, contents.Close())
+	if err != nil {
 		return nil, err
 	}
 	verified := sync.OnceValues(func() (io.ReaderAt, error) { return verify(r, member) })
@@ -92,7 +93,8 @@ func verify(r io.ReaderAt, member *zip.File) (io.ReaderAt, error) {
 		return nil, err
 	}
 	_, err = io.Copy(sink, contents)
-	if err = errors.Join(err, contents.Close()); err != nil {
+	err = errors.Join(err, contents.Close())
+	if err != nil {
 		return nil, fmt.Errorf("the file is damaged: %w", err)
 	}
 	if member.Method != zip.Store {

@@ -28,7 +28,8 @@ func NewWindow[T kernel.Float]() *Window[T] {
 	reach := float64(w.Width) / 2
 	nodes, weights := legendre.Gauss(nodesPerSample * w.Width)
 	for i, z := range nodes {
-		w.distances, w.weights = append(w.distances, reach*z), append(w.weights, reach*weights[i]*w.at(reach*z))
+		w.distances = append(w.distances, reach*z)
+		w.weights = append(w.weights, reach*weights[i]*w.at(reach*z))
 	}
 	terms := w.terms()
 	w.series = scratch.Aligned[T](terms * w.Width)

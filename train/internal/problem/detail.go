@@ -177,7 +177,8 @@ func (p *Prepared) fitDetail(ctx context.Context) error {
 		var sum average
 		for _, sample := range p.samplesOf(examples, inputsOf) {
 			values, err := p.data.Input.valuesAt(p.targetFrame(), sample)
-			if err = cmp.Or(err, ctx.Err()); err != nil {
+			err = cmp.Or(err, ctx.Err())
+			if err != nil {
 				return err
 			}
 			sum.add(values)
@@ -208,7 +209,8 @@ func (p *Prepared) fitGains(ctx context.Context, c *carrier, examples []int) err
 		if err == nil && p.scheme.layout.Ensemble {
 			err = c.addToNoise(target, share)
 		}
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return err
 		}
 		for channel := range channels {
@@ -254,7 +256,8 @@ func (p *Prepared) findDetailErrors(ctx context.Context, c *carrier) error {
 	p.detailErrors = map[int]detailError{}
 	for _, example := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.validation, p.test)))) {
 		input, target, err := p.departuresOf(c, example)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		err = cmp.Or(err, ctx.Err())
+		if err != nil {
 			return err
 		}
 		if c.carries() {

@@ -84,7 +84,8 @@ func portVariablesOf(variables []Variable, levels [][]string) (all []portVariabl
 
 func (p *Pipeline) describePorts() {
 	l := p.layout
-	p.inputs, p.outputs = map[string]port{}, map[string]port{outputPort: p.describeOutput()}
+	p.inputs = map[string]port{}
+	p.outputs = map[string]port{outputPort: p.describeOutput()}
 	input := port{
 		Meaning:   "The channels of each variable in turn, in their own units. NaN marks a missing point.",
 		Variables: portVariablesOf(l.Inputs, l.InputLevels), Grid: portGridOf(p.record.Input),

@@ -145,14 +145,16 @@ func (g *pointClassGoal) fit() error {
 	}
 	everywhere, err := g.areasOf(permute.Identity(len(g.problem.Examples)))
 	inTraining, trainingErr := g.areasOf(g.training)
-	if err = cmp.Or(err, trainingErr); err != nil {
+	err = cmp.Or(err, trainingErr)
+	if err != nil {
 		return err
 	}
 	codes := slices.Sorted(maps.Keys(everywhere))
 	l.Classes = nil
 	for i, code := range codes {
-		l.Classes, g.numberOf[code], g.shares = append(l.Classes, strconv.FormatFloat(code, 'f', -1, 64)), float64(i),
-			append(g.shares, inTraining[code])
+		l.Classes = append(l.Classes, strconv.FormatFloat(code, 'f', -1, 64))
+		g.numberOf[code] = float64(i)
+		g.shares = append(g.shares, inTraining[code])
 	}
 	return g.describeClasses(g.shares, len(g.problem.Examples)*l.Grid.Size(), func(i int) string {
 		return fmt.Sprintf("%.3g%% of the area", 100*everywhere[codes[i]])

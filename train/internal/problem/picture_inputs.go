@@ -68,7 +68,8 @@ func (d *Data) targetAsMasks() (_ *Series, err error) {
 	}
 	colours := d.Target
 	d.Target, err = openBeside(d.Input, d.Source.Target.asMasks(), byCoordinates)
-	if err = errors.Join(err, colours.close()); err != nil {
+	err = errors.Join(err, colours.close())
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInTarget, err)
 	}
 	return d.Target, nil

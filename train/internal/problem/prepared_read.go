@@ -145,7 +145,8 @@ func (p *Prepared) fitNormalizations() (err error) {
 	}
 	s.static = make([]float64, p.static.store.size)
 	own, err := fitNormalization(s.space, p.static.store.eachOf([]int{0}), true)
-	if err = cmp.Or(err, p.static.store.get(s.static, 0)); err != nil {
+	err = cmp.Or(err, p.static.store.get(s.static, 0))
+	if err != nil {
 		return fmt.Errorf("%w: %w", ErrInStatic, err)
 	}
 	own.apply(s.static)

@@ -158,8 +158,8 @@ func (t *Team) verdict(words []float64, topic string, own error) error {
 	}
 	first, firstErr := t.spread([]byte(topic), 0)
 	second, secondErr := t.spread([]byte(topic), other)
-	return errors.Join(fmt.Errorf("the ranks are not doing the same: rank 0 has %s, and rank %d has %s",
-		first, other, second), firstErr, secondErr)
+	apart := fmt.Errorf("the ranks are not doing the same: rank 0 has %s, and rank %d has %s", first, other, second)
+	return errors.Join(apart, firstErr, secondErr)
 }
 
 // spread gives every rank the data of one, whatever its length.

@@ -219,8 +219,8 @@ func (f *gatedFilter[T]) backward(dst [][]T, p pass[T]) {
 	defer whole.release()
 	filters := f.packFilters(&whole, p.Inputs)
 	split := func(sums []T) (expand, contract, bias []T) {
-		return sums[:f.inner.filterSize()], sums[f.inner.filterSize():][:f.outer.filterSize()],
-			sums[f.inner.filterSize()+f.outer.filterSize():]
+		inner, outer := f.inner.filterSize(), f.outer.filterSize()
+		return sums[:inner], sums[inner:][:outer], sums[inner+outer:]
 	}
 	// The sums are as large as the filters, so each serves several samples.
 	const samplesInPart, leastParts, mostParts = 8, 2, 16

@@ -32,7 +32,9 @@ const (
 )
 
 func rotationalAttention[T sphere.Float](kind ir.RotationalAttention, shapes [][]int) definition[T] {
-	x, heads, band := shapes[ofQueries], shapes[ofNearness][0], ir.BandOf(shapes[ofQueries])
+	x := shapes[ofQueries]
+	heads := shapes[ofNearness][0]
+	band := ir.BandOf(shapes[ofQueries])
 	key := ir.RotationTransform{Grid: kind.Grid, LMax: band.LMax}
 	engine := must(shared.Get(key, func(ir.RotationTransform) (*so3.Engine[T], error) {
 		return so3.New[T](band.LMax, kind.Grid.Rings, true), nil
@@ -82,8 +84,9 @@ func (a *rotational[T]) eachHead(in [][]T, visit func(h *turnedHead[T])) {
 		defer h.release()
 		defer h.ring.Release()
 		h.nearness = float64(in[ofNearness][i%a.heads])
-		h.q, h.k, h.v = h.weighted(in[ofQueries], a.scored), h.weighted(in[ofKeys], a.counted),
-			h.weighted(in[ofValues], a.counted)
+		h.q = h.weighted(in[ofQueries], a.scored)
+		h.k = h.weighted(in[ofKeys], a.counted)
+		h.v = h.weighted(in[ofValues], a.counted)
 		h.matrices, h.plane = h.values(a.MatricesSize()), h.values(a.PlaneSize())
 		h.scores = h.correlation(h.q, h.k)
 		visit(h)
