@@ -18,10 +18,7 @@ import (
 func newFigure(width, height vg.Length, drawOn func(draw.Canvas)) Figure {
 	const margin, dotsPerInch = 8, 150
 	write := func(w io.Writer, canvas vg.CanvasWriterTo) error {
-		whole := draw.New(canvas)
-		whole.SetColor(color.White)
-		whole.Fill(whole.Path())
-		drawOn(draw.Crop(whole, margin, -margin, margin, -margin))
+		drawOn(draw.Crop(draw.New(canvas), margin, -margin, margin, -margin))
 		_, err := canvas.WriteTo(w)
 		return err
 	}
@@ -30,7 +27,13 @@ func newFigure(width, height vg.Length, drawOn func(draw.Canvas)) Figure {
 			pixels := vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))
 			return write(w, vgimg.PngCanvas{Canvas: pixels})
 		},
-		svg: func(w io.Writer) error { return write(w, vgsvg.New(width, height)) },
+		svg: func(w io.Writer) error {
+			// Pixels start white, but this starts clear.
+			shapes := vgsvg.New(width, height)
+			shapes.SetColor(color.White)
+			shapes.Fill(draw.New(shapes).Path())
+			return write(w, shapes)
+		},
 	}
 }
 
