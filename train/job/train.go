@@ -271,8 +271,11 @@ func (t *trainer) run(ctx context.Context) (_ *Model, _ Report, err error) {
 	}
 	_, count, _, _ := t.examples.Counts()
 	length := fmt.Sprintf("up to %d epochs", settings.Epochs)
-	if t.watch != nil {
+	switch {
+	case t.watch != nil:
 		length = t.watch.limit.String()
+	case settings.Epochs == 1:
+		length = "one epoch"
 	}
 	t.watch.start()
 	t.settings.notef("Training %s with %d parameters on %d examples, at band limit %d, for %s.",
