@@ -5,8 +5,9 @@ PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python
 
 .PHONY: test test-arm64 test-mpi test-xla test-race test-race-quick test-lean test-binary test-module test-released cross release lint bench bench-peers card-programs generate
 
+# The slowest packages start first, so that none is left to run alone at the end.
 test:
-	go test -timeout 30m ./...
+	go test -timeout 30m ./cmd/sphaera ./train/job ./examples ./train/experiment ./ops ./...
 
 # The NEON kernels and all that stands on them directly, under Debian's qemu-user.
 test-arm64:
@@ -70,11 +71,10 @@ cross:
 release: lint test test-arm64 test-mpi test-xla test-race test-lean test-binary test-module test-released cross
 	CGO_ENABLED=0 go test -short ./...
 
-# It checks the bindings to MPI and XLA too, and so needs MPI's headers.
+# golangci-lint, which includes vet, checks the bindings to MPI and XLA too, and so needs MPI's headers.
 TAGGED := ./train/mpi ./train/models ./internal/backend/xla ./cmd/sphaera
 lint: $(GOLANGCI_LINT)
 	go vet ./...
-	go vet -tags mpi,xla $(TAGGED)
 	go -C tools vet ./...
 	$(GOLANGCI_LINT) run ./...
 	$(GOLANGCI_LINT) run --build-tags mpi,xla $(TAGGED)

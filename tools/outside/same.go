@@ -8,10 +8,9 @@ import (
 	"log"
 	"os"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/sphaera/sphaera/dataset"
 	"github.com/sphaera/sphaera/sphere"
+	"gonum.org/v1/gonum/floats"
 )
 
 func values(path string) []float64 {

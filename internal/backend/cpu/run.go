@@ -10,7 +10,6 @@ import (
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/backend/cpu/fused"
-
 	"github.com/sphaera/sphaera/internal/ir"
 )
 

@@ -6,11 +6,10 @@ import (
 
 	"gorgonia.org/tensor"
 
-	"github.com/sphaera/sphaera/internal/simd/kernel"
-
 	"github.com/sphaera/sphaera/internal/backend/cpu/fused"
 	"github.com/sphaera/sphaera/internal/backend/cpu/native"
 	"github.com/sphaera/sphaera/internal/ir"
+	"github.com/sphaera/sphaera/internal/simd/kernel"
 	"github.com/sphaera/sphaera/internal/value"
 )
 

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
 	"gorgonia.org/gorgonia"
 
 	"github.com/sphaera/sphaera/internal/backend"
