@@ -10,6 +10,7 @@ test:
 	go test -timeout 30m ./cmd/sphaera ./train/job ./examples ./train/experiment ./ops ./...
 
 # The NEON kernels and all that stands on them directly, under Debian's qemu-user.
+# The test of the most rings is of a limit, and reaches no other kernel.
 test-arm64:
 	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 -skip 'MostRings|/plain' ./internal/simd/kernel ./internal/simd/fft ./internal/simd/linalg ./sphere
 
@@ -35,7 +36,10 @@ WHOLE_RUNS := ./train/job ./cmd/sphaera
 # The plain kernels share work as the others do, and are very slow under the detector. So are the libraries
 # that draw and compress a picture, which no two goroutines share. All of our own code in those tests is watched.
 UNWATCHED := math compress/... image/... golang.org/x/image/... github.com/golang/freetype/...
-RACE := go test -race $(UNWATCHED:%=-gcflags '%=-race=false -dwarf=false') -short -timeout 30m
+# These are large, and the tests spend no time in them, so optimising them is not worth its time.
+UNOPTIMISED := gorgonia.org/... google.golang.org/... github.com/gogo/... github.com/apache/... codeberg.org/go-pdf/... net/...
+RACE := go test -race -short -timeout 30m $(UNWATCHED:%=-gcflags '%=-race=false -dwarf=false') \
+	$(UNOPTIMISED:%=-gcflags '%=-N -l -dwarf=false')
 test-race:
 	$(RACE) -skip /plain $(CONCURRENT) $(WHOLE_RUNS)
 

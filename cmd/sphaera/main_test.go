@@ -119,6 +119,7 @@ func TestFailuresTakeOneLine(t *testing.T) {
 func TestHelpAndInterrupt(t *testing.T) {
 	status, out, _ := invoke(t.Context(), "compare --help")
 	require.Zero(t, status)
+	require.Contains(t, out, "--models")
 	require.Contains(t, out, "smha-equivariant")
 	for command := range reflect.TypeFor[commands]().Fields() {
 		_, out, _ := invoke(t.Context(), strings.ToLower(command.Name)+" --help")
