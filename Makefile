@@ -10,9 +10,8 @@ test:
 	go test -timeout 30m ./cmd/sphaera ./train/job ./examples ./train/experiment ./ops ./...
 
 # The NEON kernels and all that stands on them directly, under Debian's qemu-user.
-# The test of the most rings is of a limit, and reaches no other kernel.
 test-arm64:
-	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 -skip 'MostRings|/plain' ./internal/simd/kernel ./internal/simd/fft ./internal/simd/linalg ./sphere
+	CGO_ENABLED=0 GOARCH=arm64 go test -short -exec qemu-aarch64 -skip /plain ./internal/simd/kernel ./internal/simd/fft ./internal/simd/linalg ./sphere
 
 # Real ranks on this machine. It needs Debian's libopenmpi-dev and openmpi-bin.
 test-mpi:

@@ -72,7 +72,7 @@ func TestEachSampleHasItsOwnRotation(t *testing.T) {
 func TestARotatedFieldHasItsValuesAtTheRotatedPoints(t *testing.T) {
 	testkit.EachLevel(t, func(*testing.T) {}, func(t *testing.T) {
 		band, tilt := BandLimit(1200), 0.9
-		if kernel.ActiveLevel().Name == "plain" || testing.Short() {
+		if kernel.ActiveLevel().Name == "plain" {
 			band = BandLimit(100)
 		}
 		coeffs := randomCoeffs[float64](1, 1, band)
