@@ -14,6 +14,7 @@ import (
 )
 
 // An engine differentiates and runs a graph. The check uses the one that the graph is meant for.
+// Its methods have capitals because the linter takes the unexported ones of a generic interface for unused.
 type engine[T sphere.Float] interface {
 	Gradients(cost *gorgonia.Node, wrt gorgonia.Nodes) (gorgonia.Nodes, error)
 	// Compile returns a function that computes the roots from the leaves' bound memory.

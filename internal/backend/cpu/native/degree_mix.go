@@ -31,6 +31,7 @@ type degreeMixer[T sphere.Float] struct {
 }
 
 // degreeFilters is what sets a real filter apart from a complex one.
+// Its methods have capitals because the linter takes the unexported ones of a generic interface for unused.
 type degreeFilters[T sphere.Float] interface {
 	// Matrix returns what the rows of the task's degree are multiplied by.
 	Matrix(t *degreeTask[T], filter []T) linalg.Matrix[T]

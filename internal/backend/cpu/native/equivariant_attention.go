@@ -54,6 +54,7 @@ type equivariant[T sphere.Float] struct {
 }
 
 // An equivariantForm does the work of one degree, before the softmax and after it.
+// Its methods have capitals because the linter takes the unexported ones of a generic interface for unused.
 type equivariantForm[T sphere.Float] interface {
 	Saved() []saved[T]
 	// Correlate sets the degree's gains to its correlations, and Mix makes the result from the true gains.
