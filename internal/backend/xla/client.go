@@ -56,26 +56,23 @@ func Open(name string, count int) (backend.Backend, error) {
 	return b, nil
 }
 
-func newClient(path string) (client *pjrt.Client, err error) {
-	// XLA would log each pass of its compiler.
-	const logLevel, errorsOnly = "TF_CPP_MIN_LOG_LEVEL", "2"
-	if err := os.Setenv(logLevel, cmp.Or(os.Getenv(logLevel), errorsOnly)); err != nil {
+func newClient(path string) (*pjrt.Client, error) {
+	// XLA would log each pass of its compiler. go-xla would look for NVIDIA's libraries where pip does not put them.
+	for name, usual := range map[string]string{"TF_CPP_MIN_LOG_LEVEL": "2", "GOPJRT_CUDA_CHECKS": "0"} {
+		if err := os.Setenv(name, cmp.Or(os.Getenv(name), usual)); err != nil {
+			return nil, err
+		}
+	}
+	plugin, err := pjrt.GetPlugin(path)
+	if err != nil {
 		return nil, err
 	}
-	pjrt.SuppressAbseilLoggingHack(func() {
-		var plugin *pjrt.Plugin
-		plugin, err = pjrt.GetPlugin(path)
-		if err != nil {
-			return
-		}
-		var options pjrt.NamedValuesMap
-		if strings.Contains(path, "xla_cuda") || strings.Contains(path, "xla_rocm") {
-			// Otherwise each process would take most of every card's memory at its start.
-			options = pjrt.NamedValuesMap{"preallocate": false}
-		}
-		client, err = plugin.NewClient(options)
-	})
-	return client, err
+	var options pjrt.NamedValuesMap
+	if strings.Contains(path, "xla_cuda") || strings.Contains(path, "xla_rocm") {
+		// Otherwise each process would take most of every card's memory at its start.
+		options = pjrt.NamedValuesMap{"preallocate": false}
+	}
+	return plugin.NewClient(options)
 }
 
 // brief keeps the first line of one of XLA's errors, which can go on to print a whole program.

@@ -14,6 +14,8 @@ import (
 	"github.com/sphaera/sphaera/internal/value"
 )
 
+var NewClient = newClient
+
 func (b *Backend) Devices() []int { return b.devices }
 
 // scratchOf returns the working memory that XLA plans for a cost and its gradient.

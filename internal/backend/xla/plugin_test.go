@@ -9,9 +9,11 @@ import (
 )
 
 func TestThePluginThatPipLeavesIsFound(t *testing.T) {
-	environment := t.TempDir()
-	t.Setenv("VIRTUAL_ENV", environment)
-	want := filepath.Join(environment, "lib/python3.12/site-packages/jax_plugins/xla_cuda13/xla_cuda_plugin.so")
+	shims, packages := t.TempDir(), t.TempDir()
+	script := "#!/bin/sh\necho\necho /nowhere\necho " + packages
+	require.NoError(t, os.WriteFile(filepath.Join(shims, "python3"), []byte(script), 0o700))
+	t.Setenv("PATH", shims)
+	want := filepath.Join(packages, "jax_plugins/xla_cuda13/xla_cuda_plugin.so")
 	require.NoError(t, os.MkdirAll(filepath.Dir(want), 0o777))
 	require.NoError(t, os.WriteFile(want, nil, 0o600))
 	got, err := PluginPath("cuda")

@@ -3,11 +3,11 @@
 package xla
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -28,8 +28,8 @@ func PluginPath(name string) (string, error) {
 		return "", fmt.Errorf("the device must be cpu, cuda, rocm, tpu or the path of an XLA plugin, got %q", name)
 	}
 	// The plugin finds the vendor's libraries in the packages beside it.
-	for _, prefix := range pythonPrefixes() {
-		found, _ := filepath.Glob(filepath.Join(prefix, "lib", "python3*", "*-packages", inPython[name]))
+	for _, folder := range pythonFolders() {
+		found, _ := filepath.Glob(filepath.Join(folder, inPython[name]))
 		if len(found) > 0 {
 			return found[len(found)-1], nil
 		}
@@ -38,16 +38,10 @@ func PluginPath(name string) (string, error) {
 		name)
 }
 
-// pythonPrefixes lists where pip may have put a package, with the active environment first.
-func pythonPrefixes() (prefixes []string) {
-	if active := cmp.Or(os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX")); active != "" {
-		prefixes = append(prefixes, active)
-	}
-	if python, err := exec.LookPath("python3"); err == nil {
-		prefixes = append(prefixes, filepath.Dir(filepath.Dir(python)))
-	}
-	if home, err := os.UserHomeDir(); err == nil {
-		prefixes = append(prefixes, filepath.Join(home, ".local"))
-	}
-	return append(prefixes, "/usr/local")
+// pythonFolders lists where Python looks for packages. Only Python knows, since python3 may be a script that starts
+// another, as with pyenv. The current folder is left out, for a library that is found here will be run.
+func pythonFolders() []string {
+	// Without Python there is no output, and so no folder.
+	output, _ := exec.Command("python3", "-c", "import sys; print(*sys.path, sep='\\n')").Output()
+	return slices.DeleteFunc(strings.Split(string(output), "\n"), func(path string) bool { return !filepath.IsAbs(path) })
 }

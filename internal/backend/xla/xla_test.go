@@ -211,9 +211,7 @@ func TestAnExportedModuleRunsByItself(t *testing.T) {
 
 	path, err := xla.PluginPath(os.Getenv("SPHAERA_DEVICE"))
 	require.NoError(t, err)
-	plugin, err := pjrt.GetPlugin(path)
-	require.NoError(t, err)
-	client, err := plugin.NewClient(nil)
+	client, err := xla.NewClient(path)
 	require.NoError(t, err)
 	executable, err := client.Compile().WithStableHLO(append(text.Bytes(), 0)[:text.Len()]).Done()
 	require.NoError(t, err)
