@@ -1,5 +1,7 @@
 # conda-forge's build is installed there if it is missing. To use your own, give its path.
 GOLANGCI_LINT ?= $(HOME)/.cache/sphaera-lint/bin/golangci-lint
+# In a shared cache, findings keep the paths of another checkout. Once that is gone, its nolint comments go unseen.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 # The peers' Python: docs/performance.md says how to set one up.
 PYTHON ?= $(firstword $(wildcard $(HOME)/.cache/sphaera-peers/bin/python) python3)
 

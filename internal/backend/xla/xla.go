@@ -43,5 +43,6 @@ func PluginPath(name string) (string, error) {
 func pythonFolders() []string {
 	// Without Python there is no output, and so no folder.
 	output, _ := exec.Command("python3", "-c", "import sys; print(*sys.path, sep='\\n')").Output()
-	return slices.DeleteFunc(strings.Split(string(output), "\n"), func(path string) bool { return !filepath.IsAbs(path) })
+	folders := strings.Split(string(output), "\n")
+	return slices.DeleteFunc(folders, func(folder string) bool { return !filepath.IsAbs(folder) })
 }
