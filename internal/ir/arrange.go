@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sphaera/sphaera/internal/peek"
+	"github.com/sphaera/sphaera/internal/permute"
 )
 
 // A Segment is a run of places along an axis of one input, and where they go in the result.
@@ -38,6 +39,17 @@ func (a Arrange) Run(shape []int) (offset int, ok bool) {
 		return 0, false
 	}
 	return a.Segments[0].From * size(shape[a.Axis+1:]), a.Segments[0].Input == 0
+}
+
+// Reverses reports whether the op only turns the order of an axis round, given its length in the first input.
+func (a Arrange) Reverses(length int) bool {
+	layers := a.Layers()
+	for to, s := range layers[0] {
+		if s != (Segment{From: length - 1 - to, To: to, Length: 1}) {
+			return false
+		}
+	}
+	return len(layers) == 1 && len(a.Segments) == length
 }
 
 // Layers deals the segments into sets that add up to the op, each in order and without overlaps. There is at least one.
@@ -90,6 +102,13 @@ func (x Term) Pick(axis int, places []int) Term {
 	shape := x.Shape()
 	shape[axis] = len(places)
 	return Arranged(shape, axis, segments, x)
+}
+
+// reversed returns x from its last place to its first along an axis.
+func (x Term) reversed(axis int) Term {
+	places := permute.Identity(x.Dim(axis))
+	slices.Reverse(places)
+	return x.Pick(axis, places)
 }
 
 // Concat joins terms whose shapes differ along the axis alone.

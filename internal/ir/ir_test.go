@@ -35,16 +35,20 @@ func products(p *ir.Program) (all []*ir.Value) {
 }
 
 func TestTheLegendreStepSkipsMostOfADenseProduct(t *testing.T) {
-	band := sphere.BandLimit(64)
-	x := leaves([]int{3, 64, 128})[0]
-	var tables int
-	for _, product := range products(primitivesOf(t, ir.Transform{Grid: band.Grid(), Band: band}.Analyze(x))) {
-		require.True(t, product.Kind.(ir.MatMul).Exact)
-		if table := product.Inputs[0]; len(table.Shape) == 4 {
-			tables += table.Size()
+	for degrees, blocks := range map[int]float64{16: 2, 64: 2, 192: 3} {
+		band := sphere.BandLimit(degrees)
+		x := leaves([]int{3, degrees, 2 * degrees})[0]
+		var tables int
+		for _, product := range products(primitivesOf(t, ir.Transform{Grid: band.Grid(), Band: band}.Analyze(x))) {
+			require.True(t, product.Kind.(ir.MatMul).Exact)
+			if table := product.Inputs[1]; len(table.Shape) == 4 {
+				tables += table.Size()
+			}
 		}
+		share := float64(tables) / float64(degrees*degrees*degrees)
+		require.InDelta(t, 0.5*(0.5+0.5/blocks), share, 1e-9)
+		require.Less(t, share, 0.4)
 	}
-	require.InDelta(t, 0.5*(0.5+1.0/16), float64(tables)/(64*64*64), 1e-9)
 }
 
 func TestADeclinedOpSharesItsDecompositionWithItsGradients(t *testing.T) {

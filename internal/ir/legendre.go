@@ -3,6 +3,7 @@ package ir
 import (
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"github.com/sphaera/sphaera/internal/shared"
 	"github.com/sphaera/sphaera/sphere"
@@ -17,7 +18,10 @@ import (
 //
 // A harmonic is even or odd about the equator. So the sums and the differences of mirror rings make two systems that
 // do not meet, each of half the size. The orders go in blocks, each of which leaves out the degrees below its first
-// order. Together those save more than two thirds of a dense product.
+// order. Together those leave 0.375 of a dense product with two blocks, and 0.28 with eight.
+//
+// System p has the degrees l of part i for which l + i − p is even. So the results of the systems interleave in the
+// same way at every order, and no value has to be looked up.
 
 // legendreTables are those of one transform to coefficients.
 type legendreTables struct {
@@ -25,12 +29,10 @@ type legendreTables struct {
 	// systems is 2, or 1 on a grid whose rings have no mirror images. Each takes so many rings of each part.
 	parts, systems, rings int
 	blocks                []orderBlock
-	// places has the row of the blocks' results, laid end to end, for each part, degree and order.
-	// It is −1 where there is none.
-	places []int
 }
 
-// An orderBlock has a table (orders, systems, parts·degrees, parts·rings).
+// An orderBlock has a table (systems, orders, parts·degrees, parts·rings).
+// Its degrees start at its first order, which is even.
 type orderBlock struct {
 	first, orders, degrees int
 	table                  []float64
@@ -39,88 +41,94 @@ type orderBlock struct {
 // legendreStep turns spectra (count·parts, rings, MMax, 2) into coefficients (count, parts, LMax, MMax, 2).
 func (t Transform) legendreStep(spectra Term) Term {
 	tables := must(shared.Get(t, newLegendreTables))
-	count, mmax := spectra.Dim(0)/tables.parts, t.Band.MMax
-	byOrder := spectra.Reshape(count, tables.parts, t.Grid.NLat(), mmax, 2).Transposed(3, 1, 2, 0, 4)
-	folded := tables.fold(secondPartTimesI(byOrder, 1, 1)).
-		Reshape(mmax, tables.systems, tables.parts*tables.rings, count*2)
+	spectra = spectra.Reshape(spectra.Dim(0)/tables.parts, tables.parts, t.Grid.NLat(), t.Band.MMax, 2)
+	folded := tables.fold(secondPartTimesI(spectra, 1))
 	var results []Term
 	for _, b := range tables.blocks {
-		shape := []int{b.orders, tables.systems, tables.parts * b.degrees, tables.parts * tables.rings}
-		table := spectra.sibling(Constant{Values: b.table, from: tables}, shape)
-		product := table.Plain().ExactlyTimes(folded.Slice(0, b.first, b.first+b.orders).Plain())
-		results = append(results, product.Reshape(size(shape[:3]), count*2))
+		results = append(results, tables.coefficientsOf(b, folded.Slice(4, b.first, b.first+b.orders)))
 	}
-	coeffs := Concat(0, results...).Pick(0, tables.places).Reshape(tables.parts, t.Band.LMax, mmax, count, 2)
-	return secondPartTimesI(coeffs, 0, -1).Transposed(3, 0, 1, 2, 4)
+	return secondPartTimesI(Concat(3, results...), -1)
 }
 
-func secondPartTimesI(x Term, axis int, sign float64) Term {
-	if x.Dim(axis) == 1 {
+// coefficientsOf takes one block's orders of what fold gives.
+func (t *legendreTables) coefficientsOf(b orderBlock, folded Term) Term {
+	count := folded.Dim(1)
+	rows := folded.Transposed(0, 4, 5, 1, 2, 3).Reshape(t.systems, b.orders, 2*count, t.parts*t.rings)
+	shape := []int{t.systems, b.orders, t.parts * b.degrees, t.parts * t.rings}
+	table := folded.sibling(Constant{Values: b.table, from: t}, shape)
+	product := rows.Plain().ExactlyTimes(table.T()).Reshape(t.systems, b.orders, 2, count, t.parts, b.degrees)
+	if t.parts == 2 {
+		product = Concat(4, product.Slice(4, 0, 1), product.Slice(4, 1, 2).reversed(0))
+	}
+	coeffs := product.Transposed(3, 4, 5, 0, 1, 2).Reshape(count, t.parts, b.degrees*t.systems, b.orders, 2)
+	place := Segment{To: b.first, Length: t.Band.LMax - b.first}
+	return Arranged([]int{count, t.parts, t.Band.LMax, b.orders, 2}, 2, []Segment{place}, coeffs)
+}
+
+// secondPartTimesI takes complex numbers with their parts on axis 1.
+func secondPartTimesI(x Term, sign float64) Term {
+	if x.Dim(1) == 1 {
 		return x
 	}
-	return Concat(axis, x.Slice(axis, 0, 1), x.Slice(axis, 1, 2).timesI(sign))
+	return Concat(1, x.Slice(1, 0, 1), x.Slice(1, 1, 2).timesI(sign))
 }
 
-// fold turns (orders, parts, rings, ...) into the inputs of the systems, one after another on axis 1.
-// System q has the sums of part q's mirror rings, and the differences of the other part's.
-func (t *legendreTables) fold(x Term) Term {
+// fold turns spectra (count, parts, rings, MMax, 2) into the inputs of the systems, on a new first axis.
+// One has the sum of two mirror rings where the other has their difference. The equator is its own mirror image.
+func (t *legendreTables) fold(spectra Term) Term {
+	x := spectra.Reshape(slices.Concat([]int{1}, spectra.Shape())...)
 	if t.systems == 1 {
 		return x
 	}
-	mirrors := make([]int, t.rings)
-	for j := range mirrors {
-		mirrors[j] = x.Dim(2) - 1 - j
-		if mirrors[j] == j {
-			mirrors[j] = -1 // the equator counts once
-		}
-	}
-	north, south := x.Slice(2, 0, t.rings), x.Pick(2, mirrors)
-	both := Concat(1, north.Add(south), north.Sub(south))
-	if t.parts == 1 {
-		return both
-	}
-	const sum0, sum1, difference0, difference1 = 0, 1, 2, 3
-	return both.Pick(1, []int{sum0, difference1, difference0, sum1})
+	mmax, nlat := t.Band.MMax, t.Grid.NLat()
+	signs := x.Tabulate(t.parts*mmax, func(i int) float64 {
+		part, order := i/mmax, i%mmax
+		return float64(1 - 2*((part+order+t.Spin)%2))
+	})
+	north := x.Slice(3, 0, t.rings)
+	south := x.Slice(3, nlat-t.rings, nlat).reversed(3).Mul(signs.Reshape(t.parts, 1, mmax, 1))
+	return Concat(0, north.Add(south), north.Sub(south))
 }
 
 func newLegendreTables(transform Transform) (*legendreTables, error) {
 	const rounding = 1e-9
-	const usualBlocks, leastOrders = 8, 8
 	rings, band := transform.Grid.Rings(), transform.Band
 	t := &legendreTables{Transform: transform, parts: PartsOf(transform.Spin), systems: 1, rings: len(rings)}
 	if math.Abs(rings[0].Colatitude+rings[len(rings)-1].Colatitude-math.Pi) < rounding {
 		t.systems, t.rings = 2, (len(rings)+1)/2
 	}
 	mustFit(band.Size()/2, t.parts*t.parts*t.rings)
-	perBlock := max(leastOrders, (band.MMax+usualBlocks-1)/usualBlocks)
+	perBlock := ordersPerBlock(band.MMax)
 	for first := 0; first < band.MMax; first += perBlock {
 		b := orderBlock{first: first, orders: min(perBlock, band.MMax-first)}
 		b.degrees = (band.LMax - first + t.systems - 1) / t.systems
-		b.table = make([]float64, b.orders*t.systems*t.parts*b.degrees*t.parts*t.rings)
+		b.table = make([]float64, t.systems*b.orders*t.parts*b.degrees*t.parts*t.rings)
 		t.blocks = append(t.blocks, b)
-	}
-	t.places = make([]int, t.parts*band.LMax*band.MMax)
-	for i := range t.places {
-		t.places[i] = -1
 	}
 	return t, t.fill(rings)
 }
 
-// eachRow visits the coefficients that count, with their row in a block's table and among those of all blocks.
-func (t *legendreTables) eachRow(visit func(part, l, m int, b *orderBlock, row, overall int)) {
-	before := 0
+// ordersPerBlock is even. More blocks save arithmetic, but each has kernels of its own, which must fill a card.
+func ordersPerBlock(orders int) int {
+	const usualOrders, leastOrders = 64, 8
+	const leastBlocks, mostBlocks = 2, 8
+	blocks := min(max(orders/usualOrders, leastBlocks), mostBlocks)
+	pairs := (orders + 2*blocks - 1) / (2 * blocks)
+	return max(2*pairs, leastOrders)
+}
+
+// eachRow visits the coefficients that count, with their row in a block's table.
+func (t *legendreTables) eachRow(visit func(part, l, m int, b *orderBlock, row int)) {
 	for i := range t.blocks {
 		b := &t.blocks[i]
 		for m := b.first; m < b.first+b.orders; m++ {
 			for part := range t.parts {
 				for l := max(m, t.Spin); l < t.Band.LMax; l++ {
-					system := (l + m + t.Spin + part) % t.systems
-					row := (((m-b.first)*t.systems+system)*t.parts+part)*b.degrees + (l-m)/t.systems
-					visit(part, l, m, b, row, before+row)
+					matrix := (l+part)%t.systems*b.orders + m - b.first
+					visit(part, l, m, b, (matrix*t.parts+part)*b.degrees+(l-b.first)/t.systems)
 				}
 			}
 		}
-		before += b.orders * t.systems * t.parts * b.degrees
 	}
 }
 
@@ -133,9 +141,6 @@ func (t *legendreTables) fill(rings []sphere.Ring) error {
 	if t.Analysis {
 		respond = plan.Analyze
 	}
-	t.eachRow(func(part, l, m int, _ *orderBlock, _, overall int) {
-		t.places[(part*t.Band.LMax+l)*t.Band.MMax+m] = overall
-	})
 	impulse := make([]float64, t.parts*t.Grid.Size())
 	response := make([]float64, t.parts*t.Band.Size())
 	columns := t.parts * t.rings
@@ -143,6 +148,9 @@ func (t *legendreTables) fill(rings []sphere.Ring) error {
 		from, ring := column/t.rings, rings[column%t.rings]
 		clear(impulse)
 		impulse[from*t.Grid.Size()+ring.Start] = 1
+		if t.systems == 2 && 2*(column%t.rings)+1 == len(rings) {
+			impulse[from*t.Grid.Size()+ring.Start] = 0.5 // the fold counts the equator twice
+		}
 		if _, err := respond(response, impulse); err != nil {
 			return err
 		}
@@ -152,7 +160,7 @@ func (t *legendreTables) fill(rings []sphere.Ring) error {
 		for m := range phases {
 			phases[m] = cmplx.Rect(1, float64(m)*ring.Longitude)
 		}
-		t.eachRow(func(part, l, m int, b *orderBlock, row, _ int) {
+		t.eachRow(func(part, l, m int, b *orderBlock, row int) {
 			at := part*t.Band.Size() + t.Band.Index(l, m)
 			b.table[row*columns+column] = real(complex(response[at], response[at+1]) * phases[m] * twists[part][from])
 		})

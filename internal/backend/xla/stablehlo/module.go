@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"gorgonia.org/gorgonia"
 
@@ -28,6 +29,13 @@ type Module struct {
 type Table struct {
 	Floats value.Buffer
 	Places []int32
+}
+
+func (t Table) bytes() []byte {
+	if t.Places != nil {
+		return unsafe.Slice((*byte)(unsafe.Pointer(&t.Places[0])), len(t.Places)*int(unsafe.Sizeof(t.Places[0])))
+	}
+	return unsafe.Slice((*byte)(t.Floats.Start()), t.Floats.Len()*int(t.Floats.Dtype().Size()))
 }
 
 // Options may be zero.
@@ -68,7 +76,8 @@ type writer struct {
 	float             string
 	values            map[*ir.Value]tensor
 	arguments, tables []tensor
-	shared            map[*float64]tensor
+	byAddress         map[*float64]tensor
+	byContents        map[tableKey]tensor
 	verdicts          []tensor
 	// firstFailure is the least place at which any check has failed.
 	firstFailure tensor
@@ -81,7 +90,8 @@ func Write(p *ir.Program, o Options) (_ *Module, err error) {
 	w := &writer{
 		Options:       o,
 		values:        map[*ir.Value]tensor{},
-		shared:        map[*float64]tensor{},
+		byAddress:     map[*float64]tensor{},
+		byContents:    map[tableKey]tensor{},
 		recomputation: recomputationOf(p),
 	}
 	if o.Standalone {

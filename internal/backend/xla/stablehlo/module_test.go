@@ -47,3 +47,23 @@ func TestAnUpdateTakesTheMemoryOfItsTarget(t *testing.T) {
 	require.NotContains(t, moduleOf(t, Options{}, x.Sin()).Text, "aliasing_output")
 	require.Contains(t, moduleOf(t, Options{}, x.Sin().Assigning(weights, weights.Shift(1))).Text, "aliasing_output = 1")
 }
+
+func TestEqualTablesAreOneArgument(t *testing.T) {
+	x := input(gorgonia.NewGraph(), "x", 40)
+	squares := x.Tabulate(40, func(i int) float64 { return float64(i * i) })
+	require.Len(t, moduleOf(t, Options{}, x.Add(x.Count(40)).Mul(x.Count(40)).Add(squares)).Tables, 2)
+}
+
+// A gather costs a card far more than a slice or a reversal, which it can fuse with a transpose.
+func TestATransformLooksNothingUp(t *testing.T) {
+	band := sphere.BandLimit(65)
+	transform := ir.Transform{Grid: band.Grid(), Band: band}
+	x := input(gorgonia.NewGraph(), "x", append([]int{2}, band.Grid().Shape()...)...)
+	require.NotContains(t, moduleOf(t, Options{}, transform.Synthesize(transform.Analyze(x))).Text, "gather")
+}
+
+func TestAChannelMixMovesNoAxes(t *testing.T) {
+	g := gorgonia.NewGraph()
+	mixed := ir.New(ir.ChannelMix{}, []int{4, 3, 100}, input(g, "x", 4, 2, 100), input(g, "weight", 3, 2))
+	require.Regexp(t, `dot_general.* -> tensor<4x3x100xf32>`, moduleOf(t, Options{}, mixed).Text)
+}

@@ -1,6 +1,7 @@
 package stablehlo
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"strconv"
@@ -113,16 +114,27 @@ func (w *writer) constant(values []float64, shape ...int) tensor {
 	if len(values) <= longestLiteral || w.Standalone {
 		return w.literal(values, shape...)
 	}
-	if w.shared[&values[0]].size() != len(values) {
-		w.shared[&values[0]] = w.table(w.float, len(values), Table{Floats: value.Converted(values, w.dtype())})
+	// The largest tables are shared in memory, and are costly to convert and compare again.
+	if w.byAddress[&values[0]].size() != len(values) {
+		w.byAddress[&values[0]] = w.table(w.float, len(values), Table{Floats: value.Converted(values, w.dtype())})
 	}
-	return w.reshape(w.shared[&values[0]], shape...)
+	return w.reshape(w.byAddress[&values[0]], shape...)
 }
 
+// A tableKey stands for the contents of a table.
+type tableKey struct {
+	element string
+	digest  [sha256.Size]byte
+}
+
+// table gives equal tables one argument. That saves memory, and lets XLA see what it computes twice.
 func (w *writer) table(element string, length int, t Table) tensor {
-	argument := w.newTensor(element, []int{length})
-	w.Tables, w.tables = append(w.Tables, t), append(w.tables, argument)
-	return argument
+	key := tableKey{element, sha256.Sum256(t.bytes())}
+	if _, ok := w.byContents[key]; !ok {
+		w.byContents[key] = w.newTensor(element, []int{length})
+		w.Tables, w.tables = append(w.Tables, t), append(w.tables, w.byContents[key])
+	}
+	return w.byContents[key]
 }
 
 // filled repeats a number to fill a shape.
