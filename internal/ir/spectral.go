@@ -164,8 +164,10 @@ func (DegreeMix) decompose(in []Term, shape []int) Term {
 	batch, out, lmax, mmax := shape[0], shape[1], shape[2], shape[3]
 	if filter.Dims() == 4 {
 		// (a + ib)·x is a real filter on x and i·x, taken as twice the channels.
-		x = Concat(1, x, x.timesI(1))
-		filter = filter.Transposed(0, 1, 3, 2).Reshape(lmax, out, x.Dim(1))
+		// They alternate as a and b do, since a filter can be far larger than x, and is best left where it is.
+		apart := x.Reshape(batch, x.Dim(1), 1, lmax, mmax, 2)
+		x = Concat(2, apart, apart.timesI(1)).Reshape(batch, 2*x.Dim(1), lmax, mmax, 2)
+		filter = filter.Reshape(lmax, out, x.Dim(1))
 	}
 	rows := x.Transposed(2, 1, 0, 3, 4).Reshape(lmax, x.Dim(1), batch*mmax*2)
 	product := filter.Plain().Times(rows.Plain()).Reshape(lmax, out, batch, mmax, 2)

@@ -34,13 +34,44 @@ func (a ElementwiseAttention) decompose(in []Term, shape []int) Term {
 // An EquivariantAttention op is a whole layer of that form.
 type EquivariantAttention struct{ allInputs }
 
-func (EquivariantAttention) decompose(in []Term, shape []int) Term {
+func (a EquivariantAttention) decompose(in []Term, shape []int) Term {
 	x, bias := in[InputX], in[InputBias]
+	if x.Dim(1) <= 2*x.Dim(3) {
+		return a.folded(in, shape)
+	}
 	correlations := x.degreeMix(in[InputQ]).DegreeCorrelation(x.degreeMix(in[InputK]), bias.Dim(0))
-	scores := correlations.AngularScores(bias.Dim(1)).Add(bias)
-	gains := New(Softmax{Axes: 1}, scores.Shape(), scores).AngularGains(x.Dim(2))
-	mixed := x.degreeMix(in[InputV]).DegreeScale(gains)
+	mixed := x.degreeMix(in[InputV]).DegreeScale(gainsOf(correlations, bias))
 	return ChannelMix{}.decompose([]Term{mixed, in[InputProjection]}, shape).WithoutIgnored()
+}
+
+// folded never forms Q, K or V. The correlations follow from the products of x's channels at each degree,
+// and the filter of V, the gains and the projection make one matrix.
+// That pays unless the channels outnumber the entries of a degree.
+func (EquivariantAttention) folded(in []Term, shape []int) Term {
+	x, heads := in[InputX].WithoutIgnored(), in[InputBias].Dim(0)
+	batch, channels, lmax, entries := x.Dim(0), x.Dim(1), x.Dim(2), 2*x.Dim(3)
+	width := in[InputQ].Dim(1) / heads
+
+	// Each order above 0 counts twice, since it stands for its negative too.
+	rows := x.Reshape(batch, channels, lmax, entries).Transposed(2, 0, 1, 3)
+	zeroth := rows.Slice(3, 0, 1)
+	products := rows.Plain().Times(rows.T()).Scale(2).Sub(zeroth.Plain().Times(zeroth.T()))
+	products = products.Reshape(lmax, batch*channels, channels)
+	queried := products.Plain().Times(in[InputQ].T()).Reshape(lmax, batch, channels, heads, width)
+	keys := in[InputK].Transposed(0, 2, 1).Reshape(lmax, 1, channels, heads, width)
+	correlations := queried.Mul(keys).SumOver(2, 4).Reshape(lmax, batch, heads).Scale(ScoreScale(width))
+	gains := gainsOf(correlations.Transposed(1, 2, 0), in[InputBias]).Transposed(2, 0, 1)
+
+	projection := in[InputProjection].Reshape(shape[1], heads, width).Mul(gains.Reshape(lmax, batch, 1, heads, 1))
+	matrices := projection.Reshape(lmax, batch*shape[1], heads*width).Plain().Times(in[InputV].Plain())
+	mixed := matrices.Reshape(lmax, batch, shape[1], channels).Plain().Times(rows.Plain())
+	return mixed.Transposed(1, 2, 0, 3).Reshape(shape...).WithoutIgnored()
+}
+
+// gainsOf turns correlations (batch, heads, LMax) into the filters of the same shape.
+func gainsOf(correlations, bias Term) Term {
+	scores := correlations.AngularScores(bias.Dim(1)).Add(bias)
+	return New(Softmax{Axes: 1}, scores.Shape(), scores).AngularGains(correlations.Dim(2))
 }
 
 // AngularTable returns P_l(cos θ_j) as (rings, lmax), and the logarithms of the weights q_j, for Gauss rings.

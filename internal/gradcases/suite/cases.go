@@ -110,6 +110,13 @@ func edgeCases() []gradcases.Case {
 			}
 			return s.Must(ops.PackedSelfAttention(random(s, "x", 1, tokens, 6).Raw(), 1, options))
 		}},
+		{Name: "equivariant attention with far more channels than orders", Define: func(s *graph.Scope) *graph.Node {
+			const degrees, channels = 3, 6
+			x := random(s, "x", 2, channels, degrees, 2, 2).Scale(0.3).Raw()
+			filter := func(name string) *gorgonia.Node { return random(s, name, degrees, channels, channels).Raw() }
+			bias, projection := random(s, "bias", 2, 5).Raw(), random(s, "projection", 3, channels).Raw()
+			return s.Must(ops.EquivariantAttention(x, filter("q"), filter("k"), filter("v"), bias, projection))
+		}},
 		{Name: "blocks that are computed again", Define: func(s *graph.Scope) *graph.Node {
 			x := random(s, "x", 3, 4)
 			for range 3 {
