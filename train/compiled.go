@@ -66,8 +66,9 @@ func (r *Run[T]) update(all []descent.Weights) (ir.Term, descent.Binder) {
 		}
 	}
 	norm, clip := descent.Clipped(gradients, r.settings.ClipNorm)
-	// The numbers are each parameter's factors, and then the share of the average.
-	numbers := leaf("numbers", []int{len(all)*descent.FactorCount + 1})
+	// The numbers are each parameter's factors, then 1, and then the share of the average.
+	numbers := leaf("numbers", []int{len(all)*descent.FactorCount + 2})
+	one := numbers.Slice(0, numbers.Size()-2, numbers.Size()-1).Reshape()
 	share := numbers.Slice(0, numbers.Size()-1, numbers.Size()).Reshape()
 	updated := make([]updatedParameter[T], len(all))
 	for i, w := range all {
@@ -78,7 +79,8 @@ func (r *Run[T]) update(all []descent.Weights) (ir.Term, descent.Binder) {
 		}
 		if w.Start.Node != nil {
 			// The move starts from this copy, so that one pass over the weights does both.
-			before := w.Start.Scale(1)
+			// XLA would drop a factor that it knew to be 1, and make the copy in a pass of its own.
+			before := w.Start.Mul(one)
 			u.spare = leaf("spare of "+w.Name, w.Leaf.Shape())
 			norm = norm.Assigning(u.spare, before)
 			if w.Gradient.Node != nil {
@@ -136,6 +138,7 @@ func (r *Run[T]) bindUpdate(
 		}
 		c.moved = append(c.moved, m)
 	}
+	numbers[len(numbers)-2] = 1
 	numbers[len(numbers)-1] = T(averageShare(r.settings.Average, r.at.done+1))
 	return errors.Join(err, backend.Bind(b, e, numbersLeaf.Node, value.BufferOf(numbers)))
 }

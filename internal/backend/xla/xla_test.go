@@ -126,7 +126,7 @@ func TestNoBufferLeaksAndOnlyTheBatchMoves(t *testing.T) {
 		}
 		if p.Step == steps-settled {
 			// Each step also sends a seed for each sample and the optimiser's numbers, and reads the loss, the norm and a check.
-			const batch, seeds, numbers, counted = 8 * (2*4*8 + 1), 8, 3*7 + 1, steps - 2*settled
+			const batch, seeds, numbers, counted = 8 * (2*4*8 + 1), 8, 3*7 + 2, steps - 2*settled
 			require.InDelta(t, 4*(batch+seeds+numbers)*counted, device.Sent.Load()-sent, 4*batch, "one batch may be on its way")
 			require.EqualValues(t, 4*4*counted, device.Read.Load()-read)
 			require.LessOrEqual(t, pjrt.BuffersAlive(), alive+2)
