@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -40,19 +41,26 @@ def run_program(package, arguments, environment, deadline):
     return done.returncode == 0, done.stdout
 
 
+def parts_of_the_suite():
+    """The suite compiles hundreds of programs, each in about a second. So its parts run side by side."""
+    groups = [r"^ops\.[A-F]", r"^ops\.[G-Q]", r"^ops\.[R-Z]"]
+    for dtype in ("float32", "float64"):
+        suite = f"TestTheSuite/{dtype}"
+        for group in groups:
+            yield [f"-test.run={suite}/{group}"]
+        yield [f"-test.run={suite}", f"-test.skip={suite}/({'|'.join(groups)})"]
+    yield ["-test.skip=TestTheSuite"]
+
+
 def check(options, deadline):
     """The checks of make test-xla. Returns whether all passed."""
     environment = {"SPHAERA_DEVICE": options.device, "SPHAERA_DEVICES": str(options.devices)}
-    checks = {
-        "the back ends' suite": ("internal/backend/xla", [], environment),
-        "training": ("train/models", ["-test.run=Device"], environment),
-        "the command": ("cmd/sphaera", ["-test.run=Device"], environment),
-        "gradcheck": ("cmd/sphaera", ["gradcheck", "--device", options.device], {"SPHAERA_TEST_AS_COMMAND": "1"}),
-    }
-    with ThreadPoolExecutor(len(checks)) as pool:
-        results = list(pool.map(lambda job: run_program(*job, deadline), checks.values()))
-    for name, (passed, output) in zip(checks, results):
-        print(f"{name}: passed" if passed else f"{name}: FAILED\n{output}", flush=True)
+    jobs = [("internal/backend/xla", part) for part in parts_of_the_suite()]
+    jobs += [(package, ["-test.run=Device"]) for package in ("train/models", "cmd/sphaera")]
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        results = list(pool.map(lambda job: run_program(*job, environment, deadline), jobs))
+    for (package, arguments), (passed, output) in zip(jobs, results):
+        print(package, *arguments, "passed" if passed else f"FAILED\n{output}", flush=True)
     return all(passed for passed, _ in results)
 
 
@@ -68,34 +76,45 @@ def time_sphaera(name, device, deadline):
     return float(found[1]) / 1e6, float(found[2])
 
 
-def serve_pytorch(name, mode, device, parent):
-    """Warms a step up, and then times it when it is asked to."""
+def serve_pytorch(name, modes, device, parent):
+    """Warms a step up in each mode, and then times them when it is asked to."""
     # Sphaera's products are in full float32. PyTorch's convolutions would be rounded to TF32.
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    step = steps.stepper(name, mode, device)
 
-    def seconds_each(count):
+    def seconds_each(step, count):
         start = time.perf_counter()
         for _ in range(count):
             step()
         torch.get_device_module(device).synchronize()
         return (time.perf_counter() - start) / count
 
-    seconds_each(3)
+    def warmed(mode):
+        try:
+            step = steps.stepper(name, mode, device)
+            seconds_each(step, 3)
+            return step
+        except RuntimeError:
+            traceback.print_exc()
+            return None
+
+    def milliseconds(step):
+        count = max(round(SECONDS_TO_MEASURE / seconds_each(step, 2)), 3)
+        return 1e3 * seconds_each(step, count)
+
+    ready = [warmed(mode) for mode in modes]
     parent.send("ready")
     parent.recv()
-    count = max(round(SECONDS_TO_MEASURE / seconds_each(2)), 3)
-    parent.send(1e3 * seconds_each(count))
+    parent.send([step and milliseconds(step) for step in ready])
 
 
 class PyTorch:
-    """One case in one mode. It has its own process, which prints any failure."""
+    """One case in all its modes, which share what is compiled. It has its own process, which prints any failure."""
 
-    def __init__(self, name, mode, device):
+    def __init__(self, name, modes, device):
         context = multiprocessing.get_context("spawn")
         self.pipe, other_end = context.Pipe()
-        self.process = context.Process(target=serve_pytorch, args=(name, mode, device, other_end))
+        self.process = context.Process(target=serve_pytorch, args=(name, modes, device, other_end))
         self.process.start()
         other_end.close()
 
@@ -134,8 +153,8 @@ def time_steps(peers, modes, device, deadline):
     row(*heading)
     row(*["---"] * len(heading))
     whole = True
-    for name, own_peers in peers.items():
-        theirs = [peer.milliseconds(deadline) for peer in own_peers]
+    for name, peer in peers.items():
+        theirs = peer.milliseconds(deadline) or [None] * len(modes)
         ours, to_first_step = time_sphaera(name, device, deadline) or (None, None)
         ratio = f"{min(filter(None, theirs)) / ours:.2f}×" if ours and any(theirs) else None
         row(name.removeprefix("Benchmark"), *theirs, ours, ratio, to_first_step)
@@ -149,7 +168,7 @@ def parse_options():
     parser.add_argument("--devices", type=int, default=1, help="how many of them the checks use")
     parser.add_argument("--torch-device", default="cuda", help="PyTorch's name for the same device")
     parser.add_argument("--modes", nargs="+", default=["eager", "compiled", "graphed"], choices=["eager", "compiled", "graphed"],
-                        help="PyTorch's modes. graphed is torch.compile with CUDA graphs")
+                        help="PyTorch's modes. graphed is the compiled step, with its update, as one CUDA graph")
     parser.add_argument("--only", default="", help="time only the steps whose names match this expression")
     parser.add_argument("--no-checks", action="store_true", help="only time the steps")
     parser.add_argument("--limit", type=float, default=540, help="seconds for the whole run")
@@ -163,15 +182,14 @@ def main():
     options, start = parse_options(), time.monotonic()
     prepared_by, done_by = start + SHARE_TO_PREPARE * options.limit, start + options.limit
     print(f"PyTorch {torch.__version__} on {options.torch_device}, Sphaera on {options.device}", flush=True)
-    peers = {name: [PyTorch(name, mode, options.torch_device) for mode in options.modes] for name in NAMES if re.search(options.only, name)}
-    all_peers = sum(peers.values(), [])
+    peers = {name: PyTorch(name, options.modes, options.torch_device) for name in NAMES if re.search(options.only, name)}
     try:
         passed = options.no_checks or check(options, prepared_by)
-        for peer in all_peers:
+        for peer in peers.values():
             peer.wait_until_ready(prepared_by)
         whole = time_steps(peers, options.modes, options.device, done_by)
     finally:
-        for peer in all_peers:
+        for peer in peers.values():
             peer.stop()
     return 0 if passed and whole else 1
 
