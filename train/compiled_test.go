@@ -138,7 +138,7 @@ func TestOnlyTheBatchAndAFewNumbersCrossOver(t *testing.T) {
 		}},
 	}))
 	require.Greater(t, sent[0], wideLayer*wideLayer)
-	const batch, seeds, numbers = 11 * 4, 11, 3*8 + 1
+	const batch, seeds, numbers = 11 * 4, 11, 3*8 + 2
 	// The first two steps each send a set of spare weights.
 	for step := 2; step < len(sent); step++ {
 		require.Equal(t, batch+seeds+numbers, sent[step])
