@@ -142,13 +142,7 @@ func Roll(x *gorgonia.Node, axis, shift int) (*gorgonia.Node, error) {
 
 // Flip reverses an axis.
 func Flip(x *gorgonia.Node, axis int) (*gorgonia.Node, error) {
-	return unary("Flip", x, func(x term) term {
-		places := make([]int, x.Dim(axis))
-		for i := range places {
-			places[i] = len(places) - 1 - i
-		}
-		return x.Pick(x.Axis(axis), places)
-	})
+	return unary("Flip", x, func(x term) term { return x.Reversed(x.Axis(axis)) })
 }
 
 // A Padding says what [Pad] puts beyond the ends of an axis. The comments show a, b, c with two places on either side.

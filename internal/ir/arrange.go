@@ -104,8 +104,8 @@ func (x Term) Pick(axis int, places []int) Term {
 	return Arranged(shape, axis, segments, x)
 }
 
-// reversed returns x from its last place to its first along an axis.
-func (x Term) reversed(axis int) Term {
+// Reversed returns x from its last place to its first along an axis.
+func (x Term) Reversed(axis int) Term {
 	places := permute.Identity(x.Dim(axis))
 	slices.Reverse(places)
 	return x.Pick(axis, places)

@@ -58,7 +58,7 @@ func (t *legendreTables) coefficientsOf(b orderBlock, folded Term) Term {
 	table := folded.sibling(Constant{Values: b.table, from: t}, shape)
 	product := rows.Plain().ExactlyTimes(table.T()).Reshape(t.systems, b.orders, 2, count, t.parts, b.degrees)
 	if t.parts == 2 {
-		product = Concat(4, product.Slice(4, 0, 1), product.Slice(4, 1, 2).reversed(0))
+		product = Concat(4, product.Slice(4, 0, 1), product.Slice(4, 1, 2).Reversed(0))
 	}
 	coeffs := product.Transposed(3, 4, 5, 0, 1, 2).Reshape(count, t.parts, b.degrees*t.systems, b.orders, 2)
 	place := Segment{To: b.first, Length: t.Band.LMax - b.first}
@@ -86,7 +86,7 @@ func (t *legendreTables) fold(spectra Term) Term {
 		return float64(1 - 2*((part+order+t.Spin)%2))
 	})
 	north := x.Slice(3, 0, t.rings)
-	south := x.Slice(3, nlat-t.rings, nlat).reversed(3).Mul(signs.Reshape(t.parts, 1, mmax, 1))
+	south := x.Slice(3, nlat-t.rings, nlat).Reversed(3).Mul(signs.Reshape(t.parts, 1, mmax, 1))
 	return Concat(0, north.Add(south), north.Sub(south))
 }
 

@@ -105,6 +105,11 @@ func (b Buffer) Dtype() tensor.Dtype {
 // Len returns the number of values.
 func (b Buffer) Len() int { return len(b.single) + len(b.double) }
 
+// Bytes returns the values' own memory.
+func (b Buffer) Bytes() []byte {
+	return unsafe.Slice((*byte)(b.Start()), b.Len()*int(b.Dtype().Size()))
+}
+
 // Part returns count values from offset on.
 func (b Buffer) Part(offset, count int) Buffer {
 	if b.single != nil {

@@ -165,9 +165,9 @@ func (b *buffer) Read() (value.Buffer, error) {
 	if b.host.Len() == 0 {
 		b.host = value.NewBuffer(b.dtype, b.length)
 	}
-	bytes := b.length * int(b.dtype.Size())
-	b.owner.Read.Add(int64(bytes))
-	return b.host, brief(b.copies[0].ToHost(unsafe.Slice((*byte)(b.host.Start()), bytes)))
+	bytes := b.host.Bytes()
+	b.owner.Read.Add(int64(len(bytes)))
+	return b.host, brief(b.copies[0].ToHost(bytes))
 }
 
 func (b *buffer) Release() {

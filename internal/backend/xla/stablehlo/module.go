@@ -35,7 +35,7 @@ func (t Table) bytes() []byte {
 	if t.Places != nil {
 		return unsafe.Slice((*byte)(unsafe.Pointer(&t.Places[0])), len(t.Places)*int(unsafe.Sizeof(t.Places[0])))
 	}
-	return unsafe.Slice((*byte)(t.Floats.Start()), t.Floats.Len()*int(t.Floats.Dtype().Size()))
+	return t.Floats.Bytes()
 }
 
 // Options may be zero.
