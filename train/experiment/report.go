@@ -149,7 +149,8 @@ func unlessZero[T comparable](value T) string {
 	return fmt.Sprint(value)
 }
 
-// tuningColumns returns those that differ between the rows, and the others in words.
+// tuningColumns returns those that differ between the trained models, and the others in words.
+// Having none is a difference too: a family that learns by a rule of its own has no optimiser.
 func tuningColumns(task []Summary) (differing []tuningColumn, common []string) {
 	for _, column := range []tuningColumn{
 		{"rate", func(t Tuning) string { return unlessZero(t.Rate) }},
@@ -158,13 +159,15 @@ func tuningColumns(task []Summary) (differing []tuningColumn, common []string) {
 	} {
 		var values []string
 		for _, s := range task {
-			if cell := column.cell(s.Tuning); cell != "" && !slices.Contains(values, cell) {
+			cell := column.cell(s.Tuning)
+			isTrained := s.Tuning != Tuning{}
+			if isTrained && !slices.Contains(values, cell) {
 				values = append(values, cell)
 			}
 		}
 		if len(values) > 1 {
 			differing = append(differing, column)
-		} else if len(values) == 1 {
+		} else if len(values) == 1 && values[0] != "" {
 			common = append(common, column.name+" "+values[0])
 		}
 	}
