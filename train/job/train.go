@@ -191,8 +191,11 @@ func (t *trainer) design(batchSize int) (err error) {
 	}); knows {
 		needed, err = sized.Memory(t.examples, share)
 	}
-	return cmp.Or(err, memory.Require(needed+t.examples.Memory(share), "training"))
+	return cmp.Or(err, memory.Require(programBytes+needed+t.examples.Memory(share), "training"))
 }
+
+// programBytes is what a run takes beside its model and its examples: the code, the files' libraries and the report.
+const programBytes = 100e6
 
 // plan does what needs no values of the data.
 func (t *trainer) plan() (settings train.Settings, err error) {
