@@ -191,7 +191,8 @@ func (t *trainer) design(batchSize int) (err error) {
 	}); knows {
 		needed, err = sized.Memory(t.examples, share)
 	}
-	return cmp.Or(err, memory.Require(programBytes+needed+t.examples.Memory(share), "training"))
+	// A job that is far too large may also pass the limit on an array's size, but memory is the clearer reason.
+	return cmp.Or(memory.Require(programBytes+needed+t.examples.Memory(share), "training"), err)
 }
 
 // programBytes is what a run takes beside its model and its examples: the code, the files' libraries and the report.

@@ -11,6 +11,7 @@ import (
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
 	"github.com/sphaera/sphaera/train"
+	"github.com/sphaera/sphaera/train/internal/problem"
 	"github.com/sphaera/sphaera/train/task"
 )
 
@@ -55,29 +56,39 @@ func (m *gradientModel[T]) Summary() (s Summary, err error) {
 }
 
 // Memory counts the larger of a training step and a prediction, since the steps of a model share their working memory.
+// A prediction may be the larger: scoring does not follow a small default batch of training.
 func (m *gradientModel[T]) Memory(examples *task.Prepared, batchSize int) (int64, error) {
 	// The optimiser's moments, the last good weights and the best, and a checkpoint in float64 on its way to the disk.
 	const copiesOfParameters = 24
-	_, _, validation, _ := examples.Counts()
 	inputs, targets := examples.Shapes(batchSize)
 	training, parameters, err := m.graph.Memory(graph.Training, examples.Loss(), inputs, targets)
 	if err != nil {
 		return 0, err
 	}
-	prediction, err := m.PredictionMemory(min(batchSize, max(validation, 1)))
-	return max(int64(memoryMargin*float64(training)), prediction) + copiesOfParameters*parameters, err
+	prediction, err := m.predictionStep(problem.LargestBatch(examples, task.Scoring{BatchSize: m.design.BatchSize}))
+	working := max(training, prediction)
+	// The test runs a second model, with the best weights, while this one still holds its working memory.
+	return max(withMargin(working), working+prediction) + copiesOfParameters*parameters, err
 }
 
-// memoryMargin is there because large arrays are padded to whole pages, ops borrow working memory, and
+// withMargin is there because large arrays are padded to whole pages, ops borrow working memory, and
 // batches wait in float64.
-const memoryMargin = 1.5
+func withMargin(bytes int64) int64 {
+	const margin = 1.5
+	return int64(margin * float64(bytes))
+}
 
 // PredictionMemory returns the bytes that a batch of that size takes.
 func (m *gradientModel[T]) PredictionMemory(batchSize int) (int64, error) {
+	bytes, err := m.predictionStep(batchSize)
+	return withMargin(bytes), err
+}
+
+func (m *gradientModel[T]) predictionStep(batchSize int) (bytes int64, err error) {
 	anyLoss := func(outputs, _ graph.Named) *graph.Node { return outputs.Get("output").Sum() }
-	bytes, _, err := m.graph.Memory(graph.Evaluation, anyLoss,
-		graph.Shapes{"input": m.design.InputShape(batchSize)}, nil)
-	return int64(memoryMargin * float64(bytes)), err
+	inputs := graph.Shapes{"input": m.design.InputShape(batchSize)}
+	bytes, _, err = m.graph.Memory(graph.Evaluation, anyLoss, inputs, nil)
+	return bytes, err
 }
 
 func (m *gradientModel[T]) Learn(examples *task.Prepared, settings train.Settings) (Run, error) {

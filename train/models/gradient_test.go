@@ -6,8 +6,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"gorgonia.org/tensor"
 
+	"github.com/sphaera/sphaera/dataset/samples"
 	"github.com/sphaera/sphaera/graph"
 	"github.com/sphaera/sphaera/sphere"
+	"github.com/sphaera/sphaera/train/internal/problem"
 	"github.com/sphaera/sphaera/train/task"
 )
 
@@ -52,5 +54,38 @@ func TestEveryNetworkPredictsInBatches(t *testing.T) {
 			require.NoError(t, err, network.Name)
 			require.Equal(t, batchSize, largest, "%s, giving %s", network.Name, gives)
 		}
+	}
+}
+
+// There are only a few held-out samples here, but denoise draws each many times.
+func TestMemoryCoversScoringByTwoModels(t *testing.T) {
+	winds, err := samples.ZonalWind()
+	require.NoError(t, err)
+	const count = 20
+	few := graph.NewArray(winds.Data[:count*len(winds.Data)/winds.Len()], append([]int{count}, winds.Shape[1:]...)...)
+	for _, posed := range []task.Task{task.Denoise{}, task.Forecast{}} {
+		examples, err := task.Open(posed, task.Source{Samples: few, BandLimit: 16})
+		require.NoError(t, err)
+		require.NoError(t, examples.Read(t.Context(), nil))
+		model, err := smhaRotational.New(Design{
+			Options: Options{Width: 8, Depth: 1, Heads: 2, Dtype: "float32"},
+			Layout:  examples.Layout(), Statistics: examples.Statistics(),
+		})
+		require.NoError(t, err)
+		largest := 0
+		_, err = examples.Test(func(b task.Batch) (graph.Array[float64], error) {
+			largest = max(largest, b.Inputs.Len())
+			return graph.NewArray(make([]float64, b.Inputs.Len()*16*16*2), b.Inputs.Len(), 1, 16, 16, 2), nil
+		}, task.Scoring{})
+		require.NoError(t, err)
+		require.Equal(t, largest, problem.LargestBatch(examples, task.Scoring{}), "%T", posed)
+
+		sized := model.(*gradientModel[float32])
+		one, err := sized.predictionStep(largest)
+		require.NoError(t, err)
+		estimate, err := sized.Memory(examples, 1)
+		require.NoError(t, err)
+		require.GreaterOrEqual(t, estimate, 2*one, "%T", posed)
+		require.NoError(t, examples.Close())
 	}
 }

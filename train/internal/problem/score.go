@@ -43,6 +43,15 @@ func (how Scoring) batchSize() int { return cmp.Or(how.BatchSize, usualBatchSize
 
 const usualBatchSize = 32
 
+// LargestBatch returns the most samples that validation and the test give a model at once.
+func LargestBatch(p *Prepared, how Scoring) int {
+	if p.opened() && (p.problem.Noisy || p.scheme.layout.Ensemble) { // each example is then drawn many times
+		return how.batchSize()
+	}
+	_, _, validation, test := p.Counts()
+	return min(how.batchSize(), max(validation, test, 1))
+}
+
 // An entrant is a rival, with the error that it makes in an example's detail.
 type entrant struct {
 	answer rival
